@@ -1,0 +1,85 @@
+"""What the report readers yield, whatever the format."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from enum import StrEnum
+
+
+class ReportError(Exception):
+    """Input that holds no test results, is damaged, or is past a limit."""
+
+
+class Status(StrEnum):
+    """lit's failing result codes."""
+
+    FAIL = "FAIL"
+    XPASS = "XPASS"
+    TIMEOUT = "TIMEOUT"
+    UNRESOLVED = "UNRESOLVED"
+
+
+class Kind(StrEnum):
+    """FileCheck's directive kinds."""
+
+    PLAIN = "PLAIN"
+    NEXT = "NEXT"
+    SAME = "SAME"
+    NOT = "NOT"
+    DAG = "DAG"
+    LABEL = "LABEL"
+    EMPTY = "EMPTY"
+    COUNT = "COUNT"
+
+
+@dataclass(frozen=True)
+class Totals:
+    """Counts of tests; None where the report does not say."""
+
+    passed: int | None = None
+    skipped: int | None = None
+    failed: int | None = None
+
+
+@dataclass(frozen=True)
+class Result:
+    """One failing test as one report has it."""
+
+    name: str
+    output: str = ""
+    status: Status | None = None  # xunit and Markdown do not say
+    truncated: bool = False
+    already_failing: bool = False  # premerge's "Likely Already Failing"
+
+
+@dataclass(frozen=True)
+class BuildError:
+    """A build step that ninja reports as failed."""
+
+    target: str
+    message: str
+
+
+@dataclass(frozen=True)
+class Report:
+    """One log, xunit file, JSON file or comment."""
+
+    results: tuple[Result, ...] = ()
+    totals: Totals = Totals()
+    build_errors: tuple[BuildError, ...] = ()
+    platform: str | None = None
+    truncated: bool = False
+    source: str = ""  # the file's name
+
+
+# Told of each test that ran: name, whether it passed, and seconds where the report has them.
+# Passing tests are too many to keep, so whoever wants them takes them as they stream by.
+Observer = Callable[[str, bool, float | None], None]
+
+
+def name_key(name: str) -> str:
+    """A test's identity across formats: xunit respells the dots in suites and folders."""
+    suite, separator, path = name.partition(" :: ")
+    if not separator:
+        return name
+    folder, slash, file = path.rpartition("/")
+    return f"{suite.replace('.', '-')} :: {folder.replace('.', '_')}{slash}{file}"

@@ -1,0 +1,1 @@
+"""Triage of FileCheck failures in llvm-project."""

@@ -1,0 +1,1 @@
+"""What earlier runs say about a failure, and the nightly summary."""

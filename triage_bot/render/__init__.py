@@ -1,0 +1,1 @@
+"""A triage as terminal text, JSON, a comment or a page."""

@@ -1,0 +1,1 @@
+"""Regenerate or edit checks, guard their coverage, and verify them with lit."""

@@ -1,0 +1,1 @@
+"""What a diff means, and which few causes lie behind many failures."""

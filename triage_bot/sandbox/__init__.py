@@ -1,0 +1,1 @@
+"""The only place where a pull request's code runs."""

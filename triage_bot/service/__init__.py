@@ -1,0 +1,1 @@
+"""Webhook, jobs and schedules."""
