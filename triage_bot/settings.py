@@ -1,7 +1,6 @@
 """The TRIAGE_ environment variables. Each command asks for those that it cannot do without."""
 
 import os
-import socket
 from pathlib import Path
 from typing import Annotated
 
@@ -54,15 +53,18 @@ class Settings(BaseSettings):
     workflow: str = ".github/workflows/premerge.yaml"
     opt_out_label: str = "no-triage"
     dry_run: bool = False
-    poll_seconds: Annotated[int, Field(ge=0)] = 300
+    poll_minutes: Annotated[int, Field(ge=0, le=30)] = 5
 
     build_command: str | None = None
     build_mounts: Annotated[tuple[Path, ...], NoDecode, BeforeValidator(_split)] = ()
     job_seconds: PositiveInt = 3600
 
-    worker_id: str = Field(default_factory=socket.gethostname)
     worker_jobs: PositiveInt = 2
     takeover_seconds: PositiveInt = 60
+
+    def watched(self, repository: str) -> str | None:
+        """The operator's spelling of a repository's name, if listed. GitHub ignores its case."""
+        return next((r for r in self.repositories if r.lower() == repository.lower()), None)
 
 
 def load_settings() -> Settings:

@@ -1,0 +1,151 @@
+"""A connection to one repository on GitHub, and what its errors mean."""
+
+import os
+import time
+from collections.abc import Iterator
+from contextlib import contextmanager
+from functools import cached_property
+from http import HTTPStatus
+from typing import Any
+
+import requests
+from github import Auth, Github, GithubException, GithubIntegration, RateLimitExceededException
+from jwt import InvalidKeyError
+from urllib3 import Retry
+
+from triage_bot.errors import TriageError
+from triage_bot.settings import Settings
+
+ACTIONS_BOT = "github-actions[bot]"
+
+_CLIENT_OPTIONS: dict[str, Any] = {
+    "api_version": "2022-11-28",
+    "per_page": 100,
+    "user_agent": "triage-bot",
+    "lazy": True,
+    "seconds_between_requests": None,
+    # PyGithub's own policy repeats POSTs, and sleeps through rate limits for as long as told.
+    # Repeat only reads here; a job that starts over looks at what its last write left.
+    "retry": Retry(
+        total=2,
+        allowed_methods={"GET"},
+        status_forcelist=(500, 502, 503, 504),
+        backoff_factor=0.25,
+        respect_retry_after_header=False,
+        raise_on_status=False,
+    ),
+}
+
+
+class Unavailable(TriageError):
+    """GitHub cannot answer now. Trying again after `wait` seconds may work."""
+
+    def __init__(self, message: str, wait: float = 0) -> None:
+        super().__init__(message)
+        self.wait = wait
+
+
+class Forge:
+    """PyGithub's clients are not thread-safe, so each job makes its own with `connect`."""
+
+    def __init__(self, settings: Settings, name: str) -> None:
+        self.settings = settings
+        self.name = name
+        self._app = _app(settings)
+        self._auth = self._authenticate()
+        self.github = Github(auth=self._auth, base_url=settings.github_api_url, **_CLIENT_OPTIONS)
+        self.repository = self.github.get_repo(name)
+
+    def _authenticate(self) -> Auth.Auth | None:
+        if self._app and self._app.auth:
+            installation = self._app.get_repo_installation(*self.name.split("/"))
+            return self._app.auth.get_installation_auth(installation.id)
+        if self.settings.github_token:
+            return Auth.Token(self.settings.github_token.get_secret_value())
+        return None
+
+    @property
+    def token(self) -> str | None:
+        return self._auth.token if self._auth else None
+
+    @property
+    def clone_url(self) -> str:
+        return self.repository.clone_url
+
+    @cached_property
+    def login(self) -> str:
+        """Who our comments are by."""
+        if self._app:
+            return f"{self._app.get_app().slug}[bot]"
+        try:
+            return self.github.get_user().login
+        except GithubException as error:
+            # A workflow's GITHUB_TOKEN may not ask who it is.
+            if "GITHUB_ACTIONS" in os.environ and is_refusal(error):
+                return ACTIONS_BOT
+            raise
+
+    def close(self) -> None:
+        self.github.close()
+        if self._app:
+            self._app.close()
+
+
+@contextmanager
+def connect(settings: Settings, repository: str) -> Iterator[Forge]:
+    """Errors from GitHub leave the block as TriageError, or Unavailable if worth a retry."""
+    try:
+        forge = Forge(settings, repository)
+        try:
+            yield forge
+        finally:
+            forge.close()
+    except GithubException as error:
+        said = error.data.get("message") if isinstance(error.data, dict) else None
+        message = f"{repository}: GitHub answered {error.status} {said or ''}".strip()
+        if is_refusal(error):
+            raise TriageError(message) from None
+        raise Unavailable(message, _rate_limit_wait(error) or 0) from None
+    except requests.RequestException as error:
+        # Not the error's own text, which can hold a signed link.
+        raise Unavailable(f"{repository}: cannot reach GitHub ({type(error).__name__})") from None
+
+
+def is_refusal(error: GithubException) -> bool:
+    """Whether asking again would get the same answer."""
+    return error.status < HTTPStatus.INTERNAL_SERVER_ERROR and _rate_limit_wait(error) is None
+
+
+def require_credentials(settings: Settings) -> None:
+    if not _app(settings) and not settings.github_token:
+        raise TriageError(
+            "set TRIAGE_GITHUB_TOKEN, or TRIAGE_GITHUB_APP_ID and TRIAGE_GITHUB_PRIVATE_KEY_FILE"
+        )
+
+
+def _app(settings: Settings) -> GithubIntegration | None:
+    app_id, key_file = settings.github_app_id, settings.github_private_key_file
+    if not app_id and not key_file:
+        return None
+    if not app_id or not key_file:
+        raise TriageError("set both TRIAGE_GITHUB_APP_ID and TRIAGE_GITHUB_PRIVATE_KEY_FILE")
+    try:
+        auth = Auth.AppAuth(app_id, key_file.read_text())
+        auth.create_jwt()
+    except (InvalidKeyError, ValueError):
+        raise TriageError(f"{key_file}: not a private key in PEM format") from None
+    return GithubIntegration(auth=auth, base_url=settings.github_api_url, **_CLIENT_OPTIONS)
+
+
+def _rate_limit_wait(error: GithubException) -> float | None:
+    """How long GitHub's docs say to wait, or None if this is no rate limit."""
+    if error.status not in (HTTPStatus.FORBIDDEN, HTTPStatus.TOO_MANY_REQUESTS):
+        return None
+    headers = error.headers or {}
+    if (seconds := headers.get("retry-after", "")).isdigit():
+        return int(seconds)
+    reset = headers.get("x-ratelimit-reset", "")
+    if headers.get("x-ratelimit-remaining") == "0" and reset.isdigit():
+        return max(int(reset) - time.time(), 0) + 1
+    limited = isinstance(error, RateLimitExceededException)
+    return 60 if limited or error.status == HTTPStatus.TOO_MANY_REQUESTS else None
