@@ -1,0 +1,118 @@
+"""Stores runs, finds them again, and drops the old ones."""
+
+import zlib
+from collections.abc import Collection, Mapping
+from dataclasses import dataclass, field, fields
+from datetime import UTC, datetime, time, timedelta
+
+from sqlalchemy import delete, insert, select, update
+
+from .database import Engine, exclusive, reading
+from .names import assign_numbers, batches
+from .records import Extent, FailureRow, PastRun, Roster, Run, storable
+from .schema import failures, runs, times, triages
+from .times import add_times
+
+_RUN = [runs.c[column.name] for column in fields(Run)]
+_EXTENT = [runs.c[column.name] for column in fields(Extent)]
+_FAILURE = [failures.c[name] for name in FailureRow._fields]
+
+
+@dataclass(frozen=True)
+class Results:
+    """What a run found. Tests go by their keys."""
+
+    triage_json: str
+    extent: Extent
+    names: Mapping[str, str] = field(default_factory=dict)  # of all that ran, failures included
+    failures: Mapping[str, FailureRow] = field(default_factory=dict)
+    seconds: Mapping[str, float] = field(default_factory=dict)
+
+
+def save_run(engine: Engine, run: Run, results: Results) -> bool:
+    """Stores the run and says whether it is new. A run saved again is replaced, and counts once."""
+    packed = zlib.compress(results.triage_json.encode(errors="replace"))
+    values = {**vars(run), **vars(results.extent)}
+    with exclusive(engine) as connection:
+        numbers = assign_numbers(connection, results.names) if results.names else {}
+        if len(results.names) > len(results.failures):
+            values["roster"] = Roster.of(numbers.values()).packed
+        number = connection.scalar(select(runs.c.number).where(runs.c.id == run.id))
+        new = number is None
+        if new:
+            number = connection.scalar(insert(runs).values(values).returning(runs.c.number))
+        else:
+            del values["at"]  # its times are already in that day's sums
+            connection.execute(update(runs).where(runs.c.number == number).values(values))
+            connection.execute(delete(triages).where(triages.c.run == number))
+            connection.execute(delete(failures).where(failures.c.run == number))
+        connection.execute(insert(triages).values(run=number, json=packed))
+        rows = {
+            numbers[key]: {name: text and storable(text) for name, text in row._asdict().items()}
+            for key, row in results.failures.items()
+        }
+        if rows:
+            listed = [{"run": number, "test": test, **row} for test, row in rows.items()]
+            connection.execute(insert(failures), listed)
+        if new and results.seconds:
+            seconds = {numbers[key]: taken for key, taken in results.seconds.items()}
+            day = run.at.astimezone(UTC).date()
+            add_times(connection, day, run.repository, results.extent.systems, seconds)
+    return new
+
+
+def load_run(engine: Engine, run_id: str) -> tuple[Run, str] | None:
+    """The run with this public id, and its triage JSON."""
+    query = select(*_RUN, triages.c.json).join(triages).where(runs.c.id == storable(run_id))
+    with reading(engine) as connection:
+        row = connection.execute(query).first()
+    return (Run(*row[:-1]), zlib.decompress(row.json).decode()) if row else None
+
+
+def latest_run(
+    engine: Engine, *, repository: str | None = None, commit: str | None = None
+) -> Run | None:
+    """The latest of all runs, or of this repository's or commit's. A commit may be abbreviated."""
+    query = select(*_RUN).order_by(runs.c.at.desc(), runs.c.id).limit(1)
+    if repository is not None:
+        query = query.where(runs.c.repository == repository)
+    if commit is not None:
+        query = query.where(runs.c.commit.startswith(commit, autoescape=True))
+    with reading(engine) as connection:
+        row = connection.execute(query).first()
+    return Run(*row) if row else None
+
+
+def load_history(
+    engine: Engine, start: datetime, end: datetime, tests: Collection[int] | None = None
+) -> list[PastRun]:
+    """The runs from `start` up to `end`, oldest first, with all failures or those of `tests`."""
+    during = (runs.c.at >= start, runs.c.at < end)
+    of_runs = select(runs.c.number, runs.c.roster, *_RUN, *_EXTENT).where(*during)
+    of_failures = select(failures.c.run, failures.c.test, *_FAILURE).join(runs).where(*during)
+    queries = [of_failures]
+    if tests is not None:
+        queries = [of_failures.where(failures.c.test.in_(batch)) for batch in batches(tests)]
+    extent = 2 + len(_RUN)
+    with reading(engine) as connection:
+        # Runs first: one that is saved meanwhile must not appear without its failures.
+        found = {
+            row[0]: PastRun(
+                Run(*row[2:extent]), Extent(*row[extent:]), row[1] and Roster(row[1]), {}
+            )
+            for row in connection.execute(of_runs.order_by(runs.c.at, runs.c.id))
+        }
+        for query in queries:
+            for row in connection.execute(query):
+                if past := found.get(row[0]):
+                    past.failures[row[1]] = FailureRow._make(row[2:])
+    return list(found.values())
+
+
+def prune(engine: Engine, retention_days: int, now: datetime | None = None) -> int:
+    """Drops the days before the last `retention_days`, and says how many runs went."""
+    first_day = (now or datetime.now(UTC)).astimezone(UTC).date() - timedelta(retention_days)
+    old = runs.c.at < datetime.combine(first_day, time(), UTC)
+    with exclusive(engine) as connection:
+        connection.execute(delete(times).where(times.c.day < first_day))
+        return connection.execute(delete(runs).where(old)).rowcount
