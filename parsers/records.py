@@ -9,6 +9,10 @@ class ReportError(Exception):
     """Input that holds no test results, is damaged, or is past a limit."""
 
 
+class NoResults(ReportError):
+    """A file that is no report. In a folder or an archive, such files are passed over."""
+
+
 class Status(StrEnum):
     """lit's failing result codes."""
 
@@ -16,6 +20,14 @@ class Status(StrEnum):
     XPASS = "XPASS"
     TIMEOUT = "TIMEOUT"
     UNRESOLVED = "UNRESOLVED"
+
+
+# lit's result codes, under the field of Totals that counts them. As in xunit, XFAIL is a pass.
+OUTCOMES = {
+    **dict.fromkeys(("PASS", "FLAKYPASS", "XFAIL"), "passed"),
+    **dict.fromkeys(("UNSUPPORTED", "SKIPPED", "EXCLUDED"), "skipped"),
+    **dict.fromkeys(Status.__members__, "failed"),
+}
 
 
 class Kind(StrEnum):
@@ -68,7 +80,7 @@ class Report:
     build_errors: tuple[BuildError, ...] = ()
     platform: str | None = None
     truncated: bool = False
-    source: str = ""  # the file's name
+    format: str = ""  # xunit, json or text; one run is often reported in several
 
 
 # Told of each test that ran: name, whether it passed, and seconds where the report has them.
@@ -83,3 +95,13 @@ def name_key(name: str) -> str:
         return name
     folder, slash, file = path.rpartition("/")
     return f"{suite.replace('.', '-')} :: {folder.replace('.', '_')}{slash}{file}"
+
+
+def lit_name(suite: str, dotted: str) -> str:
+    """lit's name for what xunit and premerge call `LLVM.CodeGen/X86/add.ll`."""
+    path = dotted.removeprefix(f"{suite}.")
+    if path.count("/") == 1:
+        path = path.removeprefix(f"{suite}/")  # a top-level test has its suite for a folder
+    if suite.endswith("-Unit"):
+        path = f"/{path}".replace("/_/", "/./")[1:]
+    return f"{suite} :: {path}"

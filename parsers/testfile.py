@@ -151,6 +151,8 @@ class TestFile:
                 outline.append(directives[number])
             elif line.rstrip() in _SEPARATORS or UNUSED_NOTE in line:
                 outline.append("")
+            elif line.startswith("}") and self.scripts:
+                outline.append("")  # a script starts each function's checks with a label
             elif match := _SOURCE_FUNCTION.match(line):
                 outline.append(match[1].strip('"'))
         return outline

@@ -1,0 +1,27 @@
+"""Build errors in ninja's output."""
+
+import regex
+
+from .limits import MAX_ECHO_CHARS
+from .records import BuildError
+from .unwrap import Lines
+
+_FAILED = regex.compile(r"FAILED: (?:\[code=-?\d++\] )?(\S++)")
+_NEXT_STEP = regex.compile(r"(?:\d++\.\d++ )?\[\d++/\d++[\]/]|ninja: |FAILED: |```|-- Testing: ")
+_ERROR = regex.compile(r"\berror(?: [A-Z]++\d++)?:|undefined reference|^Killed|Assertion ")
+_TEST_TARGET = regex.compile(r"(?:^|[/\\])check(?:-[\w-]++)?(?:\.util)?$")
+_MAX_STEP_LINES = 500
+
+
+def read_failed_step(line: str, lines: Lines) -> BuildError | None:
+    """Reads the step that this `FAILED:` line opens."""
+    failed = _FAILED.match(line)
+    # A check target only repeats that tests failed, and lit's output may follow it.
+    if not failed or _TEST_TARGET.search(failed[1]):
+        return None
+    step: list[str] = []
+    while len(step) < _MAX_STEP_LINES and lines.peek() and not _NEXT_STEP.match(lines.peek()):
+        step.append(next(lines).strip()[:MAX_ECHO_CHARS])
+    # The first line is the command, whose flags can hold "error" too.
+    errors = [text for text in step if _ERROR.search(text) and " -o " not in text]
+    return BuildError(failed[1], "\n".join(errors[:3] or step[1:][-3:]))

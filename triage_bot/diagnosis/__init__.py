@@ -1,0 +1,1 @@
+"""From reports to failing tests: what failed, how, and where. Runs nothing."""

@@ -1,0 +1,82 @@
+"""The one way through: the command line, the CI step and the service all call these two."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import replace
+from pathlib import Path
+from types import MappingProxyType
+from typing import TYPE_CHECKING
+
+from triage_bot.checkout import Checkout
+from triage_bot.diagnosis.diagnose import diagnose_reports, with_source
+from triage_bot.diagnosis.merge import merge_tests, merge_totals
+from triage_bot.diagnosis.paths import shorten
+from triage_bot.model import Blame, FailingTest, Fix, FixState, Triage
+from triage_bot.parsers.limits import check_failures
+from triage_bot.parsers.records import Report
+from triage_bot.repair.outcome import Repairer
+from triage_bot.review.causes import find_causes
+
+if TYPE_CHECKING:
+    from triage_bot.review.judge import Review
+
+
+def diagnose(reports: Sequence[Report], checkout: Path | None = None) -> Triage:
+    """What failed, and how. Reads the checkout's test files, and runs nothing."""
+    tree = Checkout(checkout.resolve()) if checkout else None
+    tests = merge_tests(diagnose_reports(reports, tree.has if tree else lambda _: False))
+    check_failures(len(tests))
+    if tree:
+        tests = tuple(with_source(test, tree.find) for test in tests)
+    errors = (
+        replace(error, message=shorten(error.message))
+        for report in reports
+        for error in report.build_errors
+    )
+    # A whole report of a platform makes up for a cut one of the same run.
+    whole = {(r.platform, r.totals.failed) for r in reports if not r.truncated}
+    return Triage(
+        totals=merge_totals(reports, len(tests)),
+        tests=tests,
+        build_errors=tuple(dict.fromkeys(errors)),
+        truncated=any(
+            r.truncated and (r.totals.failed is None or (r.platform, r.totals.failed) not in whole)
+            for r in reports
+        ),
+    )
+
+
+def resolve(
+    triage: Triage,
+    *,
+    repairer: Repairer | None = None,
+    history: Mapping[str, Blame] = MappingProxyType({}),
+    touched: Sequence[str] = (),
+) -> Triage:
+    """Blames, repairs and reviews the failing tests, and groups them by cause."""
+    tests = {test.name: _blamed(test, history.get(test.name)) for test in triage.tests}
+    reviews: dict[str, Review] = {}
+    if repairer:
+        from triage_bot.review.judge import judge
+
+        for repair in repairer([test for test in tests.values() if not test.excused]):
+            test = repair.test
+            if repair.before and repair.after:
+                reviews[test.name] = review = judge(repair.before, repair.after, repair.outputs)
+                if test.fix.state is FixState.VERIFIED:
+                    fix = replace(
+                        test.fix,
+                        review=review.verdict,
+                        reasons=(*review.evidence, *test.fix.reasons),
+                        instructions=review.instructions,
+                    )
+                    test = replace(test, fix=fix)
+            tests[test.name] = test
+        triage = replace(triage, compiler=repairer.compiler)
+    final = tuple(tests.values())
+    return replace(triage, tests=final, causes=find_causes(final, reviews, touched))
+
+
+def _blamed(test: FailingTest, blame: Blame | None) -> FailingTest:
+    if blame and not test.excused:
+        test = replace(test, origin=blame.origin, origin_evidence=blame.evidence)
+    return replace(test, fix=Fix()) if test.excused else test

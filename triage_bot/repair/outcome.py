@@ -1,0 +1,24 @@
+"""What the pipeline asks of whoever repairs tests, and what it gets back."""
+
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass
+from typing import Protocol
+
+from triage_bot.model import Compiler, FailingTest
+from triage_bot.parsers.testfile import TestFile
+
+
+@dataclass(frozen=True)
+class Repair:
+    test: FailingTest  # with its fix, and whatever else rerunning it showed
+    before: TestFile | None = None  # with `after`, what the review compares
+    after: TestFile | None = None
+    outputs: tuple[tuple[str, str], ...] = ()  # FileCheck's inputs with the base and new builds
+
+
+class Repairer(Protocol):
+    @property
+    def compiler(self) -> Compiler: ...
+
+    def __call__(self, tests: Sequence[FailingTest]) -> Iterable[Repair]:
+        """Tests that it leaves out stay as they are."""
