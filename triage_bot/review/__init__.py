@@ -1,1 +1,1 @@
-"""What a diff means, and which few causes lie behind many failures."""
+"""What a fix's diff means, and the few causes behind all the failures."""

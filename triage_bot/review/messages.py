@@ -1,0 +1,56 @@
+"""Crashes and tool errors: which messages are the same one, and what to call it."""
+
+import re
+from collections.abc import Sequence
+
+from triage_bot.model import FailingTest, Failure
+
+_LEADS = {
+    Failure.CRASH: "Crash",
+    Failure.TOOL_ERROR: "Tool error",
+    Failure.BAD_CHECK: "FileCheck rejects the checks",
+    Failure.VERIFY: "Unexpected diagnostics",
+    Failure.UNIT: "Unit test fails",
+    Failure.UNKNOWN: "Failed",
+}
+# Their messages add nothing that would tell two causes apart.
+_WHOLE_TITLES = {Failure.TIMEOUT: "Timed out", Failure.XPASS: "Passes, but is marked XFAIL"}
+_ASSERTION = re.compile(r"Assertion (?:[`'].{1,400}?' failed|failed.*)|UNREACHABLE executed.*")
+_PREAMBLE = re.compile(
+    r"(?:\S++ ){0,3}?(?:fatal )?(?:error(?: in backend)?|ERROR): (?:\S++:\d++:\d++: (?:error: )?)?"
+    r"|\S{1,200}?: (?=Unknown|for the|unknown)"
+)
+_AFTERWORD = re.compile(r"\.? Try: .*| Did you mean .*| at pc 0x.*")
+_SELECTION = re.compile(r"Cannot select: (?:\w++: )?(\S++ = [\w:]++|intrinsic \S++)")
+_NAME = re.compile(r"""\d|^\(?(?:['"`](?!-)|[%@])|[/\\]""")
+
+
+def message_key(test: FailingTest) -> tuple[str, ...]:
+    """Equal for messages that differ only in numbers, addresses, paths and names."""
+    if test.failure in _WHOLE_TITLES:
+        return (test.failure,)
+    gist = _gist(test.message)
+    # An assertion, a frame or an option is a place in the compiler, and its digits matter.
+    if _ASSERTION.match(gist) or gist.startswith(("in ", "Unknown command line argument")):
+        return test.failure, gist
+    return test.failure, *("" if _NAME.search(word) else word for word in gist.split())
+
+
+def message_title(tests: Sequence[FailingTest]) -> str:
+    """The message that these tests share, with `…` where they differ."""
+    failure = tests[0].failure
+    if failure in _WHOLE_TITLES:
+        return _WHOLE_TITLES[failure]
+    columns = zip(*(_gist(test.message).split() for test in tests), strict=True)
+    gist = " ".join(words[0] if len(set(words)) == 1 else "…" for words in columns)
+    return f"{_LEADS[failure]}: {gist}" if gist else f"{_LEADS[failure]}; the log does not say why"
+
+
+def _gist(message: str | None) -> str:
+    text = " ".join((message or "").split())
+    if assertion := _ASSERTION.search(text):
+        return assertion[0]
+    if selection := _SELECTION.search(text):  # The node's operands follow, and always differ.
+        return f"Cannot select: {selection[1]}"
+    preamble = _PREAMBLE.match(text)
+    return _AFTERWORD.sub("", text[preamble.end() if preamble else 0 :]) or text
