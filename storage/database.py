@@ -25,7 +25,7 @@ _CONNECT_SECONDS = 10
 _ADVISORY_LOCK = 0x7472_6961_6765  # "triage"
 
 
-class StorageError(Exception):
+class StorageError(OSError):
     """The database cannot be used. The message names the cause and holds no password."""
 
 

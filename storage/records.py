@@ -41,6 +41,7 @@ class Extent:
     systems: str  # operating systems, sorted and joined by commas
     size: int | None  # tests that ran; None unless the reports name every failure
     failed: int  # failing tests and build errors
+    names_all: bool = False  # whether the reports name each passing test, as `lit -s` does not
 
 
 class FailureRow(NamedTuple):
@@ -88,5 +89,5 @@ class PastRun:
 
     run: Run
     extent: Extent
-    roster: Roster | None  # None where the reports name no passing test
+    roster: Roster
     failures: dict[int, FailureRow]  # by test number

@@ -1,11 +1,12 @@
 """Stores runs, finds them again, and drops the old ones."""
 
+import re
 import zlib
 from collections.abc import Collection, Mapping
 from dataclasses import dataclass, field, fields
 from datetime import UTC, datetime, time, timedelta
 
-from sqlalchemy import delete, insert, select, update
+from sqlalchemy import delete, func, insert, select, update
 
 from .database import Engine, exclusive, reading
 from .names import assign_numbers, batches
@@ -13,6 +14,7 @@ from .records import Extent, FailureRow, PastRun, Roster, Run, storable
 from .schema import failures, runs, times, triages
 from .times import add_times
 
+_SHORT_COMMIT = re.compile("[0-9a-f]{7,39}")
 _RUN = [runs.c[column.name] for column in fields(Run)]
 _EXTENT = [runs.c[column.name] for column in fields(Extent)]
 _FAILURE = [failures.c[name] for name in FailureRow._fields]
@@ -35,8 +37,7 @@ def save_run(engine: Engine, run: Run, results: Results) -> bool:
     values = {**vars(run), **vars(results.extent)}
     with exclusive(engine) as connection:
         numbers = assign_numbers(connection, results.names) if results.names else {}
-        if len(results.names) > len(results.failures):
-            values["roster"] = Roster.of(numbers.values()).packed
+        values["roster"] = Roster.of(numbers.values()).packed
         number = connection.scalar(select(runs.c.number).where(runs.c.id == run.id))
         new = number is None
         if new:
@@ -77,10 +78,18 @@ def latest_run(
     if repository is not None:
         query = query.where(runs.c.repository == repository)
     if commit is not None:
-        query = query.where(runs.c.commit.startswith(commit, autoescape=True))
+        short = _SHORT_COMMIT.fullmatch(commit)
+        query = query.where(runs.c.commit.startswith(commit) if short else runs.c.commit == commit)
     with reading(engine) as connection:
         row = connection.execute(query).first()
     return Run(*row) if row else None
+
+
+def first_time(engine: Engine) -> datetime | None:
+    """When history starts."""
+    with reading(engine) as connection:
+        first: datetime | None = connection.scalar(select(func.min(runs.c.at)))
+    return first
 
 
 def load_history(
@@ -97,9 +106,7 @@ def load_history(
     with reading(engine) as connection:
         # Runs first: one that is saved meanwhile must not appear without its failures.
         found = {
-            row[0]: PastRun(
-                Run(*row[2:extent]), Extent(*row[extent:]), row[1] and Roster(row[1]), {}
-            )
+            row[0]: PastRun(Run(*row[2:extent]), Extent(*row[extent:]), Roster(row[1]), {})
             for row in connection.execute(of_runs.order_by(runs.c.at, runs.c.id))
         }
         for query in queries:

@@ -4,6 +4,7 @@ from datetime import UTC, datetime
 
 from sqlalchemy import (
     BigInteger,
+    Boolean,
     Column,
     Date,
     DateTime,
@@ -58,7 +59,8 @@ runs = Table(
     Column("systems", Text, nullable=False),
     Column("size", BigInteger),
     Column("failed", Integer, nullable=False),
-    Column("roster", LargeBinary),
+    Column("names_all", Boolean, nullable=False),
+    Column("roster", LargeBinary, nullable=False),
 )
 
 # Apart from `runs`, so that a scan of a month's runs reads none of them.

@@ -16,6 +16,7 @@ from .schema import times
 @dataclass(frozen=True)
 class DayTimes:
     day: date
+    repository: str
     systems: str
     seconds: "array[float]"
     counts: "array[float]"
@@ -43,12 +44,14 @@ def add_times(
     connection.execute(insert(times).values(**key, seconds=_pack(sums), counts=_pack(counts)))
 
 
-def load_times(engine: Engine, repository: str, first: date, last: date) -> list[DayTimes]:
-    query = select(times).where(times.c.repository == repository, times.c.day.between(first, last))
+def load_times(engine: Engine, first: date, last: date) -> list[DayTimes]:
+    query = select(times).where(times.c.day.between(first, last))
     with reading(engine) as connection:
         return [
-            DayTimes(row.day, row.systems, _unpack(row.seconds), _unpack(row.counts))
-            for row in connection.execute(query.order_by(times.c.day, times.c.systems))
+            DayTimes(
+                row.day, row.repository, row.systems, _unpack(row.seconds), _unpack(row.counts)
+            )
+            for row in connection.execute(query.order_by(*times.primary_key))
         ]
 
 

@@ -41,7 +41,7 @@ def test_saving_again_replaces_the_triage_and_counts_once(engine):
     assert load_run(engine, "r1") == (RUN, "{}")
     [past] = history(engine)
     assert [row.fix for row in past.failures.values()] == ["verified"]
-    [times] = load_times(engine, "o/r", NOON.date(), NOON.date())
+    [times] = load_times(engine, NOON.date(), NOON.date())
     assert list(times.counts) == [1, 1]
 
 
@@ -54,7 +54,7 @@ def test_writers_at_once_lose_nothing(engine):
     with ThreadPoolExecutor(4) as pool:
         assert sum(pool.map(save, range(12))) == 6
     assert sorted(load_names(engine)) == list(range(8))
-    [times] = load_times(engine, "o/r", NOON.date(), NOON.date())
+    [times] = load_times(engine, NOON.date(), NOON.date())
     assert (times.counts[0], times.mean(0), times.mean(7)) == (6, 1.5, None)
 
 
@@ -62,7 +62,7 @@ def test_days_are_utc(engine):
     late = datetime(2026, 3, 9, 23, tzinfo=timezone(timedelta(hours=-8)))
     save_run(engine, replace(RUN, at=late), RESULTS)
     assert load_run(engine, "r1")[0].at == late
-    assert len(load_times(engine, "o/r", NOON.date(), NOON.date())) == 1
+    assert len(load_times(engine, NOON.date(), NOON.date())) == 1
 
 
 def test_any_name_can_be_stored(engine):
@@ -83,12 +83,12 @@ def test_lits_spelling_of_a_name_replaces_xunits(engine):
 
 def test_latest_run(engine):
     assert latest_run(engine) is None
-    older = replace(RUN, id="r0", at=NOON - DAY, commit="beef", repository="o/fork")
+    older = replace(RUN, id="r0", at=NOON - DAY, commit="beef12345", repository="o/fork")
     for run in (RUN, older):
         save_run(engine, run, RESULTS)
     assert latest_run(engine) == RUN
-    assert latest_run(engine, commit="be") == latest_run(engine, repository="o/fork") == older
-    assert latest_run(engine, commit="%") is None
+    assert latest_run(engine, commit="beef123") == latest_run(engine, repository="o/fork") == older
+    assert latest_run(engine, commit="beef") is None
 
 
 def test_prune_drops_whole_old_days(engine):

@@ -12,6 +12,7 @@ from triage_bot.storage.database import Engine
 from triage_bot.storage.records import Extent, FailureRow, Run, digest
 from triage_bot.storage.runs import Results, save_run
 
+_LARGEST_COUNT = 2**31 - 1  # a report may claim any total
 _LONGEST_SECONDS = 86_400  # beyond this, a report's time for one test is not a measurement
 
 
@@ -67,20 +68,22 @@ def record_run(
     names = {key: seen.names[key] for key in seen.passed}
     names |= {name_key(test.name): test.name for test in triage.tests}
     seconds = {key: taken for key, taken in seen.seconds.items() if key in names}
-    results = Results(render_json(triage), _extent(triage, reports), names, failures, seconds)
+    results = Results(
+        render_json(triage), _extent(triage, reports, len(seen.passed)), names, failures, seconds
+    )
     return save_run(engine, run, results)
 
 
-def _extent(triage: Triage, reports: Iterable[Report]) -> Extent:
+def _extent(triage: Triage, reports: Iterable[Report], named: int) -> Extent:
     platforms = {platform for test in triage.tests for platform in test.platforms}
     platforms |= {report.platform for report in reports if report.platform}
     passed, failed = triage.totals.passed, triage.totals.failed or 0
-    listed = sum(len(test.platforms) or 1 for test in triage.tests)
-    whole = not (triage.truncated or triage.build_errors) and failed <= listed
+    whole = not (triage.truncated or triage.build_errors) and failed <= len(triage.tests)
     return Extent(
         systems=",".join(sorted(systems(platforms))),
-        size=(passed or 0) + failed if whole and (passed or failed) else None,
-        failed=min(max(len(triage.tests), failed) + len(triage.build_errors), 2**31 - 1),
+        size=min((passed or 0) + failed, _LARGEST_COUNT) if whole and (passed or failed) else None,
+        failed=min(max(len(triage.tests), failed) + len(triage.build_errors), _LARGEST_COUNT),
+        names_all=named >= (passed or 1),
     )
 
 

@@ -29,7 +29,8 @@ def upgrade() -> None:
         sa.Column("systems", sa.Text, nullable=False),
         sa.Column("size", sa.BigInteger),
         sa.Column("failed", sa.Integer, nullable=False),
-        sa.Column("roster", sa.LargeBinary),
+        sa.Column("names_all", sa.Boolean, nullable=False),
+        sa.Column("roster", sa.LargeBinary, nullable=False),
     )
     op.create_table(
         "triages",

@@ -1,0 +1,68 @@
+"""`triage-bot record`"""
+
+from datetime import UTC, datetime
+
+import click
+
+from triage_bot.history.record import Collector, fingerprint, record_run
+from triage_bot.history.timeline import YEARS
+from triage_bot.parsers.inputs import read_reports
+from triage_bot.pipeline import diagnose, resolve
+from triage_bot.render.pages import counted
+from triage_bot.settings import load_settings
+from triage_bot.storage.database import open_database
+from triage_bot.storage.records import Run, digest
+
+
+def _word(context: click.Context, parameter: click.Parameter, value: str | None) -> str | None:
+    if value is not None and (value.split() != [value] or not value.isprintable()):
+        raise click.BadParameter("it must be one word")
+    return value
+
+
+def _time(context: click.Context, parameter: click.Parameter, value: str | None) -> datetime | None:
+    if value is None:
+        return None
+    try:
+        time = datetime.fromisoformat(value)
+    except ValueError:
+        time = datetime.min
+    if time.year not in YEARS:
+        raise click.BadParameter(f"{value!r} is not a time such as 2026-03-10T14:30:00Z")
+    return time.astimezone(UTC) if time.tzinfo else time.replace(tzinfo=UTC)
+
+
+@click.command("record")
+@click.argument("inputs", nargs=-1, required=True, metavar="INPUT...")
+@click.option("--commit", required=True, metavar="SHA", callback=_word, help="The commit tested.")
+@click.option("--pr", type=click.IntRange(1, 2**31), metavar="N", help="Its pull request.")
+@click.option("--branch", metavar="NAME", callback=_word, help="Or its branch.")
+@click.option(
+    "--at",
+    metavar="ISO-TIME",
+    callback=_time,
+    help="When the tests ran; UTC unless it names a zone.  [default: now]",
+)
+def command(
+    inputs: tuple[str, ...], commit: str, pr: int | None, branch: str | None, at: datetime | None
+) -> int:
+    """Add one run's reports to history.
+
+    INPUT is what `replay` takes. The database is TRIAGE_DATABASE_URL.
+    """
+    if (pr is None) == (branch is None):
+        raise click.UsageError("give either --pr or --branch")
+    settings = load_settings()
+    seen = Collector()
+    reports = read_reports(inputs, seen)
+    triage = resolve(diagnose(reports))
+    repository = settings.repositories[0] if settings.repositories else ""
+    run_id = digest(
+        repository, commit, pr, branch, at and at.isoformat(), fingerprint(reports, seen)
+    )
+    run = Run(run_id, commit, at or datetime.now(UTC), repository, pr, branch)
+    engine = open_database(settings.database_url)
+    new = record_run(engine, run, triage, seen, reports)
+    failing = counted(len(triage.tests), "failing test")
+    click.echo(f"{'Recorded' if new else 'Already recorded'} run {run.id}: {failing}")
+    return 0

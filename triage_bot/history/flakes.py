@@ -1,0 +1,108 @@
+"""Finds flaky tests. Calling a real failure flaky is the worse mistake, so doubt finds nothing."""
+
+from bisect import bisect_left, bisect_right
+from collections import defaultdict
+from collections.abc import Sequence
+from dataclasses import dataclass
+from datetime import timedelta
+from itertools import pairwise
+
+from triage_bot.history.timeline import MAIN, Timeline, failed_on, line_of, passed, position
+from triage_bot.model import FixState
+from triage_bot.storage.records import PastRun
+
+# Two returns could be a break of main and its reland, or two like mistakes.
+_EPISODES = 3
+# Stacked pull requests are pushed together, and fail together.
+_APART = timedelta(hours=1)
+# So many failures in a row on a branch are a break, even of a flaky test.
+_BREAK_RUNS = 3
+
+
+@dataclass(frozen=True)
+class Flake:
+    signature: str
+    evidence: str
+
+
+def find_flakes(timeline: Timeline, test: int) -> list[Flake]:
+    """The ways in which this test fails by chance, the best evidence first."""
+    failing = timeline.failing.get(test, [])
+    flakes: dict[str, str] = {}
+    for past in reversed(failing):
+        signature = past.failures[test].signature
+        if signature not in flakes and _passed_on_same_code(timeline, past, test):
+            where = f"{past.run.commit[:12]} ({past.run.at:%Y-%m-%d})"
+            flakes[signature] = f"failed and passed on the same commit, {where}"
+    alike: dict[tuple[str, str], list[PastRun]] = defaultdict(list)
+    for past in failing:
+        row = past.failures[test]
+        if past.run.pr is not None and row.symptom and row.signature not in flakes:
+            alike[row.signature, row.symptom].append(past)
+    for (signature, _), runs in alike.items():
+        if len(episodes := _episodes(timeline, runs, test)) >= _EPISODES:
+            latest = ", ".join(str(past.run.pr) for past in episodes[-_EPISODES:])
+            flakes.setdefault(
+                signature,
+                f"failed the same way in {len(episodes)} unrelated pull requests"
+                f" (the latest: {latest}), and passed in between",
+            )
+    return [Flake(signature, evidence) for signature, evidence in flakes.items()]
+
+
+def by_chance(bad: Sequence[PastRun], test: int, flakes: Sequence[Flake]) -> bool:
+    """Whether a branch's failures in a row are no more than these flakes."""
+    known = {flake.signature for flake in flakes}
+    return len(bad) < _BREAK_RUNS and all(past.failures[test].signature in known for past in bad)
+
+
+def _passed_on_same_code(timeline: Timeline, past: PastRun, test: int) -> bool:
+    run, size = past.run, past.extent.size
+    twins = timeline.by_code[run.commit, run.base_commit]
+    if len(twins) == 1 or not any(
+        passed(twin, test, system, size)
+        for twin in twins
+        # A log that names no passes must have run just as many tests.
+        if test not in twin.failures and (test in twin.roster or twin.extent.size == size)
+        for system in failed_on(past, test)
+    ):
+        return False
+    # With no base on record, one head may have met a broken main and then a mended one.
+    return run.pr is None or run.base_commit is not None or not timeline.inherited(past, test)
+
+
+def _episodes(timeline: Timeline, runs: list[PastRun], test: int) -> list[PastRun]:
+    """Of these like failures, those that nothing explains and that passes set apart."""
+    if len({past.run.pr for past in runs}) < _EPISODES:
+        return []
+    own = [past for past in runs if not timeline.inherited(past, test)]
+    if any(past.failures[test].fix == FixState.VERIFIED for past in own):
+        return []  # the compiler made that output again, so it is no accident
+    lone = [past for past in own if _unexplained(timeline, past, test)]
+    if 2 * len(lone) <= len({past.run.pr for past in own}):
+        return []  # most authors had to fix it: brittle, not flaky
+    episodes = lone[:1]
+    for before, past in pairwise(lone):
+        apart = past.run.at - episodes[-1].run.at >= _APART
+        if apart and _passed_between(timeline, before, past, test):
+            episodes.append(past)
+    return episodes
+
+
+def _unexplained(timeline: Timeline, past: PastRun, test: int) -> bool:
+    """Whether the pull request is not stacked, failed only this once, and was not then fixed."""
+    others = [other for other in timeline.by_pr[past.run.pr or 0] if other is not past]
+    return line_of(past.run.branch) == MAIN and not any(
+        test in other.failures or other.run.at > past.run.at for other in others
+    )
+
+
+def _passed_between(timeline: Timeline, before: PastRun, after: PastRun, test: int) -> bool:
+    start = bisect_right(timeline.runs, position(before.run), key=lambda past: position(past.run))
+    end = bisect_left(timeline.runs, position(after.run), key=lambda past: position(past.run))
+    return any(
+        passed(past, test, system, after.extent.size)
+        for past in timeline.runs[start:end]
+        if line_of(past.run.branch) == MAIN and past.run.pr not in (before.run.pr, after.run.pr)
+        for system in failed_on(after, test)
+    )

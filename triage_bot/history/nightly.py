@@ -1,0 +1,187 @@
+"""Makes a day's summary from history."""
+
+from collections import Counter, defaultdict
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from datetime import UTC, date, datetime, time, timedelta
+from pathlib import Path
+
+from triage_bot.history.flakes import Flake, by_chance, find_flakes
+from triage_bot.history.slow import slow_tests
+from triage_bot.history.timeline import (
+    MAIN,
+    WINDOW_DAYS,
+    Timeline,
+    failed_on,
+    line_of,
+    position,
+    ran,
+)
+from triage_bot.model import Drift, FixState, Verdict
+from triage_bot.storage.database import Engine
+from triage_bot.storage.names import load_names
+from triage_bot.storage.records import FailureRow, PastRun
+from triage_bot.storage.runs import load_history
+from triage_bot.storage.times import load_times
+from triage_bot.summary import BrittleTest, BrokenTest, CommonCause, Count, Day, FlakyTest, Summary
+
+_TOP = 20  # of causes and brittle tests; broken and flaky tests are all listed
+_BRITTLE_PRS = 3
+_MECHANICAL_DRIFT = (Drift.REG_COUNT, Drift.REGISTER)
+# The names of test folders that belong to one of LLVM's targets.
+_TARGETS = {
+    "AArch64", "AMDGPU", "ARC", "ARM", "AVR", "BPF", "CSKY", "DirectX", "Hexagon", "Lanai",
+    "LoongArch", "M68k", "Mips", "MSP430", "NVPTX", "PowerPC", "RISCV", "SPARC", "Sparc", "SPIRV",
+    "SystemZ", "Thumb", "Thumb2", "VE", "WebAssembly", "X86", "XCore", "Xtensa",
+}  # fmt: skip
+
+
+def summarize(engine: Engine, day: date, checkout: Path | None = None) -> Summary:
+    """What history held at the end of this UTC day. A checkout's files explain slow tests."""
+    dates = [day - timedelta(age) for age in reversed(range(WINDOW_DAYS))]
+    start = datetime.combine(dates[0], time(), UTC)
+    history = load_history(engine, start, start + timedelta(WINDOW_DAYS))
+    names = load_names(engine)
+    by_date: dict[date, list[PastRun]] = defaultdict(list)
+    by_repository: dict[str, list[PastRun]] = defaultdict(list)
+    for past in history:
+        by_date[past.run.at.date()].append(past)
+        by_repository[past.run.repository].append(past)
+
+    broken: list[BrokenTest] = []
+    flaky: list[FlakyTest] = []
+    brittle: list[BrittleTest] = []
+    for runs in by_repository.values():
+        timeline = Timeline(runs)
+        flakes = {
+            test: found for test in timeline.failing if (found := find_flakes(timeline, test))
+        }
+        broken += _broken(timeline, flakes, names)
+        flaky += _flaky(timeline, flakes, names)
+        brittle += _brittle(timeline, flakes, names)
+
+    today = [(test, row) for past in by_date[day] for test, row in past.failures.items()]
+    slowest, slower = slow_tests(load_times(engine, dates[0], day), day, names, checkout)
+    return Summary(
+        days=tuple(_day(each, by_date[each]) for each in dates),
+        by_kind=_counts(row.kind for _, row in today),
+        by_drift=_counts(row.drift for _, row in today if row.drift),
+        by_target=_counts(_target(names[test]) for test, _ in today),
+        by_platform=_counts(p or "unknown" for _, row in today for p in row.platforms.split(",")),
+        causes=_causes(by_date[day]),
+        main_recorded=any(_on_main(past) for past in history),
+        broken_on_main=tuple(sorted(broken, key=lambda test: (-test.since.timestamp(), test.name))),
+        flaky=tuple(sorted(flaky, key=lambda test: (-test.rate, test.name))),
+        brittle=tuple(sorted(brittle, key=lambda test: (-test.pull_requests, test.name))[:_TOP]),
+        slowest=slowest,
+        slower=slower,
+    )
+
+
+def _on_main(past: PastRun) -> bool:
+    return past.run.pr is None and line_of(past.run.branch) == MAIN
+
+
+def _day(day: date, runs: Sequence[PastRun]) -> Day:
+    def pull_requests(runs: Iterable[PastRun]) -> int:
+        return len({(past.run.repository, past.run.pr) for past in runs if past.run.pr})
+
+    failing = [past for past in runs if past.extent.failed]
+    fixes = Counter(row.fix for past in failing for row in past.failures.values())
+    return Day(
+        date=day,
+        runs=len(runs),
+        failing_runs=len(failing),
+        pull_requests=pull_requests(runs),
+        failing_pull_requests=pull_requests(failing),
+        failures=fixes.total(),
+        verified=fixes[FixState.VERIFIED],
+    )
+
+
+def _counts(names: Iterable[str]) -> tuple[Count, ...]:
+    counts = (Count(name, count) for name, count in Counter(names).items())
+    return tuple(sorted(counts, key=lambda count: (-count.count, count.name)))
+
+
+def _target(name: str) -> str:
+    folders = name.rpartition(" :: ")[2].split("/")[:-1]
+    return next((folder for folder in folders if folder in _TARGETS), "none")
+
+
+def _causes(runs: Iterable[PastRun]) -> tuple[CommonCause, ...]:
+    prs: dict[str, set[tuple[str, int]]] = defaultdict(set)
+    tests: dict[str, set[int]] = defaultdict(set)
+    for past in runs:
+        for test, row in past.failures.items():
+            if past.run.pr and row.cause:
+                prs[row.cause].add((past.run.repository, past.run.pr))
+                tests[row.cause].add(test)
+    causes = (CommonCause(title, len(prs[title]), len(tests[title])) for title in prs)
+    return tuple(sorted(causes, key=lambda c: (-c.pull_requests, -c.tests, c.title))[:_TOP])
+
+
+def _broken(
+    timeline: Timeline, flakes: Mapping[int, list[Flake]], names: Mapping[int, str]
+) -> Iterator[BrokenTest]:
+    suspects: dict[int, set[str]] = defaultdict(set)
+    for past in filter(_on_main, timeline.runs):
+        for test in past.failures:
+            suspects[test] |= failed_on(past, test)
+    end = timeline.place(MAIN, None, None)
+    for test, systems in suspects.items():
+        standings = [
+            standing
+            for system in sorted(systems)
+            if (standing := timeline.standing(test, system, MAIN, end)).bad
+            and not by_chance(standing.bad, test, flakes.get(test, []))
+            and not timeline.dropped(test, standing.bad[0])
+        ]
+        if not standings:
+            continue
+        oldest = min(standings, key=lambda standing: position(standing.bad[-1].run))
+        last = max((standing.bad[0].run for standing in standings), key=lambda run: run.at)
+        platforms = ",".join(standing.bad[0].failures[test].platforms for standing in standings)
+        yield BrokenTest(
+            name=names[test],
+            repository=last.repository or None,
+            platforms=tuple(sorted(set(platforms.split(",")) - {""})),
+            last_good=oldest.good.run.commit if oldest.good else None,
+            first_bad=oldest.bad[-1].run.commit,
+            since=oldest.bad[-1].run.at,
+            last_seen=last.at,
+            run=last.id,
+        )
+
+
+def _flaky(
+    timeline: Timeline, flakes: Mapping[int, list[Flake]], names: Mapping[int, str]
+) -> Iterator[FlakyTest]:
+    sizes = {test: timeline.failing[test][-1].extent.size for test in flakes}
+    runs = Counter(
+        test for past in timeline.runs for test in flakes if ran(past, test, sizes[test])
+    )
+    for test, found in flakes.items():
+        signatures = {flake.signature for flake in found}
+        failures = sum(p.failures[test].signature in signatures for p in timeline.failing[test])
+        rate = round(failures / runs[test], 5)
+        yield FlakyTest(names[test], rate, failures, runs[test], found[0].evidence)
+
+
+def _brittle(
+    timeline: Timeline, flakes: Mapping[int, list[Flake]], names: Mapping[int, str]
+) -> Iterator[BrittleTest]:
+    for test, runs in timeline.failing.items():
+        by_luck = {flake.signature for flake in flakes.get(test, [])}
+        prs = {
+            past.run.pr
+            for past in runs
+            if past.run.pr and _mechanical(row := past.failures[test])
+            if row.signature not in by_luck and not timeline.inherited(past, test)
+        }
+        if len(prs) >= _BRITTLE_PRS:
+            yield BrittleTest(names[test], len(prs))
+
+
+def _mechanical(row: FailureRow) -> bool:
+    """By the review of its fix; without one, by its first differing line."""
+    return row.review == Verdict.MECHANICAL if row.review else row.drift in _MECHANICAL_DRIFT

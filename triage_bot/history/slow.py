@@ -1,0 +1,129 @@
+"""The slowest tests, those that got slower, and what in their files may be why."""
+
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass
+from datetime import date
+from heapq import nlargest
+from pathlib import Path, PurePosixPath
+from statistics import median
+
+import regex
+
+from triage_bot.checkout import Checkout
+from triage_bot.diagnosis.paths import SUITE_ROOTS, is_safe
+from triage_bot.parsers.testfile import TestFile
+from triage_bot.storage.times import DayTimes
+from triage_bot.summary import SlowTest
+
+_TOP = 15
+# Slower means both of these, since a loaded machine alone gives either.
+_SLOWER_FACTOR = 1.5
+_SLOWER_SECONDS = 1.0
+# From here on, each is worth a mention.
+_MANY_DAGS = 30
+_MANY_WILDCARDS = 30
+_MANY_RUNS = 15
+_MANY_LINES = 10_000
+
+# Not by the RUN lines' prefixes: a generator holds its checks in strings.
+_CHECK = regex.compile(r"(?<![\w-])[A-Z][\w-]*+: ")
+_IMPORT = regex.compile(r"^(?:import|from) (\w++)", regex.MULTILINE)
+
+
+@dataclass(frozen=True)
+class _Timed:
+    test: int
+    seconds: float
+    usual: float | None
+    day: DayTimes
+
+
+def slow_tests(
+    times: Sequence[DayTimes], day: date, names: Mapping[int, str], checkout: Path | None
+) -> tuple[tuple[SlowTest, ...], tuple[SlowTest, ...]]:
+    """The day's slowest tests, and those slower than on earlier days on the same systems."""
+    timed = []
+    for today in (each for each in times if each.day == day):
+        earlier = [
+            each
+            for each in times
+            if each.day < day
+            and (each.repository, each.systems) == (today.repository, today.systems)
+        ]
+        means = {test: mean for test in range(len(today.counts)) if (mean := today.mean(test))}
+        chosen = {test for test, mean in means.items() if mean >= _SLOWER_SECONDS}
+        for test in chosen.union(nlargest(_TOP, means, key=means.__getitem__)):
+            before = [mean for each in earlier if (mean := each.mean(test)) is not None]
+            timed.append(_Timed(test, means[test], median(before) if before else None, today))
+    tree = Checkout(checkout.resolve()) if checkout else None
+
+    def top(ranked: list[tuple[float, _Timed]]) -> tuple[SlowTest, ...]:
+        worst: dict[int, _Timed] = {}
+        for _, entry in sorted(ranked, key=lambda pair: (-pair[0], names[pair[1].test])):
+            worst.setdefault(entry.test, entry)
+        return tuple(_describe(entry, names, tree) for entry in list(worst.values())[:_TOP])
+
+    slower = [
+        (entry.seconds - entry.usual, entry)
+        for entry in timed
+        if entry.usual is not None
+        and entry.seconds >= max(entry.usual * _SLOWER_FACTOR, entry.usual + _SLOWER_SECONDS)
+    ]
+    return top([(entry.seconds, entry) for entry in timed]), top(slower)
+
+
+def _describe(entry: _Timed, names: Mapping[int, str], tree: Checkout | None) -> SlowTest:
+    name = names[entry.test]
+    folder = name[: name.rfind("/") + 1]
+    beside = [
+        mean
+        for test, other in names.items()
+        if folder and other.startswith(folder) and test != entry.test
+        if (mean := entry.day.mean(test)) is not None
+    ]
+    return SlowTest(
+        name=name,
+        seconds=round(entry.seconds, 3),
+        usual_seconds=None if entry.usual is None else round(entry.usual, 3),
+        neighbours_seconds=round(median(beside), 3) if beside else None,
+        suspects=tuple(_suspects(name, tree)) if tree else (),
+    )
+
+
+def _suspects(name: str, tree: Checkout) -> Iterator[str]:
+    path = _find(name, tree)
+    if not (path and (file := tree.find(path))):
+        return
+    yield from _costs(file)
+    if len(file.runs) >= _MANY_RUNS:
+        yield f"{len(file.runs)} RUN lines"
+    if path.endswith(".py"):
+        for module in dict.fromkeys(_IMPORT.findall(file.text)):
+            if imported := tree.find(str(PurePosixPath(path).with_name(f"{module}.py"))):
+                yield from (f"{cost} in {module}.py" for cost in _costs(imported))
+
+
+def _costs(file: TestFile) -> Iterator[str]:
+    checks = [(m[0], line[m.end() :]) for line in file.lines if (m := _CHECK.search(line))]
+    # FileCheck searches the whole input anew for each -DAG, and `.*` makes each search a regex's.
+    dags = sum(directive.endswith("-DAG: ") for directive, _ in checks)
+    wildcards = sum(".*" in pattern.partition("{{")[2] for _, pattern in checks)
+    if dags >= _MANY_DAGS:
+        yield f"{dags:,} -DAG checks"
+    if wildcards >= _MANY_WILDCARDS:
+        yield f"{wildcards:,} broad patterns (.*)"
+    if len(file.lines) >= _MANY_LINES:
+        yield f"{len(file.lines):,} lines"
+
+
+def _find(name: str, tree: Checkout) -> str | None:
+    """The test's file. xunit writes the dots in a folder's name as underscores."""
+    suite, _, path = name.partition(" :: ")
+    if suite not in SUITE_ROOTS or not is_safe(path):
+        return None
+    found = SUITE_ROOTS[suite]
+    *folders, file = path.split("/")
+    for folder in folders:
+        spellings = (entry.name for entry in (tree.root / found).glob("*.*"))
+        found += "/" + next((s for s in spellings if s.replace(".", "_") == folder), folder)
+    return f"{found}/{file}"
