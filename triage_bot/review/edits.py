@@ -162,5 +162,6 @@ def _commonest(lines: list[Line]) -> dict[str, list[Line]]:
     families: dict[str, list[Line]] = {}
     for line in lines:
         if line.role is Role.INSTRUCTION:
-            families.setdefault(family(line.opcode), []).append(line)
+            name = line.opcode if line.opcode.startswith("@") else family(line.opcode)
+            families.setdefault(name, []).append(line)
     return dict(sorted(families.items(), key=lambda item: -len(item[1]))[:_FAMILIES])

@@ -31,61 +31,11 @@ class Step(NamedTuple):
 
 
 _VALUE = re.compile(rf"{VALUE}|(?<=[ \[])\^\w++")  # with the uses of MLIR's labels
-_IR_PURE = frozenset(
-    [
-        "add",
-        "sub",
-        "mul",
-        "shl",
-        "lshr",
-        "ashr",
-        "and",
-        "or",
-        "xor",
-        "fadd",
-        "fsub",
-        "fmul",
-        "fdiv",
-        "frem",
-        "fneg",
-        "icmp",
-        "fcmp",
-        "select",
-        "trunc",
-        "zext",
-        "sext",
-        "fptrunc",
-        "fpext",
-        "fptoui",
-        "fptosi",
-        "uitofp",
-        "sitofp",
-        "ptrtoint",
-        "inttoptr",
-        "bitcast",
-        "addrspacecast",
-        "getelementptr",
-        "extractelement",
-        "insertelement",
-        "shufflevector",
-        "extractvalue",
-        "insertvalue",
-        "freeze",
-        "@llvm.abs",
-        "@llvm.smin",
-        "@llvm.smax",
-        "@llvm.umin",
-        "@llvm.umax",
-        "@llvm.fabs",
-        "@llvm.fma",
-        "@llvm.ctpop",
-        "@llvm.ctlz",
-        "@llvm.cttz",
-        "@llvm.bswap",
-        "@llvm.fshl",
-        "@llvm.fshr",
-        "@llvm.vscale",
-    ]
+_IR_PURE = re.compile(
+    r"f?(?:add|sub|mul)|fdiv|frem|fneg|shl|[la]shr|and|x?or|[if]cmp|select|freeze|getelementptr"
+    r"|(?:fp)?trunc|(?:[sz]|fp)ext|fpto[su]i|[su]itofp|ptrtoint|inttoptr|(?:bit|addrspace)cast"
+    r"|(?:extract|insert)(?:element|value)|shufflevector"
+    r"|@llvm\.(?:f?abs|[su]m(?:in|ax)|fma|ctpop|ct[lt]z|bswap|fsh[lr]|vscale)"
 )
 _MIR_NAME = re.compile(MIR_NAME)
 _MIR_PURE = re.compile(
@@ -122,7 +72,7 @@ def ir_step(line: Line) -> Step:
     results = int(line.role is Role.INSTRUCTION and template.startswith("\0 = "))
     if line.opcode == "define" or (template.startswith("@") and " = " not in template):
         return _signature(template, names)
-    if line.opcode in _IR_PURE:
+    if _IR_PURE.fullmatch(line.opcode):
         return Step(template, tuple(names[results:]), tuple(names[:results]))
     if line.opcode == "load" and " volatile " not in template and " atomic " not in template:
         return Step(template, (*names[results:], MEMORY), tuple(names[:results]))

@@ -11,9 +11,9 @@ from dataclasses import dataclass
 from functools import cache, cached_property
 
 from triage_bot.review import effects
-from triage_bot.review.effects import MEMORY, Exit, Step
-from triage_bot.review.lines import Dialect, Line
-from triage_bot.review.listings import Function, Listing
+from triage_bot.review.effects import FLAGS, MEMORY, Exit, Step
+from triage_bot.review.lines import VARIABLE_DEFINITION, Dialect, Line
+from triage_bot.review.listings import Function, Listing, Texts
 from triage_bot.review.machines import Machine, machine_for
 
 # Under these, the machine's table may not say which registers carry or keep a value.
@@ -38,6 +38,8 @@ class Prover:
     def proves(self, listing: Listing, function: Function) -> bool:
         old, new = function.old, function.new
         if len(old) != len(new):
+            return False
+        if not listing.complete and _captures(function.old_texts) != _captures(function.new_texts):
             return False
         if all(a.code == b.code for a, b in zip(old, new, strict=True)):
             return True
@@ -93,6 +95,11 @@ class Prover:
         return {name: type_ for type_, name in _DEFINITION.findall(self.source)}
 
 
+def _captures(texts: Texts) -> list[str]:
+    """What the variables match. Scripts vary this freely; a person means it."""
+    return sorted(regex for text in texts for _, regex in VARIABLE_DEFINITION.findall(text))
+
+
 @dataclass(frozen=True)
 class _Rules:
     step: Callable[[Line], Step]
@@ -136,7 +143,7 @@ class _Run:
         self.inputs = {s for sources in self.sources for s in sources if isinstance(s, str)}
 
     def unread(self) -> set[str]:
-        """Results that nothing here reads. A compiler leaves none, so someone outside wants them."""
+        """Results that nothing here reads. A compiler leaves none, so they are for others."""
         read = {source for sources in self.sources for source in sources}
         return {
             unit
@@ -166,9 +173,7 @@ class _Flow:
         inputs = set[str]().union(*(run.inputs for run in self.runs))
         written = set[str]().union(*(run.last for run in self.runs))
         # `shared` names carry a value between runs; `fixed` names may not be renamed.
-        self.shared = inputs | {
-            unit for unit in written if unit[0] == " " and unit != effects.FLAGS
-        }
+        self.shared = inputs | {unit for unit in written if unit[0] == " " and unit != FLAGS}
         self.fixed = {unit for unit in inputs | written if unit[0] == " "}
         self.fixed |= {
             unit for unit in inputs - written if not (rules.undefined_are_free and unit[0] == "%")
@@ -180,8 +185,8 @@ class _Flow:
     def _add_convention(self, rules: _Rules, machine: Machine, written: set[str]) -> None:
         entry, *others = self.runs
         self.arguments = machine.arguments
-        # Flags are dead once a function returns, calls or starts.
-        self.shared -= (machine.arguments | {effects.FLAGS}) - set[str]().union(
+        # An argument that only the first run reads leaves its register free for other values.
+        self.shared -= (machine.arguments | {FLAGS}) - set[str]().union(
             *(run.inputs for run in others)
         )
         preserved = written & {unit for _, unit in machine.registers.values()} - machine.scratch

@@ -32,7 +32,7 @@ class Line(NamedTuple):
 
 
 # Patterns here run on a pull request's text, so every repeat is possessive or bounded.
-_VARIABLE_DEFINITION = re.compile(r"\[\[(\w++):((?:[^\[\]]|\[[^\]]{0,40}+\]){0,80}+)\]\]")
+VARIABLE_DEFINITION = re.compile(r"\[\[(\w++):((?:[^\[\]]|\[[^\]]{0,40}+\]){0,80}+)\]\]")
 VALUE = r'%?\[\[\w++\]\]|%"[^"]{0,200}+"|%[\w.$-]++'
 LOCAL_LABEL = r"(?<![\w.$])(?:\.L|\$L__|\$(?=BB|tmp)|L?(?=BB\d)|L(?=tmp|loh))[\w$]++"
 MIR_NAME = r"\[\[\w++\]\]|%?\bbb\.\d++(?:\.[\w.-]++)?|%(?!(?:ir|stack|subreg)\.)\w++(?![.-]\w*+\d)"
@@ -63,31 +63,9 @@ _IR_OPCODE = re.compile(
 )
 _CALLEE = re.compile(r'@"?([\w.$-]++)"?\(')
 _OVERLOAD = re.compile(r"\.(?:(?:nx)?v\d++)?(?:[ifp]\d++|bf16|ppcf128)(?![a-z]).*")
-_IR_NON_INSTRUCTIONS = frozenset(
-    [
-        "define",
-        "declare",
-        "attributes",
-        "target",
-        "source_filename",
-        "module",
-        "func.func",
-        "llvm.func",
-        "ptr",
-        "label",
-        "distinct",
-        "type",
-        "to",
-        "cleanup",
-        "catch",
-        "filter",
-        "i1",
-        "i8",
-        "i16",
-        "i32",
-        "i64",
-        "i128",
-    ]
+_IR_NON_INSTRUCTIONS = re.compile(
+    r"define|declare|attributes|target|source_filename|module|\w++\.func|distinct|type"
+    r"|to|cleanup|catch|filter|label|ptr|i\d++"  # the rest of an invoke or a switch
 )
 _MIR_NAME = re.compile(rf"{MIR_NAME}|\$\w++")
 _MIR_FLAGS = re.compile(r"\b(?:killed|renamable|dead) ")
@@ -123,7 +101,7 @@ def dialect_of(command: str) -> Dialect:
 def parse_line(text: str, dialect: Dialect) -> Line:
     text = " ".join(text.split())
     if "[[" in text:
-        text = _VARIABLE_DEFINITION.sub(_variable, text)
+        text = VARIABLE_DEFINITION.sub(_variable, text)
     if text in ("", "{{ $}}", "{{.*}}"):
         return Line(text, Role.NOISE)
     return _PARSERS[dialect](text)
@@ -159,7 +137,7 @@ def _ir(text: str) -> Line:
         return Line(text, Role.LABEL, code, "label", "_:")
     shape = _IR_NAME.sub("_", text)
     match = _IR_OPCODE.match(text)
-    if not match or match[1] in _IR_NON_INSTRUCTIONS:
+    if not match or _IR_NON_INSTRUCTIONS.fullmatch(match[1]):
         word = match[1] if match else "metadata" if " = " in text and "!" in text else ""
         return Line(text, Role.OTHER, text, word, shape)
     opcode = match[1]

@@ -10,6 +10,7 @@ from triage_bot.parsers.testfile import Directive, TestFile
 from triage_bot.review.lines import TOOL, Dialect, Line, Role, dialect_of, parse_line
 
 Texts = tuple[str, ...]
+_Functions = dict[tuple[str, Dialect, Texts, Texts], "Function"]
 
 _TRIPLE = re.compile(r"""-(?:mtriple|triple|target|march)[= ]["']?(\w++)""")
 _MODULE_TRIPLE = re.compile(r'target triple = "(\w++)')
@@ -26,7 +27,7 @@ _OUTPUT_FUNCTION = re.compile(
 _IN_SEQUENCE = (Kind.PLAIN, Kind.NEXT, Kind.LABEL, Kind.EMPTY)
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, eq=False)
 class Function:
     """A function whose text differs. One side is empty when only the other checks it."""
 
@@ -65,7 +66,7 @@ def from_checks(before: TestFile, after: TestFile) -> list[Listing]:
     """The old checks are the old code. RUN lines that read the same checks count once."""
     complete = bool(before.scripts) and not any("--filter" in x for x in before.lines[:10])
     views: dict[tuple[str, ...], tuple[dict[str, Texts], dict[str, Texts]]] = {}
-    functions: dict[Function, Function] = {}
+    functions: _Functions = {}
     listings = {}
     for command, prefixes in _checked_commands(before):
         if prefixes not in views:
@@ -80,7 +81,7 @@ def from_outputs(test: TestFile, outputs: Sequence[tuple[str, str]]) -> list[Lis
     commands = [command for command, _ in _checked_commands(test)] or [""]
     if len(commands) != len(outputs):  # Some did not run, so any of them may be behind an output.
         commands = [" ".join(commands)] * len(outputs)
-    functions: dict[Function, Function] = {}
+    functions: _Functions = {}
     listings = [
         _listing(test, command, _split(old), _split(new), True, functions, _sniff(new))
         for command, (old, new) in zip(commands, outputs, strict=True)
@@ -114,7 +115,7 @@ def _listing(
     old: dict[str, Texts],
     new: dict[str, Texts],
     complete: bool,
-    functions: dict[Function, Function],
+    functions: _Functions,
     dialect: Dialect | None = None,
 ) -> Listing:
     dialect = dialect or dialect_of(command)
@@ -124,8 +125,8 @@ def _listing(
         if old.get(name) == new.get(name):
             unchanged.append(old[name])
         else:
-            function = Function(name, dialect, old.get(name, ()), new.get(name, ()))
-            changed.append(functions.setdefault(function, function))  # Parsed once, if shared.
+            key = name, dialect, old.get(name, ()), new.get(name, ())
+            changed.append(functions.setdefault(key, Function(*key)))  # Parsed once, if shared.
     architecture = triples.pop() if len(triples) == 1 else ""
     return Listing(dialect, command, architecture, complete, tuple(changed), tuple(unchanged))
 

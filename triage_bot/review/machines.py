@@ -126,19 +126,32 @@ def _aarch64() -> Machine:
 
 
 def _risc(
-    integer: list[str], floating: dict[str, tuple[str, str]], sigil: str, **patterns: str
+    floating: dict[str, tuple[str, str]],
+    sigil: str,
+    *,
+    computes: str,
+    loads: str,
+    reads: str,
+    calls: str,
+    hides: str,
 ) -> Machine:
     """RISC-V and LoongArch name their registers alike."""
+    integer = ["ra", "sp", "fp", "gp", "tp", *_numbered("a", range(8))]
+    integer += _numbered("t", range(9)) + _numbered("s", range(12))
     registers = {sigil + name: ("x", name) for name in integer} | floating
     arguments = {*_numbered("a", range(8)), *_numbered("fa", range(8))}
     temporaries = {unit for _, unit in registers.values() if re.fullmatch(r"f?t\d+", unit)}
-    compiled = {name: re.compile(pattern) for name, pattern in patterns.items()}
     return Machine(
         registers,
-        frozenset(arguments | temporaries),
-        frozenset(arguments),
-        frozenset({"a0", "fa0"}),
-        *(compiled[name] for name in ("computes", "loads", "reads", "calls", "returns", "hides")),
+        scratch=frozenset(arguments | temporaries),
+        arguments=frozenset(arguments),
+        results=frozenset({"a0", "fa0"}),
+        computes=re.compile(computes),
+        loads=re.compile(loads),
+        reads=re.compile(reads),
+        calls=re.compile(calls),
+        returns=re.compile(r"ret$"),
+        hides=re.compile(hides),
     )
 
 
@@ -147,8 +160,6 @@ def _riscv() -> Machine:
     # Vector registers are left out, and so never renamed: v8 may stand for v8 to v15.
     floating = _numbered("fa", range(8)) + _numbered("ft", range(12)) + _numbered("fs", range(12))
     return _risc(
-        ["ra", "sp", "gp", "tp"]
-        + [*_numbered("a", range(8)), *_numbered("t", range(7)), *_numbered("s", range(12))],
         {name: ("f", name) for name in floating},
         "",
         computes=r"(?:li|lui|mv|not|negw?|(?:add|s[lr]l|sra)i?w?|subw?|(?:and|x?or)i?|andn|orn"
@@ -157,7 +168,6 @@ def _riscv() -> Machine:
         loads=r"(?:l[bhw]u?|ld|fl[hwd]|f(?:add|sub|mul|div|neg|abs|cvt)\.[\w.]++) ",
         reads=r"(?:s[bhwd]|fs[hwd]) [^(]*+\(|b(?:eq|ne|lt|ge|gt|le)[uz]? ",
         calls=r"call [^,]++$|jalr \w++$",
-        returns=r"ret$",
         hides=r"call|tail|j[ar]|jump|auipc|e[cb]|[msd]ret|c\.|cm\.|qc\.|lpad|ss",
     )
 
@@ -168,8 +178,6 @@ def _loongarch() -> Machine:
     floating = {f"${unit}": ("f", unit) for unit in units}
     floating |= {f"${w}r{n}": (w, unit) for w in "vx" for n, unit in enumerate(units)}
     return _risc(
-        ["ra", "sp", "fp", "tp"]
-        + [*_numbered("a", range(8)), *_numbered("t", range(9)), *_numbered("s", range(9))],
         floating,
         "$",
         computes=r"(?:move|(?:and|x?or)i?|andn|orn|nor|sltu?i?|mask(?:eq|ne)z|pcalau12i"
@@ -177,7 +185,6 @@ def _loongarch() -> Machine:
         loads=r"(?:f?ld\.\w++|x?vld|(?:f|x?vf?)(?:add|sub|mul|div)\.\w++) ",
         reads=r"(?:f?st\.\w++|x?vst|b(?:eq|ne|lt|ge)[uz]?) ",
         calls=r"bl |jirl \$ra, ",
-        returns=r"ret$",
         hides=r"j|call|tail|pcadd|syscall|break|ertn",
     )
 

@@ -4,7 +4,8 @@ import re
 from functools import lru_cache
 
 _TYPE = re.compile(
-    r"[bsufi]?\d++(?:x\d++)?|bf16(?:x2)?|v\d++|pred|[bhwdqsl]u?|[nw]|e(?:32|64)|sdwa|dpp|v[vxif]?m?"
+    r"[bsufi]?\d++(?:x\d++|[bhsd])?|bf16(?:x2)?|v\d++|pred|[bhwdqsl]u?|n"
+    r"|e(?:32|64)|sdwa|dpp|v[vxif]?m?"
 )
 _WEBASSEMBLY_TYPE = re.compile(r"(?:[if]\d++(?:x\d++)?|v128)\.")
 _X86_SIZED = re.compile(
@@ -13,6 +14,11 @@ _X86_SIZED = re.compile(
 )
 # The carry flag makes another instruction of these, not a variant.
 _PTX_CARRY = re.compile(r"(?:add|sub|mad)(?:\.lo|\.hi)?\.cc\b")
+# First words that name a target, a group of intrinsics or an MLIR dialect, and no operation.
+_NAMESPACES = re.compile(
+    r"x86|aarch64|arm|amdgcn|nvvm|riscv|loongarch|ppc|wasm|experimental|vector|vp|local|global"
+    r"|qc|th|cv|llvm|arith|func|scf|cf|memref|tensor|linalg|affine|gpu|math|spirv"
+)
 
 
 @lru_cache(maxsize=1 << 14)
@@ -20,7 +26,7 @@ def parts(opcode: str) -> tuple[str, ...]:
     """The family, then the modifiers that are not types: `atom.sys.cas.b32` is atom, sys, cas."""
     if opcode.startswith("@llvm."):
         words = opcode.split(".")
-        length = 3 if words[1] in _NAMESPACES else 2
+        length = 3 if _NAMESPACES.fullmatch(words[1]) else 2
         return ".".join(words[:length]), *words[length:]
     if opcode.startswith(("@", ".", "G_")) or not opcode:
         return (opcode,)
@@ -33,11 +39,12 @@ def parts(opcode: str) -> tuple[str, ...]:
     if opcode.startswith(("v_", "s_")):  # AMDGPU
         return ("_".join(w for i, w in enumerate(opcode.split("_")) if i < 2 or not _is_type(w)),)
     first, *rest = opcode.split(".")
-    if first in _NAMESPACES and rest:
+    if rest and _NAMESPACES.fullmatch(first):
         first = f"{first}.{rest.pop(0)}"
     return first, *(word for word in rest if not _is_type(word))
 
 
+@lru_cache(maxsize=1 << 14)
 def family(opcode: str) -> str:
     return parts(opcode)[0]
 
@@ -48,39 +55,3 @@ def untyped(opcode: str) -> str:
 
 def _is_type(word: str) -> bool:
     return _TYPE.fullmatch(word) is not None
-
-
-# First words that name a target, a group of intrinsics or an MLIR dialect, and no operation.
-_NAMESPACES = frozenset(
-    [
-        "x86",
-        "aarch64",
-        "arm",
-        "amdgcn",
-        "nvvm",
-        "riscv",
-        "loongarch",
-        "ppc",
-        "wasm",
-        "experimental",
-        "vector",
-        "vp",
-        "local",
-        "global",
-        "qc",
-        "th",
-        "cv",
-        "llvm",
-        "arith",
-        "func",
-        "scf",
-        "cf",
-        "memref",
-        "tensor",
-        "linalg",
-        "affine",
-        "gpu",
-        "math",
-        "spirv",
-    ]
-)

@@ -8,22 +8,8 @@ from triage_bot.model import FailingTest
 _SHOWN = 3
 _SOURCE_SUFFIXES = (".cpp", ".h", ".td", ".def", ".inc", ".c")
 # Folders that hold the code of a whole layer, and so say nothing of a test beneath them.
-_BROAD = frozenset(
-    [
-        "llvm",
-        "clang",
-        "mlir",
-        "lib",
-        "include",
-        "test",
-        "Target",
-        "CodeGen",
-        "Transforms",
-        "Analysis",
-        "MC",
-        "tools",
-        "Dialect",
-    ]
+_BROAD = re.compile(
+    r"llvm|clang|mlir|lib|include|test|tools|Target|CodeGen|Transforms|Analysis|MC|Dialect"
 )
 
 
@@ -37,8 +23,9 @@ class Sources:
             *folders, file = path.split("/")
             if path.endswith(_SOURCE_SUFFIXES) and not {"test", "unittests"} & set(folders):
                 self._by_file.setdefault(file, []).append(path)
-                for area in {*folders, file.partition(".")[0]} - _BROAD:
-                    self._by_area.setdefault(area, []).append(path)
+                for area in {*folders, file.partition(".")[0]}:
+                    if not _BROAD.fullmatch(area):
+                        self._by_area.setdefault(area, []).append(path)
 
     def behind(self, tests: Sequence[FailingTest]) -> tuple[str, ...]:
         """Files that a message names; else those of the tests' target or pass, if they are few."""

@@ -6,8 +6,8 @@ from collections.abc import Iterator
 from typing import NamedTuple
 
 from triage_bot.review.delta import Delta
-from triage_bot.review.lines import Dialect, Line, Role, cost_of, parse_line
-from triage_bot.review.listings import Function, Listing
+from triage_bot.review.lines import Dialect, Line, Role, cost_of
+from triage_bot.review.listings import Function, Listing, parse_lines
 from triage_bot.review.opcodes import family, untyped
 
 # A function grows markedly when it passes any one (ratio, instructions) pair.
@@ -33,6 +33,7 @@ _COSTS: dict[Dialect, dict[str, re.Pattern[str]]] = {
     Dialect.IR: {
         "calls": re.compile(r"(?:\S++ = )?(?:\w{0,4}tail )?(?:call|invoke) (?!.*?@llvm\.)"),
         "branches": re.compile(r"br i1 |switch |indirectbr "),
+        "poison or unreachable": re.compile(r"unreachable$|ret .*? poison$|store .*? ptr poison,"),
         "allocas": re.compile(r"\S++ = alloca "),
     },
     Dialect.MIR: {
@@ -46,11 +47,17 @@ _ORDERING = re.compile(
     r"\b(?:[msl]?fence|membar|dmb|dsb|dbar|lwsync|sync|s_barrier|lock|volatile|seq_cst|acq_rel"
     r"|acquire|release|ldar[bh]?|stlr[bh]?)(?![\w(])"
 )
+# Fused arithmetic, jump tables and atomics: losing these matters even if the code gets shorter.
+_FEATURES = re.compile(
+    r"fma|v?fn?m(?:add|sub)\w*+|fml[as]|v_fmac?|brx|br_table|tb[bh]|JMP64m"
+    r"|atom|red|atomicrmw|cmpxchg\w*+|xadd|casp?a?l?[bh]?|amo\w++|ld[ar]?[xe][rx][bh]?|G_ATOMIC\w++"
+)
 # Moves, addresses, plain loads and stores and the simplest arithmetic come and go with any change.
 _PLUMBING = re.compile(
     r"\w{0,7}?mov[a-z]{0,4}|f?mv|mr|li|lis|lui|lu\d\di|ldi|(?:s_)?nop|COPY|local\.\w++|const"
     r"|adrp?|auipc|pca\w++|lea|getelementptr|bitcast|[sz]ext|trunc|phi|G_(?:CONSTANT|\w+EXT|TRUNC)"
-    r"|[fv]?(?:ld|st)u?[rp]?[bh]?|f?[ls][bhwd][uz]?|lf[sd]|stf?[bhwsd]|load|store|push|pop|ret"
+    r"|slti?u?|jirl|[fv]?(?:ld|st)u?[rp]?[bh]?|f?[ls][bhwd][uz]?|lf[sd]|stf?[bhwsd]"
+    r"|load|store|push|pop|ret"
     r"|v?(?:add|sub|and|x?orr?|eor|sh[lr]|[la]s[lr]|[la]shr|d?s[lr][la])(?:i?[uw]?|is)"
 )
 
@@ -59,26 +66,23 @@ class Finding(NamedTuple):
     rank: int  # lower is graver
     size: int  # of findings of one rank, the larger comes first
     subject: str  # findings with one subject are summed up as one
+    about: str  # an opcode or a function
     text: str
 
 
 def findings(listing: Listing, deltas: dict[Function, Delta]) -> Iterator[Finding]:
-    functions = {
-        function: deltas[function]
-        for function in listing.changed
-        if function.old and function.new and (deltas[function].added or deltas[function].removed)
-    }
+    functions = {f: deltas[f] for f in listing.changed if f in deltas and f.old and f.new}
     if listing.dialect is Dialect.COST:
         yield from _invalid_costs(functions)
     elif listing.dialect is not Dialect.TEXT:
         yield from _vanished(listing, functions)
         for function, delta in functions.items():
-            if function.name and listing.complete:
+            if function.name and listing.complete and delta.before:
                 yield from _worse(function, delta)
 
 
-def growth(function: Function, delta: Delta) -> str:
-    return f"{function.name}: {delta.before} → {delta.after} instructions"
+def growth(delta: Delta) -> str:
+    return f"{delta.before} → {delta.after} instructions"
 
 
 def _vanished(listing: Listing, functions: dict[Function, Delta]) -> Iterator[Finding]:
@@ -91,40 +95,41 @@ def _vanished(listing: Listing, functions: dict[Function, Delta]) -> Iterator[Fi
             grown[name] += delta.after - delta.before
             if name.rpartition(".")[2].lower() in words and delta.after >= delta.before:
                 named.add(name)
-    if sum(delta.after - delta.before for delta in functions.values()) >= 0:
-        named |= {name for name, by in grown.items() if by >= 0}
-    lost = {name for name in named if not _PLUMBING.fullmatch(name)}
+    longer = sum(delta.after - delta.before for delta in functions.values()) > 0
+    lost = {
+        name
+        for name, by in grown.items()
+        if _FEATURES.fullmatch(name)
+        or ((name in named or (longer and by > 0)) and not _PLUMBING.fullmatch(name))
+    }
     for function in listing.changed:
         lost = lost and lost - _families(function.new)
     for texts in listing.unchanged:
-        for name in list(lost):
-            lines = [parse_line(text, listing.dialect) for text in texts if name in text]
-            lost -= _families(lines)
-    if lost:
-        old = [line for function in functions for line in function.old]
-        for name in sorted(lost):
-            opcodes = [
-                x.opcode for x in old if x.role is Role.INSTRUCTION and family(x.opcode) == name
-            ]
-            spellings = set(map(untyped, opcodes))
-            shown = spellings.pop() if len(spellings) == 1 else name
-            yield Finding(0, len(opcodes), "vanished", f"{shown} {len(opcodes)} → 0")
+        lost = lost and lost - _families(parse_lines(texts, listing.dialect))
+    opcodes: dict[str, list[str]] = {name: [] for name in sorted(lost)}
+    for function in functions if lost else ():
+        for line in function.old:
+            if line.role is Role.INSTRUCTION and family(line.opcode) in lost:
+                opcodes[family(line.opcode)].append(untyped(line.opcode))
+    for name, spellings in opcodes.items():
+        shown = spellings[0] if len(set(spellings)) == 1 else name
+        yield Finding(0, len(spellings), "vanished", shown, f"{len(spellings)} → 0")
 
 
 def _worse(function: Function, delta: Delta) -> Iterator[Finding]:
     more = delta.after - delta.before
     if any(delta.after >= delta.before * r and more >= n for r, n in _MARKED_GROWTH):
-        yield Finding(2, more, "grows", growth(function, delta))
+        yield Finding(2, more, "grows", function.name, growth(delta))
     if any(_orders(line) for line in delta.removed) and not any(map(_orders, function.new)):
         words = [word for line in function.old if (word := _orders(line))]
-        text = f"{function.name}: {words[0]} {words.count(words[0])} → 0"
-        yield Finding(1, len(words), "ordering", text)
+        text = f"{words[0]} {words.count(words[0])} → 0"
+        yield Finding(1, len(words), "ordering", function.name, text)
     added = {line.text for line in delta.added}
     for name, pattern in _COSTS[function.dialect].items():
         if any(map(pattern.match, added)) and not any(pattern.match(x.text) for x in function.old):
             count = sum(1 for line in function.new if pattern.match(line.text))
             what = "gains a stack frame" if name == "stack frame" else f"{name} 0 → {count}"
-            yield Finding(3, count, name, f"{function.name}: {what}")
+            yield Finding(3, count, name, function.name, what)
 
 
 def _invalid_costs(functions: dict[Function, Delta]) -> Iterator[Finding]:
@@ -134,9 +139,10 @@ def _invalid_costs(functions: dict[Function, Delta]) -> Iterator[Finding]:
             for lines in (function.old, function.new)
         )
         if len(now) > len(was):
-            gained = next(line for line in delta.added if "Invalid" in (cost_of(line) or ""))
-            text = f"{function.name}: invalid costs {len(was)} → {len(now)} ({gained.opcode})"
-            yield Finding(0, len(now) - len(was), "invalid", text)
+            shapes = {line.shape for line in delta.added}
+            gained = next((line for line in now if line.shape in shapes), now[0])
+            text = f"invalid costs {len(was)} → {len(now)} ({gained.opcode})"
+            yield Finding(0, len(now) - len(was), "invalid", function.name, text)
 
 
 def _orders(line: Line) -> str | None:
