@@ -97,13 +97,13 @@ class TestFile:
             rf"(?<![\w-])({names})((?:-(NEXT|SAME|NOT|DAG|LABEL|EMPTY)|-(COUNT)-\d++)?"
             r"(?:\{LITERAL\})?):(.*)"
         ).search
-        kinds = {None: Kind.PLAIN, **Kind.__members__}
+        kinds = dict(Kind.__members__)
         found = []
         for number, line in enumerate(self.lines, 1):
             if ":" in line and (match := search(line)):
                 prefix, suffix, word, count, pattern = match.groups()
                 if prefix in prefixes:
-                    kind = kinds[word or count]
+                    kind = kinds[word or count or "PLAIN"]
                     found.append(
                         Directive(number, prefix, kind, pattern.strip(), suffix, match.start())
                     )

@@ -1,6 +1,7 @@
 """Who wrote a test's checks, and which command rewrites them."""
 
 import shlex
+from collections.abc import Container
 from dataclasses import dataclass
 
 import regex
@@ -39,7 +40,9 @@ SCRIPTS = {
     script.name: script
     for script in (
         Script("update_test_checks.py", "opt", "--opt-binary", _piped("opt", f"(?!{_PRINTS})")),
-        Script("update_analyze_test_checks.py", "opt", "--opt-binary", _piped("opt", f"(?={_PRINTS})")),
+        Script(
+            "update_analyze_test_checks.py", "opt", "--opt-binary", _piped("opt", f"(?={_PRINTS})")
+        ),
         Script("update_llc_test_checks.py", "llc", "--llc-binary", _piped("llc", f"(?!{_STOPS})")),
         Script("update_mir_test_checks.py", "llc", "--llc-binary", _piped("llc", f"(?={_STOPS})")),
         Script("update_givaluetracking_test_checks.py", "llc", "--llc-binary", r"(?!)"),
@@ -47,7 +50,7 @@ SCRIPTS = {
         Script("update_mca_test_checks.py", "llvm-mca", "--llvm-mca-binary", _piped("llvm-mca")),
         Script("update_mc_test_checks.py", "llvm-mc", "--llvm-mc-binary", _piped("llvm-mc")),
     )
-}  # fmt: skip
+}
 
 _TEMPORARY_CHECKS = regex.compile(r"\bFileCheck\b(?:\s++-\S++(?:\s++[A-Z][\w,-]*+)?)*+\s++%[tT]")
 _GENERATOR = regex.compile(r"(?:%python|%\{python\}|\bpython3?)\s++(\S++)")
@@ -80,13 +83,15 @@ def named_scripts(test: TestFile) -> list[Script]:
     return [SCRIPTS[name] for name in dict.fromkeys(names) if name in SCRIPTS]
 
 
-def needed_scripts(test: TestFile) -> list[Script]:
-    """Those, and the ones for RUN lines that they skip. The header's run last, and so stay."""
+def needed_scripts(test: TestFile, failing: Container[int]) -> list[Script]:
+    """Those, after the ones for the failing RUN lines that they skip."""
     named = named_scripts(test)
     skipped = [
         run.text
         for run in test.runs
-        if run.prefixes and not any(script.serves(run.text) for script in named)
+        if run.prefixes
+        and run.line in failing
+        and not any(script.serves(run.text) for script in named)
     ]
     extra = [
         script

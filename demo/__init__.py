@@ -1,0 +1,1 @@
+"""A small suite of our own, triaged from end to end."""

@@ -1,0 +1,78 @@
+"""A small checkout and a build tree around installed LLVM tools, shaped like llvm-project's."""
+
+import os
+import shutil
+import subprocess
+from dataclasses import dataclass
+from pathlib import Path
+
+SUITE = Path(__file__).with_name("suite")
+
+_LAUNCHER = """#!/usr/bin/env python3
+import sys
+
+sys.path.insert(0, {lit!r})
+if __name__ == "__main__":
+    from lit.main import main
+
+    main({{"config_map": {{{config!r}: {site!r}}}}})
+"""
+_SITE_CONFIG = """config.tools = {tools!r}
+config.test_exec_root = {output!r}
+lit_config.load_config(config, {config!r})
+"""
+
+
+@dataclass(frozen=True)
+class Project:
+    checkout: Path
+    build: Path
+
+    def lit(self, *args: str | Path) -> subprocess.CompletedProcess[str]:
+        """Runs lit from the checkout's root: on the whole suite, unless `args` name tests."""
+        named = any(not str(arg).startswith("-") and (self.checkout / arg).exists() and
+                    "llvm/test" in str(arg) for arg in args)  # fmt: skip
+        command = [self.build / "bin/llvm-lit", *args, *(() if named else ("llvm/test",))]
+        return subprocess.run(command, cwd=self.checkout, capture_output=True, text=True)
+
+    def git(self, *args: str, stdin: str | None = None) -> str:
+        author = ["-c", "user.name=triage-bot demo", "-c", "user.email=demo@example.invalid"]
+        command = ["git", *author, *args]
+        return subprocess.check_output(command, cwd=self.checkout, input=stdin, text=True)
+
+
+def find_llvm() -> Path:
+    """The folder of the LLVM tools: LLVM_BIN, or the newest that Debian's packages installed."""
+    if given := os.environ.get("LLVM_BIN"):
+        return Path(given)
+    found = [path.parent for path in Path("/usr/lib").glob("llvm-*/bin/FileCheck")]
+    if not found:
+        raise SystemExit("no LLVM tools: run `make setup`, or set LLVM_BIN")
+    return max(found, key=lambda folder: int(folder.parent.name.removeprefix("llvm-")))
+
+
+def make_project(dest: Path, llvm_bin: Path) -> Project:
+    project = Project(dest.resolve() / "llvm-project", dest.resolve() / "build")
+    shutil.copytree(SUITE, project.checkout / "llvm/test", ignore=shutil.ignore_patterns("__*"))
+    project.git("init", "-qb", "main")
+    project.git("add", "-A")
+    project.git("commit", "-qm", "Add tests with stale checks")
+    make_build(project.build, project.checkout, llvm_bin)
+    return project
+
+
+def make_build(build: Path, checkout: Path, llvm_bin: Path) -> None:
+    (build / "bin").mkdir(parents=True)
+    (build / "test").mkdir()
+    for tool in llvm_bin.iterdir():
+        if tool.name != "llvm-lit":
+            (build / "bin" / tool.name).symlink_to(tool.resolve())
+    config, site = str(checkout / "llvm/test/lit.cfg.py"), build / "test/lit.site.cfg.py"
+    site.write_text(
+        _SITE_CONFIG.format(tools=str(build / "bin"), output=str(build / "test"), config=config)
+    )
+    # Debian has moved lit once.
+    lit = next(llvm_bin.resolve().parent.glob("**/utils/lit/lit/main.py")).parent.parent
+    launcher = build / "bin/llvm-lit"
+    launcher.write_text(_LAUNCHER.format(lit=str(lit), config=config, site=str(site)))
+    launcher.chmod(0o755)

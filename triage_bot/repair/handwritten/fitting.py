@@ -1,0 +1,175 @@
+"""Fits one pattern to one input line by changing names and numbers, never the instruction."""
+
+from collections.abc import Iterator, Mapping
+from functools import lru_cache
+from typing import NamedTuple
+
+import regex
+
+from triage_bot.parsers.records import Kind
+from triage_bot.parsers.testfile import Directive
+from triage_bot.repair.handwritten.matching import Input, parts_of
+from triage_bot.repair.handwritten.pattern import Found, Piece, Translation, Variables, escaped
+
+# What each change costs. A name that was already changed this way is nearly free.
+_KNOWN_RENAME, _NAME, _NUMBER, _INSERTION = 0.25, 1.0, 2.0, 3.0
+_MAX_COST = 8.0
+
+_TOKEN = regex.compile(r"[ \t]++|-?\d[\w.]*+|[%$@^]?[\w.$][\w.$-]*+(?<!-)|[%$@]?[\w.$]++|.")
+_NUMBER_TOKEN = r"-?\d[\w.]*+"
+_SHORT_REGISTER = regex.compile(r"(?![if]\d\d?$)[a-z]{1,2}\d{1,3}")
+_BEFORE_OPCODE = frozenset(
+    {"tail", "musttail", "notail", "renamable", "frame-setup", "lock", "rep"}
+)
+_BLOCK_LABEL = regex.compile(r"([\w.$^-]++):")
+_DIAGNOSTIC = regex.compile(r"\b(?:error|warning|remark|note):")
+
+Renames = Mapping[str, str]
+
+
+class Fit(NamedTuple):
+    pattern: str
+    cost: float
+    found: Found
+    renames: Renames
+
+
+class _Token(NamedTuple):
+    piece: Piece
+    loose: str | None = None  # what else may stand here
+    cost: float = 0
+
+
+@lru_cache(maxsize=4096)
+def _tokens(parts: tuple[Piece, ...]) -> tuple[str | None, tuple[_Token, ...]]:
+    """The opcode, and the pattern's tokens with the freedom that each has."""
+    split = [
+        Piece(text, piece.literal)
+        for piece in parts
+        for text in (_TOKEN.findall(piece.text) if piece.literal else [piece.text])
+    ]
+    texts = [piece.text for piece in split]
+    assigned = next(
+        (i for i in range(1, len(texts)) if texts[i] == "=" and texts[i - 1].isspace()), 0
+    )
+    words = (
+        index
+        for index in range(assigned, len(split))
+        if split[index].literal
+        and regex.match(r"\.?[A-Za-z]", texts[index])
+        and texts[index] not in _BEFORE_OPCODE
+    )
+    at = next(words, None)
+    tokens = []
+    for index, piece in enumerate(split):
+        # `%rd[[N]]` is one name, and its literal half is not ours to change.
+        joined = any(not other.literal for other in split[max(index - 1, 0) : index + 2])
+        if piece.text.isspace() and at is not None and index > at:
+            tokens.append(_Token(piece, r"(?: [^ \n]++){0,3}?", _INSERTION))
+        elif index == at or (joined and not _stands_apart(split, index)):
+            tokens.append(_Token(piece))
+        else:
+            tokens.append(_Token(piece, *_freedom(piece.text)))
+    return (None if at is None else texts[at]), tuple(tokens)
+
+
+def _stands_apart(split: list[Piece], index: int) -> bool:
+    """Whether the blocks beside this token only match white space or punctuation."""
+    beside = split[max(index - 1, 0) : index + 2]
+    return split[index].literal and all(p.literal or p.text == "{{$}}" for p in beside)
+
+
+def _freedom(text: str) -> tuple[str | None, float]:
+    if regex.fullmatch(_NUMBER_TOKEN, text):
+        return _NUMBER_TOKEN, _NUMBER
+    if len(text) > 1 and text[0] in "%$^":
+        return regex.escape(text[0]) + r"[\w.$-]++", _NAME
+    if _SHORT_REGISTER.fullmatch(text):
+        return r"[a-z]{1,2}\d{1,3}\b", _NAME
+    if text[0] != "@" and regex.search(r"\d", text):  # a callee is the instruction under test
+        return r"\d++".join(map(regex.escape, regex.split(r"\d++", text))), _NUMBER
+    return None, 0  # a word can turn the meaning round: `ult`, `acquire`, `true`
+
+
+def fits(
+    directive: Directive, given: Input, lines: range, variables: Variables, renames: Renames
+) -> Iterator[Fit]:
+    """The ways to make the directive match one of these lines, which it does not yet."""
+    if label := _BLOCK_LABEL.fullmatch(directive.pattern):
+        # Any label looks like any other, so only a branch to it tells its new name.
+        if name := renames.get(label[1]):
+            renamed = directive._replace(pattern=f"{name}:")
+            found = given.find(
+                renamed, variables, given.starts[lines.start], given.starts[lines.stop]
+            )
+            yield from [Fit(renamed.pattern, _KNOWN_RENAME, found, renames)] if found else []
+        return
+    opcode, tokens = _tokens(parts_of(directive))
+    # Without an opcode only the place says which line is meant.
+    pinned = directive.kind in (Kind.NEXT, Kind.SAME)
+    if directive.kind is Kind.LABEL or not (opcode or pinned) or given.options.strict_whitespace:
+        return
+    candidates = [
+        number
+        for number in lines
+        if (opcode or "") in given.lines[number] and not _DIAGNOSTIC.search(given.lines[number])
+    ]
+    for insert in (False, True):
+        translation = _loosened(tokens, opcode, variables, given, insert=insert)
+        for number in list(candidates):
+            # Words are inserted into instructions only: in prose, one could be "not".
+            if insert and not regex.search(r"[%$]\w", given.lines[number]):
+                continue
+            end = given.starts[number + 1] - 1
+            if match := translation.search(given.text, given.starts[number], end):
+                candidates.remove(number)
+                pattern, cost, learned = _edit(tokens, match, renames)
+                if 0 < cost <= _MAX_COST:
+                    found = Found(*match.span(), translation.variables_after(match))
+                    yield Fit(pattern, cost, found, learned)
+
+
+def _loosened(
+    tokens: tuple[_Token, ...],
+    opcode: str | None,
+    variables: Variables,
+    given: Input,
+    *,
+    insert: bool,
+) -> Translation:
+    translation = Translation(variables, given.options)
+    for index, token in enumerate(tokens):
+        space = token.piece.text.isspace()
+        if token.loose and (insert or not space):
+            boundary = "" if space else r"(?<![\w])"
+            translation.add_regex(f"{boundary}(?P<t{index}>{token.loose}){' ' if space else ''}")
+        elif (
+            token.piece.text == opcode
+            and tokens[index + 1 :][:1]
+            and tokens[index + 1].piece.literal
+        ):
+            translation.add_regex(rf"(?<![\w.]){regex.escape(opcode)}")
+        else:
+            translation.add(token.piece)
+    return translation
+
+
+def _edit(
+    tokens: tuple[_Token, ...], match: regex.Match[str], renames: Renames
+) -> tuple[str, float, Renames]:
+    texts = []
+    cost = 0.0
+    groups = match.groupdict()
+    for index, token in enumerate(tokens):
+        old, new = token.piece.text, groups.get(f"t{index}")
+        if not new or new == old:
+            texts.append(old)
+        elif old.isspace():
+            texts.append(escaped(new) + old)
+            cost += token.cost + new.count(" ") - 1
+        else:
+            texts.append(new)
+            old, new = old.lstrip("%"), new.lstrip("%")
+            cost += _KNOWN_RENAME if renames.get(old) == new else token.cost
+            renames = {**renames, old: new}
+    return "".join(texts), cost, renames
