@@ -1,5 +1,6 @@
 """A connection to one repository on GitHub, and what its errors mean."""
 
+import math
 import os
 import time
 from collections.abc import Iterator
@@ -48,9 +49,10 @@ class Unavailable(TriageError):
 class Forge:
     """PyGithub's clients are not thread-safe, so each job makes its own with `connect`."""
 
-    def __init__(self, settings: Settings, name: str) -> None:
+    def __init__(self, settings: Settings, name: str, deadline: float) -> None:
         self.settings = settings
         self.name = name
+        self.deadline = deadline  # for downloads, on the monotonic clock
         self._app = _app(settings)
         self._auth = self._authenticate()
         self.github = Github(auth=self._auth, base_url=settings.github_api_url, **_CLIENT_OPTIONS)
@@ -92,10 +94,10 @@ class Forge:
 
 
 @contextmanager
-def connect(settings: Settings, repository: str) -> Iterator[Forge]:
+def connect(settings: Settings, repository: str, deadline: float = math.inf) -> Iterator[Forge]:
     """Errors from GitHub leave the block as TriageError, or Unavailable if worth a retry."""
     try:
-        forge = Forge(settings, repository)
+        forge = Forge(settings, repository, deadline)
         try:
             yield forge
         finally:

@@ -8,10 +8,8 @@ from enum import StrEnum
 from github.GithubObject import NotSet
 from github.IssueComment import IssueComment
 
-from triage_bot.errors import TriageError
 from triage_bot.forge.client import Forge
 
-MAX_CHARACTERS = 65_535
 PREMERGE_MARKER = "<!--PREMERGE ADVISOR COMMENT: "
 
 
@@ -35,7 +33,6 @@ class StickyComment:
         self, body: str, *, create: bool = True, current: Callable[[], bool] = lambda: True
     ) -> Outcome:
         """Safe to repeat after any failure. `current` is asked just before writing."""
-        body = sendable(body)
         found = self.find(self.forge.login)
         if not found and not create:
             return Outcome.SILENT
@@ -63,13 +60,6 @@ class StickyComment:
             if comment.user and comment.user.login == author
             if comment.body.startswith(self.marker)
         ]
-
-
-def sendable(body: str) -> str:
-    """Premerge takes over the first comment that holds its marker, so never echo that."""
-    if len(body) > MAX_CHARACTERS:
-        raise TriageError(f"a comment holds at most {MAX_CHARACTERS:,} characters")
-    return body.replace(PREMERGE_MARKER, PREMERGE_MARKER.replace(" ", "-", 1))
 
 
 def _delete(comments: list[IssueComment]) -> None:

@@ -3,7 +3,7 @@
 from dataclasses import dataclass
 from enum import StrEnum
 
-from pydantic import BaseModel, Field
+from pydantic import BaseModel, Field, TypeAdapter
 
 from triage_bot.forge.client import ACTIONS_BOT
 from triage_bot.forge.comments import PREMERGE_MARKER
@@ -29,6 +29,9 @@ class Event:
     repository: str
     number: int  # the run's id, or the pull request's number
     attempt: int = 1
+
+
+EVENT_JSON = TypeAdapter(Event)
 
 
 def run_event(repository: str, run_id: int, attempt: int) -> Event:

@@ -10,6 +10,7 @@ from github.Workflow import Workflow
 from github.WorkflowRun import WorkflowRun
 
 from triage_bot.forge.client import Forge, Unavailable
+from triage_bot.settings import Settings
 
 # A cancelled or skipped run says nothing about the tests, least of all that they pass.
 _CONCLUSIONS = frozenset({"success", "failure", "timed_out"})
@@ -29,6 +30,7 @@ class Run:
     head_repository_id: int | None
     created_at: datetime
     finished_at: datetime
+    url: str
 
 
 @dataclass(frozen=True)
@@ -40,6 +42,9 @@ class Pull:
     head_repository_id: int | None
     base_branch: str
     labels: frozenset[str]
+
+    def wants_comment(self, settings: Settings) -> bool:
+        return self.open and settings.opt_out_label not in self.labels
 
     def tested_by(self, run: Run) -> bool:
         """Whether the run tested the present head. Another fork can hold the same commit."""
@@ -53,6 +58,10 @@ def is_conclusive(event: str, conclusion: str | None) -> bool:
 
 def get_pull(forge: Forge, number: int) -> Pull:
     return _pull(forge.repository.get_pull(number))
+
+
+def touched_files(forge: Forge, number: int) -> list[str]:
+    return [file.filename for file in forge.repository.get_pull(number).get_files()]
 
 
 def get_run(forge: Forge, run_id: int, attempt: int) -> Run | None:
@@ -90,6 +99,10 @@ def runs_created(forge: Forge, start: datetime, end: datetime) -> Iterator[Run]:
         start = stop
 
 
+def commit_time(forge: Forge, sha: str) -> datetime:
+    return forge.repository.get_git_commit(sha).committer.date
+
+
 def _workflow(forge: Forge) -> Workflow:
     return forge.repository.get_workflow(PurePosixPath(forge.settings.workflow).name)
 
@@ -109,6 +122,7 @@ def _run(run: WorkflowRun) -> Run | None:
         head_repository_id=head.id if head else None,
         created_at=run.created_at,
         finished_at=run.updated_at,
+        url=run.html_url,
     )
 
 

@@ -1,0 +1,70 @@
+"""What each job did: for the limit per pull request, to triage a run only once, and for metrics."""
+
+from collections.abc import Collection
+from datetime import UTC, datetime
+
+from sqlalchemy import BigInteger, Boolean, Column, Table, Text, delete, func, select
+
+from .database import Engine, reading
+from .schema import UtcTime, metadata
+from .writes import upsert, writing
+
+jobs = Table(
+    "jobs",
+    metadata,
+    Column("id", Text, primary_key=True),
+    Column("at", UtcTime, nullable=False, index=True),
+    Column("repository", Text),
+    Column("pr", BigInteger, index=True),
+    Column("run", Text, index=True),  # the run that it set out to triage, if it came to that
+    Column("whole", Boolean),  # whether doing so again could find nothing more
+    Column("outcome", Text),
+)
+
+
+def add_jobs(engine: Engine, ids: Collection[str]) -> None:
+    rows = [{"id": job, "at": datetime.now(UTC)} for job in ids]
+    with writing(engine) as connection:
+        connection.execute(upsert(engine, jobs).on_conflict_do_nothing(), rows)
+
+
+def start_triage(engine: Engine, job: str, repository: str, pr: int, run: str) -> None:
+    _save(engine, job, repository=repository, pr=pr, run=run)
+
+
+def finish_triage(engine: Engine, job: str, *, whole: bool) -> None:
+    _save(engine, job, whole=whole)
+
+
+def finish_job(engine: Engine, job: str, outcome: str) -> None:
+    _save(engine, job, outcome=outcome)
+
+
+def is_triaged(engine: Engine, run: str) -> bool:
+    with reading(engine) as connection:
+        query = select(jobs.c.id).where(jobs.c.run == run, jobs.c.whole).limit(1)
+        return connection.scalar(query) is not None
+
+
+def other_triages(engine: Engine, job: str, repository: str, pr: int, since: datetime) -> int:
+    same_pull = (jobs.c.repository == repository, jobs.c.pr == pr)
+    query = select(func.count()).where(*same_pull, jobs.c.at >= since, jobs.c.id != job)
+    with reading(engine) as connection:
+        return connection.execute(query).scalar_one()
+
+
+def count_outcomes(engine: Engine, since: datetime) -> dict[str, int]:
+    query = select(jobs.c.outcome, func.count()).where(jobs.c.at >= since).group_by(jobs.c.outcome)
+    with reading(engine) as connection:
+        return {outcome or "unfinished": count for outcome, count in connection.execute(query)}
+
+
+def prune_jobs(engine: Engine, before: datetime) -> None:
+    with writing(engine) as connection:
+        connection.execute(delete(jobs).where(jobs.c.at < before))
+
+
+def _save(engine: Engine, job: str, **values: object) -> None:
+    row = upsert(engine, jobs).values(id=job, at=datetime.now(UTC), **values)
+    with writing(engine) as connection:
+        connection.execute(row.on_conflict_do_update(index_elements=["id"], set_=values))

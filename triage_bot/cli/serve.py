@@ -1,0 +1,24 @@
+"""`triage-bot serve`."""
+
+import asyncio
+
+import click
+
+from triage_bot.service.server import serve
+from triage_bot.service.startup import start
+from triage_bot.service.webhook import webhook_secret
+from triage_bot.settings import load_settings
+
+
+@click.command()
+@click.option("--host", default="127.0.0.1", show_default=True, help="Address to listen on.")
+@click.option("--port", type=click.IntRange(0, 65535), default=8080, show_default=True)
+def command(host: str, port: int) -> int:
+    """Run the webhook, the pages and one worker.
+
+    Settings come from TRIAGE_ environment variables.
+    """
+    settings = load_settings()
+    webhook_secret(settings)
+    asyncio.run(serve(settings, start(settings), host, port))
+    return 0

@@ -1,0 +1,15 @@
+"""`triage-bot worker`."""
+
+import click
+
+from triage_bot.service.worker import work
+from triage_bot.settings import load_settings
+
+
+@click.command()
+def command() -> int:
+    """Run a further worker on the service's database.
+
+    Settings come from TRIAGE_ environment variables.
+    """
+    work(load_settings())

@@ -1,0 +1,109 @@
+"""Puts a triage on its pull request: the comment, and with it suggestions and a check run."""
+
+import logging
+from collections.abc import Collection
+from dataclasses import dataclass
+from typing import Any
+
+from github import GithubException
+
+from triage_bot.forge.client import ACTIONS_BOT, Forge, is_refusal
+from triage_bot.forge.comments import Outcome, StickyComment
+from triage_bot.forge.runs import Pull, Run, get_pull, latest_run
+from triage_bot.forge.suggestions import suggest
+from triage_bot.model import FixState, Triage
+from triage_bot.render.comment import MARKER, render_comment
+from triage_bot.render.patches import DEFAULT_PATCH
+
+UNREADABLE = "its test results could not be read"
+_CHECK_NAME = "triage-bot"
+
+log = logging.getLogger(__name__)
+
+
+def issue_write_comments(
+    forge: Forge, number: int, commit: str, triage: Triage | None, report_url: str | None
+) -> list[dict[str, object]]:
+    """What LLVM's issue-write workflow should post, for a job whose own token cannot write."""
+    pull = get_pull(forge, number)
+    if pull.head_sha != commit or not pull.wants_comment(forge.settings):
+        return []
+    body = _note(commit, UNREADABLE)
+    if triage:
+        body = render_comment(triage, report_url=report_url, commit=commit)
+    if found := StickyComment(forge, number, MARKER).find(ACTIONS_BOT):
+        return (
+            [] if found[-1].body.strip() == body.strip() else [{"id": found[-1].id, "body": body}]
+        )
+    return [{"body": body}] if triage and triage.failed else []
+
+
+def _note(commit: str, text: str) -> str:
+    return f"{MARKER}\nNo triage for `{commit[:12]}`: {text}.\n"
+
+
+@dataclass(frozen=True)
+class Publisher:
+    forge: Forge
+    pull: Pull
+    run: Run
+    asked: bool = False  # a person asked, so answer even where we would keep quiet
+
+    def current(self) -> bool:
+        """Whether the run still has the last word on the pull request, asked afresh."""
+        latest = latest_run(self.forge, self.pull)
+        if latest and latest.finished_at > self.run.finished_at:
+            return False
+        pull = get_pull(self.forge, self.pull.number)
+        return pull.tested_by(self.run) and pull.wants_comment(self.forge.settings)
+
+    def triage(
+        self, triage: Triage, *, page: str | None = None, suggestable: Collection[str] = ()
+    ) -> Outcome:
+        """`page` is where the service shows the whole report."""
+        if not triage.failed and not self.run.green:
+            return self.note("premerge failed, but no failing test was found in its results")
+        body = render_comment(
+            triage,
+            report_url=page,
+            patch_url=page and f"{page}/{DEFAULT_PATCH}",
+            commit=self.run.head_sha,
+        )
+        # Where premerge is green its advisor has explained each failure, and ours would be noise.
+        outcome = self._write(body, create=triage.failed and (self.asked or not self.run.green))
+        said = outcome in (Outcome.CREATED, Outcome.EDITED, Outcome.UNCHANGED)
+        if said and not self.forge.settings.dry_run:
+            tests = [test for test in triage.tests if test.path in suggestable]
+            suggest(self.forge, self.pull, tests, self.current)
+            if self.forge.settings.github_app_id:
+                self._check_run(triage, page)
+        return outcome
+
+    def note(self, text: str) -> Outcome:
+        """One line in place of a triage, so that an older commit's does not stand."""
+        return self._write(_note(self.run.head_sha, text), create=self.asked)
+
+    def _write(self, body: str, *, create: bool) -> Outcome:
+        comment = StickyComment(self.forge, self.pull.number, MARKER)
+        return comment.write(body, create=create, current=self.current)
+
+    def _check_run(self, triage: Triage, page: str | None) -> None:
+        """Neutral, so it never blocks a merge. No annotations: a repeated update doubles them."""
+        verified = sum(test.fix.state is FixState.VERIFIED for test in triage.tests)
+        title = f"Failing tests: {len(triage.tests)}. Verified fixes: {verified}."
+        where = f"the [whole report]({page})" if page else "the comment on the pull request"
+        output: dict[str, Any] = {"title": title, "summary": f"See {where}."}
+        repository = self.forge.repository
+        try:
+            listed = repository.get_commit(self.run.head_sha).get_check_runs(_CHECK_NAME)
+            ours = [check for check in listed if check.app.id == self.forge.settings.github_app_id]
+            if not ours:
+                repository.create_check_run(
+                    _CHECK_NAME, self.run.head_sha, conclusion="neutral", output=output
+                )
+            elif (ours[0].output.title, ours[0].output.summary) != (title, output["summary"]):
+                ours[0].edit(output=output)
+        except GithubException as error:
+            if not is_refusal(error):
+                raise
+            log.warning("GitHub refused the check run with %s", error.status)

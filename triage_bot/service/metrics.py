@@ -1,0 +1,40 @@
+"""Prometheus metrics. Those of jobs come from the database, so they cover every worker."""
+
+from collections.abc import Iterator
+from datetime import UTC, datetime, timedelta
+
+from prometheus_client import CollectorRegistry, Counter, Histogram, Metric, generate_latest
+from prometheus_client.core import GaugeMetricFamily
+from prometheus_client.registry import Collector
+
+from triage_bot.storage.database import Engine
+from triage_bot.storage.deliveries import count_deliveries
+from triage_bot.storage.jobs import count_outcomes
+from triage_bot.storage.workers import list_workers
+
+
+class Metrics(Collector):
+    def __init__(self, engine: Engine) -> None:
+        self._engine = engine
+        self._registry = CollectorRegistry()
+        self._registry.register(self)
+        self.deliveries = Counter(
+            "triage_deliveries", "Webhook deliveries", ["result"], registry=self._registry
+        )
+        self.answer_seconds = Histogram(
+            "triage_webhook_seconds", "Time to answer a delivery", registry=self._registry
+        )
+
+    def text(self) -> bytes:
+        return generate_latest(self._registry)
+
+    def collect(self) -> Iterator[Metric]:
+        waiting = count_deliveries(self._engine, queued=False)
+        yield GaugeMetricFamily("triage_deliveries_waiting", "Stored, not yet queued", waiting)
+        workers = len(list_workers(self._engine, alive=True))
+        yield GaugeMetricFamily("triage_workers", "Workers with a fresh heartbeat", workers)
+        jobs = GaugeMetricFamily("triage_jobs", "Jobs of the last 24 hours", labels=["outcome"])
+        outcomes = count_outcomes(self._engine, datetime.now(UTC) - timedelta(days=1))
+        for outcome, count in outcomes.items():
+            jobs.add_metric([outcome], count)
+        yield jobs

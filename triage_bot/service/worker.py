@@ -1,0 +1,104 @@
+"""A worker process: runs jobs, queues stored deliveries, and takes over from dead workers."""
+
+import fcntl
+import logging
+import multiprocessing
+import os
+import shutil
+import signal
+import time
+import uuid
+from datetime import UTC, datetime, timedelta
+from itertools import count
+from pathlib import Path
+from typing import NoReturn
+
+from triage_bot.forge.events import EVENT_JSON
+from triage_bot.service.jobs import Jobs
+from triage_bot.service.queue import Queue
+from triage_bot.service.startup import start
+from triage_bot.service.upkeep import Upkeep
+from triage_bot.settings import Settings
+from triage_bot.storage.database import Engine
+from triage_bot.storage.deliveries import mark_queued, waiting_deliveries
+from triage_bot.storage.jobs import add_jobs
+from triage_bot.storage.workers import beat, forget_if_dead, list_workers
+
+_TICK_SECONDS = 0.2
+_DELIVERIES_PER_TICK = 20
+
+log = logging.getLogger(__name__)
+
+
+def work(settings: Settings) -> NoReturn:
+    """Runs until SIGTERM or SIGINT, or until the `serve` that started it is gone."""
+    signals: list[int] = []
+    for number in (signal.SIGTERM, signal.SIGINT):
+        signal.signal(number, lambda received, _frame: signals.append(received))
+    parent = multiprocessing.parent_process()
+    engine = start(settings)
+    name, scratch = _take_slot(settings.data_dir / "workers")
+    lease = timedelta(seconds=settings.takeover_seconds)
+    beat(engine, name, datetime.now(UTC) + lease)
+    queue = Queue(Jobs(settings, engine, scratch), Upkeep(settings, engine))
+    queue.launch(name)
+    log.info("worker %s is ready", name)
+
+    next_beat = 0.0
+    while not signals and (parent is None or parent.is_alive()):
+        try:
+            if time.monotonic() >= next_beat:
+                beat(engine, name, datetime.now(UTC) + lease)
+                _take_over(engine, queue, name)
+                next_beat = time.monotonic() + settings.takeover_seconds / 6
+            _queue_deliveries(engine, queue)
+        except Exception as error:  # the database will be back, and everything here can repeat
+            log.error("cannot look for work: %s", error)
+        time.sleep(_TICK_SECONDS)
+
+    # A build can take an hour, and every step can repeat, so hand jobs over rather than wait.
+    try:
+        queue.stop()
+        beat(engine, name, datetime.now(UTC))
+        log.info("worker %s has stopped", name)
+    finally:
+        os._exit(0)  # a plain exit would wait for the jobs' threads
+
+
+def _take_slot(slots: Path) -> tuple[str, Path]:
+    """A name that no living worker has and that a restart gets back, and an empty folder.
+
+    DBOS resumes a job at start-up only under the name that began it.
+    """
+    for number in count():
+        slot = slots / str(number)
+        slot.mkdir(parents=True, exist_ok=True)
+        lock = os.open(slot / "name", os.O_RDWR | os.O_CREAT, 0o600)  # held until we exit
+        try:
+            fcntl.flock(lock, fcntl.LOCK_EX | fcntl.LOCK_NB)
+            break
+        except BlockingIOError:
+            os.close(lock)
+    name = (slot / "name").read_text() or uuid.uuid4().hex
+    os.write(lock, name.encode())
+    scratch = slot / "scratch"
+    shutil.rmtree(scratch, ignore_errors=True)
+    scratch.mkdir(exist_ok=True)
+    return name, scratch
+
+
+def _take_over(engine: Engine, queue: Queue, name: str) -> None:
+    for dead in list_workers(engine, alive=False):
+        if dead != name:
+            log.info("took over %s jobs from worker %s", queue.recover(dead), dead)
+            forget_if_dead(engine, dead)
+
+
+def _queue_deliveries(engine: Engine, queue: Queue) -> None:
+    """An event is queued once however often this repeats, here or in another worker."""
+    if waiting := waiting_deliveries(engine, _DELIVERIES_PER_TICK):
+        events = [EVENT_JSON.validate_json(text) for text in waiting.values()]
+        add_jobs(engine, sorted({event.key for event in events}))
+        for event in events:
+            queue.add(event)
+        mark_queued(engine, sorted(waiting))
