@@ -187,7 +187,11 @@ def _machine_step(
     if machine.returns.match(code):
         return _ordered(template, (), ())._replace(exit=Exit.RETURN)
     if machine.calls.match(code):
-        return _ordered(template, units + labels, ())._replace(exit=Exit.CALL)
+        # Thunks, stack probes and outlined code keep to no convention.
+        helper = "__" in code or "OUTLINED" in code
+        return _ordered(template, units + labels, ())._replace(
+            exit=Exit.UNKNOWN if helper else Exit.CALL
+        )
     branch = any(_BLOCK_LABEL.search(label) for label in labels)
     leaves = _JUMP.fullmatch(line.opcode) and not branch
     if line.role is not Role.INSTRUCTION:

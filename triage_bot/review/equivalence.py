@@ -251,7 +251,7 @@ def _pair_names(
                 return None
 
     by_name = rules.read_at(a.steps[-1].exit)
-    if rules.machine:
+    if rules.machine and a.steps[-1].exit in (Exit.CALL, Exit.RETURN):
         by_name |= (a.unread() - old.shared) | (b.unread() - new.shared)
     left, right = (
         {place: unit for unit, place in run.last.items() if unit in by_name or unit in flow.shared}

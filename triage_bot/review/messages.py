@@ -17,12 +17,12 @@ _LEADS = {
 _WHOLE_TITLES = {Failure.TIMEOUT: "Timed out", Failure.XPASS: "Passes, but is marked XFAIL"}
 _ASSERTION = re.compile(r"Assertion (?:[`'].{1,400}?' failed|failed.*)|UNREACHABLE executed.*")
 _PREAMBLE = re.compile(
-    r"(?:\S++ ){0,3}?(?:fatal )?(?:error(?: in backend)?|ERROR): (?:\S++:\d++:\d++: (?:error: )?)?"
+    r"(?:\S++ ){0,3}?(?:fatal )?(?:error(?: in backend)?|ERROR): (?:\S{1,300}?:\d++:\d++: (?:error: )?)?"
     r"|\S{1,200}?: (?=Unknown|for the|unknown)"
 )
 _AFTERWORD = re.compile(r"\.? Try: .*| Did you mean .*| at pc 0x.*")
 _SELECTION = re.compile(r"Cannot select: (?:\w++: )?(\S++ = [\w:]++|intrinsic \S++)")
-_NAME = re.compile(r"""\d|^\(?(?:['"`](?!-)|[%@])|[/\\]""")
+_NAME = re.compile(r"""\d|^\(?(?:['"`](?!-)|[%@](?!llvm\.))|[/\\]""")
 
 
 def message_key(test: FailingTest) -> tuple[str, ...]:
@@ -33,6 +33,8 @@ def message_key(test: FailingTest) -> tuple[str, ...]:
     # An assertion, a frame or an option is a place in the compiler, and its digits matter.
     if _ASSERTION.match(gist) or gist.startswith(("in ", "Unknown command line argument")):
         return test.failure, gist
+    if gist.startswith("Cannot select: ") and " = " in gist:
+        return test.failure, gist.partition(" = ")[2], str(gist.count(" "))
     return test.failure, *("" if _NAME.search(word) else word for word in gist.split())
 
 
