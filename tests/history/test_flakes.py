@@ -99,6 +99,14 @@ def test_another_base_is_not_a_rerun(history):
     assert history.flaky() == []
 
 
+def test_a_rerun_needs_no_base_on_record(history):
+    history.add(1, "p1", FAIL, pr=1, base_commit="m1")
+    history.add(2, "p1", PASS, branch="users/me/topic")
+    assert history.flaky() == []
+    history.add(3, "p1", PASS, pr=1)
+    assert history.flaky() == [NAME]
+
+
 def test_a_rerun_after_main_was_mended_is_not_flaky(history):
     history.add(1, "m1", FAIL)
     history.add(2, "p1", FAIL, pr=1)

@@ -5,8 +5,9 @@ from dataclasses import dataclass
 from datetime import datetime, timedelta
 
 from triage_bot.history.flakes import by_chance, find_flakes
+from triage_bot.history.outcomes import position
 from triage_bot.history.signature import signature, symptom, systems
-from triage_bot.history.timeline import WINDOW_DAYS, Standing, Timeline, line_of, position
+from triage_bot.history.timeline import WINDOW_DAYS, Subject, Timeline
 from triage_bot.model import Blame, FailingTest, Origin
 from triage_bot.parsers.records import name_key
 from triage_bot.storage.database import Engine
@@ -53,15 +54,24 @@ def blame(
             (own if mine else others).append(past)
     if at is not None:
         own = [past for past in own if past.run.at <= at]
-    timeline, line = Timeline(others), line_of(branch)
-    place = timeline.place(line, base_commit, time)
-    dated = bool(base_commit or base_time or at)
-    judge = _Judge(timeline, own, commit, line, base_commit, place, time, dated)
-    verdicts = {
-        test.name: judge(test, numbers[name_key(test.name)])
-        for test in tests
-        if name_key(test.name) in numbers
-    }
+    timeline = Timeline(others)
+    base = timeline.branch(branch)
+    place = base.place(base_commit, time)
+    known_tests = [
+        (test, numbers[key]) for test in tests if (key := name_key(test.name)) in numbers
+    ]
+    subjects = [(number, on) for test, number in known_tests for on in systems(test.platforms)]
+    judge = _Judge(
+        timeline=timeline,
+        own=own,
+        bad={subject: base.failures(subject, place) for subject in subjects},
+        good=base.last_passes(dict.fromkeys(subjects, place), since=time - _NEAR),
+        commit=commit,
+        base_commit=base_commit,
+        time=time,
+        dated=bool(base_commit or base_time or at),
+    )
+    verdicts = {test.name: judge(test, number) for test, number in known_tests}
     return {name: verdict for name, verdict in verdicts.items() if verdict}
 
 
@@ -69,47 +79,42 @@ def blame(
 class _Judge:
     timeline: Timeline  # without the pull request's own runs, which never excuse it
     own: Sequence[PastRun]  # they can count against it
+    bad: Mapping[Subject, list[PastRun]]  # the base branch's failures in a row, at the base
+    good: Mapping[Subject, PastRun]  # and its last pass
     commit: str | None
-    line: str
     base_commit: str | None
-    place: int
     time: datetime
     dated: bool  # whether we were told when this run was, or on which base
 
     def __call__(self, test: FailingTest, number: int) -> Blame | None:
         wanted = signature(test)
         flakes = [f for f in find_flakes(self.timeline, number) if f.signature == wanted]
-        standings = [
-            standing
-            for system in sorted(systems(test.platforms))
-            if self._near(standing := self.timeline.standing(number, system, self.line, self.place))
-        ]
-        if standings and all(self._inherits(standing, number, wanted) for standing in standings):
-            bad = standings[0].bad
-            if not by_chance(bad, number, flakes):
-                return Blame(Origin.PRE_EXISTING, f"fails the same way on {_where(bad[0])}")
+        breaks, passes = [], []
+        for system in sorted(systems(test.platforms)):
+            if bad := self.bad[number, system]:
+                breaks += [bad] if self._near(bad[-1]) else []
+            elif (good := self.good.get((number, system))) and self._near(good):
+                passes.append(good)
+        inherited = breaks and all(self._inherits(bad, number, wanted) for bad in breaks)
+        if inherited and not passes and not by_chance(breaks[0], number, flakes):
+            return Blame(Origin.PRE_EXISTING, f"fails the same way on {_where(breaks[0][-1])}")
         if flakes:
             if symptom(test) is None or self._keeps_failing(number):
                 return None
             return Blame(Origin.FLAKY, flakes[0].evidence)
-        for standing in standings:
-            good = None if standing.bad else standing.good
-            if good and not self._seen_since(good, number, wanted):
-                return Blame(Origin.NEW, f"passed on {_where(good)}")
+        if passes and not self._seen_since(passes[0], number, wanted):
+            return Blame(Origin.NEW, f"passed on {_where(passes[0])}")
         return None
 
-    def _near(self, standing: Standing) -> bool:
-        last = standing.bad[0] if standing.bad else standing.good
-        return last is not None and (
-            last.run.commit == self.base_commit or self.time - position(last.run) <= _NEAR
-        )
+    def _near(self, past: PastRun) -> bool:
+        return past.run.commit == self.base_commit or self.time - position(past.run) <= _NEAR
 
-    def _inherits(self, standing: Standing, number: int, wanted: str) -> bool:
-        if not standing.bad or standing.bad[0].failures[number].signature != wanted:
+    def _inherits(self, bad: Sequence[PastRun], number: int, wanted: str) -> bool:
+        if bad[-1].failures[number].signature != wanted:
             return False
         # It failed here before the branch did: it may have landed since, and be the cause.
         return self.dated or not any(
-            position(past.run) < position(standing.bad[-1].run)
+            position(past.run) < position(bad[0].run)
             for past in self._own_streak(number)
             if past.failures[number].signature == wanted
         )

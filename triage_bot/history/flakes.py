@@ -7,7 +7,8 @@ from dataclasses import dataclass
 from datetime import timedelta
 from itertools import pairwise
 
-from triage_bot.history.timeline import MAIN, Timeline, failed_on, line_of, passed, position
+from triage_bot.history.outcomes import MAIN, failed_on, line_of, passed, position
+from triage_bot.history.timeline import Timeline
 from triage_bot.model import FixState
 from triage_bot.storage.records import PastRun
 
@@ -58,17 +59,20 @@ def by_chance(bad: Sequence[PastRun], test: int, flakes: Sequence[Flake]) -> boo
 
 def _passed_on_same_code(timeline: Timeline, past: PastRun, test: int) -> bool:
     run, size = past.run, past.extent.size
-    twins = timeline.by_code[run.commit, run.base_commit]
-    if len(twins) == 1 or not any(
-        passed(twin, test, system, size)
-        for twin in twins
+    for twin in timeline.by_commit[run.commit]:
         # A log that names no passes must have run just as many tests.
-        if test not in twin.failures and (test in twin.roster or twin.extent.size == size)
-        for system in failed_on(past, test)
-    ):
-        return False
-    # With no base on record, one head may have met a broken main and then a mended one.
-    return run.pr is None or run.base_commit is not None or not timeline.inherited(past, test)
+        if test in twin.failures or not (test in twin.roster or twin.extent.size == size):
+            continue
+        if not any(passed(twin, test, system, size) for system in failed_on(past, test)):
+            continue
+        if run.base_commit and twin.run.base_commit:
+            if run.base_commit == twin.run.base_commit:
+                return True
+        # A pull request is tested merged, so its head is other code than on its own branch.
+        # With a base unknown, one head may have met a broken main and then a mended one.
+        elif run.pr == twin.run.pr and (run.pr is None or not timeline.inherited(past, test)):
+            return True
+    return False
 
 
 def _episodes(timeline: Timeline, runs: list[PastRun], test: int) -> list[PastRun]:

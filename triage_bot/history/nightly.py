@@ -6,16 +6,9 @@ from datetime import UTC, date, datetime, time, timedelta
 from pathlib import Path
 
 from triage_bot.history.flakes import Flake, by_chance, find_flakes
+from triage_bot.history.outcomes import MAIN, line_of, position, ran
 from triage_bot.history.slow import slow_tests
-from triage_bot.history.timeline import (
-    MAIN,
-    WINDOW_DAYS,
-    Timeline,
-    failed_on,
-    line_of,
-    position,
-    ran,
-)
+from triage_bot.history.timeline import WINDOW_DAYS, Timeline
 from triage_bot.model import Drift, FixState, Verdict
 from triage_bot.storage.database import Engine
 from triage_bot.storage.names import load_names
@@ -68,17 +61,13 @@ def summarize(engine: Engine, day: date, checkout: Path | None = None) -> Summar
         by_target=_counts(_target(names[test]) for test, _ in today),
         by_platform=_counts(p or "unknown" for _, row in today for p in row.platforms.split(",")),
         causes=_causes(by_date[day]),
-        main_recorded=any(_on_main(past) for past in history),
+        main_recorded=any(not past.run.pr and line_of(past.run.branch) == MAIN for past in history),
         broken_on_main=tuple(sorted(broken, key=lambda test: (-test.since.timestamp(), test.name))),
         flaky=tuple(sorted(flaky, key=lambda test: (-test.rate, test.name))),
         brittle=tuple(sorted(brittle, key=lambda test: (-test.pull_requests, test.name))[:_TOP]),
         slowest=slowest,
         slower=slower,
     )
-
-
-def _on_main(past: PastRun) -> bool:
-    return past.run.pr is None and line_of(past.run.branch) == MAIN
 
 
 def _day(day: date, runs: Sequence[PastRun]) -> Day:
@@ -123,31 +112,27 @@ def _causes(runs: Iterable[PastRun]) -> tuple[CommonCause, ...]:
 def _broken(
     timeline: Timeline, flakes: Mapping[int, list[Flake]], names: Mapping[int, str]
 ) -> Iterator[BrokenTest]:
-    suspects: dict[int, set[str]] = defaultdict(set)
-    for past in filter(_on_main, timeline.runs):
-        for test in past.failures:
-            suspects[test] |= failed_on(past, test)
-    end = timeline.place(MAIN, None, None)
-    for test, systems in suspects.items():
-        standings = [
-            standing
-            for system in sorted(systems)
-            if (standing := timeline.standing(test, system, MAIN, end)).bad
-            and not by_chance(standing.bad, test, flakes.get(test, []))
-            and not timeline.dropped(test, standing.bad[0])
-        ]
-        if not standings:
-            continue
-        oldest = min(standings, key=lambda standing: position(standing.bad[-1].run))
-        last = max((standing.bad[0].run for standing in standings), key=lambda run: run.at)
-        platforms = ",".join(standing.bad[0].failures[test].platforms for standing in standings)
+    main = timeline.branch(MAIN)
+    breaks: dict[int, dict[str, list[PastRun]]] = defaultdict(dict)  # by test and system
+    places = {}
+    for (test, system), bad in sorted(main.broken()):
+        if not by_chance(bad, test, flakes.get(test, [])):
+            breaks[test][system] = bad
+            places[test, system] = main.place(bad[0].run.commit, bad[0].run.at)
+    passes = main.last_passes(places)
+    for test, by_system in breaks.items():
+        system, oldest = min(by_system.items(), key=lambda item: position(item[1][0].run))
+        latest = [bad[-1] for bad in by_system.values()]
+        last = max((past.run for past in latest), key=lambda run: run.at)
+        platforms = {name for past in latest for name in past.failures[test].platforms.split(",")}
+        good = passes.get((test, system))
         yield BrokenTest(
             name=names[test],
             repository=last.repository or None,
-            platforms=tuple(sorted(set(platforms.split(",")) - {""})),
-            last_good=oldest.good.run.commit if oldest.good else None,
-            first_bad=oldest.bad[-1].run.commit,
-            since=oldest.bad[-1].run.at,
+            platforms=tuple(sorted(platforms - {""})),
+            last_good=good.run.commit if good else None,
+            first_bad=oldest[0].run.commit,
+            since=oldest[0].run.at,
             last_seen=last.at,
             run=last.id,
         )

@@ -1,145 +1,133 @@
-"""One repository's runs in order, and what each says about a test."""
+"""One repository's runs in order, and when each test was broken on each branch."""
 
 from bisect import bisect_right
 from collections import defaultdict
-from collections.abc import Iterable
-from dataclasses import dataclass
+from collections.abc import Iterable, Iterator, Mapping
+from dataclasses import dataclass, field
 from datetime import datetime
-from functools import lru_cache
+from functools import cache
 
-from triage_bot.history.signature import systems
-from triage_bot.storage.records import PastRun, Run
+from triage_bot.history.outcomes import failed_on, line_of, passed, position, ran_on, same_suites
+from triage_bot.storage.records import PastRun
 
 WINDOW_DAYS = 30  # how far history looks back
 YEARS = range(1970, 3000)  # a time outside these is a slip
-MAIN = "main"
-_MAIN_NAMES = (None, "main", "master", "trunk")
-_ALIKE = 0.9  # two runs that share this much ran the same suites
+
+Subject = tuple[int, str]  # a test's number, and an operating system
 
 
-def line_of(branch: str | None) -> str:
-    """The branch's name, with every name for the main branch as MAIN."""
-    return MAIN if branch in _MAIN_NAMES else str(branch)
+@dataclass
+class _Break:
+    """A test's failures in a row. Places count a branch's recorded commits from 1."""
+
+    places: list[int] = field(default_factory=list)
+    runs: list[PastRun] = field(default_factory=list)
+    end: int | None = None  # the place at which it passed again, or was removed
 
 
-def position(run: Run) -> datetime:
-    """When the branch looked as this run saw it."""
-    return run.base_time or run.at
+class Branch:
+    """Rosters are unpacked one at a time, so each walk asks a run about all tests at once."""
 
+    def __init__(self, runs: Iterable[PastRun]) -> None:
+        commits: dict[str, list[PastRun]] = defaultdict(list)
+        for past in runs:  # a commit keeps the place of its first run, however late its others
+            commits[past.run.commit].append(past)
+        self._commits = list(commits.values())
+        self._places = {commit: place for place, commit in enumerate(commits, 1)}
+        self._breaks: dict[Subject, list[_Break]] = defaultdict(list)
+        self._sizes: dict[int, int | None] = {}  # of a run in which the test failed
+        self._find_breaks()
 
-@lru_cache(maxsize=256)
-def _systems(joined: str) -> frozenset[str]:
-    return systems(joined.split(","))
+    def place(self, commit: str | None, time: datetime) -> int:
+        """This commit's place; for one not on record, that of the last commit before `time`."""
+        known = self._places.get(commit or "")
+        return known or bisect_right(self._commits, time, key=lambda runs: position(runs[0].run))
 
+    def failures(self, subject: Subject, place: int) -> list[PastRun]:
+        """The runs that the test has failed in a row at that place, oldest first."""
+        for each in self._breaks.get(subject, ()):
+            if each.places[0] <= place and (each.end is None or place < each.end):
+                return each.runs[: bisect_right(each.places, place)]
+        return []
 
-def failed_on(past: PastRun, test: int) -> frozenset[str]:
-    """The operating systems on which the test failed in this run."""
-    failure = past.failures.get(test)
-    return _systems(failure.platforms or past.extent.systems) if failure else frozenset()
+    def broken(self) -> Iterator[tuple[Subject, list[PastRun]]]:
+        """The tests that fail at the branch's end, with their failures in a row."""
+        for subject, breaks in self._breaks.items():
+            if breaks[-1].end is None:
+                yield subject, breaks[-1].runs
 
+    def last_passes(
+        self, places: Mapping[Subject, int], since: datetime | None = None
+    ) -> dict[Subject, PastRun]:
+        """Where each test last passed, at or before its place."""
+        waiting, found = dict(places), {}
+        for place in range(max(places.values(), default=0), 0, -1):
+            runs = self._commits[place - 1]
+            for subject in [subject for subject in waiting if waiting[subject] >= place]:
+                if good := self._passing(runs, subject):
+                    found[subject] = good
+                    del waiting[subject]
+            if not waiting or (since and position(runs[0].run) < since):
+                break
+        return found
 
-def ran(past: PastRun, test: int, size: int | None) -> bool:
-    """Whether the test ran, given the size of a run in which it did.
+    def _passing(self, runs: Iterable[PastRun], subject: Subject) -> PastRun | None:
+        size = self._sizes.get(subject[0])
+        return next((past for past in runs if passed(past, *subject, size)), None)
 
-    `lit -s` names no passing test. Such a log speaks for a test when it is whole, and as large.
-    """
-    if test in past.roster:
-        return True
-    if past.extent.names_all:
-        return False
-    own = past.extent.size
-    return bool(own and size and abs(own - size) <= max(1, (1 - _ALIKE) * size))
-
-
-def passed(past: PastRun, test: int, system: str, size: int | None) -> bool:
-    return (
-        system in _systems(past.extent.systems)
-        and system not in failed_on(past, test)
-        and ran(past, test, size)
-    )
-
-
-@dataclass(frozen=True)
-class Standing:
-    """How a test last did on a branch."""
-
-    bad: tuple[PastRun, ...]  # its failures since it last passed, newest first
-    good: PastRun | None
+    def _find_breaks(self) -> None:
+        failing: dict[Subject, _Break] = {}
+        alike = cache(same_suites)
+        for place, runs in enumerate(self._commits, 1):
+            bad: dict[Subject, list[PastRun]] = defaultdict(list)
+            for past in runs:
+                for test in past.failures:
+                    self._sizes[test] = past.extent.size or self._sizes.get(test)
+                    for system in failed_on(past, test):
+                        bad[test, system].append(past)
+            for subject in failing.keys() | bad.keys():
+                if self._passing(runs, subject):
+                    if subject in failing:
+                        failing.pop(subject).end = place
+                elif subject in bad:
+                    if subject not in failing:
+                        failing[subject] = _Break()
+                        self._breaks[subject].append(failing[subject])
+                    failing[subject].places += [place] * len(bad[subject])
+                    failing[subject].runs += bad[subject]
+                elif any(
+                    subject[1] in ran_on(past) and alike(failing[subject].runs[-1], past)
+                    for past in runs
+                ):
+                    failing.pop(subject).end = place  # its suite ran without it
 
 
 class Timeline:
     def __init__(self, runs: Iterable[PastRun]) -> None:
         self.runs = sorted(runs, key=lambda past: (position(past.run), past.run.at, past.run.id))
         self.failing: dict[int, list[PastRun]] = defaultdict(list)  # by test
-        self._branch_sizes: dict[int, int | None] = {}  # of a branch's run in which a test failed
         self.by_pr: dict[int, list[PastRun]] = defaultdict(list)
-        self.by_code: dict[tuple[str, str | None], list[PastRun]] = defaultdict(list)
-        # A commit keeps the place of its first run, however late it is run again.
-        branches: dict[str, dict[str, list[PastRun]]] = defaultdict(lambda: defaultdict(list))
+        self.by_commit: dict[str, list[PastRun]] = defaultdict(list)
+        lines: dict[str, list[PastRun]] = defaultdict(list)
         for past in self.runs:
-            run = past.run
             for test in past.failures:
                 self.failing[test].append(past)
-            self.by_code[run.commit, run.base_commit].append(past)
-            if run.pr is None:
-                branches[line_of(run.branch)][run.commit].append(past)
-                for test in past.failures:
-                    self._branch_sizes[test] = past.extent.size or self._branch_sizes.get(test)
+            self.by_commit[past.run.commit].append(past)
+            if past.run.pr is None:
+                lines[line_of(past.run.branch)].append(past)
             else:
-                self.by_pr[run.pr].append(past)
-        self._commits = {line: list(commits.values()) for line, commits in branches.items()}
-        self._positions = {
-            line: [position(runs[0].run) for runs in commits]
-            for line, commits in self._commits.items()
-        }
-        self._commit_index = {
-            line: {commit: index for index, commit in enumerate(commits)}
-            for line, commits in branches.items()
-        }
+                self.by_pr[past.run.pr].append(past)
+        self._branches = {line: Branch(runs) for line, runs in lines.items()}
 
-    def place(self, line: str, commit: str | None, time: datetime | None) -> int:
-        """How many of the branch's recorded commits lead up to this commit, or else this time."""
-        positions = self._positions.get(line, [])
-        if commit is not None and commit in self._commit_index.get(line, {}):
-            return self._commit_index[line][commit] + 1
-        return len(positions) if time is None else bisect_right(positions, time)
-
-    def standing(self, test: int, system: str, line: str, place: int, depth: int = 0) -> Standing:
-        """The test's state at that place on the branch. A depth stops at so many failures."""
-        bad: list[PastRun] = []
-        size = self._branch_sizes.get(test)
-        for index in reversed(range(place)):
-            runs = self._commits[line][index]
-            if good := next((past for past in runs if passed(past, test, system, size)), None):
-                return Standing(tuple(bad), good)
-            bad += [past for past in reversed(runs) if system in failed_on(past, test)]
-            if depth and len(bad) >= depth:
-                break
-        return Standing(tuple(bad), None)
+    def branch(self, name: str | None) -> Branch:
+        return self._branches.get(line_of(name)) or Branch(())
 
     def inherited(self, past: PastRun, test: int) -> bool:
         """Whether a pull request's run failed just as its base branch then did."""
-        run, signature = past.run, past.failures[test].signature
-        if test not in self._branch_sizes:
-            return False
-        line = line_of(run.branch)
-        place = self.place(line, run.base_commit, position(run))
+        branch = self.branch(past.run.branch)
+        place = branch.place(past.run.base_commit, position(past.run))
         return any(
-            bad.failures[test].signature == signature
+            bad.failures[test].signature == past.failures[test].signature
             for system in failed_on(past, test)
-            for bad in self.standing(test, system, line, place, depth=1).bad
-        )
-
-    def dropped(self, test: int, last: PastRun) -> bool:
-        """Whether the branch ran the same suites after `last`, with the test removed or off."""
-        if not last.extent.names_all:
-            return False
-        others = int(last.roster) & ~(1 << test)
-        line = line_of(last.run.branch)
-        return any(
-            (others & int(past.roster)).bit_count() >= _ALIKE * others.bit_count()
-            for runs in self._commits[line][self.place(line, last.run.commit, None) :]
-            for past in runs
-            if past.extent.names_all and past.extent.size and test not in past.roster
-            if failed_on(last, test) <= _systems(past.extent.systems)
+            for bad in branch.failures((test, system), place)[-1:]
         )
