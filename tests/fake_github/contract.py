@@ -36,6 +36,7 @@ class Contract:
     def __init__(self, description):
         self._description = description
         self._validator = Draft4Validator(description)
+        self._blanks = {}
 
     def request(self, method, template, query, body):
         operation = self._description["paths"][template][method.lower()]
@@ -109,10 +110,20 @@ class Contract:
             return value
         if unknown := value.keys() - properties.keys():
             raise Violation(f"GitHub knows no field {sorted(unknown)}")
-        blanks = {n: self._blank(properties[n]) for n in flat.get("required", []) if n not in value}
+        blanks = {
+            n: self._blank(properties.get(n, {}))
+            for n in flat.get("required", [])
+            if n not in value
+        }
         return blanks | {name: self._complete(properties[name], v) for name, v in value.items()}
 
     def _blank(self, schema):
+        key = repr(schema)
+        if key not in self._blanks:
+            self._blanks[key] = self._make_blank(schema)
+        return self._blanks[key]
+
+    def _make_blank(self, schema):
         if self._validator.evolve(schema=schema).is_valid(None):
             return None
         flat = self._flatten(schema)

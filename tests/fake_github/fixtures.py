@@ -1,5 +1,6 @@
 """Fixtures over the fake GitHub. A conftest imports those that it needs."""
 
+import json
 import os
 from xml.sax.saxutils import escape
 
@@ -10,6 +11,7 @@ from cryptography.hazmat.primitives.asymmetric import rsa
 from tests.fake_github.contract import load_contract
 from tests.fake_github.github import APP_ID, NAME, SECRET, TOKEN, FakeGitHub
 from triage_bot.forge.client import connect
+from triage_bot.repair.diffs import make_diffs
 from triage_bot.settings import Settings
 
 TEST = "llvm/test/CodeGen/NVPTX/add.ll"
@@ -133,3 +135,13 @@ def as_app(github, tmp_path):
     )
     (file := tmp_path / "app.pem").write_bytes(pem)
     return {"github_token": None, "github_app_id": APP_ID, "github_private_key_file": file}
+
+
+def diff(before=STALE, after=FIXED, path=TEST):
+    return make_diffs({path: (before, after)})[path]
+
+
+def claims(patch, **fix):
+    """The CI step's artifact, saying that this patch fixes TEST."""
+    test = {"name": TEST_NAME, "fix": {"state": "verified", "diff": patch, **fix}}
+    return {"triage.json": json.dumps({"schema": 1, "tests": [test]})}

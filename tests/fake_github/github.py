@@ -414,7 +414,7 @@ class FakeGitHub:
             return error(403, "You must authenticate via a GitHub App.")
         id = new_id()
         own = {"id": id, "url": f"{self._repo_url}/check-runs/{id}", "app": {"id": APP_ID}}
-        self.repository.check_runs.append(request.json | own)
+        self.repository.check_runs.append(request.json | own | {"check_suite": {"id": 1}})
         return Reply(201, self.repository.check_runs[-1])
 
     @route("PATCH", _REPO + "/check-runs/{check_run_id}")

@@ -68,7 +68,7 @@ def suggestions(path: str, fix: str, pull_patch: str) -> list[ReviewComment]:
         return []
     comments = []
     for first, last, text in _replacements(fix):
-        body = fence(text.removesuffix("\n"), "suggestion") if text else "```suggestion\n```"
+        body = fence(text, "suggestion") if text else "```suggestion\n```"
         if len(body.encode()) > MAX_BYTES or not any(first in h and last in h for h in hunks):
             return []
         comment = ReviewComment(path=path, body=body, line=last, side="RIGHT")

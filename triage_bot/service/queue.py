@@ -73,7 +73,7 @@ class Queue:
             }
         )
         DBOS.launch()
-        DBOS.register_queue("events", worker_concurrency=2, polling_interval_sec=_POLL_SECONDS)
+        DBOS.register_queue("events", worker_concurrency=8, polling_interval_sec=_POLL_SECONDS)
         DBOS.register_queue(
             "jobs",
             worker_concurrency=self._settings.worker_jobs,

@@ -1,0 +1,122 @@
+"""The webhook and the pages, with no worker behind them."""
+
+import asyncio
+import gzip
+import json
+import threading
+from datetime import UTC, date, datetime
+
+import pytest
+import requests
+from aiohttp import web
+
+from tests.fake_github.fixtures import TEST, diff
+from tests.fake_github.github import sign
+from triage_bot.history.record import record_run
+from triage_bot.model import FailingTest, Fix, FixState, Triage, Verdict
+from triage_bot.service import webhook
+from triage_bot.service.server import make_app
+from triage_bot.storage.database import StorageError
+from triage_bot.storage.deliveries import waiting_deliveries
+from triage_bot.storage.records import Run
+from triage_bot.storage.summaries import save_summary
+
+
+@pytest.fixture
+def url(settings, engine):
+    loop = asyncio.new_event_loop()
+    runner = web.AppRunner(make_app(settings, engine))
+    loop.run_until_complete(runner.setup())
+    loop.run_until_complete(web.TCPSite(runner, "127.0.0.1", 0).start())
+    thread = threading.Thread(target=loop.run_forever)
+    thread.start()
+    yield f"http://127.0.0.1:{runner.addresses[0][1]}"
+    asyncio.run_coroutine_threadsafe(runner.cleanup(), loop).result()
+    loop.call_soon_threadsafe(loop.stop)
+    thread.join()
+    loop.close()
+
+
+@pytest.fixture
+def event(github, pull):
+    return github.run_event(github.repository.add_run(pull))
+
+
+def post(url, body, **headers):
+    sent = {
+        "X-GitHub-Event": "workflow_run",
+        "X-GitHub-Delivery": "1",
+        "X-Hub-Signature-256": sign(body),
+    }
+    sent |= {name.replace("_", "-"): value for name, value in headers.items()}
+    return requests.post(f"{url}/webhook", data=body, headers=sent, timeout=30).status_code
+
+
+def test_githubs_own_signature_vector():
+    digest = "757107ea0eb2509fc211221cce984b8a37570b6d7586c22c46f4379c8b043e17"
+    assert webhook.is_signed(b"It's a Secret to Everybody", b"Hello, World!", f"sha256={digest}")
+
+
+def test_json_form_and_large_deliveries_are_stored_once(github, url, engine, event):
+    large = (event[0], event[1] | {"padding": "x" * (3 << 20)})
+    sent = [("a", event, False), ("b", event, True), ("c", large, False), ("a", event, False)]
+    for guid, payload, form in sent:
+        assert github.deliver(url, payload, guid=guid, form=form).status_code == 202
+    assert sorted(waiting_deliveries(engine, 10)) == ["a", "b", "c"]
+
+
+def test_what_is_refused_is_not_stored(github, url, engine, event, pull):
+    body = json.dumps(event[1]).encode()
+    other = github.run_event(github.repository.add_run(pull), "mallory/llvm-project")
+    assert github.deliver(url, event, secret="wrong").status_code == 401
+    assert github.deliver(url, other).text == "ignored"
+    assert github.deliver(url, ("ping", {"zen": "Keep it logically awesome."})).status_code == 200
+    for signature in (None, "", "sha256=", "sha256=\xe9", sign(body + b" ")):
+        assert post(url, body, X_Hub_Signature_256=signature) == 401
+    assert post(url, b"not json", X_Hub_Signature_256="sha256=0") == 401
+    packed = {"Content_Encoding": "gzip", "X_Hub_Signature_256": sign(body)}
+    assert post(url, gzip.compress(body), **packed) == 401
+    for malformed in (b"", b"\xff", b"[]", b'{"action": "completed"}', b"[" * 100_000):
+        assert post(url, malformed) == 400
+    assert post(url, b"other=1", Content_Type="application/x-www-form-urlencoded") == 400
+    assert post(url, body, X_GitHub_Delivery=None) == 400
+    assert post(url, bytes(webhook.MAX_PAYLOAD_BYTES + 1)) == 413
+    assert waiting_deliveries(engine, 10) == {}
+    metrics = requests.get(f"{url}/metrics", timeout=10).text
+    assert 'triage_deliveries_total{result="wrong-signature"} 8.0' in metrics
+
+
+def test_a_delivery_counts_as_seen_only_once_stored(github, url, engine, event, monkeypatch):
+    def broken(*_):
+        raise StorageError("the disk is full")
+
+    with monkeypatch.context() as patched:
+        patched.setattr(webhook, "store_deliveries", broken)
+        assert github.deliver(url, event, guid="a").status_code == 503
+    assert github.deliver(url, event, guid="a").status_code == 202
+    assert list(waiting_deliveries(engine, 10)) == ["a"]
+
+
+def test_pages_and_patches(url, engine):
+    fix = Fix(FixState.VERIFIED, Verdict.MECHANICAL, diff=diff())
+    triage = Triage(tests=(FailingTest("LLVM :: <script>alert(1)</script>", TEST, fix=fix),))
+    record_run(engine, Run("abc", "0" * 40, datetime.now(UTC), "a/b", pr=7), triage)
+    save_summary(engine, date(2026, 1, 2), "<p>summary", None)
+
+    def get(path):
+        return requests.get(url + path, timeout=10)
+
+    page = get("/runs/abc")
+    assert "a/b#7" in page.text
+    assert 'href="abc/fixes.patch"' in page.text
+    assert "<script>" not in page.text
+    assert page.headers["Content-Security-Policy"].startswith("default-src 'none'")
+    patch = get("/runs/abc/fixes.patch")
+    assert patch.text == diff()
+    assert patch.headers["Content-Type"].startswith("text/plain")
+    assert patch.headers["X-Content-Type-Options"] == "nosniff"
+    assert 'href="2026-01-02"' in get("/nightly/").text
+    assert get("/nightly/2026-01-02").text == "<p>summary"
+    assert get("/healthz").ok
+    absent = ["/runs/abd", "/runs/%00", "/runs/abc/suspicious.patch", "/nightly/2026-01-03"]
+    assert {get(path).status_code for path in [*absent, "/nightly/soon", "/runs/"]} == {404}
