@@ -3,7 +3,7 @@
 from collections.abc import Collection, Iterator, Mapping
 from typing import TypeVar
 
-from sqlalchemy import Connection, bindparam, insert, select, update
+from sqlalchemy import Connection, bindparam, false, func, insert, or_, select, update
 
 from .database import Engine, reading
 from .records import storable
@@ -52,6 +52,19 @@ def find_numbers(engine: Engine, keys: Collection[str]) -> dict[str, int]:
     return {key: known[storable(key)] for key in keys if storable(key) in known}
 
 
-def load_names(engine: Engine) -> dict[int, str]:
+def load_names(engine: Engine, numbers: Collection[int]) -> dict[int, str]:
+    query = select(tests.c.number, tests.c.name)
+    names: dict[int, str] = {}
     with reading(engine) as connection:
-        return dict(connection.execute(select(tests.c.number, tests.c.name)).all())
+        for batch in batches(numbers):
+            names.update(connection.execute(query.where(tests.c.number.in_(batch))).all())
+    return names
+
+
+def keys_under(engine: Engine, prefixes: Collection[str]) -> dict[int, str]:
+    """By number, the keys that start with one of a few prefixes."""
+    lengths = {len(prefix) for prefix in prefixes}
+    starts = (func.substr(tests.c.key, 1, length).in_(prefixes) for length in lengths)
+    query = select(tests.c.number, tests.c.key).where(or_(false(), *starts))
+    with reading(engine) as connection:
+        return dict(connection.execute(query).all())

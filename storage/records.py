@@ -43,6 +43,11 @@ class Extent:
     failed: int  # failing tests and build errors
     names_all: bool = False  # whether the reports name each passing test, as `lit -s` does not
 
+    @property
+    def by_size(self) -> bool:
+        """Whether the size, and not the roster, is the better guide to which tests ran."""
+        return bool(self.size) and not self.names_all
+
 
 class FailureRow(NamedTuple):
     """A failing test, less its name. A tuple, because a summary loads a month of them."""
@@ -78,7 +83,7 @@ class Roster:
         return int.from_bytes(_unpack(self.packed), "little")
 
 
-@lru_cache(maxsize=2048)  # 21 kB each for LLVM
+@lru_cache(maxsize=256)  # 21 kB each for LLVM
 def _unpack(packed: bytes) -> bytes:
     return zlib.decompress(packed)
 

@@ -14,6 +14,7 @@ from .records import Extent, FailureRow, PastRun, Roster, Run, storable
 from .schema import failures, runs, times, triages
 from .times import add_times
 
+_FETCH = 500  # rows at a time
 _SHORT_COMMIT = re.compile("[0-9a-f]{7,39}")
 _RUN = [runs.c[column.name] for column in fields(Run)]
 _EXTENT = [runs.c[column.name] for column in fields(Extent)]
@@ -55,10 +56,11 @@ def save_run(engine: Engine, run: Run, results: Results) -> bool:
         if rows:
             listed = [{"run": number, "test": test, **row} for test, row in rows.items()]
             connection.execute(insert(failures), listed)
-        if new and results.seconds:
+        ran = () if results.extent.by_size else numbers.values()
+        if new and (ran or results.seconds):
             seconds = {numbers[key]: taken for key, taken in results.seconds.items()}
             day = run.at.astimezone(UTC).date()
-            add_times(connection, day, run.repository, results.extent.systems, seconds)
+            add_times(connection, day, run.repository, results.extent.systems, seconds, ran)
     return new
 
 
@@ -110,9 +112,10 @@ def load_history(
             for row in connection.execute(of_runs.order_by(runs.c.at, runs.c.id))
         }
         for query in queries:
-            for row in connection.execute(query):
-                if past := found.get(row[0]):
-                    past.failures[row[1]] = FailureRow._make(row[2:])
+            for rows in connection.execute(query).partitions(_FETCH):
+                for row in rows:
+                    if past := found.get(row[0]):
+                        past.failures[row[1]] = FailureRow._make(row[2:])
     return list(found.values())
 
 

@@ -95,4 +95,5 @@ times = Table(
     Column("systems", Text, primary_key=True),
     Column("seconds", LargeBinary, nullable=False),
     Column("counts", LargeBinary, nullable=False),
+    Column("runs", LargeBinary, nullable=False),
 )

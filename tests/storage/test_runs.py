@@ -15,7 +15,11 @@ DAY = timedelta(days=1)
 RUN = Run("r1", "c0ffee1", NOON, "o/r", 7, "main", "ba5e", NOON - DAY, "https://ci.invalid/1")
 ROW = FailureRow("sig", None, "Linux x64", "NEXT", "opcode", "a → b", "not-tried", None)
 RESULTS = Results(
-    '{"a": "→"}', Extent("Linux", 2, 1), {"a": "a", "b": "b"}, {"b": ROW}, {"a": 1.5, "b": 0.25}
+    '{"a": "→"}',
+    Extent("Linux", 2, 1, True),
+    {"a": "a", "b": "b"},
+    {"b": ROW},
+    {"a": 1.5, "b": 0.25},
 )
 
 
@@ -42,7 +46,7 @@ def test_saving_again_replaces_the_triage_and_counts_once(engine):
     [past] = history(engine)
     assert [row.fix for row in past.failures.values()] == ["verified"]
     [times] = load_times(engine, NOON.date(), NOON.date())
-    assert list(times.counts) == [1, 1]
+    assert list(times.counts) == list(times.runs) == [1, 1]
 
 
 def test_writers_at_once_lose_nothing(engine):
@@ -53,7 +57,7 @@ def test_writers_at_once_lose_nothing(engine):
 
     with ThreadPoolExecutor(4) as pool:
         assert sum(pool.map(save, range(12))) == 6
-    assert sorted(load_names(engine)) == list(range(8))
+    assert sorted(load_names(engine, range(99))) == list(range(8))
     [times] = load_times(engine, NOON.date(), NOON.date())
     assert (times.counts[0], times.mean(0), times.mean(7)) == (6, 1.5, None)
 
@@ -78,7 +82,7 @@ def test_lits_spelling_of_a_name_replaces_xunits(engine):
     key = "S :: v8_1/a.s"
     for index, name in enumerate([key, "S :: v8.1/a.s", key]):
         save_run(engine, replace(RUN, id=str(index)), Results("{}", RESULTS.extent, {key: name}))
-    assert load_names(engine) == {0: "S :: v8.1/a.s"}
+    assert load_names(engine, [0]) == {0: "S :: v8.1/a.s"}
 
 
 def test_latest_run(engine):

@@ -29,6 +29,10 @@ class Flake:
 def find_flakes(timeline: Timeline, test: int) -> list[Flake]:
     """The ways in which this test fails by chance, the best evidence first."""
     failing = timeline.failing.get(test, [])
+    if len(failing) < _EPISODES and all(
+        len(timeline.by_commit[p.run.commit]) == 1 for p in failing
+    ):
+        return []  # as for nearly every test
     flakes: dict[str, str] = {}
     for past in reversed(failing):
         signature = past.failures[test].signature

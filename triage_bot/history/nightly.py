@@ -6,7 +6,7 @@ from datetime import UTC, date, datetime, time, timedelta
 from pathlib import Path
 
 from triage_bot.history.flakes import Flake, by_chance, find_flakes
-from triage_bot.history.outcomes import MAIN, line_of, position, ran
+from triage_bot.history.outcomes import MAIN, count_runs, line_of, position
 from triage_bot.history.slow import slow_tests
 from triage_bot.history.timeline import WINDOW_DAYS, Timeline
 from triage_bot.model import Drift, FixState, Verdict
@@ -14,7 +14,7 @@ from triage_bot.storage.database import Engine
 from triage_bot.storage.names import load_names
 from triage_bot.storage.records import FailureRow, PastRun
 from triage_bot.storage.runs import load_history
-from triage_bot.storage.times import load_times
+from triage_bot.storage.times import DayTimes, load_times
 from triage_bot.summary import BrittleTest, BrokenTest, CommonCause, Count, Day, FlakyTest, Summary
 
 _TOP = 20  # of causes and brittle tests; broken and flaky tests are all listed
@@ -27,13 +27,15 @@ _TARGETS = {
     "SystemZ", "Thumb", "Thumb2", "VE", "WebAssembly", "X86", "XCore", "Xtensa",
 }  # fmt: skip
 
+_Flakes = Mapping[int, list[Flake]]  # by test
+
 
 def summarize(engine: Engine, day: date, checkout: Path | None = None) -> Summary:
     """What history held at the end of this UTC day. A checkout's files explain slow tests."""
     dates = [day - timedelta(age) for age in reversed(range(WINDOW_DAYS))]
     start = datetime.combine(dates[0], time(), UTC)
     history = load_history(engine, start, start + timedelta(WINDOW_DAYS))
-    names = load_names(engine)
+    times = load_times(engine, dates[0], day)
     by_date: dict[date, list[PastRun]] = defaultdict(list)
     by_repository: dict[str, list[PastRun]] = defaultdict(list)
     for past in history:
@@ -43,17 +45,19 @@ def summarize(engine: Engine, day: date, checkout: Path | None = None) -> Summar
     broken: list[BrokenTest] = []
     flaky: list[FlakyTest] = []
     brittle: list[BrittleTest] = []
-    for runs in by_repository.values():
+    for repository, runs in by_repository.items():
         timeline = Timeline(runs)
         flakes = {
             test: found for test in timeline.failing if (found := find_flakes(timeline, test))
         }
-        broken += _broken(timeline, flakes, names)
-        flaky += _flaky(timeline, flakes, names)
-        brittle += _brittle(timeline, flakes, names)
+        broken += _broken(engine, timeline, flakes)
+        days = [each for each in times if each.repository == repository]
+        flaky += _flaky(engine, timeline, flakes, days)
+        brittle += _brittle(engine, timeline, flakes)
 
     today = [(test, row) for past in by_date[day] for test, row in past.failures.items()]
-    slowest, slower = slow_tests(load_times(engine, dates[0], day), day, names, checkout)
+    names = load_names(engine, {test for test, _ in today})
+    slowest, slower = slow_tests(engine, times, day, checkout)
     return Summary(
         days=tuple(_day(each, by_date[each]) for each in dates),
         by_kind=_counts(row.kind for _, row in today),
@@ -109,9 +113,7 @@ def _causes(runs: Iterable[PastRun]) -> tuple[CommonCause, ...]:
     return tuple(sorted(causes, key=lambda c: (-c.pull_requests, -c.tests, c.title))[:_TOP])
 
 
-def _broken(
-    timeline: Timeline, flakes: Mapping[int, list[Flake]], names: Mapping[int, str]
-) -> Iterator[BrokenTest]:
+def _broken(engine: Engine, timeline: Timeline, flakes: _Flakes) -> Iterator[BrokenTest]:
     main = timeline.branch(MAIN)
     breaks: dict[int, dict[str, list[PastRun]]] = defaultdict(dict)  # by test and system
     places = {}
@@ -120,6 +122,7 @@ def _broken(
             breaks[test][system] = bad
             places[test, system] = main.place(bad[0].run.commit, bad[0].run.at)
     passes = main.last_passes(places)
+    names = load_names(engine, breaks)
     for test, by_system in breaks.items():
         system, oldest = min(by_system.items(), key=lambda item: position(item[1][0].run))
         latest = [bad[-1] for bad in by_system.values()]
@@ -139,23 +142,23 @@ def _broken(
 
 
 def _flaky(
-    timeline: Timeline, flakes: Mapping[int, list[Flake]], names: Mapping[int, str]
+    engine: Engine, timeline: Timeline, flakes: _Flakes, days: Sequence[DayTimes]
 ) -> Iterator[FlakyTest]:
     sizes = {test: timeline.failing[test][-1].extent.size for test in flakes}
-    runs = Counter(
-        test for past in timeline.runs for test in flakes if ran(past, test, sizes[test])
-    )
+    counts = count_runs(timeline.runs, days, sizes)
+    names = load_names(engine, flakes)
     for test, found in flakes.items():
         signatures = {flake.signature for flake in found}
         failures = sum(p.failures[test].signature in signatures for p in timeline.failing[test])
-        rate = round(failures / runs[test], 5)
-        yield FlakyTest(names[test], rate, failures, runs[test], found[0].evidence)
+        runs = max(counts[test], len(timeline.failing[test]) + 1)  # it passed at least once
+        yield FlakyTest(names[test], round(failures / runs, 5), failures, runs, found[0].evidence)
 
 
-def _brittle(
-    timeline: Timeline, flakes: Mapping[int, list[Flake]], names: Mapping[int, str]
-) -> Iterator[BrittleTest]:
+def _brittle(engine: Engine, timeline: Timeline, flakes: _Flakes) -> Iterator[BrittleTest]:
+    counts: dict[int, int] = {}
     for test, runs in timeline.failing.items():
+        if len(runs) < _BRITTLE_PRS:
+            continue
         by_luck = {flake.signature for flake in flakes.get(test, [])}
         prs = {
             past.run.pr
@@ -164,7 +167,9 @@ def _brittle(
             if row.signature not in by_luck and not timeline.inherited(past, test)
         }
         if len(prs) >= _BRITTLE_PRS:
-            yield BrittleTest(names[test], len(prs))
+            counts[test] = len(prs)
+    for test, name in load_names(engine, counts).items():
+        yield BrittleTest(name, counts[test])
 
 
 def _mechanical(row: FailureRow) -> bool:

@@ -1,10 +1,12 @@
 """What one stored run says about a test."""
 
+from collections.abc import Mapping, Sequence
 from datetime import datetime
 from functools import lru_cache
 
 from triage_bot.history.signature import systems
 from triage_bot.storage.records import PastRun, Run
+from triage_bot.storage.times import DayTimes
 
 MAIN = "main"
 _MAIN_NAMES = (None, "main", "master", "trunk")
@@ -36,21 +38,33 @@ def failed_on(past: PastRun, test: int) -> frozenset[str]:
     return _systems(failure.platforms or past.extent.systems) if failure else frozenset()
 
 
-def ran(past: PastRun, test: int, size: int | None) -> bool:
-    """Whether the test ran, given the size of a run in which it did.
-
-    `lit -s` names no passing test. Such a log speaks for a test when it is whole, and as large.
-    """
-    if test in past.roster:
-        return True
-    if past.extent.names_all:
-        return False
+def _presumed(past: PastRun, size: int | None) -> bool:
+    """`lit -s` names no passing test. Such a log speaks for a test if it is whole, and about as
+    large as a run that had the test, whose `size` this is."""
     own = past.extent.size
-    return bool(own and size and abs(own - size) <= max(1, (1 - _ALIKE) * size))
+    if not (past.extent.by_size and own and size):
+        return False
+    return abs(own - size) <= max(1, (1 - _ALIKE) * size)
 
 
 def passed(past: PastRun, test: int, system: str, size: int | None) -> bool:
-    return system in ran_on(past) and system not in failed_on(past, test) and ran(past, test, size)
+    return (
+        system in ran_on(past)
+        and system not in failed_on(past, test)
+        and (test in past.roster or _presumed(past, size))
+    )
+
+
+def count_runs(
+    runs: Sequence[PastRun], days: Sequence[DayTimes], sizes: Mapping[int, int | None]
+) -> dict[int, int]:
+    """How many of the runs ran each test, given their days' sums and the size of one that did."""
+    unnamed = [past for past in runs if past.extent.by_size]
+    presumed = {size: sum(_presumed(p, size) for p in unnamed) for size in set(sizes.values())}
+    return {
+        test: presumed[size] + int(sum(day.runs[test] for day in days if test < len(day.runs)))
+        for test, size in sizes.items()
+    }
 
 
 def same_suites(earlier: PastRun, later: PastRun) -> bool:

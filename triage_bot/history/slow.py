@@ -1,6 +1,7 @@
 """The slowest tests, those that got slower, and what in their files may be why."""
 
-from collections.abc import Iterator, Mapping, Sequence
+from collections import defaultdict
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from datetime import date
 from heapq import nlargest
@@ -11,7 +12,10 @@ import regex
 
 from triage_bot.checkout import Checkout
 from triage_bot.diagnosis.paths import SUITE_ROOTS, is_safe
+from triage_bot.parsers.records import name_key
 from triage_bot.parsers.testfile import TestFile
+from triage_bot.storage.database import Engine
+from triage_bot.storage.names import keys_under, load_names
 from triage_bot.storage.times import DayTimes
 from triage_bot.summary import SlowTest
 
@@ -39,55 +43,60 @@ class _Timed:
 
 
 def slow_tests(
-    times: Sequence[DayTimes], day: date, names: Mapping[int, str], checkout: Path | None
+    engine: Engine, times: Sequence[DayTimes], day: date, checkout: Path | None
 ) -> tuple[tuple[SlowTest, ...], tuple[SlowTest, ...]]:
     """The day's slowest tests, and those slower than on earlier days on the same systems."""
-    timed = []
-    for today in (each for each in times if each.day == day):
-        earlier = [
-            each
-            for each in times
-            if each.day < day
-            and (each.repository, each.systems) == (today.repository, today.systems)
-        ]
-        means = {test: mean for test in range(len(today.counts)) if (mean := today.mean(test))}
-        chosen = {test for test, mean in means.items() if mean >= _SLOWER_SECONDS}
-        for test in chosen.union(nlargest(_TOP, means, key=means.__getitem__)):
-            before = [mean for each in earlier if (mean := each.mean(test)) is not None]
-            timed.append(_Timed(test, means[test], median(before) if before else None, today))
-    tree = Checkout(checkout.resolve()) if checkout else None
-
-    def top(ranked: list[tuple[float, _Timed]]) -> tuple[SlowTest, ...]:
-        worst: dict[int, _Timed] = {}
-        for _, entry in sorted(ranked, key=lambda pair: (-pair[0], names[pair[1].test])):
-            worst.setdefault(entry.test, entry)
-        return tuple(_describe(entry, names, tree) for entry in list(worst.values())[:_TOP])
-
-    slower = [
+    timed = [entry for today in times if today.day == day for entry in _candidates(today, times)]
+    slowest = _top((entry.seconds, entry) for entry in timed)
+    slower = _top(
         (entry.seconds - entry.usual, entry)
         for entry in timed
         if entry.usual is not None
         and entry.seconds >= max(entry.usual * _SLOWER_FACTOR, entry.usual + _SLOWER_SECONDS)
-    ]
-    return top([(entry.seconds, entry) for entry in timed]), top(slower)
-
-
-def _describe(entry: _Timed, names: Mapping[int, str], tree: Checkout | None) -> SlowTest:
-    name = names[entry.test]
-    folder = name[: name.rfind("/") + 1]
-    beside = [
-        mean
-        for test, other in names.items()
-        if folder and other.startswith(folder) and test != entry.test
-        if (mean := entry.day.mean(test)) is not None
-    ]
-    return SlowTest(
-        name=name,
-        seconds=round(entry.seconds, 3),
-        usual_seconds=None if entry.usual is None else round(entry.usual, 3),
-        neighbours_seconds=round(median(beside), 3) if beside else None,
-        suspects=tuple(_suspects(name, tree)) if tree else (),
     )
+    names = load_names(engine, {entry.test for entry in slowest + slower})
+    folders: dict[str, list[int]] = defaultdict(list)
+    for test, key in keys_under(engine, {_folder(name) for name in names.values()}).items():
+        folders[_folder(key)].append(test)
+    tree = Checkout(checkout.resolve()) if checkout else None
+
+    def describe(entry: _Timed) -> SlowTest:
+        name = names[entry.test]
+        means = (entry.day.mean(test) for test in folders[_folder(name)] if test != entry.test)
+        beside = [mean for mean in means if mean is not None]
+        return SlowTest(
+            name=name,
+            seconds=round(entry.seconds, 3),
+            usual_seconds=None if entry.usual is None else round(entry.usual, 3),
+            neighbours_seconds=round(median(beside), 3) if beside else None,
+            suspects=tuple(_suspects(name, tree)) if tree else (),
+        )
+
+    return tuple(map(describe, slowest)), tuple(map(describe, slower))
+
+
+def _candidates(today: DayTimes, times: Sequence[DayTimes]) -> Iterator[_Timed]:
+    machines = (today.repository, today.systems)
+    earlier = [t for t in times if t.day < today.day and (t.repository, t.systems) == machines]
+    pairs = enumerate(zip(today.seconds, today.counts, strict=True))
+    means = {test: seconds / count for test, (seconds, count) in pairs if seconds}
+    chosen = {test for test, mean in means.items() if mean >= _SLOWER_SECONDS}
+    for test in chosen.union(nlargest(_TOP, means, key=means.__getitem__)):
+        before = [mean for each in earlier if (mean := each.mean(test)) is not None]
+        yield _Timed(test, means[test], median(before) if before else None, today)
+
+
+def _top(scored: Iterable[tuple[float, _Timed]]) -> list[_Timed]:
+    """The highest, each test once."""
+    worst: dict[int, _Timed] = {}
+    for _, entry in sorted(scored, key=lambda pair: (-pair[0], pair[1].test)):
+        worst.setdefault(entry.test, entry)
+    return list(worst.values())[:_TOP]
+
+
+def _folder(name: str) -> str:
+    folder, slash, _ = name_key(name).rpartition("/")
+    return folder + slash or "".join(name_key(name).partition(" :: ")[:2])
 
 
 def _suspects(name: str, tree: Checkout) -> Iterator[str]:

@@ -57,6 +57,7 @@ def upgrade() -> None:
         sa.Column("systems", sa.Text, primary_key=True),
         sa.Column("seconds", sa.LargeBinary, nullable=False),
         sa.Column("counts", sa.LargeBinary, nullable=False),
+        sa.Column("runs", sa.LargeBinary, nullable=False),
     )
 
 
