@@ -44,11 +44,14 @@ def read_lit_block(lines: Lines, opener: ResultLine | None) -> Block:
     section = previous = ""
     # With the external shell, stdout is printed bare and stderr always follows it.
     in_bare_stdout = False
+    in_printed_block = False  # the test printed a lit log, and this is a failure in that one
     for line in lines:
         text = line.lstrip()
-        if text.startswith("Command Output (std"):
+        if in_bare_stdout and (BANNER.match(text) or (in_printed_block and text == TERMINATOR)):
+            in_printed_block = text != TERMINATOR
+        elif text.startswith("Command Output (std") and not in_printed_block:
             section, in_bare_stdout = text, False
-        elif text == "--" and previous == "Command Output (stdout):":
+        elif text == "--" and previous == "Command Output (stdout):" and not in_printed_block:
             in_bare_stdout = not lines.peek().startswith(_INTERNAL_SHELL)
         elif text == TERMINATOR and not in_bare_stdout:
             if not section or previous == "--" or _ends_run(lines.peek(), opener):

@@ -181,10 +181,10 @@ class _Input:
     def _read_text(self, source: IO[bytes]) -> list[Report]:
         text = io.TextIOWrapper(source, encoding="utf-8-sig", errors="replace")
         head, chunks = _peek(iter(partial(text.read, _CHUNK), ""))
-        if not head.strip():
+        if len(head) < _CHUNK and not head.strip():
             raise NoResults("it is empty")
         # Unwrapping costs more than parsing, so XML and JSON that start clean skip it.
-        if (_XML.match(head) or _JSON.match(head)) and "^M\n" not in head[:200]:
+        if (_XML.match(head) or _JSON.match(head)) and "^M" not in head[:60]:
             chunks = (strip_colour(chunk) if "\x1b" in chunk else chunk for chunk in chunks)
         else:
             chunks = unwrap(chunks)

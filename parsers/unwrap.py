@@ -51,8 +51,8 @@ def unwrap(chunks: Iterable[str]) -> Iterator[str]:
             escaped = not any(sign in chunk for sign in _UNESCAPED)
         if page or escaped:
             chunk = html.unescape(chunk)
-        chunk = chunk.replace("<!-- -->", "").replace("^M\n", "\n").replace("\xa0", " ")
-        yield _LINE_PREFIX.sub("", strip_colour(chunk))
+        chunk = chunk.replace("<!-- -->", "").replace("\xa0", " ")
+        yield _LINE_PREFIX.sub("", strip_colour(chunk).replace("^M\n", "\n"))
 
 
 def _whole_lines(chunks: Iterable[str]) -> Iterator[str]:

@@ -116,7 +116,7 @@ def headline(triage: Triage, groups: Groups) -> str:
 
 
 def caveats(triage: Triage) -> list[str]:
-    """What a reader must know before trusting the rest. Our own words only."""
+    """What a reader must know before trusting the rest."""
     notes = []
     unlisted = (triage.totals.failed or 0) - len(triage.tests)
     if unlisted > 0:
@@ -142,7 +142,7 @@ def caveats(triage: Triage) -> list[str]:
         }
         shortest = min(conditions, key=lambda text: (len(text), text))
         notes.append(
-            f"In {count(skipped, 'test')}, RUN lines such as %if {shortest} could not run here."
+            f"In {count(skipped, 'test')}, conditional RUN lines could not run here ({shortest})."
         )
     return notes
 
@@ -196,4 +196,6 @@ def difference(check: Check) -> list[str]:
         return [f"{lines[0]}: {check.message}", f"  {check.expected or ''}{found}"]
     if check.drift == "inserted-line":
         return [*lines, f"+ {check.actual}", f"  {check.expected}"]
+    if check.drift == "unknown" and check.kind in ("PLAIN", "DAG", "LABEL", "COUNT"):
+        return [*lines, f"- {check.expected}", f"? {check.actual}  (FileCheck's guess)"]
     return [*lines, f"- {check.expected}", f"+ {check.actual}"]

@@ -137,7 +137,8 @@ class Sections:
     def _differences(self, tests: list[FailingTest]) -> str:
         lines = []
         for test in tests[: self.detail.rows]:
-            checks = test.checks[: self.detail.checks or 1]
+            # Where a repair was tried, its reason already says where to look.
+            checks = test.checks[: 1 if test.fix.reasons else self.detail.checks or 1]
             lines += ["", test.path or test.name]
             lines += [f"  {line}" for check in checks for line in groups.difference(check)]
             if rest := len(test.checks) - len(checks):

@@ -118,8 +118,14 @@ def _listed(places: list[str]) -> str:
 def _losses(old: View, new: View) -> Iterator[tuple[str, str]]:
     negatives = _negatives(old) - _negatives(new)
     yield from (("the negative check for", pattern) for pattern in negatives)
+    # Hand-written checks label basic blocks too, and those can get new names.
+    gone, fresh = (
+        [f for f in one if f and f not in other] for one, other in ((old, new), (new, old))
+    )
+    pairs = zip(gone, fresh, strict=True) if len(gone) == len(fresh) else ()
+    renamed = {a: b for a, b in pairs if _kinds(old[a]) == _kinds(new[b])}
     for function, was in old.items():
-        now = new.get(function, [])
+        now = new.get(renamed.get(function, function), [])
         if not function:
             yield from (("the checks of", name) for name in _subjects(was) - _subjects(now))
             continue

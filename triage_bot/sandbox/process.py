@@ -5,7 +5,7 @@ import os
 import selectors
 import signal
 import subprocess
-import tempfile
+import threading
 import time
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
@@ -34,6 +34,7 @@ class Completed:
     stopped: str | None = None  # the cap that ended it: time, memory, processes or output
 
 
+Process = subprocess.Popen[bytes]
 Watcher = Callable[[bytes], None]  # sees standard output as it comes
 
 
@@ -44,29 +45,28 @@ def supervise(
     limits: Limits,
     watch: Watcher | None = None,
 ) -> Completed:
-    with tempfile.TemporaryFile() as given:
-        given.write(stdin)
-        given.seek(0)
-        # Opened anew and read-only, so that it is no way to fill this machine's disk.
-        with open(f"/dev/fd/{given.fileno()}", "rb") as source:  # noqa: PTH123
-            process = subprocess.Popen(
-                argv,
-                stdin=source,
-                stdout=subprocess.PIPE,
-                stderr=subprocess.PIPE,
-                env=env,
-                start_new_session=True,
-            )
-    with process:
+    pipe = subprocess.PIPE  # and never a file, which the command could reopen and write to
+    with subprocess.Popen(
+        argv, stdin=pipe, stdout=pipe, stderr=pipe, env=env, start_new_session=True
+    ) as process:
+        feeder = threading.Thread(target=_feed, args=(process, stdin))
+        feeder.start()
         try:
             stdout, stderr, stopped = _collect(process, limits, watch)
         finally:
             _kill(process)
+            feeder.join()
     return Completed(process.returncode, stdout, stderr, stopped)
 
 
+def _feed(process: Process, data: bytes) -> None:
+    assert process.stdin
+    with contextlib.suppress(BrokenPipeError), process.stdin as stream:
+        stream.write(data)
+
+
 def _collect(
-    process: subprocess.Popen[bytes], limits: Limits, watch: Watcher | None
+    process: Process, limits: Limits, watch: Watcher | None
 ) -> tuple[bytes, bytes, str | None]:
     assert process.stdout and process.stderr
     stdout, stderr = bytearray(), bytearray()
@@ -93,14 +93,14 @@ def _collect(
     return bytes(stdout[: limits.output]), bytes(stderr[: limits.output]), stopped
 
 
-def _children(process: subprocess.Popen[bytes]) -> list[psutil.Process]:
+def _children(process: Process) -> list[psutil.Process]:
     with contextlib.suppress(psutil.Error):
         if process.returncode is None:
             return psutil.Process(process.pid).children(recursive=True)
     return []
 
 
-def _passed_cap(process: subprocess.Popen[bytes], limits: Limits) -> str | None:
+def _passed_cap(process: Process, limits: Limits) -> str | None:
     """Resource limits are per process, and the one on processes does not bind root."""
     children = _children(process)
     if len(children) > limits.processes:
@@ -112,7 +112,7 @@ def _passed_cap(process: subprocess.Popen[bytes], limits: Limits) -> str | None:
     return "memory" if limits.memory and resident > 2 * limits.memory else None
 
 
-def _kill(process: subprocess.Popen[bytes]) -> None:
+def _kill(process: Process) -> None:
     if process.poll() is None:
         children = _children(process)
         os.killpg(process.pid, signal.SIGKILL)

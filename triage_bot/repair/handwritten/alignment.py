@@ -132,7 +132,7 @@ def _candidates(
         return
     lowest = here
     if directive.kind in _MOVABLE:
-        lowest = max(here - _BEHIND, given.line_at(block.start) + 1)
+        lowest = max(here - _BEHIND, given.line_at(block.start - 1) + 1)
         yield from list(exact(given.starts[lowest], given.starts[here] - 1))[-1:]
     reach = {Kind.SAME: 1, Kind.NEXT: _BEHIND}.get(directive.kind, _AHEAD)
     # A pattern that still matches further on may mean a nearer line that changed.

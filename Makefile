@@ -1,0 +1,33 @@
+BIN := .venv/bin
+
+.PHONY: demo test lint bench fuzz setup
+
+demo: setup
+	$(BIN)/python -m demo
+
+test: setup
+	.ci/install-system tests
+	.ci/fetch-openapi
+	$(BIN)/pytest -n auto $(PYTEST_ARGS)
+
+lint: setup
+	$(BIN)/ruff check .
+	$(BIN)/ruff format --check .
+	$(BIN)/mypy
+	$(BIN)/lint-imports
+
+bench: setup
+	$(BIN)/python -m bench $(BENCH)
+
+fuzz: setup
+	$(BIN)/pip install --quiet atheris
+	$(BIN)/python -m bench.fuzz -max_total_time=$(or $(SECONDS),300)
+
+setup:
+	@.ci/install-system
+	@$(MAKE) --no-print-directory --silent .venv/installed
+
+.venv/installed: pyproject.toml
+	python3 -m venv .venv
+	$(BIN)/pip install --quiet --editable '.[dev]'
+	touch $@
