@@ -1,7 +1,5 @@
 """What is and is not only a renaming or a reordering, case by case."""
 
-# ruff: noqa: E501
-
 import pytest
 
 from tests.review.checks import review
@@ -36,6 +34,8 @@ SAME = {
         "ir", "br label [[NEXT:%.*]] | next: | ret void", "br label [[EXIT:%.*]] | exit: | ret void"),
     "arguments that a signature names": (
         "ir", "define i8 @f(i8 [[A:%.*]]) { | ret i8 [[A]]", "define i8 @f(i8 [[B:%.*]]) { | ret i8 [[B]]"),
+    "blocks that are variables": (
+        "ir", "br label %[[A:.*]] | [[A]]: | br label %[[A]]", "br label %[[B:.*]] | [[B]]: | br label %[[B]]"),
     "MIR blocks": ("mir", "G_BR %bb.1 | bb.1: | RET_ReallyLR", "G_BR %bb.2 | bb.2: | RET_ReallyLR"),
 }
 
@@ -83,6 +83,15 @@ DIFFERENT = {
         "add.cc.s32 %r1, 1, 2; | addc.s32 %r2, 3, 4;", "addc.s32 %r2, 3, 4; | add.cc.s32 %r1, 1, 2;"),
     "a load across a barrier": (
         "nvptx64", "ld.shared.b32 %r1, [s]; | bar.sync 0;", "bar.sync 0; | ld.shared.b32 %r1, [s];"),
+    "a parameter whose address is taken": (
+        "nvptx64",
+        "mov.b64 %rd1, f_param_0; | ld.param.b32 %r1, [f_param_0]; | st.local.b32 [%rd1], 1;",
+        "mov.b64 %rd1, f_param_0; | st.local.b32 [%rd1], 1; | ld.param.b32 %r1, [f_param_0];"),
+    "a register pair": (
+        "riscv32 -mattr=+zdinx", "li t1, 0 | fadd.d a0, a0, t1 | ret", "li t3, 0 | fadd.d a0, a0, t3 | ret"),
+    "a temporary that a helper reads": (
+        "x86_64",
+        "movq %rdi, %r11 | movq %r11, (%rsi) | callq __thunk_r11", "movq %rdi, %r10 | movq %r10, (%rsi) | callq __thunk_r11"),
     "a register's class": ("nvptx64", "ld.b8 %r1, [s]; | st.b8 [t], %r1;", "ld.b8 %rs1, [s]; | st.b8 [t], %rs1;"),
     "arguments that no signature names": (
         "ir", "[[R:%.*]] = sub i8 [[X:%.*]], [[Y:%.*]] | ret i8 [[R]]", "[[R:%.*]] = sub i8 [[Y:%.*]], [[X:%.*]] | ret i8 [[R]]"),

@@ -17,6 +17,9 @@ SUSPICIOUS = [
      "add.cc 1 → 0"),
     ("x86_64", "popcntl %edi, %eax", "shrl %edi | andl $1, %edi", "popcnt 1 → 0"),
     ("riscv64", " | ".join(["nop"] * 20), " | ".join(["nop"] * 30), "f: 20 → 30 instructions"),
+    ("amdgcn", "v_fma_f32 v0, v0, v1, v2", "v_mul_f32_e32 v0, v0, v1", "v_fma 1 → 0"),
+    ("wasm32", "f32x4.pmin", "f32x4.lt | v128.bitselect", "pmin 1 → 0"),
+    ("bpfel", "r0 = r1 | exit", "if r1 == 0 goto LBB0_1 | r0 = r1 | exit", "f: branches 0 → 1"),
     ("riscv64", "ret", "bnez a0, .LBB0_1 | .LBB0_1: | ret", "f: branches 0 → 1"),
     ("aarch64", "ret", "bl memcpy | ret", "f: calls 0 → 1"),
     ("x86_64", "retq", "movq %rax, -8(%rsp) # 8-byte Spill | retq", "f: spills 0 → 1"),
@@ -56,6 +59,13 @@ def test_changed(target, old, new, evidence):
     found = review(target, old, new)
     assert found.verdict is Verdict.CHANGED
     assert evidence in found.evidence
+
+
+def test_long_lines_are_quoted_from_where_they_differ():
+    old, new = (f"--> {'(1 + %a) ' * 40}U: [0,{n})" for n in (8, 4))
+    [line] = review("scev", old, new).evidence
+    assert "[0,8) → …" in line
+    assert line.endswith("[0,4)")
 
 
 def test_a_family_that_another_function_keeps_has_not_vanished():
@@ -114,6 +124,14 @@ def test_a_hand_written_register_count_is_mechanical():
     assert judge(before, after).verdict is Verdict.MECHANICAL
 
 
+def test_equivalent_outputs_make_a_renaming_mechanical_but_no_other_edit():
+    output = "f: // @f\nmov.b32 %r{0}, 1;\nst.b32 [p], %r{0};\nret;"
+    outputs = [(output.format(1), output.format(2))]
+    before = hand_written("CHECK: mov.b32 %r1, 1;")
+    assert judge(before, hand_written("CHECK: mov.b32 %r2, 1;"), outputs).verdict == "mechanical"
+    assert judge(before, hand_written("CHECK: ret;"), outputs).verdict == "changed"
+
+
 def test_a_test_with_nothing_to_compare_joins_no_cause():
     test = hand_written("CHECK: ret;")
     found = judge(test, test, [("ret;", "ret;")])
@@ -136,3 +154,25 @@ def test_real_outputs_show_what_the_checks_do_not(llvm_bin, triple):
     assert found.verdict is Verdict.SUSPICIOUS
     assert found.evidence[0] in ("fma.rn 1 → 0", "fmadd 1 → 0")
     assert found.evidence[1].startswith("scale: ")
+
+
+def test_real_ir_is_compared_by_function(llvm_bin):
+    def optimised(passes):
+        source = """define i8 @pick(i1 %c, i8 %a) {
+        entry:
+          br i1 %c, label %yes, label %end
+        yes:
+          br label %end
+        end:
+          %0 = phi i8 [ %a, %yes ], [ 0, %entry ]
+          ret i8 %0
+        }"""
+        command = [llvm_bin / "opt", "-S", f"-passes={passes}"]
+        return subprocess.run(command, input=source, capture_output=True, text=True).stdout
+
+    test = TestFile("; RUN: opt -S < %s | FileCheck %s\n; CHECK: ret")
+    lost_fold = judge(test, test, [(optimised("simplifycfg"), optimised("verify"))])
+    assert lost_fold.verdict is Verdict.SUSPICIOUS
+    assert "pick: branches 0 → 1" in lost_fold.evidence
+    named = judge(test, test, [(optimised("verify"), optimised("instnamer"))])
+    assert "renamed consistently" in named.evidence[0]

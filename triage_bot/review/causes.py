@@ -1,7 +1,6 @@
 """Group all failing tests into a few causes."""
 
 import heapq
-import re
 from collections import Counter
 from collections.abc import Iterator, Mapping, Sequence
 from typing import TYPE_CHECKING
@@ -11,6 +10,7 @@ from triage_bot.review.edits import Edit
 from triage_bot.review.messages import message_key, message_title
 from triage_bot.review.sources import Sources
 from triage_bot.review.symptoms import logged_edits, symptom
+from triage_bot.review.wording import cut, narrowed, plain
 
 if TYPE_CHECKING:  # Replay without a build never judges, and starts sooner for it.
     from triage_bot.review.judge import Review
@@ -19,7 +19,6 @@ _TITLE_WIDTH = 140
 _EXAMPLE_WIDTH = 160
 # A test may join any cause that explains it at least this well, relative to its best.
 _GOOD_ENOUGH = 0.45
-_VARIABLE = re.compile(r"%?\[\[(\w++)\]\]")
 
 
 def find_causes(
@@ -51,7 +50,7 @@ def find_causes(
     causes = [_from_message(members, sources) for members in by_message.values()]
     for edit, names in groups:
         files = sources.behind([by_name[name] for name in names])
-        causes.append(Cause(_cut(edit.title, _TITLE_WIDTH), names, _example(edit), files=files))
+        causes.append(Cause(cut(edit.title, _TITLE_WIDTH), names, _example(edit), files=files))
     crashed = {name for name, test in by_name.items() if test.failure is Failure.CRASH}
     return tuple(sorted(causes, key=lambda c: (c.tests[0] not in crashed, -len(c.tests), c.tests)))
 
@@ -97,7 +96,7 @@ def _size(edit: Edit) -> float:
 def _from_message(tests: list[FailingTest], sources: Sources) -> Cause:
     commands = [test.reproduce for test in tests if test.reproduce]
     return Cause(
-        _cut(message_title(tests), _TITLE_WIDTH),
+        cut(message_title(tests), _TITLE_WIDTH),
         tuple(test.name for test in tests),
         command=min(commands, key=len, default=None),
         files=sources.behind(tests),
@@ -105,11 +104,8 @@ def _from_message(tests: list[FailingTest], sources: Sources) -> Cause:
 
 
 def _example(edit: Edit) -> str | None:
-    lines = [f"-{line}" for line in edit.removed] + [f"+{line}" for line in edit.added]
-    plain = (_VARIABLE.sub(lambda name: f"%{name[1].lower()}", line) for line in lines)
-    return "\n".join(_cut(line, _EXAMPLE_WIDTH) for line in plain) or None
-
-
-def _cut(text: str, width: int) -> str:
-    text = " ".join(text.split())
-    return text if len(text) <= width else text[: width - 1] + "…"
+    removed, added = ([plain(line) for line in side] for side in (edit.removed, edit.added))
+    if len(removed) == len(added) == 1:
+        removed[0], added[0] = narrowed(removed[0], added[0], _EXAMPLE_WIDTH)
+    lines = [f"-{line}" for line in removed] + [f"+{line}" for line in added]
+    return "\n".join(cut(line, _EXAMPLE_WIDTH) for line in lines) or None

@@ -13,7 +13,7 @@ from triage_bot.review.opcodes import family, parts
 class Edit(NamedTuple):
     key: str  # equal for the same change in two tests
     title: str
-    weight: float  # how well this would explain a test: 1 for an exact respelling
+    weight: float  # how well this would explain a test: 1 for a respelling in every function
     removed: tuple[str, ...]  # an example
     added: tuple[str, ...]
 
@@ -24,7 +24,7 @@ _EXAMPLE_LINES = 2
 _FAMILIES = 3  # of those that a function gains or loses, the commonest
 _WORD = re.compile(r"[%@!#]?[A-Za-z][\w.]*+")
 _FILLER = re.compile(
-    r"[ifsp]\d++|x|vscale|ptr|half|bfloat|float|double|void|true|false|null|zeroinitializer|splat"
+    r"[ifsp]\d++|[a-z]|vscale|ptr|half|bfloat|float|double|void|true|false|null|zeroinitializer|splat"
 )
 _SYMBOL = re.compile(r"@[\w.$]++|(?<=[(\[])[A-Za-z_][\w.$]*+(?=[)\]+])|\b0[xfd]\w++|e\+\d++")
 
@@ -80,8 +80,7 @@ def _rewrite(old: Line, new: Line, dialect: Dialect) -> Sequence[_Name]:
     if dialect is Dialect.COST and cost_of(old) != cost_of(new):
         return [(f"cost {name}", f"Cost of {shown} changes", 1.0)]
     if dialect is Dialect.TEXT or not name:
-        start = " ".join(_WORD.findall(old.text.partition(": ")[0])[:4])
-        title = f"Lines that start with {start} change" if start else "Printed values change"
+        title = f"{old.opcode} changes" if old.opcode else "Printed values change"
         return [(title, title, 0.3)]
     if old.opcode != new.opcode:
         return _respelling(old.opcode, new.opcode)
@@ -96,7 +95,7 @@ def _rewrite(old: Line, new: Line, dialect: Dialect) -> Sequence[_Name]:
     if (more := new.shape.count(", ") - old.shape.count(", ")) and old.shape[-1] != ">":
         change = "more" if more > 0 else "fewer"
         return [(f"{name} {change}", f"{shown} has {change} operands", 1.0)]
-    return [(f"operands {name}", f"Operands of {shown} change", 0.3)]
+    return [(f"operands {name}", f"Operands of {shown} change", 0.2)]
 
 
 @lru_cache(maxsize=1 << 12)

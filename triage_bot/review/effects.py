@@ -37,6 +37,7 @@ _IR_PURE = re.compile(
     r"|(?:extract|insert)(?:element|value)|shufflevector"
     r"|@llvm\.(?:f?abs|[su]m(?:in|ax)|fma|ctpop|ct[lt]z|bswap|fsh[lr]|vscale)"
 )
+_IR_TERMINATORS = ("br", "switch", "indirectbr", "callbr", "ret", "unreachable")
 _MIR_NAME = re.compile(MIR_NAME)
 _MIR_PURE = re.compile(
     r"COPY|REG_SEQUENCE|G_(?:F?CONSTANT|IMPLICIT_DEF|ADD|SUB|MUL|AND|X?OR|SHL|[AL]SHR|PTR_ADD|ICMP"
@@ -76,7 +77,8 @@ def ir_step(line: Line) -> Step:
         return Step(template, tuple(names[results:]), tuple(names[:results]))
     if line.opcode == "load" and " volatile " not in template and " atomic " not in template:
         return Step(template, (*names[results:], MEMORY), tuple(names[:results]))
-    return _ordered(template, names[results:], names[:results])
+    step = _ordered(template, names[results:], names[:results])
+    return step._replace(exit=Exit.BRANCH) if line.opcode in _IR_TERMINATORS else step
 
 
 def _signature(template: str, names: list[str]) -> Step:
@@ -122,7 +124,7 @@ def ptx_step(line: Line) -> Step:
     template = _PTX_NAME.sub("\0", line.code)
     key = template + "".join(name.rstrip("0123456789") for name in names if name[0] == "%")
     if template in ("{", "}") or template.startswith(".param "):
-        return Step(key, (), ())
+        return Step(key, (), (), Exit.BRANCH if template == "}" else None)
     operands = template.partition(" ")[2]
     results = operands.partition("}" if operands.startswith("{") else ",")[0].count("\0")
     sources, targets = tuple(names[results:]), tuple(names[:results])

@@ -43,24 +43,23 @@ class Prover:
             return False
         if all(a.code == b.code for a, b in zip(old, new, strict=True)):
             return True
-        if listing.dialect in (Dialect.COST, Dialect.TEXT):
+        # Unchecked lines lie between those of a partial listing, and may use any name.
+        if not listing.complete or listing.dialect in (Dialect.COST, Dialect.TEXT):
             return False
         rules = self._rules(listing, function)
         return _same(_Flow(rules.steps(old), rules), _Flow(rules.steps(new), rules), rules)
 
     def _rules(self, listing: Listing, function: Function) -> "_Rules":
-        # Unchecked lines lie between those of a partial listing, so none of them may move.
-        in_order = not listing.complete
         if listing.dialect is not Dialect.ASSEMBLY:
             step = effects.ir_step if listing.dialect is Dialect.IR else effects.mir_step
-            return _Rules(step, in_order)
+            return _Rules(step)
         if listing.architecture.startswith("nvptx"):
             # Once a parameter's address is taken, any store may change the parameter.
             escapes = any(x.opcode[:3] == "mov" and "_param_" in x.code for x in function.new)
             written = any(x.opcode.startswith("st.local") for x in function.new)
-            return _Rules(effects.ptx_step, in_order or (escapes and written), listing.complete)
+            return _Rules(effects.ptx_step, in_order=escapes and written, undefined_are_free=True)
         machine = machine_for(listing.architecture, listing.command)
-        if not machine or in_order or not function.name:
+        if not machine or not function.name:
             return _Rules(effects.assembly_step)
         if self._unusual or self._symbols & machine.registers.keys():
             return _Rules(effects.assembly_step)
@@ -74,7 +73,12 @@ class Prover:
             _WIDE_SCALAR.search(returned) and "64" in listing.architecture
         ):
             results = machine.results
-        return _Rules(effects.machine_step(machine), False, False, machine, results, self._volatile)
+        return _Rules(
+            effects.machine_step(machine),
+            machine=machine,
+            results=results,
+            loads_in_order=self._volatile,
+        )
 
     @cached_property
     def _unusual(self) -> bool:

@@ -9,6 +9,9 @@ from triage_bot.review.lines import Dialect, Line, Role, cost_of
 from triage_bot.review.listings import Function
 from triage_bot.review.opcodes import family
 from triage_bot.review.suspicion import Finding, growth
+from triage_bot.review.wording import cut, narrowed
+
+_QUOTE_WIDTH = 70
 
 
 def summed_up(found: Iterable[Finding]) -> list[str]:
@@ -61,7 +64,8 @@ def costs(functions: Iterable[Function]) -> list[str]:
 def quoted(edit: Edit) -> str:
     """An edit's own lines, for where counting instructions would mislead."""
     if edit.removed and edit.added:
-        return f"{edit.removed[0]} → {edit.added[0]}"
+        lines = narrowed(edit.removed[0], edit.added[0], _QUOTE_WIDTH)
+        return " → ".join(cut(line, _QUOTE_WIDTH) for line in lines)
     return ("adds " if edit.added else "drops ") + "".join((edit.added or edit.removed)[:1])
 
 

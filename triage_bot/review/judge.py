@@ -12,7 +12,10 @@ from triage_bot.review.edits import Edit, find_edits
 from triage_bot.review.equivalence import Prover
 from triage_bot.review.lines import Dialect
 from triage_bot.review.listings import Function, Listing, from_checks, from_outputs
-from triage_bot.review.suspicion import findings
+from triage_bot.review.suspicion import Finding, findings
+from triage_bot.review.wording import cut
+
+_Outcome = tuple[Verdict, list[str], tuple[Edit, ...]]
 
 _EVIDENCE_LINES = 4
 _EVIDENCE_WIDTH = 160
@@ -20,6 +23,7 @@ _EDITS_KEPT = 12
 _FUNCTIONS_NAMED = 60  # Edits are named from a sample; verdicts always read every function.
 _MECHANICAL = "Only names, declarations or the order of independent instructions change"
 _UNPROVEN = "Same instructions, with other operands or in another order"
+_BRITTLE = "Hand-written checks depend on the old order or names"
 _SCRIPT_FURNITURE = re.compile(r"(?:;|//|#)*+\.?$|\W{1,3} NOTE: (?:Assertions|These prefixes) ")
 
 
@@ -33,27 +37,30 @@ class Review:
 
 def judge(before: TestFile, after: TestFile, outputs: Sequence[tuple[str, str]] = ()) -> Review:
     """Compare each RUN line's checks, or its real (base, new) `outputs` where these are given."""
-    listings = from_outputs(before, outputs) or from_checks(before, after)
+    real = from_outputs(before, outputs)
+    listings = real or from_checks(before, after)
     functions = dict.fromkeys(function for listing in listings for function in listing.changed)
     deltas = {function: delta(function.old, function.new) for function in functions}
     differing = {f: d for f, d in deltas.items() if d.removed or d.added}
     instructions = _instructions(listings, deltas)
     if differing:
-        edits = _edits(differing)
-        verdict, lines = _weigh(listings, differing, edits, instructions is not None)
+        verdict, lines, edits = _weigh(listings, differing, instructions is not None)
     elif before is after and not listings:
         verdict, lines, edits = Verdict.CHANGED, [], ()
     else:
         verdict, lines, edits = _prove(before, after, listings)
-    shown = (x if len(x) <= _EVIDENCE_WIDTH else f"{x[: _EVIDENCE_WIDTH - 1]}…" for x in lines)
-    return Review(verdict, tuple(shown)[:_EVIDENCE_LINES], instructions, edits)
+    if real and verdict is Verdict.MECHANICAL and not _only_renames(before, after):
+        # The output is the same code, but what gets applied is an edit that a person should see.
+        verdict, edits = Verdict.CHANGED, (edits[0]._replace(key=_BRITTLE, title=_BRITTLE),)
+        lines = [f"the output is equivalent: {lines[0]}"]
+    shown = tuple(cut(line, _EVIDENCE_WIDTH) for line in lines[:_EVIDENCE_LINES])
+    return Review(verdict, shown, instructions, edits)
 
 
-def _weigh(
-    listings: list[Listing], deltas: dict[Function, Delta], edits: tuple[Edit, ...], counted: bool
-) -> tuple[Verdict, list[str]]:
+def _weigh(listings: list[Listing], deltas: dict[Function, Delta], counted: bool) -> _Outcome:
     """Some line is new or gone: is that a cause for concern?"""
     found = [finding for listing in listings for finding in findings(listing, deltas)]
+    edits = _edits(deltas)
     if found:
         lines = evidence.summed_up(found)
     elif counted:
@@ -64,20 +71,36 @@ def _weigh(
         lines = list(dict.fromkeys(map(evidence.quoted, edits[:2])))
     if counted and not any(finding.subject == "grows" for finding in found):
         lines += evidence.worst_growth(deltas)
-    return Verdict.SUSPICIOUS if found else Verdict.CHANGED, lines
+    return Verdict.SUSPICIOUS if found else Verdict.CHANGED, lines, (*_loss(found), *edits)
 
 
-def _prove(
-    before: TestFile, after: TestFile, listings: list[Listing]
-) -> tuple[Verdict, list[str], tuple[Edit, ...]]:
+def _loss(found: list[Finding]) -> list[Edit]:
+    """A vanished family explains a test better than the assorted code that replaces it.
+
+    Its weight leaves the test free to join only a cause that explains nearly all of it.
+    """
+    lost = sorted((f for f in found if f.subject == "vanished"), key=lambda f: -f.size)[:1]
+    titles = {f"{finding.about} is no longer emitted": finding.example for finding in lost}
+    return [Edit(title, title, 1.8, example, ()) for title, example in titles.items()]
+
+
+def _only_renames(before: TestFile, after: TestFile) -> bool:
+    return before is not after and all(
+        [line.shape for line in function.old] == [line.shape for line in function.new]
+        for listing in from_checks(before, after)
+        for function in listing.changed
+    )
+
+
+def _prove(before: TestFile, after: TestFile, listings: list[Listing]) -> _Outcome:
     """Only names and order differ. That is mechanical if the data flow is provably the same."""
     prover = Prover(before.text)
     functions = [function for listing in listings for function in listing.changed]
     for listing in listings:
         for function in listing.changed:
             if not prover.proves(listing, function):
-                edit = _example(_UNPROVEN, function)
-                lines = [f"{_UNPROVEN}; not shown to be equivalent", evidence.quoted(edit)]
+                edit = _example(_UNPROVEN if listing.complete else _BRITTLE, function)
+                lines = [f"{edit.title}; not shown to be equivalent", evidence.quoted(edit)]
                 return Verdict.CHANGED, lines, (edit,)
     if _other_lines(before) != _other_lines(after):
         return Verdict.CHANGED, ["lines change that no RUN line is seen to check"], ()
@@ -119,7 +142,9 @@ def _instructions(listings: list[Listing], deltas: dict[Function, Delta]) -> Ins
 
 
 def _edits(deltas: dict[Function, Delta]) -> tuple[Edit, ...]:
-    sample = list(deltas.items())[:: -(-len(deltas) // _FUNCTIONS_NAMED)]
+    # A function that only one side checks says nothing of what the compiler changed.
+    sample = [(f, d) for f, d in deltas.items() if f.old and f.new] or list(deltas.items())
+    sample = sample[:: -(-len(sample) // _FUNCTIONS_NAMED)]
     weights: dict[str, float] = {}
     examples: dict[str, Edit] = {}
     # Smallest first, since those make the clearest examples.

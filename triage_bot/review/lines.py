@@ -71,11 +71,14 @@ _MIR_NAME = re.compile(rf"{MIR_NAME}|\$\w++")
 _MIR_FLAGS = re.compile(r"\b(?:killed|renamable|dead) ")
 _MIR_OPCODE = re.compile(r"(?:[a-z-]++ )*+((?:t2?|[a-z]{1,3}(?=[A-Z]))?[A-Z]\w*+)(?: |$)")
 _MIR_PSEUDOS = ("CFI_", "DBG_", "EH_LABEL", "KILL", "IMPLICIT_DEF", "BUNDLE")
+_HEADING = re.compile(r"(?:Loop \S++ )?([A-Za-z][A-Za-z -]{2,50}?)(?::| is )")
 COST = re.compile(
     r"Cost Model: (?:Found an estimated cost of (\S++) for instruction"
     r"|Found costs of ((?:\S++ ){1,4}?)for|(Invalid) cost for instruction): "
 )
-TOOL = re.compile(r"(?<![\w.-])(llc|opt|clang|mlir-\w++|llvm-(?:dis|link|mca?|objdump|readobj))")
+TOOL = re.compile(
+    r"(?<![\w.-])(llc|opt(?![\w-])|clang|mlir-\w++|llvm-(?:dis|link|mca?|objdump|readobj))"
+)
 _MIR_OUTPUT = re.compile(r"-(?:run-pass|stop-after|stop-before|passes)\b")
 _ANALYSIS_OUTPUT = re.compile(r"print<|-disable-output|-debug-only|-fsyntax-only|-ast-")
 
@@ -166,7 +169,8 @@ def _cost(text: str) -> Line:
 
 
 def _text(text: str) -> Line:
-    return Line(text, Role.OTHER, text, "", text)
+    heading = _HEADING.match(text)
+    return Line(text, Role.OTHER, text, heading[1] if heading else "", text)
 
 
 _PARSERS = {

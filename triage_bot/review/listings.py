@@ -4,6 +4,7 @@ import re
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from functools import cached_property
+from itertools import chain
 
 from triage_bot.parsers.records import Kind
 from triage_bot.parsers.testfile import Directive, TestFile
@@ -120,6 +121,8 @@ def _listing(
 ) -> Listing:
     dialect = dialect or dialect_of(command)
     triples = set(_TRIPLE.findall(command)) or set(_MODULE_TRIPLE.findall(test.text))
+    if not complete and old.keys() != new.keys():  # A LABEL was edited, and may be a block's.
+        old, new = ({"": tuple(chain(*side.values()))} for side in (old, new))
     changed, unchanged = [], []
     for name in old | new:
         if old.get(name) == new.get(name):

@@ -17,10 +17,12 @@ _LEADS = {
 _WHOLE_TITLES = {Failure.TIMEOUT: "Timed out", Failure.XPASS: "Passes, but is marked XFAIL"}
 _ASSERTION = re.compile(r"Assertion (?:[`'].{1,400}?' failed|failed.*)|UNREACHABLE executed.*")
 _PREAMBLE = re.compile(
-    r"(?:\S++ ){0,3}?(?:fatal )?(?:error(?: in backend)?|ERROR): (?:\S{1,300}?:\d++:\d++: (?:error: )?)?"
+    r"(?:\S++ ){0,3}?(?:fatal )?(?:error(?: in backend)?|ERROR): "
+    r"(?:\S{1,300}?:\d++:\d++: (?:error: )?)?"
     r"|\S{1,200}?: (?=Unknown|for the|unknown)"
 )
-_AFTERWORD = re.compile(r"\.? Try: .*| Did you mean .*| at pc 0x.*")
+# Advice after the first sentence, an address, and the second dash of an option.
+_INCIDENTAL = re.compile(r"(?<!\.)\. [A-Z].*| at pc 0x.*|(?<='-)-")
 _SELECTION = re.compile(r"Cannot select: (?:\w++: )?(\S++ = [\w:]++|intrinsic \S++)")
 _NAME = re.compile(r"""\d|^\(?(?:['"`](?!-)|[%@](?!llvm\.))|[/\\]""")
 
@@ -55,4 +57,4 @@ def _gist(message: str | None) -> str:
     if selection := _SELECTION.search(text):  # The node's operands follow, and always differ.
         return f"Cannot select: {selection[1]}"
     preamble = _PREAMBLE.match(text)
-    return _AFTERWORD.sub("", text[preamble.end() if preamble else 0 :]) or text
+    return _INCIDENTAL.sub("", text[preamble.end() if preamble else 0 :]) or text

@@ -68,6 +68,7 @@ class Finding(NamedTuple):
     subject: str  # findings with one subject are summed up as one
     about: str  # an opcode or a function
     text: str
+    example: tuple[str, ...] = ()
 
 
 def findings(listing: Listing, deltas: dict[Function, Delta]) -> Iterator[Finding]:
@@ -106,14 +107,15 @@ def _vanished(listing: Listing, functions: dict[Function, Delta]) -> Iterator[Fi
         lost = lost and lost - _families(function.new)
     for texts in listing.unchanged:
         lost = lost and lost - _families(parse_lines(texts, listing.dialect))
-    opcodes: dict[str, list[str]] = {name: [] for name in sorted(lost)}
+    lines: dict[str, list[Line]] = {name: [] for name in sorted(lost)}
     for function in functions if lost else ():
         for line in function.old:
             if line.role is Role.INSTRUCTION and family(line.opcode) in lost:
-                opcodes[family(line.opcode)].append(untyped(line.opcode))
-    for name, spellings in opcodes.items():
-        shown = spellings[0] if len(set(spellings)) == 1 else name
-        yield Finding(0, len(spellings), "vanished", shown, f"{len(spellings)} → 0")
+                lines[family(line.opcode)].append(line)
+    for name, gone in lines.items():
+        spellings = {untyped(line.opcode) for line in gone}
+        shown = spellings.pop() if len(spellings) == 1 else name
+        yield Finding(0, len(gone), "vanished", shown, f"{len(gone)} → 0", (gone[0].text,))
 
 
 def _worse(function: Function, delta: Delta) -> Iterator[Finding]:
