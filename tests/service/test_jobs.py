@@ -2,6 +2,7 @@
 
 import json
 import socket
+from datetime import timedelta
 
 import pytest
 
@@ -114,6 +115,13 @@ def test_a_rerun_that_ends_in_mid_job_wins(github, pull, handle):
     run = finished_run(github, pull, "add.ll")
     github.on("/logs", call=lambda: run.rerun("success"))
     assert handle(run) == "stale"
+
+
+def test_a_run_that_is_only_touched_in_mid_job_still_counts(github, pull, handle):
+    run = finished_run(github, pull, "add.ll")
+    later = run.updated_at + timedelta(minutes=1)
+    github.on("/logs", call=lambda: setattr(run, "updated_at", later))
+    assert handle(run) == "created"
 
 
 def test_a_cancelled_run_is_no_pass(github, pull, handle):

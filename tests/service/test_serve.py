@@ -11,10 +11,11 @@ from concurrent.futures import ThreadPoolExecutor
 import psutil
 import pytest
 
-from tests.fake_github.fixtures import finished_run
-from tests.fake_github.github import SECRET, TOKEN
+from tests.fake_github.fixtures import console, finished_run
+from tests.fake_github.github import BOT, SECRET, TOKEN
 from tests.fake_github.server import error
 from tests.fake_github.service import Service, environment, eventually
+from triage_bot.render.comment import MARKER
 
 
 @pytest.fixture
@@ -30,6 +31,7 @@ def test_every_mishap_ends_with_at_most_one_comment_and_no_stale_one(github, env
     """Each on a pull request of its own, all at once."""
     repository = github.repository
     names = ["repeated", "late", "502", "429", "hourly", "pushed", "cancelled", "forbidden"]
+    names += ["expired", "broken"]
     pulls = {name: repository.open_pull() for name in names}
     runs = {name: finished_run(github, pull, "first.ll") for name, pull in pulls.items()}
     post = {name: f"POST .*/{pull.number}/comments" for name, pull in pulls.items()}
@@ -48,6 +50,10 @@ def test_every_mishap_ends_with_at_most_one_comment_and_no_stale_one(github, env
         f"/{runs['pushed'].artifacts[0].id}/zip", call=lambda: repository.push(pulls["pushed"])
     )
     github.on(post["forbidden"], error(403, "Resource not accessible by integration"), times=99)
+    runs["expired"].artifacts[0].expired = True
+    runs["expired"].jobs[0].log = console("from-the-log.ll").encode()
+    repository.add_comment(pulls["broken"].number, BOT, f"{MARKER}\nof an older commit")
+    github.on(f"/runs/{runs['broken'].id}/artifacts", error(404, "Not Found"))
     runs.pop("cancelled").conclusion = "cancelled"
 
     with Service(env) as service:
@@ -66,10 +72,12 @@ def test_every_mishap_ends_with_at_most_one_comment_and_no_stale_one(github, env
     }
     assert "second.ll" in comments["late"][0]
     assert "first.ll" not in comments["late"][0]
+    assert "from-the-log.ll" in comments["expired"][0]
+    assert "could not be read" in comments["broken"][0]
     assert times[1] - times[0] >= 3
     assert len(github.seen(post["502"])) == len(github.seen(post["forbidden"])) == 1
     assert len(github.seen(f"/{runs['repeated'].artifacts[0].id}/zip")) == 1
-    assert jobs == {"created": 4, "unchanged": 1, "stale": 2, "error": 1}
+    assert jobs == {"created": 5, "unchanged": 1, "stale": 2, "error": 2}
     log = "".join(service.lines)
     assert all(json.loads(line)["level"] for line in service.lines)
     assert not any(secret in log for secret in (SECRET, TOKEN, "sig=signed"))
@@ -195,6 +203,7 @@ def _runs(process):
         ({"repositories": None}, "TRIAGE_REPOSITORIES"),
         ({"github_token": None}, "TRIAGE_GITHUB_TOKEN"),
         ({"database_url": "mysql://x"}, "database URL"),
+        ({"build_command": "true", "build_mounts": "/no/such/folder"}, "/no/such/folder"),
     ],
 )
 def test_it_refuses_to_start_with_one_line(github, tmp_path, settings, cause):

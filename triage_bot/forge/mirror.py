@@ -11,6 +11,7 @@ from dataclasses import dataclass
 from datetime import UTC, datetime
 from pathlib import Path
 from typing import IO
+from urllib.parse import quote
 
 import regex
 
@@ -23,6 +24,11 @@ _CONFIG = {
     "core.symlinks": "false",
     "core.hooksPath": os.devnull,
     "gc.autoDetach": "false",  # so that it runs under the lock
+    # Pull requests' commits have no ref here. Without these, each fetch would soon repack it all.
+    "gc.cruftPacks": "true",
+    "gc.bigPackThreshold": "512m",
+    "http.lowSpeedLimit": "1",
+    "http.lowSpeedTime": "300",
     "user.name": "triage-bot",
     "user.email": "triage-bot@invalid",
 }
@@ -52,10 +58,11 @@ class Mirror:
         The pull request controls the log. If it is wrong or missing, or GitHub no longer has the
         commit, merge here: into the logged base, or the branch as it was `at` the run's start.
         """
-        tip = f"refs/heads/{branch}"
+        # Flat, or a deleted branch `a` would stand in the way of a later `a/b`.
+        tip = f"refs/heads/{quote(branch, safe='')}"
         merge, base = _first(_FETCHED_MERGE, log), _first(_MERGE_SUBJECT, log)
         with self._fetching(url, token) as fetch:
-            fetch(f"+{tip}:{tip}", head)
+            fetch(f"+refs/heads/{branch}:{tip}", head)
             if merge:
                 with suppress(GitError):
                     fetch(merge)

@@ -11,8 +11,9 @@ from triage_bot.forge.client import ACTIONS_BOT, Forge, is_refusal
 from triage_bot.forge.comments import Outcome, StickyComment
 from triage_bot.forge.runs import Pull, Run, get_pull, latest_run
 from triage_bot.forge.suggestions import suggest
-from triage_bot.model import FixState, Triage
+from triage_bot.model import Triage
 from triage_bot.render.comment import MARKER, render_comment
+from triage_bot.render.groups import grouped, headline
 from triage_bot.render.patches import DEFAULT_PATCH
 
 UNREADABLE = "its test results could not be read"
@@ -52,7 +53,8 @@ class Publisher:
     def current(self) -> bool:
         """Whether the run still has the last word on the pull request, asked afresh."""
         latest = latest_run(self.forge, self.pull)
-        if latest and latest.finished_at > self.run.finished_at:
+        another = latest and (latest.id, latest.attempt) != (self.run.id, self.run.attempt)
+        if latest and another and latest.finished_at > self.run.finished_at:
             return False
         pull = get_pull(self.forge, self.pull.number)
         return pull.tested_by(self.run) and pull.wants_comment(self.forge.settings)
@@ -89,8 +91,7 @@ class Publisher:
 
     def _check_run(self, triage: Triage, page: str | None) -> None:
         """Neutral, so it never blocks a merge. No annotations: a repeated update doubles them."""
-        verified = sum(test.fix.state is FixState.VERIFIED for test in triage.tests)
-        title = f"Failing tests: {len(triage.tests)}. Verified fixes: {verified}."
+        title = headline(triage, grouped(triage))
         where = f"the [whole report]({page})" if page else "the comment on the pull request"
         output: dict[str, Any] = {"title": title, "summary": f"See {where}."}
         repository = self.forge.repository

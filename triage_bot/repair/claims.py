@@ -42,7 +42,7 @@ log = logging.getLogger(__name__)
 
 class Claim(BaseModel, frozen=True):
     state: FixState
-    by: tuple[str, ...] = ()
+    by: tuple[str, ...] = Field((), fail_fast=True)
     diff: str | None = None
 
 

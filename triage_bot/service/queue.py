@@ -61,11 +61,14 @@ class Queue:
         self._locate, self._poll, self._nightly = locate, poll, nightly
 
     def launch(self, worker: str) -> None:
-        url = parse_url(self._settings.database_url).render_as_string(hide_password=False)
+        url = parse_url(self._settings.database_url)
+        if url.drivername == "sqlite":
+            # A file takes one writer at a time, and DBOS's many commits would delay the webhook's.
+            url = url.set(database=f"{url.database}-queue")
         DBOS(
             config={
                 "name": "triage-bot",
-                "system_database_url": url,
+                "system_database_url": url.render_as_string(hide_password=False),
                 "application_version": _VERSION,
                 "executor_id": worker,
                 "serializer": DBOSPortableJSONSerializer(),  # the default is pickle

@@ -1,7 +1,10 @@
 """What `serve` and `worker` check before they take any work."""
 
+import shutil
+
 from triage_bot.errors import TriageError
 from triage_bot.forge.client import require_credentials
+from triage_bot.sandbox.bubblewrap import Sandbox
 from triage_bot.service.logs import start_logging
 from triage_bot.settings import Settings
 from triage_bot.storage.database import Engine, StorageError, open_database
@@ -11,6 +14,15 @@ def start(settings: Settings) -> Engine:
     if not settings.repositories:
         raise TriageError("set TRIAGE_REPOSITORIES to the repositories to watch, as owner/name")
     require_credentials(settings)
+    if not shutil.which("git"):
+        raise TriageError("git is not installed")
+    if settings.build_command:
+        # Found out later, this would be blamed on each pull request's build.
+        try:
+            Sandbox(settings.build_mounts).check()
+        except TriageError as error:
+            raise TriageError(f"TRIAGE_BUILD_COMMAND: {str(error).partition('; ')[0]}") from None
+    settings.data_dir.mkdir(parents=True, exist_ok=True)
     try:
         engine = open_database(settings.database_url)
     except StorageError as error:
