@@ -7,7 +7,7 @@ from dataclasses import dataclass
 from datetime import date
 from typing import TypeVar
 
-from triage_bot.render.markdown import cell
+from triage_bot.render.markdown import code, prose, table
 from triage_bot.render.pages import counted, environment
 from triage_bot.summary import Count, Day, SlowTest, Summary
 
@@ -144,7 +144,11 @@ def _sections(summary: Summary) -> list[str]:
             "Causes that hit most pull requests",
             ("Cause", "Pull requests", "Tests"),
             summary.causes,
-            lambda cause: (_text(cause.title), f"{cause.pull_requests:,}", f"{cause.tests:,}"),
+            lambda cause: (
+                prose(cause.title, _CELL),
+                f"{cause.pull_requests:,}",
+                f"{cause.tests:,}",
+            ),
         ),
         _table(
             f"Brittle over {window}",
@@ -160,8 +164,7 @@ def _sections(summary: Summary) -> list[str]:
 def _slow_table(title: str, tests: Sequence[SlowTest]) -> str:
     def row(test: SlowTest) -> tuple[str, ...]:
         times = (test.seconds, test.usual_seconds, test.neighbours_seconds)
-        suspects = "; ".join(test.suspects)
-        return (_text(test.name), *map(_seconds, times), suspects and _text(suspects))
+        return (_text(test.name), *map(_seconds, times), prose("; ".join(test.suspects), _CELL))
 
     suspects = ["Suspects"] if any(test.suspects for test in tests[:_ROWS]) else []
     return _table(title, ("Test", "Time", "Usually", "Neighbours", *suspects), tests, row)
@@ -175,16 +178,16 @@ def _table(
 ) -> str:
     if not items:
         return ""
-    rows = [heads, ["---"] * len(heads), *map(row, items[:_ROWS])]
+    header = f"| {' | '.join(heads)} |\n{'|---' * len(heads)}|"
     lines = [f"### {title}"] if title else []
-    lines += [f"| {' | '.join(cells[: len(heads)])} |" for cells in rows]
+    lines.append(table(header, [list(row(item)[: len(heads)]) for item in items[:_ROWS]]))
     if len(items) > _ROWS:
         lines.append(f"\nAnd {len(items) - _ROWS:,} more.")
     return "\n".join(lines)
 
 
 def _text(text: str) -> str:
-    return cell(text if len(text) <= _CELL else f"{text[: _CELL // 2]}…{text[-_CELL // 2 :]}")
+    return code(text if len(text) <= _CELL else f"{text[: _CELL // 2]}…{text[-_CELL // 2 :]}")
 
 
 def _commit(commit: str | None) -> str:

@@ -1,0 +1,105 @@
+"""`record`, `nightly` and `replay --history`, as a user drives them."""
+
+import json
+import random
+from datetime import UTC, datetime, timedelta
+
+import pytest
+from click.testing import CliRunner
+
+from tests.history.script import SUITE, hours, lit_log, mismatch, succinct_log, xunit
+from triage_bot.cli.main import cli
+
+FLAKY, BROKEN, FIXED = SUITE[:3]
+SCRIPT = [
+    (1, "aaa1", "--branch=main", []),
+    (2, "aaa2", "--branch=main", [FLAKY]),
+    (3, "aaa2", "--branch=main", []),
+    (4, "bbb1", "--pr=7", [FIXED]),
+    (5, "bbb2", "--pr=7", [FIXED]),
+    (6, "bbb3", "--pr=7", []),
+    (7, "aaa3", "--branch=main", [BROKEN]),
+    (8, "aaa4", "--branch=main", [BROKEN]),
+    (9, "ccc1", "--pr=8", [BROKEN]),
+]
+
+
+def failures(tests):
+    return {test: mismatch(test) for test in tests}
+
+
+@pytest.fixture
+def run(database_url):
+    def run(*args, stdin=None):
+        env = {"TRIAGE_DATABASE_URL": database_url}
+        result = CliRunner().invoke(cli, list(map(str, args)), stdin, env, catch_exceptions=False)
+        assert result.exit_code == 0, result.output
+        return result.stdout
+
+    return run
+
+
+@pytest.mark.parametrize("write", [xunit, lit_log, succinct_log])
+def test_a_scripted_day_in_any_order_with_repeats(run, write):
+    steps = random.Random(write.__name__).sample(SCRIPT * 2, 2 * len(SCRIPT))
+    for hour, commit, where, failing in steps:
+        report = write(failures(failing))
+        run("record", "-", "--commit", commit, where, "--at", hours(hour), stdin=report)
+
+    summary = json.loads(run("nightly", "--date=2026-03-10", "--format=json"))
+    assert (summary["runs"], summary["failures"], summary["failing_pull_requests"]) == (9, 6, 2)
+    assert [(t["name"], t["failures"], t["runs"]) for t in summary["flaky"]] == [
+        (f"LLVM :: {FLAKY}", 1, 9)
+    ]
+    assert [(t["name"], t["last_good"], t["first_bad"]) for t in summary["broken_on_main"]] == [
+        (f"LLVM :: {BROKEN}", "aaa2", "aaa3")
+    ]
+
+    def origins(*options):
+        report = write(failures([FLAKY, BROKEN, FIXED]))
+        triage = json.loads(run("replay", "-", "--format=json", *options, stdin=report))
+        return [test["origin"] for test in triage["tests"]]
+
+    assert origins() == ["unknown"] * 3
+    flaky, broken, fixed = origins("--history", "--pr=9")
+    assert (flaky, broken) == ("flaky", "pre-existing")
+    assert fixed == ("unknown" if write is succinct_log else "new")
+
+
+def test_the_same_report_counts_once_whatever_its_file_is_called(run, tmp_path):
+    said = []
+    for name, seconds in [("a.xml", 4), ("b.xml", 4), ("a.xml", 6)]:
+        (tmp_path / name).write_text(xunit({}, seconds={FLAKY: seconds}))
+        said.append(run("record", tmp_path / name, "--commit=aaa1", "--branch=main").split()[0])
+    assert said == ["Recorded", "Already", "Recorded"]
+    summary = json.loads(run("nightly", "--format=json", "--output-dir", tmp_path / "out"))
+    assert (summary["runs"], summary["slowest"][0]["seconds"]) == (2, 5)
+    written = sorted(file.name for file in (tmp_path / "out").iterdir())
+    assert written == ["nightly.html", "nightly.json", "nightly.md"]
+
+
+def test_the_default_day_is_yesterday_in_utc(run):
+    yesterday = (datetime.now(UTC) - timedelta(days=1)).date()
+    at = f"{yesterday - timedelta(days=1)}T23:00-02:00"
+    run("record", "-", "--commit=aaa1", "--pr=1", "--at", at, stdin=xunit({}))
+    assert run("nightly").startswith(f"## Tests on {yesterday} (UTC)\n\nNo run of main")
+
+
+@pytest.mark.parametrize(
+    ("args", "cause"),
+    [
+        ("record - --commit=a", "either --pr or --branch"),
+        ("record - --commit=a --pr=1 --branch=main", "either --pr or --branch"),
+        ("record - --commit= --pr=1", "--commit"),
+        ("record - --commit=a --pr=1 --at=noon", "'noon' is not a time"),
+        ("record missing.log --commit=a --pr=1", "missing.log"),
+        ("record - --commit=a --pr=1", "file is not a database"),
+        ("nightly --date=0001-01-01", "out of range"),
+    ],
+)
+def test_bad_input_gets_one_line(triage_bot, tmp_path, args, cause):
+    (tmp_path / "notes").write_text("not a database\n" * 100)
+    env = {"TRIAGE_DATABASE_URL": f"sqlite:///{tmp_path}/notes"}
+    result = triage_bot(*args.split(), stdin=xunit({}), env=env)
+    assert (result.returncode, result.stdout, result.stderr.count("\n")) == (2, "", 1)
+    assert cause in result.stderr
