@@ -1,6 +1,7 @@
 import pytest
 
 from tests.databases import database_url, engine, postgres_server  # noqa: F401
+from tests.fake_github.fixtures import github, no_outside_settings  # noqa: F401
 from tests.history.script import History, lit_log, succinct_log, xunit
 from triage_bot.storage.database import open_database
 

@@ -7,6 +7,7 @@ from datetime import UTC, datetime, timedelta
 import pytest
 from click.testing import CliRunner
 
+from tests.fake_github.github import NAME, TOKEN
 from tests.history.script import SUITE, hours, lit_log, mismatch, succinct_log, xunit
 from triage_bot.cli.main import cli
 
@@ -103,3 +104,19 @@ def test_bad_input_gets_one_line(triage_bot, tmp_path, args, cause):
     result = triage_bot(*args.split(), stdin=xunit({}), env=env)
     assert (result.returncode, result.stdout, result.stderr.count("\n")) == (2, "", 1)
     assert cause in result.stderr
+
+
+def test_posting_a_day_again_edits_its_comment(triage_bot, github, tmp_path):
+    env = {
+        "TRIAGE_DATABASE_URL": f"sqlite:///{tmp_path}/triage.sqlite",
+        "TRIAGE_GITHUB_API_URL": github.url,
+        "TRIAGE_GITHUB_TOKEN": TOKEN,
+        "TRIAGE_NIGHTLY_ISSUE": f"{NAME}#7",
+    }
+    post = ["nightly", "--date=2026-03-10", "--post"]
+    assert triage_bot(*post, env=env).returncode == 0
+    triage_bot("record", "-", "--commit=a", "--pr=1", "--at", hours(1), stdin=xunit({}), env=env)
+    printed = triage_bot(*post, env=env).stdout
+    [comment] = github.comments(7)
+    assert "0 of 1 run failed" in printed
+    assert printed.strip() in comment

@@ -95,7 +95,4 @@ if __name__ == "__main__":
         for name, html in pages.items():
             page = opened.new_page(viewport={"width": 1100, "height": 860})
             page.set_content(html)
-            for first in page.locator(".test:has(.changed) > summary").all()[:1]:
-                first.click()
-            page.evaluate("scrollTo(0, 0)")
             page.screenshot(path=Path(__file__).parents[2] / f"docs/images/{name}.png")

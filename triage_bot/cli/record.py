@@ -8,7 +8,7 @@ from triage_bot.history.record import Collector, fingerprint, record_run
 from triage_bot.history.timeline import YEARS
 from triage_bot.parsers.inputs import read_reports
 from triage_bot.pipeline import diagnose, resolve
-from triage_bot.render.pages import counted
+from triage_bot.render.groups import count
 from triage_bot.settings import load_settings
 from triage_bot.storage.database import open_database
 from triage_bot.storage.records import Run, digest
@@ -63,6 +63,6 @@ def command(
     run = Run(run_id, commit, at or datetime.now(UTC), repository, pr, branch)
     engine = open_database(settings.database_url)
     new = record_run(engine, run, triage, seen, reports)
-    failing = counted(len(triage.tests), "failing test")
+    failing = count(len(triage.tests), "failing test")
     click.echo(f"{'Recorded' if new else 'Already recorded'} run {run.id}: {failing}")
     return 0

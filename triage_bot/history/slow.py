@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from datetime import date
 from heapq import nlargest
 from pathlib import Path, PurePosixPath
-from statistics import median
+from statistics import median, median_low
 
 import regex
 
@@ -68,7 +68,7 @@ def slow_tests(
             name=name,
             seconds=round(entry.seconds, 3),
             usual_seconds=None if entry.usual is None else round(entry.usual, 3),
-            neighbours_seconds=round(median(beside), 3) if beside else None,
+            neighbours_seconds=round(median_low(beside), 3) if beside else None,
             suspects=tuple(_suspects(name, tree)) if tree else (),
         )
 

@@ -7,8 +7,9 @@ from dataclasses import dataclass
 from datetime import date
 from typing import TypeVar
 
+from triage_bot.render.groups import count
 from triage_bot.render.markdown import code, prose, table
-from triage_bot.render.pages import counted, environment
+from triage_bot.render.pages import environment
 from triage_bot.summary import Count, Day, SlowTest, Summary
 
 SCHEMA = 1
@@ -64,7 +65,7 @@ def render_nightly_markdown(summary: Summary, *, public_url: str | None = None) 
 
 def _headline(summary: Summary) -> str:
     today, broken = summary.today, len(summary.broken_on_main)
-    tests = counted(broken, "test")
+    tests = count(broken, "test")
     if not today.runs:
         still = f" When main last ran, {tests} {'was' if broken == 1 else 'were'} broken."
         return "No runs were recorded on this day." + (still if broken else "")
@@ -74,7 +75,7 @@ def _headline(summary: Summary) -> str:
         main = "No test is known to be broken on main."
     else:
         main = "No run of main is on record."
-    return f"{main} {today.failing_runs:,} of {counted(today.runs, 'run')} failed."
+    return f"{main} {today.failing_runs:,} of {count(today.runs, 'run')} failed."
 
 
 def _figures(summary: Summary) -> list[_Figure]:
@@ -112,7 +113,7 @@ def _sections(summary: Summary) -> list[str]:
     window = f"{len(summary.days)} days"
     breakdowns = [
         f"- By {title}: "
-        + ", ".join(f"{_text(count.name)} {count.count:,}" for count in counts[:_ROWS])
+        + ", ".join(f"{_text(each.name)} {each.count:,}" for each in counts[:_ROWS])
         for title, counts in _breakdowns(summary).items()
     ]
     return [

@@ -2,10 +2,7 @@
 
 from jinja2 import Environment, PackageLoader, StrictUndefined
 
-
-def counted(count: int, noun: str) -> str:
-    return f"{count:,} {noun}{'' if count == 1 else 's'}"
-
+from triage_bot.render.groups import count
 
 environment = Environment(
     loader=PackageLoader("triage_bot.render"),
@@ -15,4 +12,4 @@ environment = Environment(
     lstrip_blocks=True,
     keep_trailing_newline=True,
 )
-environment.filters |= {"counted": counted, "number": "{:,}".format}
+environment.filters |= {"counted": count, "number": "{:,}".format}
