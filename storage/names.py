@@ -3,7 +3,7 @@
 from collections.abc import Collection, Iterator, Mapping
 from typing import TypeVar
 
-from sqlalchemy import Connection, bindparam, false, func, insert, or_, select, update
+from sqlalchemy import Connection, bindparam, false, insert, or_, select, update
 
 from .database import Engine, reading
 from .records import storable
@@ -63,8 +63,9 @@ def load_names(engine: Engine, numbers: Collection[int]) -> dict[int, str]:
 
 def keys_under(engine: Engine, prefixes: Collection[str]) -> dict[int, str]:
     """By number, the keys that start with one of a few prefixes."""
-    lengths = {len(prefix) for prefix in prefixes}
-    starts = (func.substr(tests.c.key, 1, length).in_(prefixes) for length in lengths)
+    # Byte order, in which a prefix is a range. SQLite's own; PostgreSQL calls it C.
+    key = tests.c.key if engine.dialect.name == "sqlite" else tests.c.key.collate("C")
+    starts = ((key >= prefix) & (key < f"{prefix}\U0010ffff") for prefix in prefixes)
     query = select(tests.c.number, tests.c.key).where(or_(false(), *starts))
     with reading(engine) as connection:
         return dict(connection.execute(query).all())

@@ -38,7 +38,7 @@ class Run:
 class Extent:
     """How much a run tested."""
 
-    systems: str  # operating systems, sorted and joined by commas
+    systems: str  # such as `Linux AArch64`, sorted and joined by commas
     size: int | None  # tests that ran; None unless the reports name every failure
     failed: int  # failing tests and build errors
     names_all: bool = False  # whether the reports name each passing test, as `lit -s` does not

@@ -86,11 +86,14 @@ def test_a_recorded_break_of_main_is_not_flaky(history):
     assert history.flaky() == []
 
 
-def test_another_platform_is_not_a_rerun(history):
-    history.add(1, "m1", FAIL, file="Windows/results.xml")
+@pytest.mark.parametrize("platform", ["Windows", "Linux AArch64"])
+def test_another_platform_is_not_a_rerun(history, platform):
+    history.add(1, "m1", FAIL, file=f"{platform}/results.xml")
     history.add(2, "m1", PASS)
     assert history.flaky() == []
     assert history.broken() == [(None, "m1")]
+    history.add(3, "m2", PASS, file=f"{platform}/results.xml")
+    assert history.broken() == []
 
 
 def test_another_base_is_not_a_rerun(history):

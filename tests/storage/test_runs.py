@@ -5,7 +5,7 @@ from datetime import UTC, datetime, timedelta, timezone
 from sqlalchemy import func, select
 
 from triage_bot.storage import schema
-from triage_bot.storage.names import find_numbers, load_names
+from triage_bot.storage.names import find_numbers, keys_under, load_names
 from triage_bot.storage.records import Extent, FailureRow, Roster, Run
 from triage_bot.storage.runs import Results, latest_run, load_history, load_run, prune, save_run
 from triage_bot.storage.times import load_times
@@ -83,6 +83,13 @@ def test_lits_spelling_of_a_name_replaces_xunits(engine):
     for index, name in enumerate([key, "S :: v8.1/a.s", key]):
         save_run(engine, replace(RUN, id=str(index)), Results("{}", RESULTS.extent, {key: name}))
     assert load_names(engine, [0]) == {0: "S :: v8.1/a.s"}
+
+
+def test_keys_under_takes_prefixes_literally(engine):
+    keys = ["S :: A/x", "S :: a-b/x", "S :: a/b/é", "S :: a/x", "S :: a0", "S :: c%/x", "S :: cd/x"]
+    save_run(engine, RUN, Results("{}", RESULTS.extent, {key: key for key in keys}))
+    assert keys_under(engine, {"S :: a/", "S :: c%/"}) == {n: keys[n] for n in (2, 3, 5)}
+    assert keys_under(engine, set()) == {}
 
 
 def test_latest_run(engine):

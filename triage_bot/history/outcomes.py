@@ -33,7 +33,7 @@ def ran_on(past: PastRun) -> frozenset[str]:
 
 
 def failed_on(past: PastRun, test: int) -> frozenset[str]:
-    """The operating systems on which the test failed in this run."""
+    """The systems on which the test failed in this run."""
     failure = past.failures.get(test)
     return _systems(failure.platforms or past.extent.systems) if failure else frozenset()
 

@@ -34,13 +34,14 @@ def symptom(test: FailingTest) -> str | None:
 
 
 def systems(platforms: Iterable[str]) -> frozenset[str]:
-    """These platforms' operating systems. A green report seldom names one: that means Linux."""
+    """These platforms, each in one spelling. A green report seldom names one: Linux on x64."""
     return frozenset(_system(platform) for platform in platforms) or frozenset({"Linux"})
 
 
 def _system(platform: str) -> str:
     lowered = platform.lower()
-    return next((name for word, name in _OTHER_SYSTEMS.items() if word in lowered), "Linux")
+    name = next((name for word, name in _OTHER_SYSTEMS.items() if word in lowered), "Linux")
+    return f"{name} AArch64" if "aarch64" in lowered or "arm64" in lowered else name
 
 
 def _without_locations(message: str) -> str:

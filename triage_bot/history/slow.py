@@ -77,12 +77,16 @@ def slow_tests(
 
 def _candidates(today: DayTimes, times: Sequence[DayTimes]) -> Iterator[_Timed]:
     machines = (today.repository, today.systems)
-    earlier = [t for t in times if t.day < today.day and (t.repository, t.systems) == machines]
+    earlier = [
+        (t.seconds, t.counts, len(t.counts))
+        for t in times
+        if t.day < today.day and (t.repository, t.systems) == machines
+    ]
     pairs = enumerate(zip(today.seconds, today.counts, strict=True))
     means = {test: seconds / count for test, (seconds, count) in pairs if seconds}
     chosen = {test for test, mean in means.items() if mean >= _SLOWER_SECONDS}
     for test in chosen.union(nlargest(_TOP, means, key=means.__getitem__)):
-        before = [mean for each in earlier if (mean := each.mean(test)) is not None]
+        before = [sums[test] / n[test] for sums, n, size in earlier if test < size and n[test]]
         yield _Timed(test, means[test], median(before) if before else None, today)
 
 

@@ -13,7 +13,7 @@ from triage_bot.storage.records import PastRun
 WINDOW_DAYS = 30  # how far history looks back
 YEARS = range(1970, 3000)  # a time outside these is a slip
 
-Subject = tuple[int, str]  # a test's number, and an operating system
+Subject = tuple[int, str]  # a test's number, and a system
 
 
 @dataclass
