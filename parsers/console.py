@@ -1,6 +1,6 @@
 """Text that holds test results: lit's console output, CI logs, comments and pastes."""
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from dataclasses import astuple, replace
 
 import regex
@@ -14,12 +14,15 @@ from .unwrap import Lines
 
 _OUTPUT_STARTS = ("Exit Code:", "Script:", "Script(shard):", "Command Output (")
 _EXCERPT = regex.compile(r":\d++:\d++:(?: error:|$)|RUN: at line \d|^# executed command: ")
+_PASSES = regex.compile(r"(?:\nPASS: .*+(?=\nPASS: )){1,999}+")
 _SHARD = regex.compile(r"/\d++/\d++$")
 _GTEST_FILTER = regex.compile(r"--gtest_filter=([\w/]++)\.([\w/]++)")
 
 
-def read_console(lines: Lines, observer: Observer | None) -> Iterator[Report]:
+def read_console(chunks: Iterable[str], observer: Observer | None) -> Iterator[Report]:
     """One report, or one per premerge comment."""
+    # Nearly all of a log is passes, and the last of each run says all that we need.
+    lines = Lines(chunks if observer else (_PASSES.sub("", chunk) for chunk in chunks))
     reader = _Reader(lines, observer)
     for line in lines:
         text = line.lstrip()[:MAX_ECHO_CHARS]

@@ -47,7 +47,7 @@ _KIND_SUFFIX = regex.compile(r"-(NEXT|SAME|NOT|DAG|LABEL|EMPTY|COUNT)(?:-\w++)?$
 _DIRECTIVE = regex.compile(r"(?<![\w-])([\w-]++)(?:\{LITERAL\})?:")
 _COMMENTED_DIRECTIVE = regex.compile(r"\s*+[;/#!@*]++\s*+[A-Z][A-Z\d_-]++(?:\{LITERAL\})?:")
 _CARET = regex.compile(r"\s*+~*+\^[~\s]*+$")
-_DUMPED = regex.compile(r"\s*+(\d{1,9}):(?: |$)(.*)")
+_COUNT_SUFFIX = regex.compile(r"(?<=-COUNT)-\d++$")
 _BOILERPLATE = ("Input file: ", "Check file: ", "-dump-input=help", "Input was:", "FileCheck comm")
 
 
@@ -94,10 +94,11 @@ def parse_diagnostics(lines: Sequence[str], prefixes: Sequence[str]) -> Diagnost
     while index < len(lines):
         line = lines[index]
         index += 1
-        if in_dump and (dumped := _DUMPED.match(line)):
-            input_lines[int(dumped[1])] = dumped[2].strip()
-            continue
         text = line.strip()
+        number, colon, dumped = text.partition(":") if in_dump else ("", "", "")
+        if colon and number.isdecimal() and len(number) < 10:
+            input_lines[int(number)] = dumped.strip()
+            continue
         if text in ("<<<<<<", ">>>>>>"):
             in_dump = text[0] == "<"
         elif in_dump and not _restarts(line):
@@ -217,7 +218,7 @@ def split_label(label: str, prefixes: Sequence[str]) -> tuple[str, Kind | None]:
                 return prefix, Kind(suffix[1])
             if misspelt or label[len(prefix) + 1 :] in Kind.__members__:
                 return prefix, None
-    prefix, _, last = regex.sub(r"(?<=-COUNT)-\d++$", "", label).rpartition("-")
+    prefix, _, last = _COUNT_SUFFIX.sub("", label).rpartition("-")
     if prefix and last in Kind.__members__ and last != "PLAIN":
         return prefix, Kind(last)
     return label, Kind.PLAIN

@@ -18,7 +18,7 @@ from . import limits
 from .console import read_console
 from .limits import over_limit
 from .records import NoResults, Observer, Report, ReportError
-from .unwrap import Lines, strip_colour, unwrap
+from .unwrap import strip_colour, unwrap
 from .xunit import read_xunit
 
 if TYPE_CHECKING:
@@ -197,7 +197,7 @@ class _Input:
 
             next(chunks)
             return [read_lit_json(chain([head[start.start() :]], chunks), self._observer)]
-        reports = list(read_console(Lines(chunks), self._observer))
+        reports = list(read_console(chunks, self._observer))
         if not reports:
             raise NoResults("it holds no lit, xunit, premerge, ninja or FileCheck results")
         return reports

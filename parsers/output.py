@@ -102,9 +102,11 @@ def _lines(output: str) -> list[str]:
             lines += strip_colour(text).split("\n")
         else:
             lines.append(line)
-    lines = [text for line in lines if (text := line[:MAX_ECHO_CHARS].rstrip())]
-    # A paste that is indented as a whole.
-    return [line.lstrip() if line.lstrip().startswith(("# ", "+ ")) else line for line in lines]
+    # A paste may be indented as a whole.
+    indent = len(lines[0]) - len(lines[0].lstrip(" "))
+    if indent and all(not line[:indent].strip() for line in lines):
+        lines = [line[indent:] for line in lines]
+    return [text for line in lines if (text := line[:MAX_ECHO_CHARS].rstrip())]
 
 
 def _mend_torn_lines(section: list[str], command: str) -> list[str]:

@@ -11,6 +11,7 @@ from .limits import MAX_LINE_CHARS, over_limit
 _COLOUR = regex.compile(
     r"\x1b\[[\d;?]{0,20}[A-Za-z]|(?:\^\[|[\u241b\ufffd])?\[\d{1,2}(?:;\d{1,3}){0,5}m"
 )
+_BARE_COLOUR = regex.compile(r"\[[\d;]{1,20}+m")
 _STAMP = r"\[?\d{4}-\d\d-\d\d[T ]\d\d:\d\d:\d\d(?:[.,]\d{1,9})?(?:Z|[+-]\d\d:?\d\d)?\]?"
 _LINE_PREFIX = regex.compile(
     rf"""^(?:
@@ -22,6 +23,7 @@ _LINE_PREFIX = regex.compile(
     )++""",
     regex.VERBOSE | regex.MULTILINE,
 )
+_CLOCK = regex.compile(r":\d\d:\d\d[ .,Z+\]\n-]")
 _PAGE = regex.compile(r"\s*+(?:<!--.{0,200}?-->\s*+)?<(?:!doctype html|html|pre)\b", regex.I)
 _BREAK = regex.compile(r"<br ?/?>\n?", regex.I)
 _TAG = regex.compile(r"<(?!/?(?:details|summary)>)[^<>\n]*+>")
@@ -34,7 +36,7 @@ _UNESCAPED = ("<stdin>", "<<<<<<")
 
 
 def strip_colour(text: str) -> str:
-    return _COLOUR.sub("", text) if "[" in text else text
+    return _COLOUR.sub("", text) if "\x1b" in text or _BARE_COLOUR.search(text) else text
 
 
 def unwrap(chunks: Iterable[str]) -> Iterator[str]:
@@ -52,7 +54,10 @@ def unwrap(chunks: Iterable[str]) -> Iterator[str]:
         if page or escaped:
             chunk = html.unescape(chunk)
         chunk = chunk.replace("<!-- -->", "").replace("\xa0", " ")
-        yield _LINE_PREFIX.sub("", strip_colour(chunk).replace("^M\n", "\n"))
+        chunk = strip_colour(chunk).replace("^M\n", "\n")
+        # Looking for a sign of a prefix is far cheaper than trying every line.
+        prefixed = "\n>" in f"\n{chunk}" or "##[" in chunk or _CLOCK.search(chunk)
+        yield _LINE_PREFIX.sub("", chunk) if prefixed else chunk
 
 
 def _whole_lines(chunks: Iterable[str]) -> Iterator[str]:

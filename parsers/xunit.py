@@ -1,11 +1,14 @@
 """lit's xunit XML."""
 
+import re
 from collections.abc import Iterable
 from xml.parsers import expat
 
 from .limits import MAX_NESTING, Output, check_failures, over_limit
 from .records import NoResults, Observer, Report, ReportError, Result, Totals, lit_name
 
+# `re`, since it scans plain text faster than `regex` does.
+_PASSES = re.compile(r"<testcase [^>]{1,999}+(?<=/)>\n(?:<testcase [^>]{1,999}+(?<=/)>\n){1,999}+")
 _FAILING = ("failure", "error")
 
 
@@ -14,7 +17,7 @@ def read_xunit(chunks: Iterable[str], observer: Observer | None) -> Report:
     truncated = False
     try:
         for chunk in chunks:
-            reader.parser.Parse(chunk, False)
+            reader.feed(chunk)
         reader.parser.Parse("", True)
     except expat.ExpatError as error:
         if not reader.cases:
@@ -31,7 +34,7 @@ def read_xunit(chunks: Iterable[str], observer: Observer | None) -> Report:
 
 
 class _Reader:
-    """expat's callbacks. Nearly all elements are passing tests, so those cost the least."""
+    """expat's callbacks."""
 
     def __init__(self, observer: Observer | None) -> None:
         self.results: list[Result] = []
@@ -46,6 +49,17 @@ class _Reader:
         self.parser.StartDoctypeDeclHandler = self._refuse_dtd
         self.parser.StartElementHandler = self._start
         self.parser.EndElementHandler = self._end
+
+    def feed(self, chunk: str) -> None:
+        """Runs of passing tests are counted without expat, unless somebody wants their names."""
+        position = 0
+        for run in () if self._observer else _PASSES.finditer(chunk):
+            self.parser.Parse(chunk[position : run.start()], False)
+            position = run.start()
+            if self.open and not self._output:
+                self.cases += chunk.count("<", *run.span())
+                position = run.end()
+        self.parser.Parse(chunk[position:], False)
 
     def _refuse_dtd(self, *_: object) -> None:
         raise ReportError("the XML has a DTD, which lit never writes")

@@ -10,10 +10,10 @@ from triage_bot.checkout import Checkout
 from triage_bot.diagnosis.diagnose import diagnose_reports, with_source
 from triage_bot.diagnosis.merge import merge_tests, merge_totals
 from triage_bot.diagnosis.paths import shorten
-from triage_bot.model import Blame, FailingTest, Fix, FixState, Triage
+from triage_bot.model import Blame, FailingTest, Fix, FixState, Triage, Verdict
 from triage_bot.parsers.limits import check_failures
 from triage_bot.parsers.records import Report
-from triage_bot.repair.outcome import Repairer
+from triage_bot.repair.outcome import Repair, Repairer
 from triage_bot.review.causes import find_causes
 
 if TYPE_CHECKING:
@@ -56,12 +56,10 @@ def resolve(
     tests = {test.name: _blamed(test, history.get(test.name)) for test in triage.tests}
     reviews: dict[str, Review] = {}
     if repairer:
-        from triage_bot.review.judge import judge
-
         for repair in repairer([test for test in tests.values() if not test.excused]):
             test = repair.test
-            if repair.before and repair.after:
-                reviews[test.name] = review = judge(repair.before, repair.after, repair.outputs)
+            if review := _review(repair):
+                reviews[test.name] = review
                 if test.fix.state is FixState.VERIFIED:
                     fix = replace(
                         test.fix,
@@ -74,6 +72,17 @@ def resolve(
         triage = replace(triage, compiler=repairer.compiler)
     final = tuple(tests.values())
     return replace(triage, tests=final, causes=find_causes(final, reviews, touched))
+
+
+def _review(repair: Repair) -> "Review | None":
+    from triage_bot.review.judge import Review, judge  # slow to import, and needs a build
+
+    if not repair.before or not repair.after:
+        return None
+    try:
+        return judge(repair.before, repair.after, repair.outputs)
+    except Exception as error:  # one odd test must not sink the rest, nor pass unseen
+        return Review(Verdict.SUSPICIOUS, (f"the review failed on it: {error!r}"[:200],))
 
 
 def _blamed(test: FailingTest, blame: Blame | None) -> FailingTest:

@@ -110,6 +110,13 @@ def test_a_script_that_hangs_or_fails_leaves_no_fix(suite):
     ]
 
 
+def test_churn_in_a_test_that_passes_is_no_fix(scripted):
+    add(scripted, "sum.ll", stale=False)
+    scripted.edit("sum.ll", "ret;", "ret")
+    fix = scripted.triage(scripted.claim_failing("sum.ll"))["sum.ll"].fix
+    assert (fix.state, fix.diff) == ("not-reproduced", None)
+
+
 def test_only_mismatches_are_regenerated(suite):
     suite.use_stand_in()
     add(suite, "flag.ll", RUN.replace("llc <", "llc --no-such-flag <"))

@@ -3,6 +3,7 @@
 import shlex
 from collections.abc import Container
 from dataclasses import dataclass
+from functools import cache
 
 import regex
 
@@ -24,7 +25,10 @@ class Script:
         return f"llvm/utils/{self.name}"
 
     def serves(self, command: str) -> bool:
-        return bool(regex.search(self.reads, command))
+        return self.tool in command and bool(_compiled(self.reads).search(command[:4096]))
+
+
+_compiled = cache(regex.compile)  # most runs need few of the patterns
 
 
 def _piped(tool: str, having: str = "") -> str:

@@ -25,6 +25,8 @@ _PROJECTS = (
 )
 _IN_PROJECT = regex.compile(rf"(?:^|/)((?:{_PROJECTS})/(?:test|unittests|lib|include|utils)/)")
 _ROOT_FOLDERS = regex.compile(r"(?r)/(?:llvm-project|checkout)/")
+_SLASHES = regex.compile(r"[/\\]++")
+_WORD_BREAK = regex.compile(r"""[\s"'<=]""")
 _PATH = regex.compile(r"""(?<![\w./\\%-])(?:[A-Za-z]:)?[/\\][^\s"'<>|;:()]++""")
 _BUILT_TESTS = regex.compile(r"/((?:tools/\w++/)?test/)")
 
@@ -32,7 +34,7 @@ Exists = Callable[[str], bool]
 
 
 def slashed(path: str) -> str:
-    return regex.sub(r"[/\\]++", "/", path)
+    return _SLASHES.sub("/", path)
 
 
 def is_safe(path: str) -> bool:
@@ -62,16 +64,18 @@ def find_in_output(name: str, output: str) -> tuple[str, str] | None:
     suite, _, path = name.partition(" :: ")
     depth = path.count("/") + 1
     text = output[:100_000]
-    if "\\" in text:
-        text = regex.sub(r"\\++", "/", text)
+    text = slashed(text) if "\\" in text[:2000] else text
     ending = "/" + path.rpartition("/")[2]
-    for index, found in enumerate(regex.finditer(regex.escape(ending) + r"(?![\w.])", text)):
-        if index > 20:
+    at = 0
+    for _ in range(20):
+        at = text.find(ending, at) + len(ending)
+        if at < len(ending):
             break
-        parts = text[max(found.start() - 1000, 0) : found.end()].rsplit("/", depth)
-        spelled = "/".join(parts[1:])
-        if name_key(f"{suite} :: {spelled}") == name_key(name):
-            return regex.split(r"""[\s"'<=]""", parts[0])[-1], spelled
+        root, *parts = text[max(at - 1000, 0) : at].rsplit("/", depth)
+        spelled = "/".join(parts)
+        # What goes on is a temporary file, such as Output/a.ll.tmp.
+        if text[at : at + 1] != "." and name_key(f"{suite} :: {spelled}") == name_key(name):
+            return _WORD_BREAK.split(root)[-1], spelled
     return None
 
 

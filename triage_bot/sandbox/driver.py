@@ -5,16 +5,18 @@ checkout: private copies of them, among links to everything else.
 """
 
 import contextlib
+import functools
+import gc
 import glob
 import importlib
 import json
 import os
-import runpy
 import signal
 import subprocess
 import sys
 import traceback
 from pathlib import Path
+from types import CodeType, ModuleType
 from typing import Any
 
 Request = dict[str, Any]
@@ -169,6 +171,10 @@ def run_updaters(request: Request, checkout: Path, scratch: Path) -> None:
     for module in ("common", "asm", "isel", "mir"):
         with contextlib.suppress(Exception):  # the script's own import reports it, per test
             importlib.import_module(f"UpdateTestChecks.{module}")
+    for script in set(request["scripts"].values()):
+        with contextlib.suppress(Exception):
+            compiled(checkout / script)
+    gc.disable()  # each child lives for a moment, and collecting would copy its parent's memory
     waiting = sorted(request["files"], key=lambda path: len(request["files"][path]))
     running: dict[int, tuple[str, Path]] = {}
     while waiting or running:
@@ -197,6 +203,11 @@ def run_updaters(request: Request, checkout: Path, scratch: Path) -> None:
             answer(path, error=f"its result cannot be read: {error}")
 
 
+@functools.cache
+def compiled(script: Path) -> CodeType:
+    return compile(script.read_bytes(), script, "exec")
+
+
 def update(script: Path, test: Path, log: Path, request: Request) -> int:
     """In the forked child: becomes the script."""
     try:
@@ -208,7 +219,9 @@ def update(script: Path, test: Path, log: Path, request: Request) -> int:
         log.with_suffix("").mkdir()
         os.chdir(log.with_suffix(""))  # scripts leave files named `%t.out` where they run
         sys.argv = [str(script), glob.escape(str(test))]
-        runpy.run_path(str(script), run_name="__main__")
+        sys.modules["__main__"] = main = ModuleType("__main__")
+        main.__file__ = str(script)
+        exec(compiled(script), vars(main))
     except SystemExit as stop:
         return 1 if stop.code else 0
     except BaseException:
