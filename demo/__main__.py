@@ -10,37 +10,11 @@ from pathlib import Path
 import click
 
 from demo import webhook
-from demo.project import Project, find_llvm, make_project
-
-_GENERATED = "llvm/test/CodeGen/NVPTX/generated.ll"
-_INPUT = """; RUN: llc < %s -mtriple=nvptx64 -mcpu=sm_70 | FileCheck %s
-
-define i64 @twice(i64 %a, i64 %b) {
-  %sum = add i64 %a, %b
-  ret i64 %sum
-}
-"""
+from demo.project import Project, add_generated_test, find_llvm, make_project
 
 
 def step(text: str) -> None:
     click.secho(f"\n==> {text}", bold=True, fg="blue")
-
-
-def add_generated_test(project: Project, llvm_project: Path) -> None:
-    """A test whose checks LLVM's own script wrote, and which then went stale."""
-    utils = project.checkout / "llvm/utils"
-    utils.mkdir()
-    source = llvm_project.resolve() / "llvm/utils"
-    subprocess.run(
-        ["cp", "-R", source / "UpdateTestChecks", *source.glob("update_*.py"), utils], check=True
-    )
-    test = project.checkout / _GENERATED
-    test.write_text(_INPUT)
-    script = [sys.executable, "-B", utils / "update_llc_test_checks.py"]
-    subprocess.run([*script, "--llc-binary", project.build / "bin/llc", test], check=True)
-    test.write_text(test.read_text().replace("%rd<", "%rd<1"))
-    project.git("add", "-A")
-    project.git("commit", "-qm", "Add a test with generated checks")
 
 
 def replay(project: Project, folder: Path) -> None:

@@ -3,6 +3,7 @@
 import os
 import shutil
 import subprocess
+import sys
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -20,6 +21,14 @@ if __name__ == "__main__":
 _SITE_CONFIG = """config.tools = {tools!r}
 config.test_exec_root = {output!r}
 lit_config.load_config(config, {config!r})
+"""
+_GENERATED = "llvm/test/CodeGen/NVPTX/generated.ll"
+_INPUT = """; RUN: llc < %s -mtriple=nvptx64 -mcpu=sm_70 | FileCheck %s
+
+define i64 @twice(i64 %a, i64 %b) {
+  %sum = add i64 %a, %b
+  ret i64 %sum
+}
 """
 
 
@@ -76,3 +85,20 @@ def make_build(build: Path, checkout: Path, llvm_bin: Path) -> None:
     launcher = build / "bin/llvm-lit"
     launcher.write_text(_LAUNCHER.format(lit=str(lit), config=config, site=str(site)))
     launcher.chmod(0o755)
+
+
+def add_generated_test(project: Project, llvm_project: Path) -> None:
+    """A test whose checks LLVM's own script wrote, and which then went stale."""
+    utils = project.checkout / "llvm/utils"
+    utils.mkdir()
+    source = llvm_project.resolve() / "llvm/utils"
+    subprocess.run(
+        ["cp", "-R", source / "UpdateTestChecks", *source.glob("update_*.py"), utils], check=True
+    )
+    test = project.checkout / _GENERATED
+    test.write_text(_INPUT)
+    script = [sys.executable, "-B", utils / "update_llc_test_checks.py"]
+    subprocess.run([*script, "--llc-binary", project.build / "bin/llc", test], check=True)
+    test.write_text(test.read_text().replace("%rd<", "%rd<1"))
+    project.git("add", "-A")
+    project.git("commit", "-qm", "Add a test with generated checks")
