@@ -14,7 +14,8 @@ TESTS = 171_000
 
 def padded_xunit(real: str, passing: int) -> str:
     cases = "".join(
-        f'<testcase classname="Pad.CodeGen/Folder{n // 300}" name="some-test-{n}.ll" time="0.{n % 97:02}"/>\n'
+        f'<testcase classname="Pad.CodeGen/Folder{n // 300}" name="some-test-{n}.ll"'
+        f' time="0.{n % 97:02}"/>\n'
         for n in range(passing)
     )
     suite = f'<testsuite name="Pad" tests="{passing}" failures="0" skipped="0" time="1.00">\n'

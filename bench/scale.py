@@ -34,7 +34,8 @@ def fix(project: Project, *options: str) -> tuple[Cost, Counter[str]]:
     states = Counter(test["fix"]["state"] for test in tests)
     size = (folder / "comment.md").stat().st_size
     print(
-        f"  {' '.join(options) or 'no budget'}: {cost.seconds:.1f} s, {dict(states)}, comment {size:,} bytes"
+        f"  {' '.join(options) or 'no budget'}: {cost.seconds:.1f} s, {dict(states)},"
+        f" comment {size:,} bytes"
     )
     return cost, states
 

@@ -177,7 +177,7 @@ def _error(
 ) -> FileCheckError | None:
     """None for another tool's error: they all print `file:line:column: error:`."""
     message = diagnostic["message"].strip()
-    if mismatch := _MISMATCH.fullmatch(message):
+    if mismatch := _MISMATCH.match(message.replace("\ufffd", "")):
         return replace(_located(diagnostic, echo, prefixes, mismatch[1]), message=mismatch[2])
     error = replace(_located(diagnostic, echo, prefixes, None), message=message)
     if message.startswith(_VARIABLE):

@@ -16,9 +16,11 @@ def read_lit_json(chunks: Iterable[str], observer: Observer | None) -> Report:
     truncated = False
     for test, whole in _tests(chunks):
         truncated = not whole
-        name, code = test.get("name"), str(test.get("code"))
-        if not isinstance(name, str) or code not in OUTCOMES:
+        name, code = test.get("name"), test.get("code")
+        if not isinstance(name, str) or not isinstance(code, str):
             continue
+        if code not in OUTCOMES:  # a suite can define codes of its own, and this one may be bad
+            test["output"], code = f"Test has the unknown result code {code!r}", "UNRESOLVED"
         outcome = OUTCOMES[code]
         counts[outcome] += 1
         if outcome == "failed":

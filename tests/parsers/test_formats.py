@@ -112,6 +112,16 @@ def test_two_pasted_errors_are_two_tests():
     assert [test.name for test in found.tests] == ["Clang :: a.c", NAME]
 
 
+def test_stray_bytes_in_an_error_line_leave_it_a_mismatch():
+    text = log(TWO).encode().replace(b"found in input", b"fou\xffnd in input\0")
+    assert triage(text).tests[1].checks == (CHECK,)
+
+
+def test_an_unknown_result_code_is_listed_rather_than_dropped():
+    (test,) = triage(samples.lit_json({}, passed=1).replace("PASS", "NOEXE")).tests
+    assert (test.status, test.message) == ("UNRESOLVED", "Test has the unknown result code 'NOEXE'")
+
+
 def test_compiletest():
     error = mismatch().replace(f"{ROOT}/{PATH}", "/checkout/tests/codegen/sum.rs")
     found = triage(
