@@ -1,7 +1,9 @@
 """Makes a day's summary from history."""
 
+import gc
 from collections import Counter, defaultdict
 from collections.abc import Iterable, Iterator, Mapping, Sequence
+from contextlib import contextmanager
 from datetime import UTC, date, datetime, time, timedelta
 from pathlib import Path
 
@@ -30,6 +32,17 @@ _TARGETS = {
 _Flakes = Mapping[int, list[Flake]]  # by test
 
 
+@contextmanager
+def _no_collection() -> Iterator[None]:
+    """A month of runs holds no garbage, and scanning it for some takes a quarter of the time."""
+    gc.disable()
+    try:
+        yield
+    finally:
+        gc.enable()
+
+
+@_no_collection()
 def summarize(engine: Engine, day: date, checkout: Path | None = None) -> Summary:
     """What history held at the end of this UTC day. A checkout's files explain slow tests."""
     dates = [day - timedelta(age) for age in reversed(range(WINDOW_DAYS))]
