@@ -22,6 +22,7 @@ from triage_bot.model import (
 )
 from triage_bot.parsers.records import BuildError, Totals
 from triage_bot.render.comment import MARKER, render_comment
+from triage_bot.render.markdown import prose
 from triage_bot.render.patches import patch_files
 from triage_bot.render.terminal import render_terminal
 
@@ -95,6 +96,18 @@ def test_text_stays_text(text, failure, state, review, origin):
     assert not regex.search(r"[@#`$]|GH-|deadbeef|:tada:|www", page.prose)
     assert "<!--PREMERGE" not in comment
     assert "\x1b[2J" not in render_terminal(triage)
+
+
+@pytest.mark.parametrize(
+    ("text", "markdown"),
+    [
+        ("line 4 expects `block`, found `nop`", "line 4 expects `block`, found `nop`"),
+        ("f: add.cc 15 → 0; more", "f: `add.cc` 15 → 0; more"),
+        ("%a = load ptr, ptr %b → ret ptr %b", "`%a = load ptr, ptr %b` → `ret ptr %b`"),
+    ],
+)
+def test_an_instruction_stays_in_one_span(text, markdown):
+    assert prose(text) == markdown
 
 
 def test_a_diff_comes_out_as_it_went_in_or_is_left_out():

@@ -52,7 +52,7 @@ def test_what_a_script_may_do(old, new):
         ("-O1", "-O0", "changes a RUN line"),
         ("NEXT: ret i32 %y", "NEXT: ret i32 %y RUN: touch x", "changes a RUN line"),
         (";\n", "; XFAIL: *\n", "another of lit's directives"),
-        ("  ret i32 %y", "  ret i32 %x", "changes the test's input, first at: ret i32 %y"),
+        ("  ret i32 %y", "  ret i32 %x", "changes the test's input, first at `ret i32 %y`"),
         ("; CHECK-NEXT: ret", "unreachable ; CHECK-NEXT: ret", "changes the test's input"),
         ("NEXT: ret i32 %y", "NEXT: ret\runreachable", "does more than check"),
         ("checks.py", "checks.py UTC_ARGS: --opt-binary /tmp/x", "does more than check"),

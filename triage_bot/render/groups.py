@@ -4,6 +4,7 @@ import shlex
 from collections import Counter
 from collections.abc import Iterable, Sequence
 from enum import Enum
+from pathlib import PurePosixPath
 
 from triage_bot.model import (
     HAND_EDIT,
@@ -33,7 +34,7 @@ class Group(Enum):
     VERIFY = "Diagnostics differ from the expected ones", "Update the code or the test"
     UNIT = "A unit test fails", "Update the code or the test"
     UNKNOWN = "Fails; the report does not show why", "Rerun with llvm-lit -v"
-    UNREPAIRED = "Output changed, and no fix was found", "Edit the checks"
+    UNREPAIRED = "Output changed, and no fix was found", "If it is intended, edit by hand"
     UNTRIED = "Output changed; no fix was tried", "Regenerate, and read the diff"
     NOT_REPRODUCED = "Passes unchanged with this build", "Rerun on the failing platform"
     CHANGED = "Regenerated; the code changed", "Read the diff, then apply"
@@ -148,19 +149,20 @@ def caveats(triage: Triage) -> list[str]:
 
 
 def short_names(tests: Sequence[FailingTest]) -> dict[str, str]:
-    """The shortest name that tells each test from the others, given their common folder."""
-    bases = {test.name: test.name.rpartition(" :: ")[2].rpartition("/")[2] for test in tests}
-    uses = Counter(bases.values())
-    return {
-        test.name: bases[test.name] if uses[bases[test.name]] == 1 and test.path else test.name
+    """The shortest end of each test's path that tells it from the others."""
+    ends = {
+        test.name: ["/".join(test.path.split("/")[-n:]) for n in range(1, 5)] if test.path else []
         for test in tests
     }
+    uses = Counter(end for own in ends.values() for end in set(own))
+    return {name: next((e for e in own if uses[e] == 1), name) for name, own in ends.items()}
 
 
 def folders(tests: Sequence[FailingTest]) -> list[str]:
-    """Where the tests are, commonest first."""
-    counts = Counter(test.path.rpartition("/")[0] for test in tests if test.path)
-    return [folder for folder, _ in counts.most_common() if folder]
+    """Where the tests are, commonest first, without the folders inside those."""
+    counts = Counter(PurePosixPath(test.path).parent for test in tests if test.path)
+    tops = (f for f, _ in counts.most_common() if not any(p in counts for p in f.parents))
+    return [str(folder) for folder in tops if folder.name]
 
 
 def update_commands(tests: Iterable[FailingTest]) -> list[tuple[str, list[str]]]:

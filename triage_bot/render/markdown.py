@@ -1,7 +1,6 @@
 """Markdown in which a pull request's text stays text: no markup, no mention, no link."""
 
 from itertools import groupby
-from operator import itemgetter
 
 import regex
 
@@ -12,7 +11,10 @@ _PLAIN_WORD = regex.compile(
     r"(?![(]?[\da-fA-F]{7})\(?(?:[A-Za-z]++(?:['-][a-z]++)*+|\d{1,3}(?:,\d{3})*+|\d{4,6}|[→…])"
     r"[,.:;)]{0,2}"
 )
-_JOINERS = frozenset({"and", "or", "in", "to", "for", "gains", "loses"})
+_QUOTED = regex.compile(r"`([^`]++)`([,.:;]?)")
+# What we quoted, an arrow, or the words up to one of those or to a colon.
+_CLAUSE = regex.compile(r"`[^`]++`[,.:;]?(?!\S)|→(?!\S)|\S++(?:(?<![:;]) (?![`→])\S++)*+")
+_INSTRUCTION = regex.compile(r"(?<!\w)[%$]\w|\[\[|\{\{|^\.\w++ ")
 
 
 def printable(text: str) -> str:
@@ -35,21 +37,20 @@ def code(text: str, limit: int = 300) -> str:
 def prose(text: str, limit: int = 300) -> str:
     """A sentence that mixes our words with theirs: all but plain words go in code spans."""
     text = text if len(text) <= limit else f"{text[: limit - 1]}…"
-    words = text.split()
-    plain = [bool(_PLAIN_WORD.fullmatch(word)) for word in words]
-    for index in range(1, len(words) - 1):
-        # A lone word between two pieces of code is part of them: `.align 8 .b8`.
-        between = not plain[index - 1] and not plain[index + 1] and words[index - 1][-1] not in ",:"
-        plain[index] &= not (between and words[index].isalnum() and words[index] not in _JOINERS)
     parts = []
-    for is_plain, run in groupby(zip(plain, words, strict=True), itemgetter(0)):
-        joined = " ".join(word for _, word in run)
-        parts.append(joined if is_plain else _span(joined))
+    for piece in _CLAUSE.findall(" ".join(text.split())):
+        if quoted := _QUOTED.fullmatch(piece):
+            parts.append(code(quoted[1]) + quoted[2])
+        elif _INSTRUCTION.search(piece):
+            parts.append(_span(piece))
+        else:
+            runs = groupby(piece.split(), lambda word: bool(_PLAIN_WORD.fullmatch(word)))
+            parts += [" ".join(run) if plain else _span(" ".join(run)) for plain, run in runs]
     return " ".join(parts)
 
 
 def _span(text: str) -> str:
-    word = text.rstrip(",:") or text
+    word = text.rstrip(",:;!") or text
     return code(word) + text[len(word) : len(word) + 1]
 
 

@@ -67,12 +67,13 @@ class Sections:
 
     def _title(self, cause: Cause) -> str:
         files = ", ".join(code(file) for file in cause.files[:2])
-        return prose(cause.title, _WIDTH) + (f" (see {files})" if files else "")
+        title = cause.title.removeprefix("Tool error: ").removeprefix("Crash: ")  # as headed
+        return prose(title, _WIDTH) + (f" (see {files})" if files else "")
 
     def _crashes(self, causes: list[tuple[Cause, list[FailingTest]]]) -> str:
         parts = []
         for cause, tests in causes[: self.detail.rows]:
-            parts.append(f"{self._title(cause)}, in {self._names(tests)}")
+            parts.append(f"{self._title(cause)} ({self._names(tests)})")
             if command := cause.command or tests[0].reproduce:
                 parts.append(fence(command[:1000], "sh"))
         return "\n\n".join(parts) + self._rest([tests for _, tests in causes])
@@ -99,11 +100,11 @@ class Sections:
             text += "\n\nBold: the changed functions get longer, in instructions."
         samples = [
             "\n".join(line[:_WIDTH] for line in [cause.title, *cause.example.split("\n")[:8]])
-            for cause, _ in shown
+            for cause, _ in shown[:_OPEN_ROWS]
             if cause.example
         ]
         if examples and samples and self.detail.checks:
-            text += "\n\nAn example of each:\n\n" + fence("\n\n".join(samples), "text")
+            text += "\n\nExamples:\n\n" + fence("\n\n".join(samples), "text")
         tests = [test for _, tests in causes for test in tests]
         if churned := [test for test in tests if test.fix.base_churn]:
             lines = count(sum(test.fix.base_churn for test in churned), "line")

@@ -69,6 +69,7 @@ def local_changes(checkout: Path) -> tuple[str, ...]:
         done = subprocess.run(
             ["git", "diff", "--name-only", "--relative", "-z", "--merge-base", base, "--"],
             cwd=checkout,
+            env={**os.environ, "GIT_OPTIONAL_LOCKS": "0"},  # or git would rewrite the index
             capture_output=True,
             check=False,
         )

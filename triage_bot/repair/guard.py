@@ -37,7 +37,7 @@ def objections(before: TestFile, after: TestFile) -> list[str]:
     if old != new and not (found and "RUN" in found[0]):
         first = next((a for a, b in zip(old, new, strict=False) if a != b), None)
         first = first or max(old, new, key=len)[min(len(old), len(new))]
-        found.append(f"it changes the test's input, first at: {first[:80]}")
+        found.append(f"it changes the test's input, first at `{first[:80]}`")
     return found
 
 

@@ -48,8 +48,8 @@ def first_error(test: FailingTest) -> str:
     if not test.checks:
         return f"lit says {test.status}"
     check = test.checks[0]
-    found = f", found: {check.actual}" if check.actual else ""
-    return f"line {check.line} expects: {check.expected}{found}"[:300]
+    found = f", found `{check.actual[:100]}`" if check.actual else ""
+    return f"line {check.line} expects `{(check.expected or '')[:100]}`{found}"
 
 
 def not_run(test: TestFile, answer: Answer) -> tuple[str, ...]:

@@ -150,7 +150,7 @@ def _replacements(removed: list[Line], added: list[Line]) -> Iterator[tuple[Edit
 
 
 def _plural(name: str) -> str:
-    return f"calls to {name}" if name.startswith("@") else f"{name} instructions"
+    return f"calls to {name}" if name.startswith("@") else f"`{name}` instructions"
 
 
 def _sample(lines: list[Line]) -> tuple[str, ...]:

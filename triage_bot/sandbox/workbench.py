@@ -110,7 +110,7 @@ class Workbench:
         argv = [str(mounts.python()), "-IB", "-Xutf8", str(_DRIVER)]
         if self.sandboxed:
             sandbox = Sandbox(self._readable, limits=limits)
-            return sandbox.run(argv, payload("/tmp/triage-bot"), watch=watch)
+            return sandbox.run(argv, payload("/tmp/.scratch"), watch=watch)
         with tempfile.TemporaryDirectory(ignore_cleanup_errors=True) as scratch:
             return NoSandbox(limits).run(argv, payload(str(Path(scratch).resolve())), watch)
 

@@ -54,7 +54,7 @@ def realign(
             if not steps:
                 raise NoRepair(
                     f"line {directive.line} needs more than new names or numbers: "
-                    f"{' '.join(directive.pattern.split())}"
+                    f"`{' '.join(directive.pattern.split())}`"
                 )
             beam = sorted(steps, key=lambda state: state.cost)[:_BEAM]
     edits = sorted(filter(None, (_arrange(block, state, given) for state in beam)))

@@ -88,7 +88,9 @@ def _repair_call(
         outcome = run_block(block, given)
         if isinstance(outcome, Directive):
             if outcome.kind is Kind.NOT:
-                raise NoRepair(f"line {outcome.line} forbids what is now there: {outcome.pattern}")
+                raise NoRepair(
+                    f"line {outcome.line} forbids what is now there: `{outcome.pattern}`"
+                )
             if len(block.directives) > _MAX_BLOCK:
                 raise NoRepair(f"line {outcome.line} is in a block of too many checks to align")
             block = block._replace(directives=realign(block, given, unchanged, deadline))
