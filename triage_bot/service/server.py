@@ -3,6 +3,7 @@
 import asyncio
 import logging
 import multiprocessing
+import os
 import signal
 
 from aiohttp import web
@@ -61,4 +62,5 @@ async def serve(settings: Settings, engine: Engine, host: str, port: int) -> Non
 def _work(settings: Settings) -> None:
     from triage_bot.service.worker import work
 
+    os.nice(10)  # on a small machine, answering GitHub in time comes first
     work(settings)
