@@ -8,7 +8,7 @@ demo: setup
 test: setup
 	.ci/install-system tests
 	.ci/fetch-openapi
-	$(BIN)/pytest -n auto $(PYTEST_ARGS)
+	PATH="$$PATH:$(CURDIR)/.cache/tools/bin" $(BIN)/pytest -n auto $(PYTEST_ARGS)
 
 lint: setup
 	$(BIN)/ruff check .
@@ -17,6 +17,7 @@ lint: setup
 	$(BIN)/lint-imports
 
 bench: setup
+	.ci/install-system bench
 	$(BIN)/python -m bench $(BENCH)
 
 fuzz: setup

@@ -10,6 +10,8 @@ from pathlib import Path
 from typing import NamedTuple
 
 REPLAY = [str(Path(sys.executable).with_name("triage-bot")), "replay"]
+# Both sides get to cache their bytecode, as on a developer's machine.
+os.environ.pop("PYTHONDONTWRITEBYTECODE", None)
 
 
 class Cost(NamedTuple):

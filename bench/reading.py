@@ -50,7 +50,7 @@ def main() -> bool:
             argv = [*REPLAY, name, "--format=markdown"]
             return partial(run, argv, folder / "comment.md", cwd=folder, check=True)
 
-        script = [sys.executable, "-B", checkout / ".ci/generate_test_report_github.py"]
+        script = [sys.executable, checkout / ".ci/generate_test_report_github.py"]
         theirs = partial(
             run, [*script, "Linux", "1", "1.xml"], folder / "out.md", cwd=folder, check=True
         )

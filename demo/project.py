@@ -4,6 +4,7 @@ import os
 import shutil
 import subprocess
 import sys
+from collections.abc import Iterable
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -37,11 +38,10 @@ class Project:
     checkout: Path
     build: Path
 
-    def lit(self, *args: str | Path) -> subprocess.CompletedProcess[str]:
-        """Runs lit from the checkout's root: on the whole suite, unless `args` name tests."""
-        named = any(not str(arg).startswith("-") and (self.checkout / arg).exists() and
-                    "llvm/test" in str(arg) for arg in args)  # fmt: skip
-        command = [self.build / "bin/llvm-lit", *args, *(() if named else ("llvm/test",))]
+    def lit(
+        self, *options: str, tests: Iterable[str] = ("llvm/test",)
+    ) -> subprocess.CompletedProcess[str]:
+        command = [self.build / "bin/llvm-lit", *options, *tests]
         return subprocess.run(command, cwd=self.checkout, capture_output=True, text=True)
 
     def git(self, *args: str, stdin: str | None = None) -> str:

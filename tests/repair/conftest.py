@@ -66,7 +66,9 @@ class Suite:
 
     def apply_and_pass(self):
         self.project.git("apply", stdin=self.result.patch(include_suspicious=True))
-        run = self.project.lit("-v", *(test.path for test in self.result.tests if test.fix.diff))
+        run = self.project.lit(
+            "-v", tests=[test.path for test in self.result.tests if test.fix.diff]
+        )
         assert run.returncode == 0, run.stdout
 
 

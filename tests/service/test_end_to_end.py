@@ -60,7 +60,7 @@ def test_the_comments_diff_makes_lit_pass(origin, compiler, tmp_path):
         with Service(environment(github, tmp_path / "data", **settings)) as service:
             machine = ci_machine(github, pull, source, tmp_path / "ci")
             results = machine.build / "test-results.1.xml"
-            failed = machine.lit("-v", f"--xunit-xml-output={results}", *tests)
+            failed = machine.lit("-v", f"--xunit-xml-output={results}", tests=tests)
             assert failed.returncode == 1
             run = github.repository.add_run(pull)
             run.add_job(log=failed.stdout)
@@ -83,6 +83,6 @@ def test_the_comments_diff_makes_lit_pass(origin, compiler, tmp_path):
     assert {"ci": "CI job", "operator": "the bot's own build"}[compiler] in comment
     assert served and set(served.splitlines()) <= set(patches_in(comment).splitlines())
     machine.git("apply", stdin=patches_in(comment))
-    passed = machine.lit(*tests)
+    passed = machine.lit(tests=tests)
     assert passed.returncode == 0, passed.stdout + comment
     assert not list((tmp_path / "data").glob("workers/*/scratch/*"))

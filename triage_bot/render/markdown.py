@@ -54,18 +54,13 @@ def _span(text: str) -> str:
     return code(word) + text[len(word) : len(word) + 1]
 
 
-def cell(text: str) -> str:
-    """A code span for a table."""
-    return in_table(code(text))
-
-
-def in_table(markdown: str) -> str:
+def _in_table(markdown: str) -> str:
     return markdown.replace("|", r"\|")
 
 
 def table(header: str, rows: list[list[str]]) -> str:
     """`header` is the first two lines. Cells are Markdown already."""
-    return "\n".join([header, *(f"| {' | '.join(map(in_table, row))} |" for row in rows)])
+    return "\n".join([header, *(f"| {' | '.join(map(_in_table, row))} |" for row in rows)])
 
 
 def fence(text: str, language: str = "") -> str:

@@ -212,8 +212,8 @@ class Batch:
                 why = f"lit says {answer.code}"
                 if reruns.failed(answer):
                     why = reruns.first_error(reruns.rediagnose(job.test, answer))
-                what = f"{job.test.fix.by[-1]} {'leaves it failing' if path in diffs else 'changes nothing'}"
-                self._close(path, FixState.STILL_FAILS, f"{what}: {why}")
+                what = "leaves it failing" if path in diffs else "changes nothing"
+                self._close(path, FixState.STILL_FAILS, f"{job.test.fix.by[-1]} {what}: {why}")
             elif doubts[path]:
                 self._note(job, command=None)
                 self._close(path, FixState.WITHHELD, *doubts[path])
