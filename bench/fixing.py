@@ -13,10 +13,10 @@ from bench.measure import REPLAY, Cost, compare, llvm_trees, medians, run
 SUITES = ("CodeGen/NVPTX", "Transforms/InstCombine")
 
 
-def measure(suite: str, checkout: Path, build: Path, folder: Path) -> bool:
+def measure(what: str, paths: list[str], checkout: Path, build: Path, folder: Path) -> bool:
     log, result = folder / "lit.log", folder / "triage.json"
     lit = build / "bin/llvm-lit"
-    run([lit, "-v", checkout / "llvm/test" / suite], log)
+    run([lit, "-v", *(checkout / path for path in paths)], log)
 
     def ours() -> Cost:
         options = ["--checkout", checkout, "--build", build, "-j2", "--format=json"]
@@ -41,9 +41,16 @@ def measure(suite: str, checkout: Path, build: Path, folder: Path) -> bool:
                 file.write_bytes(content)
         return Cost(update.seconds + rerun.seconds)
 
-    print(f"  {suite}: {dict(Counter(test['fix']['state'] for test in tests))}")
+    print(f"  {what}: {dict(Counter(test['fix']['state'] for test in tests))}")
     cost, baseline = medians(ours, by_hand)
-    return compare(f"fixing {len(tests)} failures", cost.seconds, baseline.seconds, "s", 0.75)
+    held = compare(f"fixing {len(tests)} failures", cost.seconds, baseline.seconds, "s", 0.75)
+    scripted = [
+        test["path"] for test in tests if len(test["fix"]["by"]) == 1 and test["fix"]["command"]
+    ]
+    if not held and len(scripted) < len(tests):
+        # This explains a miss, and does not make up for it.
+        measure("of those, the ones that one script regenerates", scripted, checkout, build, folder)
+    return held
 
 
 def main() -> bool:
@@ -55,7 +62,8 @@ def main() -> bool:
         )
         return False
     with tempfile.TemporaryDirectory() as scratch:
-        return all([measure(suite, *trees, Path(scratch)) for suite in SUITES])  # noqa: C419
+        held = [measure(suite, [f"llvm/test/{suite}"], *trees, Path(scratch)) for suite in SUITES]
+    return all(held)
 
 
 if __name__ == "__main__":

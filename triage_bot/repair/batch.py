@@ -1,8 +1,8 @@
 """The steps of a repair, each taken for many tests at once: one lit for all is far faster."""
 
 import time
-from collections.abc import Iterable, Iterator, Sequence
-from concurrent.futures import Executor, ThreadPoolExecutor
+from collections.abc import Iterator, Sequence
+from concurrent.futures import ThreadPoolExecutor, as_completed
 from dataclasses import dataclass, replace
 
 from triage_bot.checkout import Checkout
@@ -50,45 +50,57 @@ class _Job:
     edited: TestFile | None = None
 
 
-class Batch:
+def repair_batch(
+    tests: Sequence[FailingTest], bench: Workbench, base: Workbench | None, touched: Sequence[str]
+) -> Iterator[Repair]:
+    """Two lanes run side by side, so that one test with many RUN lines leaves no core idle."""
+    checkout = Checkout(bench.checkout)
+    by_path: dict[str, list[FailingTest]] = {}  # two suites can run one file
+    for test in tests:
+        by_path.setdefault(test.path or "", []).append(test)
+    direct, rerun = _Lane(bench, base, touched), _Lane(bench, base, touched)
+    for path, same in by_path.items():
+        try:
+            source = checkout.read(path)
+        except TriageError as error:
+            yield from (unfinished(test, Answer(str(error))) for test in same)
+            continue
+        # What the report already explains needs no rerun before its script.
+        explained = same[0].failure is Failure.MISMATCH and _has_its_scripts(source) and not base
+        (direct if explained else rerun).add(path, _Job(same[0], source))
+    with ThreadPoolExecutor(2) as pool:
+        lanes = [pool.submit(direct.regenerate_first), pool.submit(rerun.rerun_first)]
+        for lane in as_completed(lanes):
+            for path, repair in lane.result().items():
+                for test in by_path[path]:
+                    yield replace(repair, test=replace(repair.test, name=test.name))
+
+
+class _Lane:
     """Each step takes the open jobs, and closes those that can go no further."""
 
-    def __init__(
-        self,
-        tests: Sequence[FailingTest],
-        bench: Workbench,
-        base: Workbench | None,
-        touched: Sequence[str],
-    ) -> None:
-        self._tests, self._bench, self._base, self._touched = tests, bench, base, touched
+    def __init__(self, bench: Workbench, base: Workbench | None, touched: Sequence[str]) -> None:
+        self._bench, self._base, self._touched = bench, base, touched
         self._open: dict[str, _Job] = {}
         self._closed: dict[str, Repair] = {}
 
-    def run(self) -> Iterator[Repair]:
-        checkout = Checkout(self._bench.checkout)
-        for test in reversed(self._tests):
-            path = test.path or ""
-            try:
-                self._open[path] = _Job(test, checkout.read(path))
-            except TriageError as error:
-                self._closed[path] = unfinished(test, Answer(str(error)))
+    def add(self, path: str, job: _Job) -> None:
+        self._open[path] = job
+
+    def regenerate_first(self) -> dict[str, Repair]:
+        self._choose_scripts(list(self._open))
+        self._verify(regenerate(self._scripted(), self._bench))
+        return self._closed
+
+    def rerun_first(self) -> dict[str, Repair]:
         files = {path: _as_run(job.source) for path, job in self._open.items()}
-        with ThreadPoolExecutor(2) as background:
-            # What the report already explains needs no rerun before its script.
-            direct = [path for path in files if self._is_direct(self._open[path], files[path])]
-            self._choose_scripts(direct)
-            regenerated = background.submit(regenerate, self._scripted(direct), self._bench)
-            rerun = {path: text for path, text in files.items() if path not in direct}
-            answers = self._bench.lit(rerun)
-            self._reproduce(answers)
-            if self._base:
-                self._blame(self._base, {path: files[path] for path in self._open}, answers)
-            self._edit([path for path in rerun if path in self._open])
-            self._verify(regenerated.result(), background)
-        for test in self._tests:
-            repair = self._closed[test.path or ""]
-            # Two suites can run one file.
-            yield replace(repair, test=replace(repair.test, name=test.name))
+        answers = self._bench.lit(files)
+        self._reproduce(answers)
+        if self._base:
+            self._blame(self._base, {path: files[path] for path in self._open}, answers)
+        self._edit()
+        self._verify({})
+        return self._closed
 
     def _close(self, path: str, state: FixState, *reasons: str) -> None:
         job = self._open.pop(path)
@@ -105,10 +117,6 @@ class Batch:
 
     def _note(self, job: _Job, **fields: object) -> None:
         job.test = replace(job.test, fix=replace(job.test.fix, **fields))  # type: ignore[arg-type]
-
-    def _is_direct(self, job: _Job, as_run: str) -> bool:
-        plain = bool(job.source.scripts) and as_run == job.source.text
-        return plain and job.test.failure is Failure.MISMATCH and not self._base
 
     def _reproduce(self, answers: dict[str, Answer]) -> None:
         """Closes the tests that do not fail here as a mismatch."""
@@ -163,14 +171,13 @@ class Batch:
                 command = authoring.update_command(job.scripts, path)
                 self._note(job, by=tuple(s.name for s in job.scripts), command=command)
 
-    def _scripted(self, paths: Iterable[str]) -> dict[str, tuple[TestFile, Sequence[Script]]]:
-        jobs = ((path, self._open.get(path)) for path in paths)
-        return {path: (job.source, job.scripts) for path, job in jobs if job and job.scripts}
+    def _scripted(self) -> dict[str, tuple[TestFile, Sequence[Script]]]:
+        return {path: (job.source, job.scripts) for path, job in self._open.items() if job.scripts}
 
-    def _edit(self, paths: list[str]) -> None:
-        by_hand = [path for path in paths if not self._open[path].source.scripts]
-        self._choose_scripts([path for path in paths if path not in by_hand])
-        for _, job, answer in self._usable(regenerate(self._scripted(paths), self._bench)):
+    def _edit(self) -> None:
+        by_hand = [path for path, job in self._open.items() if not job.source.scripts]
+        self._choose_scripts([path for path in self._open if path not in by_hand])
+        for _, job, answer in self._usable(regenerate(self._scripted(), self._bench)):
             job.edited = TestFile(answer.text)
         for path in by_hand:
             self._edit_by_hand(path, self._open[path])
@@ -187,19 +194,20 @@ class Batch:
         except Exception as error:  # one odd test must not sink the rest
             self._close(path, FixState.ERROR, f"editing its checks failed: {error!r}"[:200])
 
-    def _verify(self, direct: dict[str, Answer], background: Executor) -> None:
+    def _verify(self, direct: dict[str, Answer]) -> None:
         """`direct` are the scripts' results for the tests that were not rerun first."""
         for path, answer in direct.items():
             self._open[path].edited = None if answer.error else TestFile(answer.text)
         edits = {path: (job.source, job.edited) for path, job in self._open.items() if job.edited}
         texts = {path: after.text for path, (_, after) in edits.items()}
-        verifying = background.submit(self._bench.lit, texts)
-        unsure = [p for p in direct if p not in edits or not must_have_failed(*edits[p])]
-        unchanged = background.submit(
-            self._bench.lit, {p: self._open[p].source.text for p in unsure}
-        )
-        doubts = {path: objections(*edit) for path, edit in edits.items()}
-        diffs = make_diffs({path: (a.text, b.text) for path, (a, b) in edits.items()})
+        with ThreadPoolExecutor(2) as background:
+            verifying = background.submit(self._bench.lit, texts)
+            unsure = [p for p in direct if p not in edits or not must_have_failed(*edits[p])]
+            unchanged = background.submit(
+                self._bench.lit, {p: self._open[p].source.text for p in unsure}
+            )
+            doubts = {path: objections(*edit) for path, edit in edits.items()}
+            diffs = make_diffs({path: (a.text, b.text) for path, (a, b) in edits.items()})
         self._reproduce(unchanged.result())
         answers = direct | verifying.result()
         for path, job, answer in self._usable({path: answers[path] for path in self._open}):
@@ -229,7 +237,7 @@ class Batch:
             return {}
         jobs = {
             path: job
-            for path, job in self._scripted(self._open).items()
+            for path, job in self._scripted().items()
             if self._open[path].test.origin is Origin.NEW and not obstacle(*job, self._base)
         }
         texts = {p: a.text for p, a in regenerate(jobs, self._base).items() if not a.error}
@@ -237,9 +245,13 @@ class Batch:
         return {p: (TestFile(texts[p]), sum(changed_lines(diff))) for p, diff in churn.items()}
 
 
+def _has_its_scripts(source: TestFile) -> bool:
+    """Whether its headers name a script for every RUN line."""
+    every = {run.line for run in source.runs}
+    named = authoring.named_scripts(source)
+    return bool(source.scripts) and authoring.needed_scripts(source, every) == named
+
+
 def _as_run(source: TestFile) -> str:
     """FileCheck's inputs are needed to edit by hand, and to tell which scripts a test needs."""
-    named = authoring.named_scripts(source)
-    every = {run.line for run in source.runs}
-    simple = source.scripts and authoring.needed_scripts(source, every) == named
-    return source.text if simple else reruns.capturing(source)
+    return source.text if _has_its_scripts(source) else reruns.capturing(source)

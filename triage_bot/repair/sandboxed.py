@@ -13,7 +13,7 @@ from triage_bot.model import (
     FailingTest,
     Failure,
 )
-from triage_bot.repair.batch import Batch, unfinished
+from triage_bot.repair.batch import repair_batch, unfinished
 from triage_bot.repair.outcome import Repair
 from triage_bot.sandbox.mounts import source_tree
 from triage_bot.sandbox.process import Limits
@@ -62,7 +62,7 @@ class BuildRepairer:
         for start in range(0, len(due), _BATCH):
             batch = due[start : start + _BATCH]
             if time.monotonic() < bench.deadline:
-                yield from Batch(batch, bench, base, self.touched).run()
+                yield from repair_batch(batch, bench, base, self.touched)
             else:
                 yield from (unfinished(test, Answer(OUT_OF_TIME)) for test in batch)
             progress.reach(start + len(batch))

@@ -69,6 +69,11 @@ def read(file: Path, limit: int = _MAX_TEXT) -> str:
         return stream.read().decode(errors="replace")
 
 
+def cost(test: str) -> int:
+    """A guess at its time. Starting a tool costs about as much as 20 kB of test."""
+    return test.count("RUN:") * (len(test) + 20_000)
+
+
 def make_shadow(checkout: Path, shadow: Path, files: dict[str, str]) -> None:
     folders = {folder for path in files for folder in Path(path).parents}
     for folder in sorted(folders):
@@ -112,8 +117,8 @@ def run_lit(request: Request, checkout: Path, scratch: Path) -> None:
                 output=str(output),
             )
         )
-        # lit starts the slowest tests first, and size is a fair guess at time.
-        times = (f"{len(files[path])} {name}\n" for name, path in names.items())
+        # lit starts the slowest tests first.
+        times = (f"{cost(files[path])} {name}\n" for name, path in names.items())
         (output / ".lit_test_times.txt").write_text("".join(times))
         results, complaint = call_lit(request, output, list(names))
         for result in results:
@@ -175,7 +180,7 @@ def run_updaters(request: Request, checkout: Path, scratch: Path) -> None:
         with contextlib.suppress(Exception):
             compiled(checkout / script)
     gc.disable()  # each child lives for a moment, and collecting would copy its parent's memory
-    waiting = sorted(request["files"], key=lambda path: len(request["files"][path]))
+    waiting = sorted(request["files"], key=lambda path: cost(request["files"][path]))
     running: dict[int, tuple[str, Path]] = {}
     while waiting or running:
         if waiting and len(running) < request["jobs"]:
