@@ -5,7 +5,7 @@ from datetime import UTC, datetime
 
 from sqlalchemy import Boolean, Column, Index, Table, Text, delete, func, select, update
 
-from .database import Engine, reading
+from .database import Engine, open_database, reading
 from .schema import UtcTime, metadata
 from .writes import upsert, writing
 
@@ -27,47 +27,58 @@ polls = Table(
 )
 
 
-def store_deliveries(engine: Engine, events: Mapping[str, str]) -> None:
+def open_inbox(engine: Engine) -> Engine:
+    """The database for these tables.
+
+    On SQLite it is a file of its own: a file takes one writer at a time, and recording a large
+    run would hold up every answer to GitHub for seconds.
+    """
+    if engine.dialect.name != "sqlite":
+        return engine
+    return open_database(str(engine.url.set(database=f"{engine.url.database}-inbox")))
+
+
+def store_deliveries(inbox: Engine, events: Mapping[str, str]) -> None:
     """Stores events by delivery id, in one commit. An id that is known already is left as it is."""
     now = datetime.now(UTC)
     rows = [{"id": id, "event": event, "at": now, "queued": False} for id, event in events.items()]
     if rows:
-        with writing(engine) as connection:
-            connection.execute(upsert(engine, deliveries).on_conflict_do_nothing(), rows)
+        with writing(inbox) as connection:
+            connection.execute(upsert(inbox, deliveries).on_conflict_do_nothing(), rows)
 
 
-def waiting_deliveries(engine: Engine, limit: int) -> dict[str, str]:
+def waiting_deliveries(inbox: Engine, limit: int) -> dict[str, str]:
     query = select(deliveries).where(~deliveries.c.queued).order_by(deliveries.c.at).limit(limit)
-    with reading(engine) as connection:
+    with reading(inbox) as connection:
         return {row.id: row.event for row in connection.execute(query)}
 
 
-def mark_queued(engine: Engine, ids: Collection[str]) -> None:
-    with writing(engine) as connection:
+def mark_queued(inbox: Engine, ids: Collection[str]) -> None:
+    with writing(inbox) as connection:
         connection.execute(update(deliveries).where(deliveries.c.id.in_(ids)).values(queued=True))
 
 
-def count_deliveries(engine: Engine, *, queued: bool) -> int:
+def count_deliveries(inbox: Engine, *, queued: bool) -> int:
     query = select(func.count()).where(deliveries.c.queued == queued)
-    with reading(engine) as connection:
+    with reading(inbox) as connection:
         return connection.execute(query).scalar_one()
 
 
-def prune_deliveries(engine: Engine, before: datetime) -> None:
-    with writing(engine) as connection:
+def prune_deliveries(inbox: Engine, before: datetime) -> None:
+    with writing(inbox) as connection:
         connection.execute(delete(deliveries).where(deliveries.c.queued, deliveries.c.at < before))
 
 
-def last_poll(engine: Engine, repository: str) -> datetime | None:
+def last_poll(inbox: Engine, repository: str) -> datetime | None:
     query = select(polls.c.at).where(polls.c.repository == repository)
-    with reading(engine) as connection:
+    with reading(inbox) as connection:
         at: datetime | None = connection.scalar(query)
     return at
 
 
-def mark_polled(engine: Engine, repository: str, at: datetime) -> None:
-    row = upsert(engine, polls).values(repository=repository, at=at)
-    with writing(engine) as connection:
+def mark_polled(inbox: Engine, repository: str, at: datetime) -> None:
+    row = upsert(inbox, polls).values(repository=repository, at=at)
+    with writing(inbox) as connection:
         connection.execute(
             row.on_conflict_do_update(index_elements=["repository"], set_={"at": at})
         )

@@ -16,7 +16,7 @@ from triage_bot.history.record import record_run
 from triage_bot.model import FailingTest, Fix, FixState, Triage, Verdict
 from triage_bot.service import webhook
 from triage_bot.service.server import make_app
-from triage_bot.storage.database import StorageError
+from triage_bot.storage.database import StorageError, exclusive
 from triage_bot.storage.deliveries import waiting_deliveries
 from triage_bot.storage.records import Run
 from triage_bot.storage.summaries import save_summary
@@ -57,15 +57,15 @@ def test_githubs_own_signature_vector():
     assert webhook.is_signed(b"It's a Secret to Everybody", b"Hello, World!", f"sha256={digest}")
 
 
-def test_json_form_and_large_deliveries_are_stored_once(github, url, engine, event):
+def test_json_form_and_large_deliveries_are_stored_once(github, url, inbox, event):
     large = (event[0], event[1] | {"padding": "x" * (3 << 20)})
     sent = [("a", event, False), ("b", event, True), ("c", large, False), ("a", event, False)]
     for guid, payload, form in sent:
         assert github.deliver(url, payload, guid=guid, form=form).status_code == 202
-    assert sorted(waiting_deliveries(engine, 10)) == ["a", "b", "c"]
+    assert sorted(waiting_deliveries(inbox, 10)) == ["a", "b", "c"]
 
 
-def test_what_is_refused_is_not_stored(github, url, engine, event, pull):
+def test_what_is_refused_is_not_stored(github, url, inbox, event, pull):
     body = json.dumps(event[1]).encode()
     other = github.run_event(github.repository.add_run(pull), "mallory/llvm-project")
     assert github.deliver(url, event, secret="wrong").status_code == 401
@@ -81,12 +81,12 @@ def test_what_is_refused_is_not_stored(github, url, engine, event, pull):
     assert post(url, b"other=1", Content_Type="application/x-www-form-urlencoded") == 400
     assert post(url, body, X_GitHub_Delivery=None) == 400
     assert post(url, bytes(webhook.MAX_PAYLOAD_BYTES + 1)) == 413
-    assert waiting_deliveries(engine, 10) == {}
+    assert waiting_deliveries(inbox, 10) == {}
     metrics = requests.get(f"{url}/metrics", timeout=10).text
     assert 'triage_deliveries_total{result="wrong-signature"} 8.0' in metrics
 
 
-def test_a_delivery_counts_as_seen_only_once_stored(github, url, engine, event, monkeypatch):
+def test_a_delivery_counts_as_seen_only_once_stored(github, url, inbox, event, monkeypatch):
     def broken(*_):
         raise StorageError("the disk is full")
 
@@ -94,7 +94,13 @@ def test_a_delivery_counts_as_seen_only_once_stored(github, url, engine, event, 
         patched.setattr(webhook, "store_deliveries", broken)
         assert github.deliver(url, event, guid="a").status_code == 503
     assert github.deliver(url, event, guid="a").status_code == 202
-    assert list(waiting_deliveries(engine, 10)) == ["a"]
+    assert list(waiting_deliveries(inbox, 10)) == ["a"]
+
+
+def test_a_delivery_does_not_wait_for_a_run_to_be_recorded(github, url, engine, inbox, event):
+    with exclusive(engine):
+        assert github.deliver(url, event, guid="a").status_code == 202
+    assert list(waiting_deliveries(inbox, 10)) == ["a"]
 
 
 def test_pages_and_patches(url, engine):

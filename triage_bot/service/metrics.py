@@ -14,8 +14,9 @@ from triage_bot.storage.workers import list_workers
 
 
 class Metrics(Collector):
-    def __init__(self, engine: Engine) -> None:
+    def __init__(self, engine: Engine, inbox: Engine) -> None:
         self._engine = engine
+        self._inbox = inbox
         self._registry = CollectorRegistry()
         self._registry.register(self)
         self.deliveries = Counter(
@@ -29,7 +30,7 @@ class Metrics(Collector):
         return generate_latest(self._registry)
 
     def collect(self) -> Iterator[Metric]:
-        waiting = count_deliveries(self._engine, queued=False)
+        waiting = count_deliveries(self._inbox, queued=False)
         yield GaugeMetricFamily("triage_deliveries_waiting", "Stored, not yet queued", waiting)
         workers = len(list_workers(self._engine, alive=True))
         yield GaugeMetricFamily("triage_workers", "Workers with a fresh heartbeat", workers)

@@ -63,7 +63,7 @@ class Queue:
     def launch(self, worker: str) -> None:
         url = parse_url(self._settings.database_url)
         if url.drivername == "sqlite":
-            # A file takes one writer at a time, and DBOS's many commits would delay the webhook's.
+            # A file takes one writer at a time, and DBOS's many commits would delay the jobs' own.
             url = url.set(database=f"{url.database}-queue")
         DBOS(
             config={

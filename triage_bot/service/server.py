@@ -14,6 +14,7 @@ from triage_bot.service.pages import Pages
 from triage_bot.service.webhook import MAX_PAYLOAD_BYTES, Webhook
 from triage_bot.settings import Settings
 from triage_bot.storage.database import Engine
+from triage_bot.storage.deliveries import open_inbox
 
 _STOP_SECONDS = 5
 
@@ -21,12 +22,13 @@ log = logging.getLogger(__name__)
 
 
 def make_app(settings: Settings, engine: Engine) -> web.Application:
-    metrics = Metrics(engine)
+    inbox = open_inbox(engine)
+    metrics = Metrics(engine, inbox)
     # The signature is over the bytes as sent, and must be checked before anything inflates them.
     app = web.Application(
         client_max_size=MAX_PAYLOAD_BYTES, handler_args={"auto_decompress": False}
     )
-    app.router.add_post("/webhook", Webhook(settings, engine, metrics).receive)
+    app.router.add_post("/webhook", Webhook(settings, inbox, metrics).receive)
     app.add_routes(Pages(engine, metrics).routes())
     return app
 

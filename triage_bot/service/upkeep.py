@@ -28,6 +28,7 @@ log = logging.getLogger(__name__)
 class Upkeep:
     settings: Settings
     engine: Engine
+    inbox: Engine
 
     def poll(self) -> None:
         """Stores the runs that ended since the last poll, as if their webhooks had come."""
@@ -48,7 +49,7 @@ class Upkeep:
             day += _DAY
         runs.prune(self.engine, self.settings.retention_days)
         summaries.prune_summaries(self.engine, oldest)
-        deliveries.prune_deliveries(self.engine, now - _REDELIVERY_WINDOW)
+        deliveries.prune_deliveries(self.inbox, now - _REDELIVERY_WINDOW)
         # Never past its run, or a job would be taken for done with nothing to show for it.
         jobs.prune_jobs(self.engine, now - min(_REDELIVERY_WINDOW, now.date() - oldest))
         try:
@@ -59,10 +60,10 @@ class Upkeep:
             log.warning("cannot post the summary; trying again in an hour: %s", error)
 
     def _poll(self, repository: str, now: datetime) -> None:
-        last = deliveries.last_poll(self.engine, repository)
+        last = deliveries.last_poll(self.inbox, repository)
         if last is None:
             # A new installation does not comment on what ended before it.
-            deliveries.mark_polled(self.engine, repository, now)
+            deliveries.mark_polled(self.inbox, repository, now)
             return
         since = max(last - _OVERLAP, now - _ARTIFACT_LIFE)
         with connect(self.settings, repository) as forge:
@@ -72,8 +73,8 @@ class Upkeep:
                 if run.finished_at >= since
             ]
         found = {event.key: EVENT_JSON.dump_json(event).decode() for event in events}
-        deliveries.store_deliveries(self.engine, found)
-        deliveries.mark_polled(self.engine, repository, now)
+        deliveries.store_deliveries(self.inbox, found)
+        deliveries.mark_polled(self.inbox, repository, now)
 
     def _summarize(self, day: date) -> None:
         summary = summarize(self.engine, day)

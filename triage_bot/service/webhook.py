@@ -56,10 +56,10 @@ class _Inbox:
 
 
 class Webhook:
-    def __init__(self, settings: Settings, engine: Engine, metrics: Metrics) -> None:
+    def __init__(self, settings: Settings, inbox: Engine, metrics: Metrics) -> None:
         self._settings = settings
         self._secret = webhook_secret(settings)
-        self._inbox = _Inbox(engine)
+        self._inbox = _Inbox(inbox)
         self._metrics = metrics
 
     async def receive(self, request: web.Request) -> web.Response:

@@ -20,7 +20,7 @@ from triage_bot.service.startup import start
 from triage_bot.service.upkeep import Upkeep
 from triage_bot.settings import Settings
 from triage_bot.storage.database import Engine
-from triage_bot.storage.deliveries import mark_queued, waiting_deliveries
+from triage_bot.storage.deliveries import mark_queued, open_inbox, waiting_deliveries
 from triage_bot.storage.jobs import add_jobs
 from triage_bot.storage.workers import beat, forget_if_dead, list_workers
 
@@ -37,10 +37,11 @@ def work(settings: Settings) -> NoReturn:
         signal.signal(number, lambda received, _frame: signals.append(received))
     parent = multiprocessing.parent_process()
     engine = start(settings)
+    inbox = open_inbox(engine)
     name, scratch = _take_slot(settings.data_dir / "workers")
     lease = timedelta(seconds=settings.takeover_seconds)
     beat(engine, name, datetime.now(UTC) + lease)
-    queue = Queue(Jobs(settings, engine, scratch), Upkeep(settings, engine))
+    queue = Queue(Jobs(settings, engine, scratch), Upkeep(settings, engine, inbox))
     queue.launch(name)
     log.info("worker %s is ready", name)
 
@@ -51,7 +52,7 @@ def work(settings: Settings) -> NoReturn:
                 beat(engine, name, datetime.now(UTC) + lease)
                 _take_over(engine, queue, name)
                 next_beat = time.monotonic() + settings.takeover_seconds / 6
-            _queue_deliveries(engine, queue)
+            _queue_deliveries(engine, inbox, queue)
         except Exception as error:  # the database will be back, and everything here can repeat
             log.error("cannot look for work: %s", error)
         time.sleep(_TICK_SECONDS)
@@ -94,11 +95,11 @@ def _take_over(engine: Engine, queue: Queue, name: str) -> None:
             forget_if_dead(engine, dead)
 
 
-def _queue_deliveries(engine: Engine, queue: Queue) -> None:
+def _queue_deliveries(engine: Engine, inbox: Engine, queue: Queue) -> None:
     """An event is queued once however often this repeats, here or in another worker."""
-    if waiting := waiting_deliveries(engine, _DELIVERIES_PER_TICK):
+    if waiting := waiting_deliveries(inbox, _DELIVERIES_PER_TICK):
         events = [EVENT_JSON.validate_json(text) for text in waiting.values()]
         add_jobs(engine, sorted({event.key for event in events}))
         for event in events:
             queue.add(event)
-        mark_queued(engine, sorted(waiting))
+        mark_queued(inbox, sorted(waiting))
