@@ -7,6 +7,7 @@ repeat as `nobody`.
 import os
 import socket
 import subprocess
+import sys
 import tempfile
 from functools import partial
 from pathlib import Path
@@ -111,6 +112,16 @@ def test_the_launchers_variables_stay_outside(area, monkeypatch):
 def test_a_cap_ends_the_run(user, script, cap, limits):
     done = Sandbox((), limits=limits).run(["bash", "-c", script])
     assert (done.stopped, len(done.stdout) <= limits.output) == (cap, True)
+
+
+@pytest.mark.parametrize(("limit", "flag"), [("as", "v"), ("fsize", "f")])
+def test_a_lower_limit_of_the_callers_is_kept(limit, flag):
+    code = f"""
+from triage_bot.sandbox.bubblewrap import Limits, Sandbox
+done = Sandbox((), limits=Limits(memory=8 << 30, disk=8 << 30)).run(["bash", "-c", "ulimit -{flag}"])
+print((done.stdout + done.stderr).decode())"""
+    argv = ["prlimit", f"--{limit}={4 << 30}", sys.executable, "-c", code]
+    assert subprocess.check_output(argv, text=True).strip() == str(4 << 20)
 
 
 def test_no_child_outlives_the_run(user):

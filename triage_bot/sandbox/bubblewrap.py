@@ -1,6 +1,7 @@
 """The sandbox: no network, no secrets, and nothing writable but a capped /tmp."""
 
 import os
+import resource
 import shutil
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
@@ -54,11 +55,11 @@ class Sandbox:
         command = [bwrap, *_ISOLATION, *self._mounts(), "--chdir", str(cwd)]
         for name, value in {"PATH": SYSTEM_PATH, "HOME": "/tmp", "LANG": "C.UTF-8", **env}.items():
             command += ["--setenv", name, value]
-        caps = ["--core=0", f"--fsize={self.limits.disk}"]
+        caps = ["--core=0", f"--fsize={_allowed(resource.RLIMIT_FSIZE, self.limits.disk)}"]
         # Threads count here too, and a tool may start one per core.
-        caps.append(f"--nproc={self.limits.processes * 4}")
+        caps.append(f"--nproc={_allowed(resource.RLIMIT_NPROC, self.limits.processes * 4)}")
         if self.limits.memory:
-            caps.append(f"--as={self.limits.memory}")
+            caps.append(f"--as={_allowed(resource.RLIMIT_AS, self.limits.memory)}")
         return [*command, "--", "/usr/bin/prlimit", *caps, "--", *argv]
 
     def _mounts(self) -> list[str]:
@@ -86,6 +87,12 @@ class Sandbox:
         if probe.returncode:
             said = probe.stderr.decode(errors="replace").strip().partition("\n")[0]
             raise TriageError(_unavailable(said or f"bwrap exited with {probe.returncode}"))
+
+
+def _allowed(kind: int, cap: int) -> int:
+    """The cap, or the lower one that we run under ourselves: prlimit cannot raise that."""
+    hard = resource.getrlimit(kind)[1]
+    return cap if hard == resource.RLIM_INFINITY else min(cap, hard)
 
 
 def _unavailable(cause: str) -> str:
