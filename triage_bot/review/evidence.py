@@ -63,10 +63,12 @@ def costs(functions: Iterable[Function]) -> list[str]:
 
 def quoted(edit: Edit) -> str:
     """An edit's own lines, for where counting instructions would mislead."""
+    # A closing semicolon would be read as our punctuation.
+    lines = [line.rstrip(";") for line in (*edit.removed[:1], *edit.added[:1])]
     if edit.removed and edit.added:
-        lines = narrowed(edit.removed[0], edit.added[0], _QUOTE_WIDTH)
-        return " → ".join(cut(line, _QUOTE_WIDTH) for line in lines)
-    return ("adds " if edit.added else "drops ") + "".join((edit.added or edit.removed)[:1])
+        old, new = narrowed(lines[0], lines[1], _QUOTE_WIDTH)
+        return f"{cut(old, _QUOTE_WIDTH)} → {cut(new, _QUOTE_WIDTH)}"
+    return ("adds " if edit.added else "drops ") + "".join(lines)
 
 
 def _tally(lines: Iterable[Line]) -> Counter[str]:
