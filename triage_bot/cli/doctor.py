@@ -9,17 +9,17 @@ from pathlib import Path
 import click
 
 from triage_bot.checkout import enclosing_repository
+from triage_bot.cli.replay import FOLDER
 from triage_bot.diagnosis.authoring import SCRIPTS
 from triage_bot.errors import TriageError
 from triage_bot.sandbox.bubblewrap import Sandbox
 
-_FOLDER = click.Path(exists=True, file_okay=False, resolve_path=True, path_type=Path)
 _APPARMOR = Path("/proc/sys/kernel/apparmor_restrict_unprivileged_userns")
 
 
 @click.command("doctor")
-@click.option("--checkout", type=_FOLDER, help="Default: the current repository.")
-@click.option("--build", type=_FOLDER, help="A build tree to check too.")
+@click.option("--checkout", type=FOLDER, help="Default: the current repository.")
+@click.option("--build", type=FOLDER, help="A build tree to check too.")
 def command(checkout: Path | None, build: Path | None) -> int:
     """Say what is missing here, and how to get it. Exit 1 when something is."""
     findings = [*_machine(), *_trees(checkout, build)]

@@ -38,7 +38,7 @@ _FORMATS: dict[str, Callable[[Triage], str]] = {
     "html": _render_html,
 }
 _FILES = {"triage.json": "json", "comment.md": "markdown", "report.html": "html"}
-_FOLDER = click.Path(exists=True, file_okay=False, resolve_path=True, path_type=Path)
+FOLDER = click.Path(exists=True, file_okay=False, resolve_path=True, path_type=Path)
 _OPTIONS = (
     click.option(
         "--format",
@@ -47,13 +47,13 @@ _OPTIONS = (
         help="markdown is the pull request comment.",
     ),
     click.option(
-        "--checkout", type=_FOLDER, help="The llvm-project tree. Default: the current repository."
+        "--checkout", type=FOLDER, help="The llvm-project tree. Default: the current repository."
     ),
     click.option(
-        "--build", type=_FOLDER, help="Its build tree: regenerate the checks and verify them."
+        "--build", type=FOLDER, help="Its build tree: regenerate the checks and verify them."
     ),
     click.option(
-        "--base-build", type=_FOLDER, help="The base commit's build tree, when there is one."
+        "--base-build", type=FOLDER, help="The base commit's build tree, when there is one."
     ),
     click.option(
         "--patch",
