@@ -147,13 +147,22 @@ def _arrange(block: Block, state: _State, given: Input) -> tuple[float, list[Dir
     cost = sum(placed.cost for placed in state.placed)
     arranged: list[Directive] = []
     previous = given.line_at(block.start)
+    beside_not = (pair for pair in pairwise(block.directives) if Kind.NOT in {d.kind for d in pair})
+    bounds = {directive.line for pair in beside_not for directive in pair}
     for slots in _runs(block.directives):
         if slots[0].kind is Kind.NOT:
             arranged += slots
             continue
         placed = [by_line[slot.line] for slot in slots]
         cost += _MOVE * _out_of_order([each.first for each in placed])
-        for slot, each in zip(slots, sorted(placed, key=lambda p: p.first), strict=True):
+        ordered = sorted(placed, key=lambda each: each.first)
+        # A -NEXT chain covers the same lines in any order. Elsewhere a -NOT would cover others.
+        if any(slot.kind is not Kind.NEXT for slot in slots[1:]) and any(
+            slot.line in bounds and slot.line != each.directive.line
+            for slot, each in zip(slots, ordered, strict=True)
+        ):
+            return None
+        for slot, each in zip(slots, ordered, strict=True):
             if slot.kind in (Kind.NEXT, Kind.EMPTY):
                 gap = given.lines[previous + 1 : each.first]
                 if len(gap) > _MAX_GAP:
