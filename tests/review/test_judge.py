@@ -42,6 +42,10 @@ CHANGED = [
     ("nvptx64", "atom.cas.b32 %r1, [p], 0, 1;", "atom.sys.cas.b32 %r1, [p], 0, 1;",
      "atom.cas → atom.sys.cas"),
     ("riscv64", "sub a0, a0, a1 | ret", "sub a0, a1, a0 | ret", "sub a0, a0, a1 → sub a0, a1, a0"),
+    ("riscv64", "lw a0, 0(a1) | sw a2, 0(a3)", "sw a2, 0(a3) | lw a0, 0(a1)",
+     "`sw a2, 0(a3)` now comes before `lw a0, 0(a1)`"),
+    ("ir", "call void @llvm.lifetime.start.p0(ptr %p)", "%a = mul i8 %x, 3 | %b = mul i8 %a, 3",
+     "f: 1 → 2 instructions"),
     ("cost", COST.format(2), COST.format(8), "cost of sdiv: 2 → 8"),
     ("scev", "Trip multiple is 1", "Trip multiple is 2", "Trip multiple is 1 → Trip multiple is 2"),
 ]

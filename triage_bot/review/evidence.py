@@ -71,5 +71,14 @@ def quoted(edit: Edit) -> str:
     return ("adds " if edit.added else "drops ") + "".join(lines)
 
 
+def moved(function: Function) -> str | None:
+    """Where the first lines that differ only changed places, an arrow would claim more."""
+    old, new = ([line.code.rstrip(";") for line in side] for side in (function.old, function.new))
+    at = next((n for n, (a, b) in enumerate(zip(old, new, strict=False)) if a != b), None)
+    if at is None or old[at] not in new[at:] or new[at] not in old[at:]:
+        return None
+    return f"`{cut(new[at], _QUOTE_WIDTH)}` now comes before `{cut(old[at], _QUOTE_WIDTH)}`"
+
+
 def _tally(lines: Iterable[Line]) -> Counter[str]:
     return Counter([family(line.opcode) for line in lines if line.role is Role.INSTRUCTION])

@@ -100,7 +100,8 @@ def _prove(before: TestFile, after: TestFile, listings: list[Listing]) -> _Outco
         for function in listing.changed:
             if not prover.proves(listing, function):
                 edit = _example(_UNPROVEN if listing.complete else _BRITTLE, function)
-                lines = [f"{edit.title}; not shown to be equivalent", evidence.quoted(edit)]
+                shown = evidence.moved(function) or evidence.quoted(edit)
+                lines = [f"{edit.title}; not shown to be equivalent", shown]
                 return Verdict.CHANGED, lines, (edit,)
     if _other_lines(before) != _other_lines(after):
         return Verdict.CHANGED, ["lines change that no RUN line is seen to check"], ()

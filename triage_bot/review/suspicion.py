@@ -57,7 +57,7 @@ _PLUMBING = re.compile(
     r"\w{0,7}?mov[a-z]{0,4}|f?mv|mr|li|lis|lui|lu\d\di|ldi|(?:s_)?nop|COPY|local\.\w++|const"
     r"|adrp?|auipc|pca\w++|lea|getelementptr|bitcast|[sz]ext|trunc|phi|G_(?:CONSTANT|\w+EXT|TRUNC)"
     r"|slti?u?|jirl|[fv]?(?:ld|st)u?[rp]?[bh]?|f?[ls][bhwd][uz]?|lf[sd]|stf?[bhwsd]"
-    r"|load|store|push|pop|ret"
+    r"|load|store|push|pop|ret|@llvm\.(?:lifetime|dbg)"
     r"|v?(?:add|sub|and|x?orr?|eor|sh[lr]|[la]s[lr]|[la]shr|d?s[lr][la])(?:i?[uw]?|is)"
 )
 
