@@ -15,10 +15,12 @@ def checks(text):
     return "".join(f"; CHECK{line}\n" for line in text.split("|"))
 
 
-def repair(old, *inputs, base=()):
+def repair(old, *inputs, base=(), flags=()):
     test = TestFile(RUN + checks(old))
     calls = [
-        FileCheckCall(1, ("/src/t.ll",), text.replace("|", "\n") + "\n", "", passed=index > 0)
+        FileCheckCall(
+            1, ("/src/t.ll", *flags), text.replace("|", "\n") + "\n", "", passed=index > 0
+        )
         for index, text in enumerate(inputs)
     ]
     edited = repair_checks(test, "t.ll", calls, [text.replace("|", "\n") for text in base])
@@ -65,6 +67,10 @@ def test_the_smallest_edit_which_the_real_filecheck_passes(llvm_bin, tmp_path, o
         ("-NOT: call|: ld r1|: st r2", "st r2|call g|ld r1", "forbids"),
         ("-NOT: call|: ld r1|: st r2", "st r2|nop|ld r1", "no small edit"),
         (": ld r1|: st r2|-NOT: call", "st r2|call g|ld r1", "no small edit"),
+        ("-NOT: call|: mov r1, x", "mov r2, x|call g|mov r3, x", "forbids"),
+        (": mov r1, x|-NOT: call", "mov r2, x|call g|mov r3, x", "forbids"),
+        (": ld r1|-NOT: call|-NEXT: ret", "ld r1|call g|ret", "no small edit"),
+        (": ld r1|-NEXT: ret|-NOT: ca{{l+}}", "ld r1|call g|ret", "no small edit"),
         (": ld r1|-NEXT: ret", "ld r1|a|b|c|d|e|ret", "no small edit"),
         (": mov r1, x", "mov r2, x|mov r3, x", "more than one line"),
         (": {{(a{999}){999}}} r1", "a r2", "beyond what is edited"),
@@ -73,6 +79,14 @@ def test_the_smallest_edit_which_the_real_filecheck_passes(llvm_bin, tmp_path, o
 def test_what_is_left_to_the_author(old, given, why):
     with pytest.raises(NoRepair, match=why):
         repair(old, given)
+
+
+@pytest.mark.parametrize("flags", [["--implicit-check-not=call"], ["-implicit-check-not", "call"]])
+def test_no_check_is_added_for_what_the_run_line_forbids(flags):
+    old = ": ld r1|-NEXT: ret"
+    assert "-NEXT: nop" in repair(old, "ld r1|nop|ret", flags=flags)
+    with pytest.raises(NoRepair, match="no small edit"):
+        repair(old, "ld r1|call g|ret", flags=flags)
 
 
 def test_an_edit_must_suit_every_run_line():

@@ -11,7 +11,14 @@ import regex
 from triage_bot.parsers.records import Kind
 from triage_bot.parsers.testfile import Directive
 from triage_bot.repair.handwritten.fitting import Fit, Renames, fits
-from triage_bot.repair.handwritten.matching import Block, Input, repeats, run_block
+from triage_bot.repair.handwritten.matching import (
+    Block,
+    Input,
+    forbids,
+    is_forbidden,
+    repeats,
+    run_block,
+)
 from triage_bot.repair.handwritten.pattern import NoRepair, Variables, escaped
 
 _BEAM = 12
@@ -58,11 +65,13 @@ def realign(
                 )
             beam = sorted(steps, key=lambda state: state.cost)[:_BEAM]
     edits = sorted(filter(None, (_arrange(block, state, given) for state in beam)))
-    passing = [
-        (cost, edit)
-        for cost, edit in edits
-        if not isinstance(run_block(block._replace(directives=edit), given), Directive)
-    ]
+    passing: list[tuple[float, list[Directive]]] = []
+    for cost, edit in edits:
+        outcome = run_block(block._replace(directives=edit), given)
+        if not isinstance(outcome, Directive):
+            passing.append((cost, edit))
+        elif outcome.kind is Kind.NOT and not (passing and passing[0][0] < cost):
+            raise forbids(outcome)  # another edit would pass only by stepping around it
     failing = run_block(block, given)
     line = failing.line if isinstance(failing, Directive) else block.directives[0].line
     if not passing:
@@ -165,7 +174,9 @@ def _arrange(block: Block, state: _State, given: Input) -> tuple[float, list[Dir
         for slot, each in zip(slots, ordered, strict=True):
             if slot.kind in (Kind.NEXT, Kind.EMPTY):
                 gap = given.lines[previous + 1 : each.first]
-                if len(gap) > _MAX_GAP:
+                if len(gap) > _MAX_GAP or any(
+                    is_forbidden(text, block, given, state.variables) for text in gap
+                ):
                     return None
                 cost += _NEW_LINE * len(gap)
                 arranged += [_new_check(slot, text, block.directives) for text in gap]

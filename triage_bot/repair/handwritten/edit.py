@@ -2,11 +2,12 @@
 
 import time
 from collections.abc import Sequence
+from itertools import pairwise
 
 from triage_bot.parsers.records import Kind
 from triage_bot.parsers.testfile import Directive, TestFile, check_prefixes
 from triage_bot.repair.handwritten.alignment import realign
-from triage_bot.repair.handwritten.matching import Block, Input, blocks, run_block
+from triage_bot.repair.handwritten.matching import Block, Input, blocks, forbids, run_block
 from triage_bot.repair.handwritten.pattern import NoRepair, Options, Variables
 from triage_bot.sandbox.workbench import FileCheckCall
 
@@ -58,7 +59,13 @@ def _input(call: FileCheckCall) -> Input:
         for argument in call.arguments
         if argument.startswith("-D")
     )
-    return Input(options.canonical(call.input.replace("\r\n", "\n")), options, defined)
+    implicit_not = tuple(
+        argument.partition("=")[2] or following
+        for argument, following in pairwise((*call.arguments, ""))
+        if argument.lstrip("-").partition("=")[0] == "implicit-check-not"
+    )
+    text = options.canonical(call.input.replace("\r\n", "\n"))
+    return Input(text, options, defined, implicit_not)
 
 
 def _blocks(test: TestFile, call: FileCheckCall, given: Input) -> list[Block]:
@@ -88,9 +95,7 @@ def _repair_call(
         outcome = run_block(block, given)
         if isinstance(outcome, Directive):
             if outcome.kind is Kind.NOT:
-                raise NoRepair(
-                    f"line {outcome.line} forbids what is now there: `{outcome.pattern}`"
-                )
+                raise forbids(outcome)
             if len(block.directives) > _MAX_BLOCK:
                 raise NoRepair(f"line {outcome.line} is in a block of too many checks to align")
             block = block._replace(directives=realign(block, given, unchanged, deadline))

@@ -9,7 +9,15 @@ from typing import NamedTuple
 
 from triage_bot.parsers.records import Kind
 from triage_bot.parsers.testfile import Directive
-from triage_bot.repair.handwritten.pattern import Found, Options, Piece, Variables, find, pieces
+from triage_bot.repair.handwritten.pattern import (
+    Found,
+    NoRepair,
+    Options,
+    Piece,
+    Variables,
+    find,
+    pieces,
+)
 
 
 @dataclass(frozen=True)
@@ -19,6 +27,7 @@ class Input:
     text: str  # canonical
     options: Options
     defined: Variables  # with -D
+    implicit_not: tuple[str, ...]  # the patterns of --implicit-check-not
 
     @cached_property
     def lines(self) -> list[str]:
@@ -100,6 +109,18 @@ def run_block(block: Block, given: Input) -> Variables | Directive:
             position, variables = max(position, found.end), found.variables
     present = (d for d in excluded if given.find(d, variables, position, block.end))
     return next(present, variables)
+
+
+def forbids(negative: Directive) -> NoRepair:
+    return NoRepair(f"line {negative.line} forbids what is now there: `{negative.pattern}`")
+
+
+def is_forbidden(line: str, block: Block, given: Input, variables: Variables) -> bool:
+    """Whether a negative check of the block names this line, wherever its range lies."""
+    negatives = [parts_of(d) for d in block.directives if d.kind is Kind.NOT]
+    negatives += [pieces(pattern, False) for pattern in given.implicit_not]
+    options = Options(given.options.strict_whitespace, full_lines=False)
+    return any(find(parts, variables, options, line, 0, len(line)) for parts in negatives)
 
 
 def _overlap(one: Found, other: Found) -> bool:
