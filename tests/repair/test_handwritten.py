@@ -71,6 +71,8 @@ def test_the_smallest_edit_which_the_real_filecheck_passes(llvm_bin, tmp_path, o
         (": mov r1, x|-NOT: call", "mov r2, x|call g|mov r3, x", "forbids"),
         (": ld r1|-NOT: call|-NEXT: ret", "ld r1|call g|ret", "no small edit"),
         (": ld r1|-NEXT: ret|-NOT: ca{{l+}}", "ld r1|call g|ret", "no small edit"),
+        (": loop:|: ld r1", "ld r1|loop:", "no small edit"),
+        (": {|: ld r1|: }", "{|}|ld r1", "no small edit"),
         (": ld r1|-NEXT: ret", "ld r1|a|b|c|d|e|ret", "no small edit"),
         (": mov r1, x", "mov r2, x|mov r3, x", "more than one line"),
         (": {{(a{999}){999}}} r1", "a r2", "beyond what is edited"),

@@ -190,7 +190,9 @@ def _runs(directives: Sequence[Directive]) -> Iterator[Sequence[Directive]]:
 
     def free(index: int) -> bool:
         followed = any(after.kind is Kind.SAME for after in directives[index + 1 : index + 2])
-        return directives[index].suffix in ("", "-NEXT") and not followed
+        # Past a block's label or a brace, a check would be about other code.
+        borders = directives[index].pattern.endswith(":") or directives[index].pattern in ("{", "}")
+        return directives[index].suffix in ("", "-NEXT") and not followed and not borders
 
     cuts = [
         index
