@@ -98,15 +98,21 @@ def test_a_test_that_takes_the_sandbox_down_costs_only_itself(suite):
 
 def test_a_script_that_hangs_or_fails_leaves_no_fix(suite):
     suite.use_stand_in()
-    for name in ("hang.ll", "half.ll"):
+    for name in ("hang.ll", "half.ll", "tool.ll"):
         add(suite, name)
     (suite.utils / "update_llc_test_checks.py").write_text(
         "import sys, time\nif 'hang' in sys.argv[1]: time.sleep(600)\n"
+        "if 'tool.ll' in sys.argv[1]: import subprocess; subprocess.check_call('false')\n"
         "open(sys.argv[1], 'w').write('; RUN: true')\nraise OSError('disk full')\n"
     )
     assert [(t.fix.state, *t.fix.reasons) for t in suite.triage(test_seconds=8).values()] == [
         ("error", "update_llc_test_checks.py failed: OSError: disk full"),
         ("error", "update_llc_test_checks.py failed: it ran longer than 8 s"),
+        (
+            "error",
+            "update_llc_test_checks.py failed: subprocess.CalledProcessError:"
+            " Command 'false' returned non-zero exit status 1.",
+        ),
     ]
 
 

@@ -10,7 +10,7 @@ from triage_bot.repair.guard import names_a_binary
 from triage_bot.sandbox.workbench import OUT_OF_TIME, Answer, Workbench
 
 _VERSION = regex.compile(r"--version[= ]\d++")
-_COMPLAINT = regex.compile(r"LLVM ERROR|\berror: |^\w+(?:Error|Exception)\b|Assertion ")
+_COMPLAINT = regex.compile(r"LLVM ERROR|\berror: |^[\w.]+(?:Error|Exception)\b|Assertion ")
 
 
 def obstacle(test: TestFile, scripts: Sequence[Script], bench: Workbench) -> str | None:
