@@ -47,6 +47,8 @@ CHANGED = [
     ("ir", "call void @llvm.lifetime.start.p0(ptr %p)", "%a = mul i8 %x, 3 | %b = mul i8 %a, 3",
      "f: 1 → 2 instructions"),
     ("cost", COST.format(2), COST.format(8), "cost of sdiv: 2 → 8"),
+    ("cost", "cost of 3 {{.*}} sext", "cost of 8 {{.*}} sext",
+     "cost of 3 {{.*}} sext → cost of 8 {{.*}} sext"),
     ("scev", "Trip multiple is 1", "Trip multiple is 2", "Trip multiple is 1 → Trip multiple is 2"),
 ]
 # fmt: on

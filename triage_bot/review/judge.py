@@ -10,7 +10,7 @@ from triage_bot.review import evidence
 from triage_bot.review.delta import Delta, delta
 from triage_bot.review.edits import Edit, find_edits
 from triage_bot.review.equivalence import Prover
-from triage_bot.review.lines import Dialect
+from triage_bot.review.lines import cost_of
 from triage_bot.review.listings import Function, Listing, from_checks, from_outputs
 from triage_bot.review.suspicion import Finding, findings
 from triage_bot.review.wording import cut
@@ -65,8 +65,10 @@ def _weigh(listings: list[Listing], deltas: dict[Function, Delta], counted: bool
         lines = evidence.summed_up(found)
     elif counted:
         lines = evidence.changes(edits[0], deltas)
-    elif any(function.dialect is Dialect.COST for function in deltas):
-        lines = evidence.costs(deltas) or [f"{edits[0].title}; no cost is seen to change"]
+    elif costs := evidence.costs(deltas):
+        lines = costs
+    elif all(cost_of(line) for d in deltas.values() for line in (*d.removed, *d.added)):
+        lines = [f"{edits[0].title}; no cost is seen to change"]
     else:
         lines = list(dict.fromkeys(map(evidence.quoted, edits[:2])))
     if counted and not any(finding.subject == "grows" for finding in found):
