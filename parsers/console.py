@@ -1,7 +1,7 @@
 """Text that holds test results: lit's console output, CI logs, comments and pastes."""
 
 from collections.abc import Iterable, Iterator
-from dataclasses import astuple, replace
+from dataclasses import replace
 
 import regex
 
@@ -9,7 +9,7 @@ from . import blocks, ninja, premerge, summary
 from .blocks import Block, ResultLine
 from .limits import MAX_ECHO_CHARS, check_failures
 from .output import parse_output
-from .records import OUTCOMES, BuildError, Observer, Report, Result, Status, Totals
+from .records import OUTCOMES, BuildError, Observer, Report, Result, Status, Totals, add_up
 from .unwrap import Lines
 
 _OUTPUT_STARTS = ("Exit Code:", "Script:", "Script(shard):", "Command Output (")
@@ -151,8 +151,7 @@ class _Reader:
             rest = 0 if "failed" in counts or not self._results else None
             fields = ("passed", "skipped", "failed")
             self._totals.append(Totals(*(counts.get(field, rest) for field in fields)))
-        columns = zip(*map(astuple, self._totals), strict=True)
-        totals = Totals(*(None if None in column else sum(column) for column in columns))
+        totals = add_up(self._totals)
         results = tuple(self._results.values())
         if self._observer:
             for result in results:

@@ -1,7 +1,7 @@
 """What the report readers yield, whatever the format."""
 
-from collections.abc import Callable
-from dataclasses import dataclass
+from collections.abc import Callable, Iterable
+from dataclasses import astuple, dataclass
 from enum import StrEnum
 
 
@@ -50,6 +50,12 @@ class Totals:
     passed: int | None = None
     skipped: int | None = None
     failed: int | None = None
+
+
+def add_up(parts: Iterable[Totals]) -> Totals:
+    """A count that one part lacks is unknown for the whole."""
+    columns = zip(*map(astuple, parts), strict=True)
+    return Totals(*(None if None in column else sum(column) for column in columns))
 
 
 @dataclass(frozen=True)

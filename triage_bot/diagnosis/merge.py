@@ -4,7 +4,7 @@ from collections.abc import Iterable, Sequence
 from dataclasses import astuple, replace
 
 from triage_bot.model import FailingTest, Failure, Origin
-from triage_bot.parsers.records import Report, Status, Totals, name_key
+from triage_bot.parsers.records import Report, Status, Totals, add_up, name_key
 
 
 def merge_tests(tests: Iterable[FailingTest]) -> tuple[FailingTest, ...]:
@@ -61,22 +61,12 @@ def merge_totals(reports: Sequence[Report], failing: int) -> Totals:
         if report.totals != Totals():
             names = frozenset(result.name for result in report.results)
             runs.setdefault((report.platform, report.format), set()).add((report.totals, names))
-    sums = [
-        [
-            None if None in column else sum(column)
-            for column in zip(*(astuple(totals) for totals, _ in run), strict=True)
-        ]
-        for run in runs.values()
-    ]
+    sums = [astuple(add_up(totals for totals, _ in run)) for run in runs.values()]
     passed, skipped, failed = (
-        max((row[field] for row in sums if row[field] is not None), default=None, key=_count)
+        max((row[field] for row in sums if row[field] is not None), default=None)
         for field in range(3)
     )
     if failed is not None:
         # With every failure listed, the list counts a test that two reports share only once.
         failed = max(failed, failing) if any(r.truncated for r in reports) else failing
     return Totals(passed, skipped, failed)
-
-
-def _count(value: int | None) -> int:
-    return value or 0
