@@ -23,19 +23,15 @@ from triage_bot.repair.diffs import changed_lines, make_diffs
 from triage_bot.repair.guard import objections
 from triage_bot.repair.handwritten.edit import repair_checks
 from triage_bot.repair.handwritten.pattern import NoRepair
-from triage_bot.repair.outcome import Repair
+from triage_bot.repair.outcome import Repair, ended
 from triage_bot.repair.regenerate import obstacle, regenerate
 from triage_bot.repair.staleness import must_have_failed
 from triage_bot.sandbox.workbench import OUT_OF_TIME, Answer, FileCheckCall, Workbench
 
 
-def _ended(test: FailingTest, state: FixState, *reasons: str) -> FailingTest:
-    return replace(test, fix=replace(test.fix, state=state, reasons=reasons))
-
-
 def unfinished(test: FailingTest, answer: Answer) -> Repair:
     state = FixState.NOT_TRIED if answer.error == OUT_OF_TIME else FixState.ERROR
-    return Repair(_ended(test, state, answer.error or ""))
+    return Repair(ended(test, state, answer.error or ""))
 
 
 @dataclass
@@ -105,7 +101,7 @@ class _Lane:
     def _close(self, path: str, state: FixState, *reasons: str) -> None:
         job = self._open.pop(path)
         compared = job.source if job.outputs else None  # its outputs can still tell its cause
-        test = _ended(job.test, state, *reasons)
+        test = ended(job.test, state, *reasons)
         self._closed[path] = Repair(test, compared, compared, job.outputs)
 
     def _usable(self, answers: dict[str, Answer]) -> Iterator[tuple[str, _Job, Answer]]:
@@ -242,7 +238,7 @@ class _Lane:
         }
         texts = {p: a.text for p, a in regenerate(jobs, self._base).items() if not a.error}
         churn = make_diffs({path: (jobs[path][0].text, text) for path, text in texts.items()})
-        return {p: (TestFile(texts[p]), sum(changed_lines(diff))) for p, diff in churn.items()}
+        return {p: (TestFile(texts[p]), changed_lines(diff)) for p, diff in churn.items()}
 
 
 def _has_its_scripts(source: TestFile) -> bool:

@@ -26,7 +26,7 @@ from triage_bot.parsers.records import name_key
 from triage_bot.parsers.testfile import TestFile
 from triage_bot.repair.diffs import apply_patch, make_diffs
 from triage_bot.repair.guard import objections
-from triage_bot.repair.outcome import Repair
+from triage_bot.repair.outcome import Repair, ended
 from triage_bot.sandbox.workbench import OUT_OF_TIME
 
 _REPORTED = {
@@ -85,14 +85,14 @@ class ClaimRepairer:
             if not claim or test.failure not in (Failure.MISMATCH, Failure.UNKNOWN):
                 continue
             if claim.state is not FixState.VERIFIED:
-                yield _ended(test, claim.state, _REPORTED[claim.state])
+                yield _unfixed(test, claim.state, _REPORTED[claim.state])
             elif time.monotonic() > self.deadline:
-                yield _ended(test, FixState.NOT_TRIED, OUT_OF_TIME)
+                yield _unfixed(test, FixState.NOT_TRIED, OUT_OF_TIME)
             else:
                 try:
                     yield self._checked(test, claim)
                 except TriageError as why:
-                    yield _ended(test, FixState.ERROR, f"the CI job's patch is refused: {why}")
+                    yield _unfixed(test, FixState.ERROR, f"the CI job's patch is refused: {why}")
 
     def _checked(self, test: FailingTest, claim: Claim) -> Repair:
         if not test.path or test.authoring is Authoring.GENERATED:
@@ -118,11 +118,10 @@ class ClaimRepairer:
         return Repair(replace(test, fix=fix), before, after)
 
 
-def _ended(test: FailingTest, state: FixState, reason: str) -> Repair:
-    command = None if state is FixState.WITHHELD else test.fix.command
-    return Repair(
-        replace(test, fix=replace(test.fix, state=state, reasons=(reason,), command=command))
-    )
+def _unfixed(test: FailingTest, state: FixState, reason: str) -> Repair:
+    if state is FixState.WITHHELD:
+        test = replace(test, fix=replace(test.fix, command=None))
+    return Repair(ended(test, state, reason))
 
 
 def _hunks(diff: str, path: str) -> str:

@@ -42,10 +42,10 @@ def _git_order(path: str) -> list[bytes]:
     return path.encode().split(b"/")
 
 
-def changed_lines(diff: str) -> tuple[int, int]:
+def changed_lines(diff: str) -> int:
     """Lines added and removed."""
     body = diff[diff.find("\n@@") :]
-    return body.count("\n+"), body.count("\n-")
+    return body.count("\n+") + body.count("\n-")
 
 
 def apply_patch(patch: str, checkout: Path) -> None:

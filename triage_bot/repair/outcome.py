@@ -1,10 +1,10 @@
 """What the pipeline asks of whoever repairs tests, and what it gets back."""
 
 from collections.abc import Iterable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Protocol
 
-from triage_bot.model import Compiler, FailingTest
+from triage_bot.model import Compiler, FailingTest, FixState
 from triage_bot.parsers.testfile import TestFile
 
 
@@ -14,6 +14,11 @@ class Repair:
     before: TestFile | None = None  # with `after`, what the review compares
     after: TestFile | None = None
     outputs: tuple[tuple[str, str], ...] = ()  # FileCheck's inputs with the base and new builds
+
+
+def ended(test: FailingTest, state: FixState, *reasons: str) -> FailingTest:
+    """The test with no fix, and why."""
+    return replace(test, fix=replace(test.fix, state=state, reasons=reasons))
 
 
 class Repairer(Protocol):

@@ -10,7 +10,7 @@ from triage_bot.errors import TriageError
 from triage_bot.forge.mirror import Mirror
 from triage_bot.model import Compiler, FailingTest, Failure, FixState
 from triage_bot.parsers.limits import MIB
-from triage_bot.repair.outcome import Repair
+from triage_bot.repair.outcome import Repair, ended
 from triage_bot.repair.sandboxed import BuildRepairer
 from triage_bot.sandbox.bubblewrap import Limits, Sandbox
 from triage_bot.sandbox.mounts import outside_parts
@@ -38,9 +38,7 @@ class OperatorRepairer:
         try:
             self._build()
         except TriageError as why:
-            for test in stale:
-                fix = replace(test.fix, state=FixState.ERROR, reasons=(str(why),))
-                yield Repair(replace(test, fix=fix))
+            yield from (Repair(ended(test, FixState.ERROR, str(why))) for test in stale)
             return
         yield from BuildRepairer(
             self.checkout, self.build, budget_seconds=self._seconds_left, compiler=self.compiler
