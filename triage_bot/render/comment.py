@@ -43,10 +43,9 @@ def render_comment(
     at = f" at {code(commit[:12])}" if commit else ""
     if not triage.failed:
         return f"{MARKER}\n{groups.headline(triage, grouped)}{at}.\n"
+    head, foot = _head(triage, grouped), _foot(triage, at, report_url)
     for detail in _DETAILS:
-        head = _head(triage, grouped)
         body = _body(triage, grouped, detail)
-        foot = _foot(triage, at, report_url)
         size = _size([MARKER, *head, *body, foot, patch_url or ""])
         if size < _PROSE_BYTES:
             break

@@ -22,21 +22,24 @@ def printable(text: str) -> str:
     return _UNPRINTABLE.sub("\ufffd", text).replace("<!--", "<!-\u2010")
 
 
+def clipped(text: str, limit: int) -> str:
+    return text if len(text) <= limit else f"{text[: limit - 1]}…"
+
+
 def _ticks(text: str, least: int) -> str:
     return "`" * max([least, *(len(run) + 1 for run in _BACKTICKS.findall(text))])
 
 
 def code(text: str, limit: int = 300) -> str:
     """A code span, on one line."""
-    text = " ".join(printable(text).split()) or "''"
-    text = text if len(text) <= limit else f"{text[: limit - 1]}…"
+    text = clipped(" ".join(printable(text).split()) or "''", limit)
     pad = " " if "`" in text else ""
     return f"{_ticks(text, 1)}{pad}{text}{pad}{_ticks(text, 1)}"
 
 
 def prose(text: str, limit: int = 300) -> str:
     """A sentence that mixes our words with theirs: all but plain words go in code spans."""
-    text = text if len(text) <= limit else f"{text[: limit - 1]}…"
+    text = clipped(text, limit)
     parts = []
     for piece in _CLAUSE.findall(" ".join(text.split())):
         if quoted := _QUOTED.fullmatch(piece):

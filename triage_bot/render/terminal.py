@@ -7,7 +7,7 @@ from click import style
 from triage_bot.model import Compiler, FailingTest, Triage
 from triage_bot.render import groups
 from triage_bot.render.groups import Group, count
-from triage_bot.render.markdown import printable
+from triage_bot.render.markdown import clipped, printable
 
 _CHECKS_SHOWN = 3
 _WIDTH = 160
@@ -52,8 +52,7 @@ def render_terminal(triage: Triage) -> str:
 
 def _line(text: str, indent: int = 0, colour: str | None = None) -> str:
     """Control characters in a log could rewrite the screen."""
-    text = printable(text).replace("\n", " ")
-    text = text if len(text) <= _WIDTH else f"{text[: _WIDTH - 1]}…"
+    text = clipped(printable(text).replace("\n", " "), _WIDTH)
     return " " * indent + (style(text, fg=colour) if colour else text)
 
 
