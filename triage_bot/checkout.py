@@ -43,5 +43,9 @@ class Checkout:
             return None
 
 
-def enclosing_repository(folder: Path) -> Path | None:
+def checkout_or_current(given: Path | None) -> Path | None:
+    """What --checkout names, or else the repository that we were started in."""
+    if given:
+        return given
+    folder = Path.cwd()
     return next((each for each in (folder, *folder.parents) if (each / ".git").exists()), None)

@@ -8,11 +8,10 @@ from pathlib import Path
 
 import click
 
-from triage_bot.checkout import enclosing_repository
+from triage_bot.checkout import checkout_or_current
 from triage_bot.cli.replay import FOLDER
 from triage_bot.diagnosis.authoring import SCRIPTS
-from triage_bot.errors import TriageError
-from triage_bot.sandbox.bubblewrap import Sandbox
+from triage_bot.sandbox.bubblewrap import Sandbox, SandboxUnavailable
 
 _APPARMOR = Path("/proc/sys/kernel/apparmor_restrict_unprivileged_userns")
 
@@ -38,8 +37,8 @@ def _machine() -> Iterator[tuple[str, str]]:
     try:
         Sandbox(()).check()
         yield "ok", "the sandbox (bubblewrap) starts"
-    except TriageError as error:
-        yield "missing", f"{str(error).rpartition('; see ')[0]}. {_sandbox_remedy()}"
+    except SandboxUnavailable as error:
+        yield "missing", f"{error.problem}. {_sandbox_remedy()}"
     if os.geteuid() == 0:
         yield "note", "running as root: prefer an unprivileged user for others' code"
 
@@ -55,7 +54,7 @@ def _sandbox_remedy() -> str:
 
 
 def _trees(given: Path | None, build: Path | None) -> Iterator[tuple[str, str]]:
-    checkout = given or enclosing_repository(Path.cwd())
+    checkout = checkout_or_current(given)
     scripts = [s for s in SCRIPTS.values() if checkout and (checkout / s.path).is_file()]
     if scripts:
         yield "ok", f"{len(scripts)} of LLVM's update scripts in {checkout}"

@@ -5,7 +5,7 @@ from pathlib import Path
 
 import click
 
-from triage_bot.checkout import enclosing_repository
+from triage_bot.checkout import checkout_or_current
 from triage_bot.history.nightly import summarize
 from triage_bot.history.timeline import YEARS
 from triage_bot.render.nightly import (
@@ -51,7 +51,7 @@ def command(
     settings = load_settings()
     engine = open_database(settings.database_url)
     day = (date or _default_day(engine)).date()
-    summary = summarize(engine, day, checkout or enclosing_repository(Path.cwd()))
+    summary = summarize(engine, day, checkout_or_current(checkout))
     texts = {
         "markdown": render_nightly_markdown(summary, public_url=settings.public_url),
         "html": render_nightly_html(summary, public_url=settings.public_url),

@@ -9,7 +9,7 @@ from typing import Any
 import click
 import regex
 
-from triage_bot.checkout import enclosing_repository
+from triage_bot.checkout import checkout_or_current
 from triage_bot.cli.replay import emit, run_triage, triage_options
 from triage_bot.errors import TriageError
 from triage_bot.forge.client import connect, require_credentials
@@ -77,7 +77,7 @@ def _check_postable(pull: Pull, settings: Settings, options: dict[str, Any]) -> 
     if not pull.wants_comment(settings):
         why = f"has the label {settings.opt_out_label}" if pull.open else "is closed"
         raise TriageError(f"--post: pull request {pull.number} {why}")
-    checkout = options["checkout"] or enclosing_repository(Path.cwd())
+    checkout = checkout_or_current(options["checkout"])
     if options["build"] and checkout:
         # A fix verified on another tree would be posted as verified for this one.
         holds = ["git", "merge-base", "--is-ancestor", pull.head_sha, "HEAD"]

@@ -10,7 +10,7 @@ from typing import Any, TypeVar
 import click
 
 from triage_bot import pipeline
-from triage_bot.checkout import enclosing_repository
+from triage_bot.checkout import checkout_or_current
 from triage_bot.errors import TriageError
 from triage_bot.model import Blame, Triage
 from triage_bot.parsers.inputs import read_reports
@@ -138,10 +138,6 @@ def _ask_history(triage: Triage, pr: int | None, commit: str | None) -> Mapping[
     return blame(open_database(load_settings().database_url), triage.tests, pr=pr, commit=commit)
 
 
-def _checkout(options: Mapping[str, Any]) -> Path | None:
-    return options["checkout"] or enclosing_repository(Path.cwd())
-
-
 def run_triage(
     reports: Sequence[Report],
     *,
@@ -156,7 +152,7 @@ def run_triage(
         raise click.UsageError("choose one of --patch and --apply")
     if options["patch"] and not options["patch"].parent.is_dir():
         raise click.UsageError(f"--patch: there is no folder {options['patch'].parent}")
-    checkout = _checkout(options)
+    checkout = checkout_or_current(options["checkout"])
     triage = pipeline.diagnose(reports, checkout)
     history = blame(triage) if blame else {}
     if not options["build"]:
@@ -217,7 +213,7 @@ def emit(triage: Triage, **options: Any) -> int:
     if options["patch"]:
         options["patch"].write_bytes(patch.encode())
         click.echo(f"Wrote the fixes for {fixes} to {options['patch']}", err=True)
-    elif options["apply"] and (checkout := _checkout(options)):
+    elif options["apply"] and (checkout := checkout_or_current(options["checkout"])):
         from triage_bot.repair.diffs import apply_patch
 
         if patch:

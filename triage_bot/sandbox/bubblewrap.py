@@ -12,7 +12,7 @@ from triage_bot.errors import TriageError
 from triage_bot.parsers.limits import MIB
 from triage_bot.sandbox.process import Completed, Limits, Watcher, supervise
 
-__all__ = ["Completed", "Limits", "NoSandbox", "Sandbox"]
+__all__ = ["Completed", "Limits", "NoSandbox", "Sandbox", "SandboxUnavailable"]
 
 SYSTEM_PATH = "/usr/local/bin:/usr/bin:/bin"
 _SYSTEM = ("/usr", "/bin", "/sbin", "/lib", "/lib32", "/lib64")
@@ -27,6 +27,14 @@ _ISOLATION = (
     "--clearenv",
 )  # fmt: skip
 _NO_ENV: Mapping[str, str] = MappingProxyType({})
+
+
+class SandboxUnavailable(TriageError):
+    def __init__(self, cause: str) -> None:
+        self.problem = f"the sandbox is unavailable ({cause})"  # for callers with other advice
+        super().__init__(
+            f"{self.problem}; see `triage-bot doctor`, or pass --no-sandbox if the tree is your own"
+        )
 
 
 @dataclass(frozen=True)
@@ -51,7 +59,7 @@ class Sandbox:
     def command(self, argv: Sequence[str], env: Mapping[str, str], cwd: Path | str) -> list[str]:
         bwrap = shutil.which("bwrap")
         if not bwrap:
-            raise TriageError(_unavailable("bubblewrap is not installed"))
+            raise SandboxUnavailable("bubblewrap is not installed")
         command = [bwrap, *_ISOLATION, *self._mounts(), "--chdir", str(cwd)]
         for name, value in {"PATH": SYSTEM_PATH, "HOME": "/tmp", "LANG": "C.UTF-8", **env}.items():
             command += ["--setenv", name, value]
@@ -86,20 +94,13 @@ class Sandbox:
         probe = self.run(["true"])
         if probe.returncode:
             said = probe.stderr.decode(errors="replace").strip().partition("\n")[0]
-            raise TriageError(_unavailable(said or f"bwrap exited with {probe.returncode}"))
+            raise SandboxUnavailable(said or f"bwrap exited with {probe.returncode}")
 
 
 def _allowed(kind: int, cap: int) -> int:
     """The cap, or the lower one that we run under ourselves: prlimit cannot raise that."""
     hard = resource.getrlimit(kind)[1]
     return cap if hard == resource.RLIM_INFINITY else min(cap, hard)
-
-
-def _unavailable(cause: str) -> str:
-    return (
-        f"the sandbox is unavailable ({cause}); see `triage-bot doctor`, "
-        "or pass --no-sandbox if the tree is your own"
-    )
 
 
 @dataclass(frozen=True)

@@ -4,10 +4,10 @@ import shutil
 
 from triage_bot.errors import TriageError
 from triage_bot.forge.client import require_credentials
-from triage_bot.sandbox.bubblewrap import Sandbox
+from triage_bot.sandbox.bubblewrap import Sandbox, SandboxUnavailable
 from triage_bot.service.logs import start_logging
 from triage_bot.settings import Settings
-from triage_bot.storage.database import Engine, StorageError, open_database
+from triage_bot.storage.database import Engine, open_database
 
 
 def start(settings: Settings) -> Engine:
@@ -20,12 +20,9 @@ def start(settings: Settings) -> Engine:
         # Found out later, this would be blamed on each pull request's build.
         try:
             Sandbox(settings.build_mounts).check()
-        except TriageError as error:
-            raise TriageError(f"TRIAGE_BUILD_COMMAND: {str(error).partition('; ')[0]}") from None
+        except SandboxUnavailable as error:
+            raise TriageError(f"TRIAGE_BUILD_COMMAND: {error.problem}") from None
     settings.data_dir.mkdir(parents=True, exist_ok=True)
-    try:
-        engine = open_database(settings.database_url)
-    except StorageError as error:
-        raise TriageError(str(error)) from None
+    engine = open_database(settings.database_url)
     start_logging(settings)
     return engine
