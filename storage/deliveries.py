@@ -58,8 +58,8 @@ def mark_queued(inbox: Engine, ids: Collection[str]) -> None:
         connection.execute(update(deliveries).where(deliveries.c.id.in_(ids)).values(queued=True))
 
 
-def count_deliveries(inbox: Engine, *, queued: bool) -> int:
-    query = select(func.count()).where(deliveries.c.queued == queued)
+def count_waiting(inbox: Engine) -> int:
+    query = select(func.count()).where(~deliveries.c.queued)
     with reading(inbox) as connection:
         return connection.execute(query).scalar_one()
 

@@ -11,6 +11,7 @@ from triage_bot.parsers.records import Kind
 from triage_bot.parsers.testfile import labelled_function
 
 _NEAR = 4  # lines; a match further off is more likely a look-alike than the same instruction
+_ALIKE = (Drift.REG_COUNT, Drift.REGISTER, Drift.OPERAND, Drift.COST)  # the same instruction
 _DECLARATION = regex.compile(r"\.reg\s++(\.\w++)\s++(%\w++)<(\d++)>")
 _COST = regex.compile(r"Cost Model: .*? for(?: instruction)?: ")
 _WILDCARD = regex.compile(r"%?\[\[[^\]]{0,100}+(?:\][^\]]{1,20}+){0,4}\]\]|\{\{.{0,100}?\}\}")
@@ -84,9 +85,8 @@ def _compare(error: FileCheckError, input_lines: Mapping[int, str]) -> tuple[str
         return found.text, Drift.UNKNOWN
     if (other := notes.get(filecheck.NON_MATCHING)) and (match := notes.get(filecheck.MATCHED)):
         drift = drift_between(expected, other.text)
-        look_alike = drift in (Drift.REG_COUNT, Drift.REGISTER, Drift.OPERAND, Drift.COST)
         far = match.number - other.number >= _NEAR
-        return other.text, drift if look_alike and far else Drift.INSERTED_LINE
+        return other.text, drift if drift in _ALIKE and far else Drift.INSERTED_LINE
     if match := notes.get(filecheck.MATCHED):
         return match.text, Drift.UNKNOWN
     scanning, intended = notes.get(filecheck.SCANNING), notes.get(filecheck.INTENDED)
@@ -97,10 +97,9 @@ def _compare(error: FileCheckError, input_lines: Mapping[int, str]) -> tuple[str
         # FileCheck's guess is the most similar line anywhere below. The next line is a fact.
         near = intended and intended.number - scanning.number <= _NEAR
         following = input_lines.get(scanning.number + 1)
-        alike = (Drift.REG_COUNT, Drift.REGISTER, Drift.OPERAND, Drift.COST)
         if following is not None and (
-            drift_between(expected, following) in alike
-            or not (near and drift_between(expected, actual or "") in alike)
+            drift_between(expected, following) in _ALIKE
+            or not (near and drift_between(expected, actual or "") in _ALIKE)
         ):
             actual = following
     if actual is None or error.kind is Kind.LABEL:

@@ -8,7 +8,7 @@ from prometheus_client.core import GaugeMetricFamily
 from prometheus_client.registry import Collector
 
 from triage_bot.storage.database import Engine
-from triage_bot.storage.deliveries import count_deliveries
+from triage_bot.storage.deliveries import count_waiting
 from triage_bot.storage.jobs import count_outcomes
 from triage_bot.storage.workers import list_workers
 
@@ -30,7 +30,7 @@ class Metrics(Collector):
         return generate_latest(self._registry)
 
     def collect(self) -> Iterator[Metric]:
-        waiting = count_deliveries(self._inbox, queued=False)
+        waiting = count_waiting(self._inbox)
         yield GaugeMetricFamily("triage_deliveries_waiting", "Stored, not yet queued", waiting)
         workers = len(list_workers(self._engine, alive=True))
         yield GaugeMetricFamily("triage_workers", "Workers with a fresh heartbeat", workers)
