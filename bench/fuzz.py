@@ -10,12 +10,12 @@ import atheris
 
 with atheris.instrument_imports(include=["triage_bot"]):
     from tests import samples
+    from triage_bot.filecheck.testfile import TestFile
+    from triage_bot.json_report import to_json
     from triage_bot.parsers.inputs import read_stream
     from triage_bot.parsers.records import ReportError
-    from triage_bot.parsers.testfile import TestFile
     from triage_bot.pipeline import diagnose, resolve
     from triage_bot.render.comment import render_comment
-    from triage_bot.render.json_report import render_json
     from triage_bot.render.terminal import render_terminal
     from triage_bot.repair.guard import objections
     from triage_bot.repair.handwritten.edit import repair_checks
@@ -39,7 +39,7 @@ def one_input(data: bytes) -> None:
         return
     with suppress(ReportError):
         triage = resolve(diagnose(read_stream(io.BytesIO(data), "input")))
-        for render in (render_comment, render_json, render_terminal):
+        for render in (render_comment, to_json, render_terminal):
             render(triage).encode()
 
 

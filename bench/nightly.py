@@ -23,10 +23,10 @@ from tests.history.script import mismatch, xunit
 from triage_bot.history.blame import blame
 from triage_bot.history.nightly import summarize
 from triage_bot.history.record import Collector, record_run
+from triage_bot.json_report import to_json
 from triage_bot.model import Check, FailingTest, Fix, FixState, Triage
 from triage_bot.parsers.inputs import read_stream
 from triage_bot.pipeline import diagnose, resolve
-from triage_bot.render.json_report import render_json
 from triage_bot.render.nightly import (
     render_nightly_html,
     render_nightly_json,
@@ -72,7 +72,7 @@ def _triage(count: int) -> bytes:
         checks = tuple(Check(PATHS[index], n, expected=line(), actual=line()) for n in range(3))
         return FailingTest(NAMES[index], checks=checks, fix=Fix(FixState.VERIFIED, diff=diff))
 
-    return zlib.compress(render_json(Triage(tests=tuple(map(test, range(count))))).encode())
+    return zlib.compress(to_json(Triage(tests=tuple(map(test, range(count))))).encode())
 
 
 def _month() -> Iterator[tuple[Run, dict[int, FailureRow]]]:

@@ -9,7 +9,7 @@ import regex
 
 from .filecheck import Diagnostics, parse_diagnostics
 from .limits import MAX_ECHO_CHARS
-from .testfile import check_prefixes
+from .prefixes import check_prefixes
 from .unwrap import strip_colour
 
 _EXIT_CODE = regex.compile(r"Exit Code: (-?\d{1,12}|0x[\dA-Fa-f]{1,8})$")

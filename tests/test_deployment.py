@@ -19,8 +19,8 @@ from tests.fake_github.fixtures import (  # noqa: F401
     pull,
 )
 from tests.fake_github.github import ACTIONS_BOT, ACTIONS_TOKEN, NAME
+from triage_bot.json_report import to_json
 from triage_bot.model import Compiler, FailingTest, Fix, FixState, Triage, Verdict
-from triage_bot.render.json_report import render_json
 from triage_bot.settings import Settings
 
 
@@ -35,7 +35,7 @@ def test_the_action_writes_what_issue_write_should_post(github, pull, tmp_path):
     def comments(triage):
         results.unlink(missing_ok=True)
         if triage:
-            results.write_text(render_json(triage))
+            results.write_text(to_json(triage))
         context = {
             "github.token": ACTIONS_TOKEN,
             "github.api_url": github.url,

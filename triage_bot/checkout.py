@@ -4,8 +4,8 @@ from dataclasses import dataclass, field
 from pathlib import Path
 
 from triage_bot.errors import TriageError
+from triage_bot.filecheck.testfile import TestFile
 from triage_bot.parsers.limits import MIB
-from triage_bot.parsers.testfile import TestFile
 
 MAX_TEST_BYTES = 32 * MIB
 

@@ -70,6 +70,86 @@ class Compiler(StrEnum):
     OPERATOR = "operator"  # the operator's build command
 
 
+class Behaviour(StrEnum):
+    """What is known of whether new code computes what the test's IR says."""
+
+    PROVED = "proved"
+    TESTED = "tested"
+    WRONG = "wrong"
+    UNCHECKED = "unchecked"
+    PARTIAL = "partial"  # of a whole test: some functions are checked, and some are not
+
+
+class Method(StrEnum):
+    """How a function's behaviour was checked."""
+
+    RENAMING = "renaming"
+    INTERPRETER = "interpreter"
+    ALIVE2 = "alive2"
+    NATIVE = "native"
+    QEMU = "qemu"
+    PTX = "ptx"
+
+
+@dataclass(frozen=True)
+class Counterexample:
+    arguments: tuple[str, ...]  # as IR writes them: `i16 2`
+    expected: str
+    actual: str
+    command: str | None = None  # shows it again, from the repository root
+
+
+@dataclass(frozen=True)
+class FunctionBehaviour:
+    """One changed function under one RUN line."""
+
+    name: str
+    run_line: int
+    status: Behaviour
+    by: Method | None = None
+    inputs: int = 0
+    reason: str | None = None
+    counterexample: Counterexample | None = None
+    line: int | None = None  # where the function starts in the new test file
+    target: str | None = None  # such as x86-64; None for IR
+    old_code_too: bool = False  # the old code fails on the counterexample as well
+
+
+@dataclass(frozen=True)
+class Semantics:
+    status: Behaviour
+    functions: tuple[FunctionBehaviour, ...] = ()
+
+
+@dataclass(frozen=True)
+class Crash:
+    """Where the stack dump or the verifier says that a tool died."""
+
+    __pydantic_config__ = {"alias_generator": lambda name: name.rstrip("_")}  # noqa: RUF012
+
+    pass_: str | None = None
+    function: str | None = None
+
+
+@dataclass(frozen=True)
+class Reduced:
+    """A small input that gives the same crash."""
+
+    text: str
+    command: str  # reads the text on standard input
+
+
+@dataclass(frozen=True)
+class RepeatedEdit:
+    """One edit that stands in many places, such as `Folded Spill` → `Spill`."""
+
+    title: str
+    lines: int  # changed lines that it explains, removed and added
+    tests: tuple[str, ...]  # paths
+    example: str | None = None  # a few lines, each starting with `-` or `+`
+    noise: bool = False  # names, comments or order only
+
+
 @dataclass(frozen=True)
 class Check:
     """One FileCheck error."""
@@ -108,6 +188,9 @@ class Fix:
     instructions: Instructions | None = None
     not_run: tuple[str, ...] = ()  # RUN lines whose condition was false here
     base_churn: int = 0  # diff lines that the script also makes with the base build
+    semantics: Semantics | None = None
+    added_prefixes: tuple[str, ...] = ()  # given to RUN lines that no longer agree
+    hunks: str | None = None  # what is left to read of the diff once repeated edits are folded
 
 
 @dataclass(frozen=True)
@@ -137,6 +220,7 @@ class FailingTest:
     run_line: int | None = None  # the failing RUN line's number in the test file
     reproduce: str | None = None  # the failing RUN line, to run from the repository root
     hints: tuple[str, ...] = ()  # where the log alone suggests more than renumbering
+    crash: Crash | None = None
 
     @property
     def excused(self) -> bool:
@@ -151,6 +235,7 @@ class Cause:
     example: str | None = None  # a few lines, each starting with `-`, `+` or a space
     command: str | None = None  # reproduces a crash or tool error
     files: tuple[str, ...] = ()  # files of the pull request that may be behind it
+    reduced: Reduced | None = None
 
 
 @dataclass(frozen=True)
@@ -168,6 +253,7 @@ class Triage:
     build_errors: tuple[BuildError, ...] = ()
     truncated: bool = False  # a report was cut short, so more tests may fail than are listed
     compiler: Compiler = Compiler.NONE
+    edits: tuple[RepeatedEdit, ...] = ()
 
     @property
     def failed(self) -> bool:

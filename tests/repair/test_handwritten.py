@@ -2,7 +2,7 @@ import subprocess
 
 import pytest
 
-from triage_bot.parsers.testfile import TestFile
+from triage_bot.filecheck.testfile import TestFile
 from triage_bot.repair.guard import objections
 from triage_bot.repair.handwritten.edit import repair_checks
 from triage_bot.repair.handwritten.pattern import NoRepair

@@ -1,6 +1,6 @@
 import pytest
 
-from triage_bot.parsers.testfile import TestFile
+from triage_bot.filecheck.testfile import TestFile
 from triage_bot.repair.staleness import must_have_failed
 
 

@@ -1,6 +1,6 @@
 """Test files built from a function's expected lines."""
 
-from triage_bot.parsers.testfile import HEADER_NOTE, TestFile
+from triage_bot.filecheck.testfile import HEADER_NOTE, TestFile
 from triage_bot.review.judge import judge
 
 COMMANDS = {

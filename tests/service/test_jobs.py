@@ -20,7 +20,7 @@ from tests.fake_github.github import ACTIONS_BOT, APP_BOT
 from tests.fake_github.server import error
 from tests.fake_github.service import patches_in
 from triage_bot.forge.events import read_event
-from triage_bot.service import analysis, jobs
+from triage_bot.service import jobs, patch_limit
 from triage_bot.service.jobs import Job, Jobs
 from triage_bot.storage.database import open_database
 
@@ -203,7 +203,7 @@ def test_a_claim_that_edits_a_run_line_is_not_shown(github, pull, handle):
 
 
 def test_a_patch_past_the_limit_is_dropped(github, pull, handle, monkeypatch):
-    monkeypatch.setattr(analysis, "MAX_PATCH_BYTES", len(diff()) - 1)
+    monkeypatch.setattr(patch_limit, "MAX_PATCH_BYTES", len(diff()) - 1)
     run = finished_run(github, pull, "add.ll")
     run.upload(claims(diff()), CLAIMS)
     handle(run)

@@ -8,12 +8,12 @@ from dataclasses import replace
 from pathlib import Path
 
 import click
-from pydantic import TypeAdapter
 
 from triage_bot.errors import TriageError
 from triage_bot.forge.client import connect
 from triage_bot.forge.publish import issue_write_comments
-from triage_bot.model import Compiler, Triage
+from triage_bot.json_report import from_json
+from triage_bot.model import Compiler
 from triage_bot.settings import load_settings
 
 
@@ -26,7 +26,7 @@ from triage_bot.settings import load_settings
 def command(triage_json: Path, repo: str, pr: int, commit: str, report_url: str | None) -> None:
     triage = None
     if triage_json.exists():
-        triage = TypeAdapter(Triage).validate_json(triage_json.read_bytes())
+        triage = from_json(triage_json.read_bytes())
         if triage.compiler is Compiler.LOCAL:
             triage = replace(triage, compiler=Compiler.CI)
     try:

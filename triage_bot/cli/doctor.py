@@ -9,7 +9,7 @@ from pathlib import Path
 import click
 
 from triage_bot.checkout import checkout_or_current
-from triage_bot.cli.replay import FOLDER
+from triage_bot.cli.options import FOLDER
 from triage_bot.diagnosis.authoring import SCRIPTS
 from triage_bot.sandbox.bubblewrap import Sandbox, SandboxUnavailable
 

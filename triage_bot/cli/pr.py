@@ -10,7 +10,9 @@ import click
 import regex
 
 from triage_bot.checkout import checkout_or_current
-from triage_bot.cli.replay import emit, run_triage, triage_options
+from triage_bot.cli.options import triage_options
+from triage_bot.cli.output import emit
+from triage_bot.cli.running import run_triage
 from triage_bot.errors import TriageError
 from triage_bot.forge.client import connect, require_credentials
 from triage_bot.forge.comments import Outcome

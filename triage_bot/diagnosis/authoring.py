@@ -7,8 +7,8 @@ from functools import cache
 
 import regex
 
+from triage_bot.filecheck.testfile import RunLine, TestFile
 from triage_bot.model import Authoring
-from triage_bot.parsers.testfile import RunLine, TestFile
 
 
 @dataclass(frozen=True)

@@ -4,10 +4,10 @@ from collections.abc import Callable, Iterator, Sequence
 from dataclasses import replace
 
 from triage_bot.diagnosis import authoring, drift, failure, paths
+from triage_bot.filecheck.testfile import TestFile
 from triage_bot.model import Authoring, Check, FailingTest, Failure, Fix, Origin
 from triage_bot.parsers.output import parse_output
 from triage_bot.parsers.records import Report, Result
-from triage_bot.parsers.testfile import TestFile
 
 _MAX_MESSAGE = 400
 

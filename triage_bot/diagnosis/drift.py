@@ -4,11 +4,11 @@ from collections.abc import Iterable, Mapping
 
 import regex
 
+from triage_bot.filecheck.testfile import labelled_function
 from triage_bot.model import Check, Drift
 from triage_bot.parsers import filecheck
 from triage_bot.parsers.filecheck import Category, FileCheckError
 from triage_bot.parsers.records import Kind
-from triage_bot.parsers.testfile import labelled_function
 
 _NEAR = 4  # lines; a match further off is more likely a look-alike than the same instruction
 _ALIKE = (Drift.REG_COUNT, Drift.REGISTER, Drift.OPERAND, Drift.COST)  # the same instruction

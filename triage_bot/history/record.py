@@ -5,9 +5,9 @@ from collections.abc import Iterable
 from dataclasses import dataclass, field
 
 from triage_bot.history.signature import signature, symptom, systems
+from triage_bot.json_report import to_json
 from triage_bot.model import FailingTest, Triage
 from triage_bot.parsers.records import Report, name_key
-from triage_bot.render.json_report import render_json
 from triage_bot.storage.database import Engine
 from triage_bot.storage.records import Extent, FailureRow, Run, digest
 from triage_bot.storage.runs import Results, save_run
@@ -69,7 +69,7 @@ def record_run(
     names |= {name_key(test.name): test.name for test in triage.tests}
     seconds = {key: taken for key, taken in seen.seconds.items() if key in names}
     results = Results(
-        render_json(triage), _extent(triage, reports, len(seen.passed)), names, failures, seconds
+        to_json(triage), _extent(triage, reports, len(seen.passed)), names, failures, seconds
     )
     return save_run(engine, run, results)
 

@@ -12,8 +12,8 @@ import regex
 
 from triage_bot.checkout import Checkout
 from triage_bot.diagnosis.paths import SUITE_ROOTS, is_safe
+from triage_bot.filecheck.testfile import TestFile
 from triage_bot.parsers.records import name_key
-from triage_bot.parsers.testfile import TestFile
 from triage_bot.storage.database import Engine
 from triage_bot.storage.names import keys_under, load_names
 from triage_bot.storage.times import DayTimes

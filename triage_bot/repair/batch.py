@@ -9,6 +9,7 @@ from triage_bot.checkout import Checkout
 from triage_bot.diagnosis import authoring
 from triage_bot.diagnosis.authoring import Script
 from triage_bot.errors import TriageError
+from triage_bot.filecheck.testfile import TestFile
 from triage_bot.model import (
     HAND_EDIT,
     FailingTest,
@@ -17,7 +18,6 @@ from triage_bot.model import (
     FixState,
     Origin,
 )
-from triage_bot.parsers.testfile import TestFile
 from triage_bot.repair import reruns
 from triage_bot.repair.diffs import changed_lines, make_diffs
 from triage_bot.repair.guard import objections

@@ -20,10 +20,10 @@ from unidiff.patch import PatchSet
 from triage_bot.checkout import Checkout
 from triage_bot.diagnosis import authoring
 from triage_bot.errors import TriageError
+from triage_bot.filecheck.testfile import TestFile
 from triage_bot.model import HAND_EDIT, Authoring, Compiler, FailingTest, Failure, FixState
 from triage_bot.parsers.limits import MAX_FAILURES
 from triage_bot.parsers.records import name_key
-from triage_bot.parsers.testfile import TestFile
 from triage_bot.repair.diffs import apply_patch, make_diffs
 from triage_bot.repair.guard import objections
 from triage_bot.repair.outcome import Repair, ended

@@ -5,8 +5,8 @@ from collections.abc import Iterator
 
 import regex
 
+from triage_bot.filecheck.testfile import HEADER_NOTE, UNUSED_NOTE, Directive, TestFile, View
 from triage_bot.parsers.records import Kind
-from triage_bot.parsers.testfile import HEADER_NOTE, UNUSED_NOTE, Directive, TestFile, View
 
 # lit finds these anywhere in a line, in the middle of a check too.
 _LIT_KEYWORDS = ("RUN:", "DEFINE:", "XFAIL:", "REQUIRES:", "UNSUPPORTED:", "ALLOW_RETRIES:", "END.")

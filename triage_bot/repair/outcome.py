@@ -4,8 +4,8 @@ from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, replace
 from typing import Protocol
 
+from triage_bot.filecheck.testfile import TestFile
 from triage_bot.model import Compiler, FailingTest, FixState
-from triage_bot.parsers.testfile import TestFile
 
 
 @dataclass(frozen=True)

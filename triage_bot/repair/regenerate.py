@@ -5,7 +5,7 @@ from collections.abc import Mapping, Sequence
 import regex
 
 from triage_bot.diagnosis.authoring import Script
-from triage_bot.parsers.testfile import HEADER_NOTE, TestFile
+from triage_bot.filecheck.testfile import HEADER_NOTE, TestFile
 from triage_bot.repair.guard import names_a_binary
 from triage_bot.sandbox.workbench import OUT_OF_TIME, Answer, Workbench
 

@@ -3,9 +3,9 @@
 import regex
 
 from triage_bot.diagnosis.diagnose import diagnose_result
+from triage_bot.filecheck.testfile import TestFile
 from triage_bot.model import FailingTest
 from triage_bot.parsers.records import Result, Status
-from triage_bot.parsers.testfile import TestFile
 from triage_bot.sandbox.workbench import CAPTURE, Answer
 
 # `not FileCheck` must keep failing, and a path to FileCheck is no call that lit substitutes.

@@ -7,8 +7,8 @@ be shown, the test is rerun.
 
 import regex
 
+from triage_bot.filecheck.testfile import Directive, TestFile
 from triage_bot.parsers.records import Kind
-from triage_bot.parsers.testfile import Directive, TestFile
 
 _BLOCK = regex.compile(r"\[\[.{1,200}?\]\](?!\])|\{\{.{1,200}?\}\}(?!\})")
 # A word that no variable can stand for: variables hide names, which have a sigil.

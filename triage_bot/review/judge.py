@@ -4,8 +4,8 @@ import re
 from collections.abc import Sequence
 from dataclasses import dataclass
 
+from triage_bot.filecheck.testfile import TestFile
 from triage_bot.model import Instructions, Verdict
-from triage_bot.parsers.testfile import TestFile
 from triage_bot.review import evidence
 from triage_bot.review.delta import Delta, delta
 from triage_bot.review.edits import Edit, find_edits

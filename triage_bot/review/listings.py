@@ -6,8 +6,8 @@ from dataclasses import dataclass
 from functools import cached_property
 from itertools import chain
 
+from triage_bot.filecheck.testfile import Directive, TestFile
 from triage_bot.parsers.records import Kind
-from triage_bot.parsers.testfile import Directive, TestFile
 from triage_bot.review.lines import TOOL, Dialect, Line, Role, dialect_of, parse_line
 
 Texts = tuple[str, ...]

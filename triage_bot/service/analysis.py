@@ -1,29 +1,24 @@
 """Takes one run through the pipeline and into history."""
 
 import logging
-from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
-
-from pydantic import TypeAdapter
 
 from triage_bot.forge.mirror import GitError, Mirror, Tested
 from triage_bot.forge.results import RunFiles
 from triage_bot.forge.runs import Pull, Run, commit_time
 from triage_bot.history.blame import blame
 from triage_bot.history.record import Collector, record_run
-from triage_bot.model import Blame, Compiler, FailingTest, Fix, FixState, Origin, Triage
-from triage_bot.parsers.limits import MIB
+from triage_bot.json_report import from_json
+from triage_bot.model import Blame, Compiler, FixState, Origin, Triage
 from triage_bot.pipeline import diagnose, resolve
 from triage_bot.repair.claims import ClaimRepairer, read_claims
-from triage_bot.repair.outcome import Repair, Repairer
+from triage_bot.repair.outcome import Repairer
 from triage_bot.service.operator import OperatorRepairer
+from triage_bot.service.patch_limit import Capped
 from triage_bot.storage import records
 from triage_bot.storage.database import Engine
 from triage_bot.storage.runs import load_run
 
-MAX_PATCH_BYTES = 64 * MIB  # all of a run's fixes together
-
-_TRIAGE = TypeAdapter(Triage)
 _ADVISOR = Blame(Origin.PRE_EXISTING, "premerge passed the run: its advisor has seen this before")
 
 log = logging.getLogger(__name__)
@@ -36,36 +31,13 @@ def public_id(repository: str, run: Run) -> str:
 
 def stored_run(engine: Engine, run_id: str) -> tuple[records.Run, Triage] | None:
     stored = load_run(engine, run_id)
-    return (stored[0], _TRIAGE.validate_json(stored[1])) if stored else None
+    return (stored[0], from_json(stored[1])) if stored else None
 
 
 @dataclass(frozen=True)
 class Found:
     whole: bool  # whether another try could find nothing more
     suggestable: tuple[str, ...] = ()  # fixed tests that are the same file in head and merge
-
-
-@dataclass(frozen=True)
-class _Capped:
-    """Keeps what one run can make the service store and serve within bounds."""
-
-    inner: Repairer
-
-    @property
-    def compiler(self) -> Compiler:
-        return self.inner.compiler
-
-    def __call__(self, tests: Sequence[FailingTest]) -> Iterator[Repair]:
-        room = MAX_PATCH_BYTES
-        for repair in self.inner(tests):
-            size = len((repair.test.fix.diff or "").encode())
-            if size > room:
-                why = f"the patch is past the limit of {MAX_PATCH_BYTES // MIB} MiB"
-                fix = Fix(reasons=(why,), command=repair.test.fix.command)
-                yield Repair(replace(repair.test, fix=fix))
-            else:
-                room -= size
-                yield repair
 
 
 class Analysis:
@@ -163,11 +135,11 @@ class Analysis:
 
     def _repairer(self, tested: Tested) -> Repairer | None:
         if claims := read_claims(self._files.claims()):
-            return _Capped(ClaimRepairer(self._checkout, claims, self._forge.deadline))
+            return Capped(ClaimRepairer(self._checkout, claims, self._forge.deadline))
         if self._forge.settings.build_command:
             build = self._files.folder / "build"
             settings = self._forge.settings
-            return _Capped(
+            return Capped(
                 OperatorRepairer(settings, self._mirror, tested.commit, self._checkout, build)
             )
         return None

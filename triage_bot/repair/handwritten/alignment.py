@@ -8,8 +8,8 @@ from typing import NamedTuple
 
 import regex
 
+from triage_bot.filecheck.testfile import Directive
 from triage_bot.parsers.records import Kind
-from triage_bot.parsers.testfile import Directive
 from triage_bot.repair.handwritten.fitting import Fit, Renames, fits
 from triage_bot.repair.handwritten.matching import (
     Block,

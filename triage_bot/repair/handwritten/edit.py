@@ -4,8 +4,9 @@ import time
 from collections.abc import Sequence
 from itertools import pairwise
 
+from triage_bot.filecheck.testfile import Directive, TestFile
+from triage_bot.parsers.prefixes import check_prefixes
 from triage_bot.parsers.records import Kind
-from triage_bot.parsers.testfile import Directive, TestFile, check_prefixes
 from triage_bot.repair.handwritten.alignment import realign
 from triage_bot.repair.handwritten.matching import Block, Input, blocks, forbids, run_block
 from triage_bot.repair.handwritten.pattern import NoRepair, Options, Variables

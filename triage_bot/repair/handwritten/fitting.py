@@ -6,8 +6,8 @@ from typing import NamedTuple
 
 import regex
 
+from triage_bot.filecheck.testfile import Directive
 from triage_bot.parsers.records import Kind
-from triage_bot.parsers.testfile import Directive
 from triage_bot.repair.handwritten.matching import Input, parts_of
 from triage_bot.repair.handwritten.pattern import Found, Piece, Translation, Variables, escaped
 

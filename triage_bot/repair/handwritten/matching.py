@@ -7,8 +7,8 @@ from functools import cached_property
 from itertools import accumulate
 from typing import NamedTuple
 
+from triage_bot.filecheck.testfile import Directive
 from triage_bot.parsers.records import Kind
-from triage_bot.parsers.testfile import Directive
 from triage_bot.repair.handwritten.pattern import (
     Found,
     NoRepair,

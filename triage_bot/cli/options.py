@@ -1,0 +1,93 @@
+"""The options that `replay`, `fix` and `pr` share."""
+
+import os
+from collections.abc import Callable
+from pathlib import Path
+from typing import Any, TypeVar
+
+import click
+
+from triage_bot.cli.output import FORMATS
+
+F = TypeVar("F", bound=Callable[..., Any])
+
+FOLDER = click.Path(exists=True, file_okay=False, resolve_path=True, path_type=Path)
+_OPTIONS = (
+    click.option(
+        "--format",
+        type=click.Choice(list(FORMATS)),
+        default="text",
+        help="markdown is the pull request comment.",
+    ),
+    click.option(
+        "--checkout", type=FOLDER, help="The llvm-project tree. Default: the current repository."
+    ),
+    click.option(
+        "--build", type=FOLDER, help="Its build tree: regenerate the checks and verify them."
+    ),
+    click.option(
+        "--base-build", type=FOLDER, help="The base commit's build tree, when there is one."
+    ),
+    click.option(
+        "--patch",
+        type=click.Path(dir_okay=False, path_type=Path),
+        help="Write the verified fixes here.",
+    ),
+    click.option("--apply", is_flag=True, help="Apply the verified fixes to the checkout."),
+    click.option(
+        "--include-suspicious", is_flag=True, help="With --patch or --apply: suspicious fixes too."
+    ),
+    click.option(
+        "--output-dir",
+        type=click.Path(file_okay=False, path_type=Path),
+        help="Write triage.json, comment.md, report.html and the patches here.",
+    ),
+    click.option(
+        "-j",
+        "--jobs",
+        type=click.IntRange(1),
+        default=os.cpu_count() or 1,
+        metavar="N",
+        help="Tests at a time. Default: one per core.",
+    ),
+    click.option(
+        "--timeout",
+        type=click.IntRange(1),
+        default=120,
+        show_default=True,
+        metavar="SECONDS",
+        help="For one run of one test.",
+    ),
+    click.option(
+        "--time-budget",
+        type=click.FloatRange(0),
+        metavar="SECONDS",
+        help="Stop fixing after this long, and report what is done.",
+    ),
+    click.option(
+        "--memory-limit",
+        type=click.IntRange(0),
+        default=4096,
+        show_default=True,
+        metavar="MIB",
+        help="For one process; 0 for none, as sanitizers need.",
+    ),
+    click.option(
+        "--no-sandbox", is_flag=True, help="Run tests with your own rights. Only for your own tree."
+    ),
+    click.option("--no-semantics", is_flag=True, help="Do not check what the new code computes."),
+    click.option(
+        "--alive-tv",
+        type=click.Path(exists=True, dir_okay=False, resolve_path=True, path_type=Path),
+        metavar="FILE",
+        help="Alive2's alive-tv. Default: the one on PATH, if any.",
+    ),
+    click.option("--no-reduce", is_flag=True, help="Do not reduce the inputs of crashes."),
+    click.option("--exit-code", is_flag=True, help="Exit 1 when tests failed."),
+)
+
+
+def triage_options(function: F) -> F:
+    for option in reversed(_OPTIONS):
+        function = option(function)
+    return function

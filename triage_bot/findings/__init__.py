@@ -1,0 +1,1 @@
+"""What the stages find, as data. Only render/sentences puts a finding into words."""

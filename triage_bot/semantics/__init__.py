@@ -1,0 +1,1 @@
+"""Whether the new code still computes what the test's IR says."""
