@@ -9,6 +9,7 @@ from . import blocks, ninja, premerge, summary
 from .blocks import Block, ResultLine
 from .limits import MAX_ECHO_CHARS, check_failures
 from .output import parse_output
+from .platforms import platform_named
 from .records import OUTCOMES, BuildError, Observer, Report, Result, Status, Totals, add_up
 from .unwrap import Lines
 
@@ -30,7 +31,7 @@ def read_console(chunks: Iterable[str], observer: Observer | None) -> Iterator[R
             reader.read_result(result)
         elif text[0] == "#" and (title := premerge.TITLE.match(text)):
             yield from reader.finish()
-            reader = _Reader(lines, observer, title[1])
+            reader = _Reader(lines, observer, platform_named(title[1]) or title[1])
         elif not (reader.read_lit(text) or reader.read_comment(text)):
             reader.read_other(line, text)
     yield from reader.finish()

@@ -17,6 +17,7 @@ import regex
 from . import limits
 from .console import read_console
 from .limits import over_limit
+from .platforms import platform_named
 from .records import NoResults, Observer, Report, ReportError
 from .unwrap import strip_colour, unwrap
 from .xunit import read_xunit
@@ -27,13 +28,6 @@ if TYPE_CHECKING:
 _CHUNK = 1 << 18
 _XML = regex.compile(r"\s*+(?:```\w*+\s*+)?\K<(?:\?xml|testsuite|!DOCTYPE test)")
 _JSON = regex.compile(r'\s*+(?:```\w*+\s*+)?\K\{\s*+"')
-_PLATFORM = regex.compile(
-    r"(?<![a-z])(linux|windows|macos)(?:[ _-](x64|x86[_-]64|arm64|aarch64))?(?![a-z])", regex.I
-)
-_SPELLINGS = {
-    "linux": "Linux", "windows": "Windows", "macos": "macOS",
-    "x64": "x64", "x86_64": "x64", "x86-64": "x64", "arm64": "AArch64", "aarch64": "AArch64",
-}  # fmt: skip
 _ARCHIVE_ERRORS = (
     EOFError, zlib.error, gzip.BadGzipFile, zipfile.BadZipFile, NotImplementedError,
     UnicodeDecodeError,  # of a member's name
@@ -211,8 +205,5 @@ def _peek(chunks: Iterable[str]) -> tuple[str, Iterator[str]]:
 
 def _with_platform(reports: list[Report], name: str) -> list[Report]:
     """Premerge's artifacts name the platform, and the files in them do not."""
-    found = _PLATFORM.findall(name)
-    if not found:
-        return reports
-    platform = " ".join(_SPELLINGS[word.lower()] for word in found[-1] if word)
+    platform = platform_named(name)
     return [replace(report, platform=report.platform or platform) for report in reports]

@@ -4,11 +4,11 @@ import re
 from collections.abc import Iterable
 
 from triage_bot.model import FailingTest, Failure
+from triage_bot.parsers.platforms import DEFAULT, platform_of
 from triage_bot.storage.records import digest
 
 _NUMBER = re.compile(r"0x[0-9a-fA-F]+|\d+")
 _LOCATION = re.compile(r"[\\/]|:\d")
-_OTHER_SYSTEMS = {"windows": "Windows", "macos": "macOS", "darwin": "macOS", "aix": "AIX"}
 
 
 def signature(test: FailingTest) -> str:
@@ -34,14 +34,8 @@ def symptom(test: FailingTest) -> str | None:
 
 
 def systems(platforms: Iterable[str]) -> frozenset[str]:
-    """These platforms, each in one spelling. A green report seldom names one: Linux on x64."""
-    return frozenset(_system(platform) for platform in platforms) or frozenset({"Linux"})
-
-
-def _system(platform: str) -> str:
-    lowered = platform.lower()
-    name = next((name for word, name in _OTHER_SYSTEMS.items() if word in lowered), "Linux")
-    return f"{name} AArch64" if "aarch64" in lowered or "arm64" in lowered else name
+    """These platforms, each by its one name. History that holds older names is read this way."""
+    return frozenset(platform_of(name) or DEFAULT for name in platforms) or frozenset({DEFAULT})
 
 
 def _without_locations(message: str) -> str:

@@ -13,6 +13,7 @@ import regex
 from triage_bot.checkout import Checkout
 from triage_bot.diagnosis.paths import SUITE_ROOTS, is_safe
 from triage_bot.filecheck.testfile import TestFile
+from triage_bot.history.signature import systems
 from triage_bot.parsers.records import name_key
 from triage_bot.storage.database import Engine
 from triage_bot.storage.names import keys_under, load_names
@@ -76,11 +77,11 @@ def slow_tests(
 
 
 def _candidates(today: DayTimes, times: Sequence[DayTimes]) -> Iterator[_Timed]:
-    machines = (today.repository, today.systems)
+    machines = _machines(today)
     earlier = [
         (t.seconds, t.counts, len(t.counts))
         for t in times
-        if t.day < today.day and (t.repository, t.systems) == machines
+        if t.day < today.day and _machines(t) == machines
     ]
     pairs = enumerate(zip(today.seconds, today.counts, strict=True))
     means = {test: seconds / count for test, (seconds, count) in pairs if seconds}
@@ -88,6 +89,10 @@ def _candidates(today: DayTimes, times: Sequence[DayTimes]) -> Iterator[_Timed]:
     for test in chosen.union(nlargest(_TOP, means, key=means.__getitem__)):
         before = [sums[test] / n[test] for sums, n, size in earlier if test < size and n[test]]
         yield _Timed(test, means[test], median(before) if before else None, today)
+
+
+def _machines(times: DayTimes) -> tuple[str, frozenset[str]]:
+    return times.repository, systems(times.systems.split(","))
 
 
 def _top(scored: Iterable[tuple[float, _Timed]]) -> list[_Timed]:
