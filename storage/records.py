@@ -32,6 +32,8 @@ class Run:
     base_commit: str | None = None  # what a pull request was merged into
     base_time: datetime | None = None  # when that was committed; for a branch, when `commit` was
     url: str | None = None  # of the CI run
+    author: str | None = None  # of the pull request
+    touched: tuple[str, ...] = ()  # the files that the pull request changes
 
 
 @dataclass(frozen=True)

@@ -18,6 +18,10 @@ from sqlalchemy import (
     TypeDecorator,
 )
 
+from .records import storable
+
+_MAX_PATHS = 300
+
 metadata = MetaData()
 
 
@@ -32,6 +36,19 @@ class UtcTime(TypeDecorator[datetime]):
 
     def process_result_value(self, value: datetime | None, dialect: Dialect) -> datetime | None:
         return value and value.replace(tzinfo=UTC)
+
+
+class Paths(TypeDecorator[tuple[str, ...]]):
+    """The first few hundred paths, one on each line. In a migration: `sa.Text`."""
+
+    impl = Text
+    cache_ok = True
+
+    def process_bind_param(self, value: tuple[str, ...] | None, dialect: Dialect) -> str | None:
+        return storable("\n".join(value[:_MAX_PATHS])) if value else None
+
+    def process_result_value(self, value: str | None, dialect: Dialect) -> tuple[str, ...]:
+        return tuple(value.split("\n")) if value else ()
 
 
 # Numbers the tests from 0. A number is a position in each roster and each day's times.
@@ -61,6 +78,8 @@ runs = Table(
     Column("failed", Integer, nullable=False),
     Column("names_all", Boolean, nullable=False),
     Column("roster", LargeBinary, nullable=False),
+    Column("author", Text),
+    Column("touched", Paths),
 )
 
 # Apart from `runs`, so that a scan of a month's runs reads none of them.

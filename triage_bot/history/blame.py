@@ -29,6 +29,8 @@ def blame(
     base_commit: str | None = None,
     base_time: datetime | None = None,
     at: datetime | None = None,
+    author: str | None = None,
+    touched: Sequence[str] = (),
 ) -> Mapping[str, Blame]:
     """Verdicts by test name. A test that history cannot judge is left out.
 
