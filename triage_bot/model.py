@@ -163,6 +163,7 @@ class Check:
     expected: str | None = None
     actual: str | None = None
     drift: Drift = Drift.UNKNOWN
+    guessed: bool = False  # `actual` is only FileCheck's "possible intended match"
 
 
 @dataclass(frozen=True)
@@ -189,8 +190,15 @@ class Fix:
     not_run: tuple[str, ...] = ()  # RUN lines whose condition was false here
     base_churn: int = 0  # diff lines that the script also makes with the base build
     semantics: Semantics | None = None
+    unmet_conditions: tuple[str, ...] = ()  # why `not_run` did not run, such as `ptxas`
     added_prefixes: tuple[str, ...] = ()  # given to RUN lines that no longer agree
     hunks: str | None = None  # what is left to read of the diff once repeated edits are folded
+
+    @property
+    def miscompiled(self) -> bool:
+        """Whether the new code is wrong on an input where the old code was not seen to be."""
+        functions = self.semantics.functions if self.semantics else ()
+        return any(f.status is Behaviour.WRONG and not f.old_code_too for f in functions)
 
 
 @dataclass(frozen=True)
@@ -199,6 +207,15 @@ class Blame:
 
     origin: Origin
     evidence: str
+
+
+@dataclass(frozen=True)
+class OtherFailure:
+    """How a test failed on other platforms, where that is not the failure shown."""
+
+    platforms: tuple[str, ...]
+    failure: Failure
+    message: str | None = None
 
 
 @dataclass(frozen=True)
@@ -221,6 +238,7 @@ class FailingTest:
     reproduce: str | None = None  # the failing RUN line, to run from the repository root
     hints: tuple[str, ...] = ()  # where the log alone suggests more than renumbering
     crash: Crash | None = None
+    elsewhere: tuple[OtherFailure, ...] = ()
 
     @property
     def excused(self) -> bool:
@@ -236,6 +254,7 @@ class Cause:
     command: str | None = None  # reproduces a crash or tool error
     files: tuple[str, ...] = ()  # files of the pull request that may be behind it
     reduced: Reduced | None = None
+    message: str | None = None  # for a crash or tool error: the tool's own words in the title
 
 
 @dataclass(frozen=True)
@@ -271,11 +290,12 @@ class Triage:
         return tuple(sorted(groups, key=lambda group: -group.count))
 
     def patch(self, *, include_suspicious: bool = False) -> str:
-        """The verified fixes as one patch."""
+        """The verified fixes as one patch. It never holds wrong code."""
         return join_diffs(
             test
             for test in self.tests
-            if include_suspicious or test.fix.review is not Verdict.SUSPICIOUS
+            if not test.fix.miscompiled
+            and (include_suspicious or test.fix.review is not Verdict.SUSPICIOUS)
         )
 
 

@@ -1,6 +1,7 @@
 """The entry point: finds the command, and turns errors into one line and exit 2."""
 
 import importlib
+import io
 import sys
 
 import click
@@ -8,7 +9,7 @@ import click
 from triage_bot.errors import TriageError
 from triage_bot.parsers.records import ReportError
 
-_COMMANDS = ("replay", "pr", "serve", "worker", "record", "nightly", "doctor")
+_COMMANDS = ("replay", "show", "apply", "pr", "serve", "worker", "record", "nightly", "doctor")
 
 
 class _LazyGroup(click.Group):
@@ -31,6 +32,8 @@ def cli() -> None:
 
 
 def main() -> None:
+    if isinstance(sys.stdout, io.TextIOWrapper):
+        sys.stdout.reconfigure(errors="backslashreplace")  # not every terminal can show every name
     try:
         sys.exit(cli.main(prog_name="triage-bot", standalone_mode=False))
     except click.exceptions.NoArgsIsHelpError as error:

@@ -1,27 +1,33 @@
 """The options that `replay`, `fix` and `pr` share."""
 
+import functools
 import os
 from collections.abc import Callable
 from pathlib import Path
-from typing import Any, TypeVar
+from typing import Any
 
 import click
 
 from triage_bot.cli.output import FORMATS
-
-F = TypeVar("F", bound=Callable[..., Any])
+from triage_bot.worktree.trees import find_checkout, require_build
 
 FOLDER = click.Path(exists=True, file_okay=False, resolve_path=True, path_type=Path)
+CHECKOUT = click.option(
+    "--checkout",
+    type=FOLDER,
+    help="The llvm-project tree. Default: the current repository, or the build's.",
+)
+FROM = click.option(
+    "--from", "folder", type=FOLDER, help="What --output-dir wrote, in place of the last triage."
+)
 _OPTIONS = (
     click.option(
         "--format",
-        type=click.Choice(list(FORMATS)),
+        type=click.Choice(FORMATS),
         default="text",
         help="markdown is the pull request comment.",
     ),
-    click.option(
-        "--checkout", type=FOLDER, help="The llvm-project tree. Default: the current repository."
-    ),
+    CHECKOUT,
     click.option(
         "--build", type=FOLDER, help="Its build tree: regenerate the checks and verify them."
     ),
@@ -87,7 +93,15 @@ _OPTIONS = (
 )
 
 
-def triage_options(function: F) -> F:
-    for option in reversed(_OPTIONS):
-        function = option(function)
-    return function
+def triage_options(command: Callable[..., int]) -> Callable[..., int]:
+    """The command gets the checkout that was found, and a build where its options need one."""
+
+    @functools.wraps(command)
+    def with_trees(**options: Any) -> int:
+        options["checkout"] = find_checkout(options["checkout"], options["build"])
+        for name in ("base_build", "patch", "apply"):
+            if options[name] and not options["build"]:
+                options["build"] = require_build(options["checkout"], f"--{name.replace('_', '-')}")
+        return command(**options)
+
+    return functools.reduce(lambda inner, option: option(inner), _OPTIONS[::-1], with_trees)

@@ -1,56 +1,86 @@
 """Prints a triage, and writes or applies what the options ask for."""
 
-from collections.abc import Callable
+from collections.abc import Iterable
+from pathlib import Path
 from typing import Any
 
 import click
 
-from triage_bot.checkout import checkout_or_current
 from triage_bot.json_report import to_json
-from triage_bot.model import Triage
+from triage_bot.model import FailingTest, Triage, join_diffs
 from triage_bot.render.comment import render_comment
 from triage_bot.render.groups import count
 from triage_bot.render.patches import DEFAULT_PATCH, PATCH_NAMES, patch_files
 from triage_bot.render.terminal import render_terminal
+from triage_bot.worktree.saved import TRIAGE_FILE, Saved
+from triage_bot.worktree.selection import Selection
+from triage_bot.worktree.writing import write_whole
+
+FORMATS = ("text", "json", "markdown", "html")
+_FILES = {TRIAGE_FILE: "json", "comment.md": "markdown", "report.html": "html"}
 
 
-def _render_html(triage: Triage) -> str:
-    from triage_bot.render.html import render_html  # Jinja2 is slow to import
+def rendered(triage: Triage, format: str) -> str:
+    if format == "html":
+        from triage_bot.render.html import render_html  # Jinja2 is slow to import
 
-    return render_html(triage)
+        return render_html(triage)
+    return {"text": render_terminal, "json": to_json, "markdown": render_comment}[format](triage)
 
 
-FORMATS: dict[str, Callable[[Triage], str]] = {
-    "text": render_terminal,
-    "json": to_json,
-    "markdown": render_comment,
-    "html": _render_html,
-}
-_FILES = {"triage.json": "json", "comment.md": "markdown", "report.html": "html"}
+def print_result(text: str, format: str) -> None:
+    """Only text follows the terminal's encoding: the other formats are UTF-8 by definition."""
+    click.echo(text if format == "text" else text.encode(), nl=False)
 
 
 def emit(triage: Triage, **options: Any) -> int:
     """Prints the triage, writes what was asked for, and gives the exit code."""
+    if options["checkout"]:
+        _save(triage, options["checkout"], options["build"])
     # Printed first, so that a folder that cannot be written loses nothing.
-    click.echo(FORMATS[options["format"]](triage), nl=False)
-    if folder := options["output_dir"]:
-        folder.mkdir(parents=True, exist_ok=True)
-        for name in (DEFAULT_PATCH, *PATCH_NAMES.values()):
-            (folder / name).unlink(missing_ok=True)  # an earlier run's would pass for this one's
-        files = {name: FORMATS[kind](triage) for name, kind in _FILES.items()}
-        for name, text in (files | patch_files(triage)).items():
-            (folder / name).write_bytes(text.encode())
-    patch = triage.patch(include_suspicious=options["include_suspicious"])
-    fixes = count(f"\n{patch}".count("\ndiff --git "), "test")
-    if options["patch"]:
-        options["patch"].write_bytes(patch.encode())
-        click.echo(f"Wrote the fixes for {fixes} to {options['patch']}", err=True)
-    elif options["apply"] and (checkout := checkout_or_current(options["checkout"])):
-        from triage_bot.repair.diffs import apply_patch
-
-        if patch:
-            apply_patch(patch, checkout)
-        click.echo(f"Applied the fixes for {fixes} to {checkout}", err=True)
-    elif patch and not folder:
-        click.echo(f"Pass --apply or --patch FILE to get the fixes for {fixes}", err=True)
+    try:
+        print_result(rendered(triage, options["format"]), options["format"])
+    finally:  # `| head` closes standard output, and the rest is still wanted
+        if options["output_dir"]:
+            _write_folder(triage, options["output_dir"])
+        fixes, _ = Selection(triage, None).fixes(
+            (), (), include_suspicious=options["include_suspicious"]
+        )
+        if options["patch"]:
+            write_whole(options["patch"], join_diffs(fixes))
+            tests = count(len({test.path for test in fixes}), "test")
+            click.echo(f"Wrote the fixes for {tests} to {options['patch']}", err=True)
+        elif options["apply"]:
+            apply_and_say(options["checkout"], fixes)
     return int(options["exit_code"] and triage.failed)
+
+
+def apply_and_say(checkout: Path, tests: Iterable[FailingTest]) -> None:
+    from triage_bot.worktree.patching import apply_fixes  # most runs apply nothing
+
+    diffs = {test.path: test.fix.diff for test in tests if test.path and test.fix.diff}
+    changed = apply_fixes(checkout, diffs)
+    already = len(diffs) - len(changed)
+    click.echo(
+        f"Applied the fixes for {count(len(changed), 'test')} to {checkout}"
+        + (f"; {already:,} already had theirs" if already else ""),
+        err=True,
+    )
+
+
+def _save(triage: Triage, checkout: Path, build: Path | None) -> None:
+    try:
+        Saved(checkout).keep(triage, build)
+    except OSError as error:  # a CI job's home may be read-only, and it has no use for `show`
+        click.echo(
+            f"Not saved for `show` and `apply`: {error.filename}: {error.strerror}", err=True
+        )
+
+
+def _write_folder(triage: Triage, folder: Path) -> None:
+    files = {name: rendered(triage, format) for name, format in _FILES.items()}
+    folder.mkdir(parents=True, exist_ok=True)
+    for name in (*_FILES, DEFAULT_PATCH, *PATCH_NAMES.values()):
+        (folder / name).unlink(missing_ok=True)  # an earlier run's would pass for this one's
+    for name, text in (files | patch_files(triage)).items():
+        write_whole(folder / name, text)

@@ -1,6 +1,8 @@
 """`triage-bot replay`"""
 
+import shlex
 from collections.abc import Mapping
+from pathlib import Path
 from typing import Any
 
 import click
@@ -8,8 +10,10 @@ import click
 from triage_bot.cli.options import triage_options
 from triage_bot.cli.output import emit
 from triage_bot.cli.running import run_triage
+from triage_bot.errors import TriageError
 from triage_bot.model import Blame, Triage
 from triage_bot.parsers.inputs import read_reports
+from triage_bot.worktree.trees import is_in_suite
 
 
 @click.command("replay")
@@ -26,8 +30,19 @@ def command(
     """Triage downloaded reports: files, folders, .zip, .gz, or - for standard input."""
     if (pr or commit) and not history:
         raise click.UsageError("--pr and --commit need --history")
+    _refuse_tests(inputs)
     blame = (lambda triage: _ask_history(triage, pr, commit)) if history else None
     return emit(run_triage(read_reports(inputs), blame=blame, **options), **options)
+
+
+def _refuse_tests(inputs: tuple[str, ...]) -> None:
+    """Searching a whole test suite for reports would take minutes, and find none."""
+    for name in inputs:
+        if name != "-" and is_in_suite(Path(name)):
+            raise TriageError(
+                f"{name} is in a lit suite, and replay reads reports. "
+                f"To run tests and fix them: triage-bot fix {shlex.quote(name)}"
+            )
 
 
 def _ask_history(triage: Triage, pr: int | None, commit: str | None) -> Mapping[str, Blame]:

@@ -1,0 +1,77 @@
+"""`triage-bot apply`"""
+
+from pathlib import Path
+
+import click
+
+from triage_bot.cli.options import CHECKOUT, FROM
+from triage_bot.cli.output import apply_and_say
+from triage_bot.errors import TriageError
+from triage_bot.model import FailingTest, Triage
+from triage_bot.render.groups import count
+from triage_bot.render.markdown import printable
+from triage_bot.worktree.patching import undo_fixes
+from triage_bot.worktree.saved import Diffs, Saved, last_triage
+from triage_bot.worktree.selection import Selection
+from triage_bot.worktree.trees import find_checkout
+
+
+@click.command("apply")
+@click.option("--only", multiple=True, metavar="WHAT", help="Just these. May be repeated.")
+@click.option("--skip", multiple=True, metavar="WHAT", help="Not these. May be repeated.")
+@click.option("--include-suspicious", is_flag=True, help="Suspicious fixes too.")
+@click.option("--undo", is_flag=True, help="Take the last apply back.")
+@FROM
+@CHECKOUT
+def command(
+    only: tuple[str, ...],
+    skip: tuple[str, ...],
+    include_suspicious: bool,
+    undo: bool,
+    folder: Path | None,
+    checkout: Path | None,
+) -> None:
+    """Apply the last triage's fixes to the checkout. Runs no compiler.
+
+    WHAT is a test's path, a glob, a cause's number, or a verdict. A suspicious fix is applied
+    when --only names its test. Wrong code needs --include-suspicious as well.
+    """
+    if not (checkout := find_checkout(checkout)):
+        raise TriageError("apply needs a checkout: run inside one, or pass --checkout DIR")
+    if undo:
+        changed = undo_fixes(checkout, lambda step: _part(step, checkout, only, skip))
+        click.echo(f"Took back the fixes for {count(len(changed), 'test')} in {checkout}", err=True)
+        return
+    selection = Selection(last_triage(checkout, folder), checkout)
+    fixes, held = selection.fixes(only, skip, include_suspicious=include_suspicious)
+    if only and not fixes:
+        raise TriageError(_why_held(held) or f"there is no fix for {', '.join(only)}")
+    apply_and_say(checkout, fixes)
+    if held:
+        click.echo(_why_held(held), err=True)
+
+
+def _why_held(held: list[FailingTest]) -> str:
+    lines = []
+    for wrong, what, option in (
+        (True, "whose new code is wrong", "--include-suspicious --only TEST"),
+        (False, "whose fix is suspicious", "--only TEST"),
+    ):
+        if names := [Path(t.path or "").name for t in held if t.fix.miscompiled is wrong]:
+            shown = printable(", ".join(names[:5])) + (", ..." if names[5:] else "")
+            tests = count(len(names), "test")
+            lines.append(f"Left out {tests} {what} ({shown}); `apply {option}` takes one.")
+    return "\n".join(lines)
+
+
+def _part(step: Diffs, checkout: Path, only: tuple[str, ...], skip: tuple[str, ...]) -> Diffs:
+    """A later triage may no longer hold the step's tests, and their paths must still work."""
+    if not only and not skip:
+        return step
+    last = Saved(checkout).triage() or Triage()
+    known = {test.path for test in last.tests}
+    tests = (*last.tests, *(FailingTest(path, path) for path in step if path not in known))
+    selection = Selection(Triage(tests=tests, causes=last.causes), checkout)
+    paths = {test.path for test in (selection.tests(only) if only else tests)}
+    paths -= {test.path for test in selection.tests(skip)}
+    return {path: diff for path, diff in step.items() if path in paths}

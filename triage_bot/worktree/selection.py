@@ -1,0 +1,92 @@
+"""The tests that a WHAT means: a path, a glob, a cause's number, or a verdict."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from fnmatch import fnmatchcase
+from pathlib import Path
+
+from triage_bot.errors import TriageError
+from triage_bot.model import Behaviour, FailingTest, Failure, FixState, Triage, Verdict
+
+_WORDS = {*Verdict, *FixState, *Failure, *Behaviour}
+
+
+@dataclass(frozen=True)
+class Selection:
+    triage: Triage
+    checkout: Path | None
+
+    def tests(self, whats: Sequence[str]) -> list[FailingTest]:
+        """Those that any of these means, in the triage's order."""
+        names = {test.name for what in whats for test in self._meant(what)}
+        return [test for test in self.triage.tests if test.name in names]
+
+    def fixes(
+        self, only: Sequence[str], skip: Sequence[str], *, include_suspicious: bool
+    ) -> tuple[list[FailingTest], list[FailingTest]]:
+        """The fixes to apply, and those that were meant but need to be asked for more plainly.
+
+        A suspicious fix is taken when it is asked for by name or verdict. Wrong code needs both
+        its name and `include_suspicious`.
+        """
+        skipped = {test.path for test in self.tests(skip)}
+        named = {path for what in only if (path := self._named(what))}
+        taken: list[FailingTest] = []
+        held: list[FailingTest] = []
+        for test in self.tests(only) if only else self.triage.tests:
+            if not test.fix.diff or test.path in skipped:
+                continue
+            if test.fix.miscompiled:
+                wanted = include_suspicious and test.path in named
+            elif test.fix.review is Verdict.SUSPICIOUS:
+                wanted = include_suspicious or test.path in named or Verdict.SUSPICIOUS in only
+            else:
+                wanted = True
+            (taken if wanted else held).append(test)
+        return taken, held
+
+    def _meant(self, what: str) -> list[FailingTest]:
+        tests, causes = self.triage.tests, self.triage.causes
+        if what in _WORDS:
+            return [test for test in tests if what in _words_for(test)]
+        if what.isascii() and what.isdigit():
+            if not 1 <= int(what) <= len(causes):
+                raise TriageError(f"there is no cause {what}: the triage has {len(causes)}")
+            return [test for test in tests if test.name in causes[int(what) - 1].tests]
+        pattern = self._from_root(what)
+        exact = [test for test in tests if what == test.name or pattern == test.path]
+        found = exact or [test for test in tests if test.path and _matches(test.path, pattern)]
+        if not found:
+            raise TriageError(
+                f"no test matches {what!r}; give a test's path, a glob, a cause's number, "
+                f"or one of {', '.join(Verdict)} and {Behaviour.WRONG}"
+            )
+        return found
+
+    def _named(self, what: str) -> str | None:
+        """The path of the one test that this spells out."""
+        [path, *others] = {test.path or "" for test in self._meant(what)} or {""}
+        return path if not others and Path(what).name == Path(path).name else None
+
+    def _from_root(self, what: str) -> str:
+        """A shell completes paths from the current folder."""
+        try:
+            path = Path(what).resolve(strict=True)
+        except OSError:
+            return what.removeprefix("./").rstrip("/")
+        inside = self.checkout and path.is_relative_to(self.checkout)
+        return path.relative_to(self.checkout or "").as_posix() if inside else what
+
+
+def _words_for(test: FailingTest) -> tuple[str | None, ...]:
+    fix = test.fix
+    return fix.review, fix.state, test.failure, fix.semantics.status if fix.semantics else None
+
+
+def _matches(path: str, pattern: str) -> bool:
+    """`add.ll`, `X86/add*` and `CodeGen/X86` all match llvm/test/CodeGen/X86/add.ll."""
+    return (
+        pattern == "."
+        or f"/{pattern}/" in f"/{path}/"
+        or any(fnmatchcase(f"/{path}", f"*/{pattern}{rest}") for rest in ("", "/*"))
+    )
