@@ -6,6 +6,8 @@ from enum import StrEnum
 from pathlib import Path
 from typing import Protocol
 
+from triage_bot.parsers.records import Status
+
 
 class Cap(StrEnum):
     """A limit at which the sandbox ends a command."""
@@ -23,7 +25,7 @@ class Command:
 
     argv: tuple[str, ...]
     stdin: bytes = b""
-    files: Mapping[str, bytes] = field(default_factory=dict)  # put in that folder first
+    files: Mapping[str, bytes] = field(default_factory=dict)  # put there first, executable
     seconds: float | None = None  # default: the limit for one test
 
 
@@ -45,6 +47,38 @@ class Output:
     text: str
     errors: str = ""
     passed: bool = True
+
+
+@dataclass(frozen=True)
+class LitRun:
+    """One test, run by the build's lit."""
+
+    code: str = ""  # lit's, such as PASS; empty when the run was stopped or broke off
+    name: str = ""
+    output: str = ""
+    commands: Mapping[int, str] = field(default_factory=dict)  # by RUN line, when recorded
+    outputs: tuple[Output, ...] = ()
+    stopped: Cap | None = None
+
+    @property
+    def passed(self) -> bool:
+        """A pass after retries proves nothing about an edit, so FLAKYPASS is none."""
+        return self.code == "PASS" and all(output.passed for output in self.outputs)
+
+    @property
+    def failed(self) -> bool:
+        """While FileCheck's calls are recorded, lit does not see them fail."""
+        return self.code in Status.__members__ or (self.code == "PASS" and not self.passed)
+
+
+@dataclass(frozen=True)
+class ScriptRun:
+    """One update script, run on a copy of one test."""
+
+    text: str | None  # the test as the script left it; None when it failed
+    status: int = 0
+    log: str = ""  # what it printed
+    stopped: Cap | None = None
 
 
 class Executor(Protocol):

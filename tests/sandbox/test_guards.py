@@ -9,6 +9,7 @@ import socket
 import subprocess
 import sys
 import tempfile
+from contextlib import closing
 from functools import partial
 from pathlib import Path
 
@@ -17,8 +18,8 @@ import pytest
 
 from triage_bot.errors import TriageError
 from triage_bot.parsers.limits import MIB
-from triage_bot.sandbox import mounts
 from triage_bot.sandbox.bubblewrap import Sandbox
+from triage_bot.sandbox.mounts import Mounts, mounts_for
 from triage_bot.sandbox.process import Limits, supervise
 
 SMALL = Limits(seconds=60, memory=256 * MIB, disk=4 * MIB, output=MIB, processes=10)
@@ -46,7 +47,7 @@ def area(user):
 
 
 def probe(area, script, weaken=lambda command: command, env=None):
-    command = Sandbox((area / "tree",), limits=SMALL).command(["bash", "-c", script], {}, "/tmp")
+    command = Sandbox(Mounts((area / "tree",)), limits=SMALL).command(["bash", "-c", script], {}, "/tmp")
     return supervise(weaken(command), b"", env or {}, SMALL).returncode == 0
 
 
@@ -96,7 +97,7 @@ def test_no_network(area):
 def test_the_launchers_variables_stay_outside(area, monkeypatch):
     monkeypatch.setenv("TOKEN", "canary")
     script = "cat /proc/1/environ /proc/self/environ | grep -a canary"
-    assert Sandbox(()).run(["bash", "-c", script]).returncode == 1
+    assert Sandbox().run(["bash", "-c", script]).returncode == 1
     assert probe(area, script, env=os.environ)
 
 
@@ -110,7 +111,7 @@ def test_the_launchers_variables_stay_outside(area, monkeypatch):
     ],
 )  # fmt: skip
 def test_a_cap_ends_the_run(user, script, cap, limits):
-    done = Sandbox((), limits=limits).run(["bash", "-c", script])
+    done = Sandbox(limits=limits).run(["bash", "-c", script])
     assert (done.stopped, len(done.stdout) <= limits.output) == (cap, True)
 
 
@@ -118,27 +119,25 @@ def test_a_cap_ends_the_run(user, script, cap, limits):
 def test_a_lower_limit_of_the_callers_is_kept(limit, flag):
     code = f"""
 from triage_bot.sandbox.bubblewrap import Limits, Sandbox
-done = Sandbox((), limits=Limits(memory=8 << 30, disk=8 << 30)).run(["bash", "-c", "ulimit -{flag}"])
+done = Sandbox(limits=Limits(memory=8 << 30, disk=8 << 30)).run(["bash", "-c", "ulimit -{flag}"])
 print((done.stdout + done.stderr).decode())"""
     argv = ["prlimit", f"--{limit}={4 << 30}", sys.executable, "-c", code]
     assert subprocess.check_output(argv, text=True).strip() == str(4 << 20)
 
 
 def test_no_child_outlives_the_run(user):
-    started = []
-
-    def note_children(_):
-        started.extend(c for c in psutil.Process().children(recursive=True) if c.name() == "sleep")
-
-    script = "setsid sleep 600 >/dev/null 2>&1 & until pidof sleep >/dev/null; do :; done; echo; read -t 1 <> <(:); exit 0"
-    Sandbox(()).run(["bash", "-c", script], watch=note_children)
-    _, alive = psutil.wait_procs(started, timeout=10)
+    script = "setsid sleep 600 >/dev/null 2>&1 & until pidof sleep >/dev/null; do :; done; echo; read; exit 0"
+    with closing(Sandbox().start(["bash", "-c", script], {})) as process:
+        process.exchange(b"", 60, one_line=True)
+        started = [c for c in psutil.Process().children(recursive=True) if c.name() == "sleep"]
+        assert process.exchange(b"\n", 60, one_line=False).returncode == 0
+        _, alive = psutil.wait_procs(started, timeout=10)
     assert (len(started), [c for c in alive if c.status() != "zombie"]) == (1, [])
 
 
 def test_standard_input_is_no_way_to_write_outside(user):
-    assert Sandbox(()).run(["bash", "-c", "cat"], b"given").stdout == b"given"
-    assert Sandbox(()).run(["bash", "-c", "[ -f /proc/self/fd/0 ]"], b"given").returncode == 1
+    assert Sandbox().run(["bash", "-c", "cat"], b"given").stdout == b"given"
+    assert Sandbox().run(["bash", "-c", "[ -f /proc/self/fd/0 ]"], b"given").returncode == 1
 
 
 def test_a_link_in_the_build_opens_only_the_tools_of_its_prefix(tmp_path):
@@ -149,11 +148,11 @@ def test_a_link_in_the_build_opens_only_the_tools_of_its_prefix(tmp_path):
     (tmp_path / "build/bin").mkdir(parents=True)
     for target in ("home/bin/llc", "home/.ssh/key", "other/bin/notes"):
         (tmp_path / "build/bin" / Path(target).name).symlink_to(tmp_path / target)
-    opened = [p for p in mounts.outside_parts(tmp_path / "build") if p.is_relative_to(tmp_path)]
-    assert opened == [tmp_path / "home/bin", tmp_path / "home/lib"]
+    opened = [p for p in mounts_for(tmp_path / "build").readable if p.is_relative_to(tmp_path)]
+    assert opened == [tmp_path / "build", tmp_path / "home/bin", tmp_path / "home/lib"]
 
 
 def test_without_bubblewrap_nothing_runs(monkeypatch, tmp_path):
     monkeypatch.setenv("PATH", str(tmp_path))
     with pytest.raises(TriageError, match=r"bubblewrap is not installed.*--no-sandbox"):
-        Sandbox(()).check()
+        Sandbox().check()

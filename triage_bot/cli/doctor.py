@@ -35,7 +35,7 @@ def _machine() -> Iterator[tuple[str, str]]:
     else:
         yield "missing", "git, which writes and applies patches: apt-get install git"
     try:
-        Sandbox(()).check()
+        Sandbox().check()
         yield "ok", "the sandbox (bubblewrap) starts"
     except SandboxUnavailable as error:
         yield "missing", f"{error.problem}. {_sandbox_remedy()}"

@@ -1,7 +1,5 @@
 """The sandbox: no network, no secrets, and nothing writable but a capped /tmp."""
 
-import os
-import resource
 import shutil
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
@@ -10,12 +8,10 @@ from types import MappingProxyType
 
 from triage_bot.errors import TriageError
 from triage_bot.parsers.limits import MIB
-from triage_bot.sandbox.process import Completed, Limits, Watcher, supervise
-
-__all__ = ["Completed", "Limits", "NoSandbox", "Sandbox", "SandboxUnavailable"]
+from triage_bot.sandbox.mounts import SYSTEM, Mounts
+from triage_bot.sandbox.process import Completed, Limits, Process, supervise
 
 SYSTEM_PATH = "/usr/local/bin:/usr/bin:/bin"
-_SYSTEM = ("/usr", "/bin", "/sbin", "/lib", "/lib32", "/lib64")
 _SYSTEM_SETTINGS = ("/etc/alternatives", "/etc/ld.so.cache")
 _ISOLATION = (
     "--unshare-all",
@@ -26,6 +22,7 @@ _ISOLATION = (
     "--new-session",
     "--clearenv",
 )  # fmt: skip
+_MAX_ENTRIES = 500  # bwrap takes 9,000 arguments
 _NO_ENV: Mapping[str, str] = MappingProxyType({})
 
 
@@ -41,8 +38,7 @@ class SandboxUnavailable(TriageError):
 class Sandbox:
     """Paths appear inside where they are outside."""
 
-    readable: tuple[Path, ...]
-    writable: tuple[Path, ...] = ()
+    mounts: Mounts = Mounts()
     limits: Limits = Limits()
 
     def run(
@@ -51,10 +47,12 @@ class Sandbox:
         stdin: bytes = b"",
         env: Mapping[str, str] = _NO_ENV,
         cwd: Path | str = "/tmp",
-        watch: Watcher | None = None,
     ) -> Completed:
         # --clearenv is not enough: /proc/1/environ shows the variables of bwrap itself.
-        return supervise(self.command(argv, env, cwd), stdin, {}, self.limits, watch)
+        return supervise(self.command(argv, env, cwd), stdin, {}, self.limits)
+
+    def start(self, argv: Sequence[str], env: Mapping[str, str]) -> Process:
+        return Process(self.command(argv, env, "/tmp"), {}, self.limits)
 
     def command(self, argv: Sequence[str], env: Mapping[str, str], cwd: Path | str) -> list[str]:
         bwrap = shutil.which("bwrap")
@@ -63,16 +61,16 @@ class Sandbox:
         command = [bwrap, *_ISOLATION, *self._mounts(), "--chdir", str(cwd)]
         for name, value in {"PATH": SYSTEM_PATH, "HOME": "/tmp", "LANG": "C.UTF-8", **env}.items():
             command += ["--setenv", name, value]
-        caps = ["--core=0", f"--fsize={_allowed(resource.RLIMIT_FSIZE, self.limits.disk)}"]
+        caps = ["--core=0", f"--fsize={_allowed('FSIZE', self.limits.disk)}"]
         # Threads count here too, and a tool may start one per core.
-        caps.append(f"--nproc={_allowed(resource.RLIMIT_NPROC, self.limits.processes * 4)}")
+        caps.append(f"--nproc={_allowed('NPROC', self.limits.processes * 4)}")
         if self.limits.memory:
-            caps.append(f"--as={_allowed(resource.RLIMIT_AS, self.limits.memory)}")
+            caps.append(f"--as={_allowed('AS', self.limits.memory)}")
         return [*command, "--", "/usr/bin/prlimit", *caps, "--", *argv]
 
     def _mounts(self) -> list[str]:
         mounts = []
-        for system in map(Path, _SYSTEM + _SYSTEM_SETTINGS):
+        for system in map(Path, SYSTEM + _SYSTEM_SETTINGS):
             if system.is_symlink():
                 mounts += ["--symlink", str(system.readlink()), str(system)]
             elif system.exists():
@@ -80,9 +78,14 @@ class Sandbox:
         mounts += ["--proc", "/proc", "--dev", "/dev"]
         mounts += ["--size", str(64 * MIB), "--tmpfs", "/dev/shm"]
         mounts += ["--size", str(self.limits.disk), "--tmpfs", "/tmp"]
-        binds = dict.fromkeys(self.readable, "--ro-bind") | dict.fromkeys(self.writable, "--bind")
+        binds = dict.fromkeys(self.mounts.readable, "--ro-bind")
+        binds |= dict.fromkeys(self.mounts.writable, "--bind")
         for path in sorted(binds):  # a folder before what lies in it
             mounts += [binds[path], str(path), str(path)]
+        for link, target in sorted(self.mounts.links.items()):
+            mounts += ["--symlink", str(target), str(link)]
+        for folder in self.mounts.scratch:
+            mounts += _scratch_folder(folder)
         for git in (path / ".git" for path in binds):
             # CI checkouts keep their token in .git/config.
             if git.is_dir() and not git.is_symlink():
@@ -97,19 +100,20 @@ class Sandbox:
             raise SandboxUnavailable(said or f"bwrap exited with {probe.returncode}")
 
 
-def _allowed(kind: int, cap: int) -> int:
+def _scratch_folder(folder: Path) -> list[str]:
+    """A small disk in the folder's place, with what the folder holds put back read-only."""
+    mounts = ["--size", str(16 * MIB), "--tmpfs", str(folder)]
+    for entry in sorted(folder.iterdir())[:_MAX_ENTRIES]:
+        if entry.is_symlink():  # binding it would open what it points at
+            mounts += ["--symlink", str(entry.readlink()), str(entry)]
+        elif entry.name != "Output" and not entry.name.startswith("."):
+            mounts += ["--ro-bind-try", str(entry), str(entry)]
+    return mounts
+
+
+def _allowed(kind: str, cap: int) -> int:
     """The cap, or the lower one that we run under ourselves: prlimit cannot raise that."""
-    hard = resource.getrlimit(kind)[1]
+    import resource  # Windows has none
+
+    hard = resource.getrlimit(getattr(resource, f"RLIMIT_{kind}"))[1]
     return cap if hard == resource.RLIM_INFINITY else min(cap, hard)
-
-
-@dataclass(frozen=True)
-class NoSandbox:
-    """For one's own tree: the same caps on time and output, and no isolation."""
-
-    limits: Limits = Limits()
-
-    def run(
-        self, argv: Sequence[str], stdin: bytes = b"", watch: Watcher | None = None
-    ) -> Completed:
-        return supervise(argv, stdin, os.environ, self.limits, watch)

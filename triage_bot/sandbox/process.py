@@ -1,17 +1,17 @@
-"""Runs a command and ends it, with all its children, at the first cap that it passes."""
+"""A process that we talk to, and end with all its children at the first cap that it passes."""
 
 import contextlib
 import os
 import selectors
 import signal
 import subprocess
-import threading
 import time
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 
 import psutil
 
+from triage_bot.execution import Cap
 from triage_bot.parsers.limits import MIB
 
 _POLL_SECONDS = 0.25
@@ -28,94 +28,101 @@ class Limits:
 
 @dataclass(frozen=True)
 class Completed:
-    returncode: int
+    returncode: int | None  # None while it still runs
     stdout: bytes
     stderr: bytes
-    stopped: str | None = None  # the cap that ended it: time, memory, processes or output
+    stopped: Cap | None = None
 
 
-Process = subprocess.Popen[bytes]
-Watcher = Callable[[bytes], None]  # sees standard output as it comes
+class Process:
+    def __init__(self, argv: Sequence[str], env: Mapping[str, str], limits: Limits) -> None:
+        pipe = subprocess.PIPE  # and never a file, which the command could reopen and write to
+        self._popen = subprocess.Popen(
+            argv, bufsize=0, stdin=pipe, stdout=pipe, stderr=pipe, env=env, start_new_session=True
+        )
+        self._limits = limits
 
+    def exchange(self, data: bytes, seconds: float, *, one_line: bool) -> Completed:
+        """Sends `data`. Reads one line in reply, or closes its input and waits for its end."""
+        popen = self._popen
+        assert popen.stdin and popen.stdout and popen.stderr
+        stdout, stderr, unsent = bytearray(), bytearray(), memoryview(data)
+        os.set_blocking(popen.stdin.fileno(), False)
+        started = polled = time.monotonic()
+        stopped = None
+        with selectors.DefaultSelector() as selector:
+            selector.register(popen.stdin, selectors.EVENT_WRITE)
+            selector.register(popen.stdout, selectors.EVENT_READ, stdout)
+            selector.register(popen.stderr, selectors.EVENT_READ, stderr)
+            while not stopped and (selector.get_map() or popen.poll() is None):
+                for key, _ in selector.select(_POLL_SECONDS if selector.get_map() else 0.002):
+                    if key.fileobj is popen.stdin:
+                        unsent = unsent[_write(key.fd, unsent) :]
+                        if not unsent:
+                            selector.unregister(popen.stdin)
+                            if not one_line:
+                                popen.stdin.close()
+                    elif chunk := os.read(key.fd, MIB):
+                        key.data.extend(chunk)
+                    else:
+                        selector.unregister(key.fileobj)
+                now = time.monotonic()
+                if len(stdout) + len(stderr) > self._limits.output:
+                    stopped = Cap.OUTPUT
+                elif one_line and stdout.endswith(b"\n"):
+                    break
+                elif now - started > seconds:
+                    stopped = Cap.TIME
+                elif now - polled > _POLL_SECONDS:
+                    polled, stopped = now, self._passed_cap()
+                    if one_line and popen.poll() is not None:
+                        break  # what it left running may hold the pipes open
+        cap = self._limits.output
+        return Completed(popen.poll(), bytes(stdout[:cap]), bytes(stderr[:cap]), stopped)
 
-def supervise(
-    argv: Sequence[str],
-    stdin: bytes,
-    env: Mapping[str, str],
-    limits: Limits,
-    watch: Watcher | None = None,
-) -> Completed:
-    pipe = subprocess.PIPE  # and never a file, which the command could reopen and write to
-    with subprocess.Popen(
-        argv, stdin=pipe, stdout=pipe, stderr=pipe, env=env, start_new_session=True
-    ) as process:
-        feeder = threading.Thread(target=_feed, args=(process, stdin))
-        feeder.start()
-        try:
-            stdout, stderr, stopped = _collect(process, limits, watch)
-        finally:
-            _kill(process)
-            feeder.join()
-    return Completed(process.returncode, stdout, stderr, stopped)
-
-
-def _feed(process: Process, data: bytes) -> None:
-    assert process.stdin
-    with contextlib.suppress(BrokenPipeError), process.stdin as stream:
-        stream.write(data)
-
-
-def _collect(
-    process: Process, limits: Limits, watch: Watcher | None
-) -> tuple[bytes, bytes, str | None]:
-    assert process.stdout and process.stderr
-    stdout, stderr = bytearray(), bytearray()
-    started = polled = time.monotonic()
-    stopped = None
-    with selectors.DefaultSelector() as selector:
-        selector.register(process.stdout, selectors.EVENT_READ, stdout)
-        selector.register(process.stderr, selectors.EVENT_READ, stderr)
-        while not stopped and (selector.get_map() or process.poll() is None):
-            for key, _ in selector.select(_POLL_SECONDS if selector.get_map() else 0.002):
-                if data := os.read(key.fd, MIB):
-                    key.data.extend(data)
-                    if watch and key.data is stdout:
-                        watch(data)
-                else:
-                    selector.unregister(key.fileobj)
-            now = time.monotonic()
-            if len(stdout) + len(stderr) > limits.output:
-                stopped = "output"
-            elif now - started > limits.seconds:
-                stopped = "time"
-            elif now - polled > _POLL_SECONDS:
-                polled, stopped = now, _passed_cap(process, limits)
-    return bytes(stdout[: limits.output]), bytes(stderr[: limits.output]), stopped
-
-
-def _children(process: Process) -> list[psutil.Process]:
-    with contextlib.suppress(psutil.Error):
-        if process.returncode is None:
-            return psutil.Process(process.pid).children(recursive=True)
-    return []
-
-
-def _passed_cap(process: Process, limits: Limits) -> str | None:
-    """Resource limits are per process, and the one on processes does not bind root."""
-    children = _children(process)
-    if len(children) > limits.processes:
-        return "processes"
-    resident = 0
-    for child in children:
+    def _children(self) -> list[psutil.Process]:
         with contextlib.suppress(psutil.Error):
-            resident += child.memory_info().rss
-    return "memory" if limits.memory and resident > 2 * limits.memory else None
+            if self._popen.returncode is None:
+                return psutil.Process(self._popen.pid).children(recursive=True)
+        return []
 
+    def _passed_cap(self) -> Cap | None:
+        """Resource limits are per process, and the one on processes does not bind root."""
+        children = self._children()
+        if len(children) > self._limits.processes:
+            return Cap.PROCESSES
+        resident = 0
+        for child in children:
+            with contextlib.suppress(psutil.Error):
+                resident += child.memory_info().rss
+        return Cap.MEMORY if 0 < 2 * self._limits.memory < resident else None
 
-def _kill(process: Process) -> None:
-    if process.poll() is None:
-        children = _children(process)
-        os.killpg(process.pid, signal.SIGKILL)
+    def kill(self) -> None:
+        """Any thread may call this, and the one in `exchange` then returns."""
+        children = self._children()
+        with contextlib.suppress(ProcessLookupError, PermissionError):
+            os.killpg(self._popen.pid, signal.SIGKILL)
         for child in children:
             with contextlib.suppress(psutil.Error):
                 child.kill()
+
+    def close(self) -> None:
+        with self._popen:
+            self.kill()
+
+
+def _write(descriptor: int, data: memoryview) -> int:
+    try:
+        return os.write(descriptor, data)
+    except BlockingIOError:
+        return 0
+    except BrokenPipeError:
+        return len(data)
+
+
+def supervise(
+    argv: Sequence[str], stdin: bytes, env: Mapping[str, str], limits: Limits
+) -> Completed:
+    """Runs a command to its end."""
+    with contextlib.closing(Process(argv, env, limits)) as process:
+        return process.exchange(stdin, limits.seconds, one_line=False)

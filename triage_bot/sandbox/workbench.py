@@ -1,29 +1,21 @@
 """lit and the update scripts, run on private copies of tests with one build."""
 
-import contextlib
-import json
 import math
-import tempfile
 import time
-from collections.abc import Callable, Iterator, Mapping
-from dataclasses import dataclass, replace
-from functools import cached_property
+from collections.abc import Callable, Mapping
+from contextlib import AbstractContextManager
+from dataclasses import astuple, dataclass
 from pathlib import Path
 
-import psutil
+import regex
 
-from triage_bot.errors import TriageError
-from triage_bot.sandbox import mounts
-from triage_bot.sandbox.bubblewrap import NoSandbox, Sandbox
-from triage_bot.sandbox.process import Completed, Limits
+from triage_bot.execution import Cap
+from triage_bot.sandbox.process import Limits
+from triage_bot.sandbox.runner import Runner, RunOptions, open_runner
 
 # In a RUN line, `{CAPTURE}.LINE FileCheck` records that call instead of failing at it.
 CAPTURE = "%{triage-bot-capture}"
 OUT_OF_TIME = "the time budget ran out"
-
-_DRIVER = Path(__file__).with_name("driver.py").resolve()
-_PSUTIL = Path(psutil.__file__).resolve().parent
-_START_SECONDS = 30
 
 
 @dataclass(frozen=True)
@@ -59,93 +51,38 @@ class Workbench:
     on_progress: Callable[[int], None] = lambda steps: None
 
     def check(self) -> None:
-        if not (self.build / "bin/llvm-lit").is_file():
-            raise TriageError(f"{self.build} is no LLVM build tree: it has no bin/llvm-lit")
-        if self.sandboxed:
-            Sandbox(self._readable, limits=self.limits).check()
+        with self._open():
+            pass
 
     def has_tool(self, name: str) -> bool:
         return (self.build / "bin" / name).is_file()
 
+    def _open(self) -> AbstractContextManager[Runner]:
+        left = self.deadline - time.monotonic()
+        options = RunOptions(self.jobs, self.sandboxed, self.test_seconds, left, self.limits)
+        return open_runner(self.checkout, self.build, options)
+
     def lit(self, files: Mapping[str, str]) -> dict[str, Answer]:
-        """Runs the tests at these paths, with these contents."""
-        return self._ask(files, {"token": CAPTURE})
+        def one(path: str) -> Answer:
+            text = regex.sub(regex.escape(CAPTURE) + r"\.\d+ ", "", files[path])
+            run = runner.lit(path, text, "always" if text != files[path] else None)
+            if run.stopped is Cap.TIME:
+                return Answer(None, "TIMEOUT", "Exit Code: -9\nTimeout: Reached timeout\n")
+            calls = (FileCheckCall(*astuple(output)) for output in run.outputs)
+            return Answer(None if run.code else _why(run.stopped), run.code, run.output, (*calls,))
+
+        with self._open() as runner:
+            return dict(zip(files, runner.map(one, files), strict=True))
 
     def update(self, files: Mapping[str, str], scripts: Mapping[str, str]) -> dict[str, Answer]:
-        """Runs on each test the script that `scripts` gives for its path."""
-        return self._ask(files, {"scripts": scripts})
+        def one(path: str) -> Answer:
+            run = runner.update(scripts[path], path, files[path], {})
+            error = _why(run.stopped) if run.text is None else None
+            return Answer(error, output=run.log, text=run.text or "")
 
-    def _ask(self, files: Mapping[str, str], request: Mapping[str, object]) -> dict[str, Answer]:
-        if not files:
-            return {}
-        left = self.deadline - time.monotonic()
-        if left <= 0:
-            return dict.fromkeys(files, Answer(OUT_OF_TIME))
-        seconds = min(left, self.test_seconds * math.ceil(len(files) / self.jobs) + _START_SECONDS)
-        done = self._run({**request, "files": files}, replace(self.limits, seconds=seconds))
-        answers = {path: answer for path, answer in _answers(done.stdout) if path in files}
-        missing = [path for path in files if path not in answers]
-        if len(files) == 1 and missing:
-            cause = f"the sandbox stopped it at the cap on {done.stopped}"
-            if time.monotonic() >= self.deadline:
-                cause = OUT_OF_TIME
-            elif not done.stopped:
-                said = done.stderr.decode(errors="replace").strip().rpartition("\n")[2]
-                cause = f"its run broke off: {said[:300] or f'status {done.returncode}'}"
-            return {missing[0]: Answer(cause)}
-        # One test took the whole run down. Halve the rest until it stands alone.
-        for half in (missing[::2], missing[1::2]):
-            answers |= self._ask({path: files[path] for path in half}, request)
-        return answers
-
-    def _run(self, request: Mapping[str, object], limits: Limits) -> Completed:
-        def payload(scratch: str) -> bytes:
-            paths = {"checkout": self.checkout, "build": self.build, "psutil": _PSUTIL}
-            settings = {"jobs": self.jobs, "seconds": self.test_seconds, "scratch": scratch}
-            return json.dumps({**request, **paths, **settings}, default=str).encode()
-
-        def watch(data: bytes) -> None:
-            self.on_progress(data.count(b'{"path": ""}' if "token" in request else b"\n"))
-
-        argv = [str(mounts.python()), "-IB", "-Xutf8", str(_DRIVER)]
-        if self.sandboxed:
-            sandbox = Sandbox(self._readable, limits=limits)
-            return sandbox.run(argv, payload("/tmp/.scratch"), watch=watch)
-        with tempfile.TemporaryDirectory(ignore_cleanup_errors=True) as scratch:
-            return NoSandbox(limits).run(argv, payload(str(Path(scratch).resolve())), watch)
-
-    @cached_property
-    def _readable(self) -> tuple[Path, ...]:
-        needed = (self.checkout, self.build, *self.also_readable, _DRIVER, _PSUTIL)
-        return (*needed, *mounts.outside_parts(self.build))
+        with self._open() as runner:
+            return dict(zip(files, runner.map(one, files), strict=True))
 
 
-def _answers(stdout: bytes) -> Iterator[tuple[str, Answer]]:
-    """Tests share the sandbox with the driver, so no line is trusted to be well formed."""
-    for line in stdout.splitlines():
-        with contextlib.suppress(ValueError, TypeError, KeyError, AttributeError, RecursionError):
-            fields = json.loads(line)
-            calls = (
-                FileCheckCall(
-                    int(call["line"]),
-                    tuple(map(_text, call["arguments"])),
-                    _text(call["input"]),
-                    _text(call["errors"]),
-                    call["passed"] is True,
-                )
-                for call in fields.get("calls", ())
-            )
-            yield (
-                _text(fields["path"]),
-                Answer(
-                    _text(fields["error"]) if "error" in fields else None,
-                    _text(fields.get("code", "")),
-                    _text(fields.get("output", "")),
-                    tuple(sorted(calls, key=lambda call: call.line)),
-                    _text(fields.get("text", "")),
-                ),
-            )
-
-
-def _text(value: str) -> str:
-    return value.encode(errors="replace").decode()
+def _why(cap: Cap | None) -> str:
+    return OUT_OF_TIME if cap is Cap.BUDGET else f"the sandbox stopped it at the cap on {cap}"

@@ -12,8 +12,9 @@ from triage_bot.model import Compiler, FailingTest, Failure, FixState
 from triage_bot.parsers.limits import MIB
 from triage_bot.repair.outcome import Repair, ended
 from triage_bot.repair.sandboxed import BuildRepairer
-from triage_bot.sandbox.bubblewrap import Limits, Sandbox
-from triage_bot.sandbox.mounts import outside_parts
+from triage_bot.sandbox.bubblewrap import Sandbox
+from triage_bot.sandbox.mounts import mounts_for
+from triage_bot.sandbox.process import Limits
 from triage_bot.settings import Settings
 
 _BUILD_LIMITS = Limits(memory=16_384 * MIB, processes=2048, disk=8192 * MIB, output=64 * MIB)
@@ -52,9 +53,9 @@ class OperatorRepairer:
         self.mirror.check_out(self.commit, self.checkout)
         (self.build / "bin").mkdir(parents=True)
         # What an empty build needs is the Python that will run lit.
-        readable = (self.checkout, *self.settings.build_mounts, *outside_parts(self.build))
+        mounts = mounts_for(self.build, (self.checkout, *self.settings.build_mounts))
         limits = replace(_BUILD_LIMITS, seconds=self._seconds_left)
-        done = Sandbox(readable, (self.build,), limits).run(
+        done = Sandbox(replace(mounts, writable=(self.build,)), limits).run(
             ["/bin/sh", "-c", self.settings.build_command or ""],
             env={"SOURCE_DIR": str(self.checkout), "BUILD_DIR": str(self.build)},
             cwd=self.checkout,
@@ -67,7 +68,7 @@ class OperatorRepairer:
         if not (self.build / "bin/llvm-lit").is_file():
             raise TriageError("the service's build left no bin/llvm-lit")
         # The sandbox for tests mounts what a build links to, and the pull request made the links.
-        for part in outside_parts(self.build):
-            if not any(part.resolve().is_relative_to(p.resolve()) for p in (*readable, self.build)):
+        for part in mounts_for(self.build).readable:
+            if not any(map(part.is_relative_to, mounts.readable)):
                 log.warning("the build points at %s, which is not in TRIAGE_BUILD_MOUNTS", part)
                 raise TriageError("the service's build points outside its sandbox")

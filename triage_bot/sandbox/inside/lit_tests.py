@@ -1,0 +1,168 @@
+"""Runs tests one at a time, with the build's own lit and suite configurations."""
+
+from __future__ import annotations
+
+import contextlib
+import importlib
+import io
+import os
+from pathlib import Path
+from typing import Any
+
+from .recorder import Recorder
+from .scripts import Scripts
+from .serve import Setup
+from .shadow import Shadow
+
+_CONFIGS = ("lit.site.cfg.py", "lit.site.cfg", "lit.cfg.py", "lit.cfg")
+_MAX_OUTPUT = 2 << 20
+
+
+class CannotLoad(Exception):
+    """A configuration file failed: the folder that it is for, and what it said."""
+
+
+class Tests:
+    def __init__(self, lit_config: Any, setup: Setup) -> None:
+        self._discovery = importlib.import_module("lit.discovery")
+        self._runner = importlib.import_module("lit.TestRunner")
+        self._worker = importlib.import_module("lit.worker")
+        self._substitute = self._runner.applySubstitutions
+        self._lit_config, self._setup = lit_config, setup
+        lit_config.params.setdefault("output_limit", str(_MAX_OUTPUT))
+        self._shadow = Shadow(setup.checkout, setup.scratch / "llvm-project")
+        self._scripts = Scripts(setup.checkout)
+        self._suites: dict[Path, Any] = {}
+        self._local_configs: dict[Any, Any] = {}
+        self._unloadable: dict[Path, CannotLoad] = {}
+
+    def handle(self, request: dict[str, Any], folder: Path) -> dict[str, Any]:
+        try:
+            if request["kind"] == "list":
+                return {"paths": list(self._list(Path(request["path"])))}
+            with self._shadow.holding(request["path"], request["text"]) as copy:
+                if request["kind"] == "script":
+                    reply = self._scripts.run(request, copy, folder)
+                else:
+                    reply = self._run(request, folder)
+        except CannotLoad as error:
+            return {"unloadable": [*map(str, error.args)]}
+        return {**reply, "dirty": self._shadow.damaged}
+
+    def _run(self, request: dict[str, Any], folder: Path) -> dict[str, Any]:
+        test = self._test(Path(request["path"]))
+        if not test:
+            return {"code": "EXCLUDED"}
+        recorder = Recorder(folder)
+        lines: list[str] = []
+
+        def substitute(*args: Any, **kwargs: Any) -> list[str]:
+            lines[:] = self._substitute(*args, **kwargs)
+            if not request["record"] or _expected_to_fail(test):
+                return lines
+            return recorder.rewrite(lines, go_on=not test.allowed_retries)
+
+        self._runner.applySubstitutions = substitute  # type: ignore[attr-defined]
+        test.setResult(self._worker._execute(test, self._lit_config))
+        code = test.result.code.name
+        reply = {
+            "name": test.getFullName(),
+            "code": code,
+            "output": recorder.hide(test.result.output or "")[-_MAX_OUTPUT:],
+            "commands": recorder.commands,
+        }
+        failed = code == "FAIL" or (code == "PASS" and not recorder.all_passed())
+        if failed or request["record"] == "always":
+            reply["outputs"] = recorder.outputs()
+        return reply
+
+    def _test(self, path: Path) -> Any:
+        root = self._root_of(path)
+        if root is None:
+            return None
+        suite = self._suite(root)
+        parts = path.relative_to(root).parts
+        found = self._loading(
+            path.parent,
+            lambda: list(
+                self._discovery.getTestsInSuite(
+                    suite, parts, self._lit_config, {}, self._local_configs
+                )
+            ),
+        )
+        return found[0] if found else None
+
+    def _list(self, path: Path) -> Any:
+        """The test files that lit finds under a path."""
+        root = self._root_of(path)
+        if root is None:
+            for entry in sorted((self._setup.checkout / path).glob("test")):
+                yield from self._list(path / entry.name)
+            return
+        if not (self._setup.checkout / path).is_dir():
+            if self._test(path):
+                yield path.as_posix()
+            return
+        suite, parts = self._suite(root), path.relative_to(root).parts
+        config = self._loading(
+            path,
+            lambda: self._discovery.getLocalConfig(
+                suite, parts, self._lit_config, self._local_configs
+            ),
+        )
+        if not config.test_format or getattr(config, "standalone_tests", False):
+            return
+        for test in config.test_format.getTestsInDirectory(suite, parts, self._lit_config, config):
+            yield root.joinpath(*test.path_in_suite).as_posix()
+        for entry in sorted(os.scandir(self._setup.checkout / path), key=lambda entry: entry.name):
+            skipped = entry.name in ("Output", "Unit", ".git") or entry.name in config.excludes
+            if entry.is_dir(follow_symlinks=False) and not skipped:
+                yield from self._list(path / entry.name)
+
+    def _root_of(self, path: Path) -> Path | None:
+        for folder in (path, *path.parents):
+            if any((self._setup.checkout / folder / name).exists() for name in _CONFIGS):
+                return folder
+        return None
+
+    def _suite(self, root: Path) -> Any:
+        """Loads the suite as lit would, then moves its source and output folders."""
+        if root not in self._suites:
+            source = str(self._setup.checkout / root)
+            known = [str(Path(key).parent) for key in self._lit_config.params.get("config_map", ())]
+            if source not in known:  # the build was made from another checkout, or through a link
+                source = next((each for each in known if each.endswith(f"/{root}")), source)
+            try:
+                suite = self._loading(
+                    root, lambda: self._discovery.getTestSuite(source, self._lit_config, {})[0]
+                )
+            except CannotLoad:
+                if known and source not in known:
+                    raise CannotLoad(root, "") from None
+                raise
+            self._shadow.make_folder(root)
+            suite.source_root = suite.config.test_source_root = str(self._shadow.root / root)
+            output = self._setup.scratch / "work/build/test"
+            suite.exec_root = suite.config.test_exec_root = str(output)
+            suite.test_times = None
+            self._suites[root] = suite
+        return self._suites[root]
+
+    def _loading(self, folder: Path, load: Any) -> Any:
+        """lit prints why a configuration failed, and exits."""
+        if folder not in self._unloadable:
+            said = io.StringIO()
+            errors = self._lit_config.numErrors
+            with contextlib.redirect_stderr(said), contextlib.suppress(SystemExit):
+                loaded = load()
+                if self._lit_config.numErrors == errors:
+                    return loaded
+            last = said.getvalue().strip().rpartition("\n")[2]
+            self._unloadable[folder] = CannotLoad(folder, last or "its configuration exited")
+        raise self._unloadable[folder]
+
+
+def _expected_to_fail(test: Any) -> bool:
+    with contextlib.suppress(ValueError):  # lit reports a malformed XFAIL itself
+        return bool(test.isExpectedToFail())
+    return True

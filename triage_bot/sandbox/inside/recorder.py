@@ -1,0 +1,92 @@
+"""Keeps what each RUN line gives to FileCheck."""
+
+from __future__ import annotations
+
+import re
+from pathlib import Path
+from typing import Any
+
+_MAX_INPUT = 32 << 20
+_MAX_ERRORS = 2 << 20
+
+# Stands before FileCheck in a RUN line: `sh record FILE go-on|stop FileCheck ARGUMENTS`.
+_RECORD = """
+n=0
+while [ -e "$1.$n.args" ]; do n=$((n + 1)); done
+record=$1.$n mode=$2
+shift 2
+printf '%s\\0' "$@" > "$record.args"
+file= previous=
+for argument; do
+    case $previous in -input-file | --input-file) file=$argument ;; esac
+    case $argument in -input-file=* | --input-file=*) file=${argument#*=} ;; esac
+    previous=$argument
+done
+if [ -n "$file" ] && [ "$file" != - ]; then
+    cat -- "$file" > "$record.input" 2> /dev/null
+    "$@" 2> "$record.errors"
+else
+    cat > "$record.input"
+    "$@" < "$record.input" 2> "$record.errors"
+fi
+status=$?
+echo $status > "$record.status"
+if [ -s "$record.errors" ]; then cat "$record.errors" >&2; fi
+[ "$mode" = go-on ] || exit $status
+"""
+# A RUN line after lit's substitutions: `%dbg(RUN: at line 3) llc < /a.ll | FileCheck /a.ll`
+_RUN_LINE = re.compile(r"(%dbg\(RUN: at line (\d+)\))(.*)", re.DOTALL)
+# `| FileCheck`, `&& "/build/bin/FileCheck"`; not `not FileCheck`, nor `echo FileCheck`
+_CALL = re.compile(r"""((?:^|[|;(]|&&|\|&)\s*)(["']?(?:[^\s|;&("']*/)?FileCheck["']?)(?=\s|$)""")
+# The shell acts on FileCheck's status here: `FileCheck ... || true`, `! ... | FileCheck`
+_USES_STATUS = re.compile(r"\|\||(?:^|\s)(?:!|if|while|until|not\s+(?:ba)?sh)\s")
+
+
+class Recorder:
+    def __init__(self, folder: Path) -> None:
+        self._folder = folder
+        self.commands: dict[int, str] = {}  # by RUN line
+
+    def rewrite(self, script: list[str], go_on: bool) -> list[str]:
+        """lit stops at the first RUN line that fails. With `go_on`, no FileCheck call fails it."""
+        (self._folder / "record").write_text(_RECORD)
+        return [self._rewrite(line, go_on) for line in script]
+
+    def _rewrite(self, line: str, go_on: bool) -> str:
+        run = _RUN_LINE.match(line)
+        if not run:
+            return line
+        self.commands[int(run[2])] = run[3].strip()
+        if _USES_STATUS.search(run[3]):
+            return line
+        words = f"sh {self._folder}/record {self._folder}/{run[2]} {'go-on' if go_on else 'stop'} "
+        return run[1] + _CALL.sub(lambda call: call[1] + words + call[2], run[3])
+
+    def hide(self, output: str) -> str:
+        """lit's output as it would be without us."""
+        folder = re.escape(str(self._folder))
+        return re.sub(rf"sh {folder}/record {folder}/\d+ (?:go-on|stop) ", "", output)
+
+    def all_passed(self) -> bool:
+        return all(read(status).strip() == "0" for status in self._folder.glob("*.status"))
+
+    def outputs(self) -> list[dict[str, Any]]:
+        calls = sorted(
+            self._folder.glob("*.status"), key=lambda file: [*map(int, file.stem.split("."))]
+        )
+        return [
+            {
+                "run_line": int(status.name.split(".")[0]),
+                "arguments": read(status.with_suffix(".args")).split("\0")[1:-1],
+                "text": read(status.with_suffix(".input"), _MAX_INPUT),
+                "errors": read(status.with_suffix(".errors")),
+                "passed": read(status).strip() == "0",
+                "whole": status.with_suffix(".input").stat().st_size <= _MAX_INPUT,
+            }
+            for status in calls
+        ]
+
+
+def read(file: Path, limit: int = _MAX_ERRORS) -> str:
+    with file.open("rb") as stream:
+        return stream.read(limit).decode(errors="replace")

@@ -1,0 +1,52 @@
+"""A shadow of the checkout: a private copy of one test, among links to everything else."""
+
+from __future__ import annotations
+
+import contextlib
+import os
+from collections.abc import Iterator
+from pathlib import Path
+
+
+class Shadow:
+    def __init__(self, checkout: Path, root: Path) -> None:
+        self.root = root
+        self._checkout = checkout
+        self._folders: set[Path] = set()
+        self.damaged = False
+
+    @contextlib.contextmanager
+    def holding(self, path: str, text: str | None) -> Iterator[Path]:
+        """The test's copy, with this text or else the checkout's."""
+        self.make_folder(Path(path).parent)
+        copy, original = self.root / path, self._checkout / path
+        content = original.read_bytes() if text is None else text.encode()
+        copy.unlink(missing_ok=True)
+        copy.write_bytes(content)
+        copy.chmod(0o755 if os.access(original, os.X_OK) else 0o644)
+        os.utime(copy.parent, (0, 0))
+        yield copy
+        # Adding, removing or renaming a file sets its folder's time.
+        try:
+            self.damaged = any((self.root / each).stat().st_mtime for each in self._folders)
+            copy.unlink()
+            copy.symlink_to(original)
+            os.utime(copy.parent, (0, 0))
+        except OSError:
+            self.damaged = True
+
+    def make_folder(self, folder: Path) -> None:
+        if folder in self._folders:
+            return
+        private = self.root / folder
+        if folder.parts:
+            self.make_folder(folder.parent)
+            private.unlink(missing_ok=True)
+        private.mkdir()
+        real = self._checkout / folder
+        for entry in os.scandir(real):
+            if entry.name != ".git":
+                os.symlink(entry.path, f"{private}/{entry.name}")  # noqa: PTH211
+        self._folders.add(folder)
+        for each in (folder, folder.parent):
+            os.utime(self.root / each, (0, 0))

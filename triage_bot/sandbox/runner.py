@@ -1,0 +1,228 @@
+"""Runs commands, tests and update scripts with one build, and gives back records of them."""
+
+import contextlib
+import json
+import math
+import os
+import tempfile
+import time
+from base64 import b64decode, b64encode
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from dataclasses import dataclass, field, replace
+from functools import partial
+from pathlib import Path
+from typing import Any, Literal, TypeVar
+
+from triage_bot.errors import TriageError
+from triage_bot.execution import Cap, Command, Execution, LitRun, Output, ScriptRun
+from triage_bot.sandbox.bubblewrap import Sandbox
+from triage_bot.sandbox.mounts import Mounts, mounts_for, python
+from triage_bot.sandbox.process import Limits, Process
+from triage_bot.sandbox.workers import Reply, Worker, Workers
+
+T = TypeVar("T")
+R = TypeVar("R")
+
+_INSIDE = Path(__file__).resolve().with_name("inside")
+_START = (
+    "import sys; sys.path.insert(0, sys.argv[1]); import inside.start; del sys.path[0];"
+    " inside.start.main(*sys.argv[2:])"
+)
+_START_SECONDS = 120
+_GRACE_SECONDS = 5  # a worker ends a command itself; this is for when it cannot
+
+
+class SetupError(TriageError):
+    """lit, or one of its suites, cannot start. That says nothing about any test."""
+
+
+@dataclass(frozen=True)
+class RunOptions:
+    jobs: int = os.cpu_count() or 1
+    sandboxed: bool = True
+    test_seconds: float = 120
+    budget_seconds: float | None = None
+    limits: Limits = Limits()
+    programs: tuple[Path, ...] = ()  # outside the build and /usr, such as alive-tv
+    readable: tuple[Path, ...] = ()  # further folders that the build needs
+
+
+@contextlib.contextmanager
+def open_runner(
+    checkout: Path, build: Path, options: RunOptions | None = None
+) -> Iterator["Runner"]:
+    """Leaving the block ends every process at once, and leaves no file."""
+    options = options or RunOptions()
+    budget = math.inf if options.budget_seconds is None else options.budget_seconds
+    with contextlib.closing(Workers(options.jobs)) as workers:
+        runner = Runner(checkout.resolve(), build, options, workers, time.monotonic() + budget)
+        yield runner.with_build(build)
+
+
+@dataclass(frozen=True)
+class Runner:
+    """An `Executor`. Any thread may call it."""
+
+    checkout: Path
+    build: Path
+    options: RunOptions
+    _workers: Workers
+    deadline: float  # on time.monotonic()
+    _mounts: Mounts = field(default_factory=Mounts)
+
+    def with_build(self, build: Path) -> "Runner":
+        """Shares this one's jobs and time budget."""
+        build = build.resolve()
+        if not (build / "bin/llvm-lit").is_file():
+            raise SetupError(f"{build} is no LLVM build tree: it has no bin/llvm-lit")
+        if not self.options.sandboxed:
+            return replace(self, build=build)
+        Sandbox(limits=self.options.limits).check()
+        given = (self.checkout, _INSIDE, *self.options.readable)
+        return replace(self, build=build, _mounts=mounts_for(build, given, self.options.programs))
+
+    @property
+    def out_of_time(self) -> bool:
+        return time.monotonic() >= self.deadline
+
+    def has_tool(self, name: str) -> bool:
+        return (self.build / "bin" / name).is_file()
+
+    def map(self, function: Callable[[T], R], items: Iterable[T]) -> Iterator[R]:
+        """Calls `function` on `jobs` items at a time. It may use this runner."""
+        return self._workers.map(function, items)
+
+    def run(self, commands: Sequence[Command]) -> list[Execution]:
+        """One record for each command, in their order. Equal commands run once."""
+        keys = [(c.argv, c.stdin, frozenset(c.files.items()), c.seconds) for c in commands]
+        distinct = dict(zip(keys, commands, strict=True))
+        done = dict(zip(distinct, self.map(self._execute, distinct.values()), strict=True))
+        return [done[key] for key in keys]
+
+    def lit(
+        self,
+        path: str,
+        text: str | None = None,
+        record: Literal["always", "on failure"] | None = None,
+    ) -> LitRun:
+        """Runs the test at this path, with this text in place of its own.
+
+        With `record`, FileCheck's inputs are kept, and RUN lines run on after it has failed.
+        """
+        reply = self._ask("lit", {"kind": "test", "path": path, "text": text, "record": record})
+        with contextlib.suppress(*_MALFORMED):
+            return _lit_run(reply.fields)
+        return LitRun(stopped=reply.stopped, output=reply.stderr)
+
+    def update(self, script: str, path: str, text: str, outputs: Mapping[str, str]) -> ScriptRun:
+        """Runs an update script on a copy. `outputs` are what its commands are known to print."""
+        request = {"script": script, "path": path, "text": text, "outputs": dict(outputs)}
+        reply = self._ask("lit", {"kind": "script", **request})
+        with contextlib.suppress(*_MALFORMED):
+            new = reply.fields.get("text")
+            log = _text(reply.fields.get("log", ""))
+            return ScriptRun(None if new is None else _text(new), int(reply.fields["status"]), log)
+        return ScriptRun(None, stopped=reply.stopped, log=reply.stderr)
+
+    def list_tests(self, path: str) -> list[str]:
+        """The test files that lit finds at a path of the checkout."""
+        reply = self._ask("lit", {"kind": "list", "path": path}, _START_SECONDS)
+        with contextlib.suppress(*_MALFORMED):
+            return [_text(each) for each in reply.fields["paths"]]
+        raise SetupError(f"lit cannot list the tests of {path}: {_last_words(reply)}")
+
+    def _execute(self, command: Command) -> Execution:
+        seconds = command.seconds or self.options.test_seconds
+        request = {
+            "kind": "command",
+            "argv": command.argv,
+            "stdin": b64encode(command.stdin).decode(),
+            "files": {name: b64encode(data).decode() for name, data in command.files.items()},
+            "seconds": seconds,
+        }
+        reply = self._ask("commands", request, seconds + _GRACE_SECONDS)
+        with contextlib.suppress(*_MALFORMED):
+            fields = reply.fields
+            stopped = Cap(fields["stopped"]) if fields.get("stopped") else None
+            streams = b64decode(fields["stdout"]), b64decode(fields["stderr"])
+            return Execution(command, int(fields["status"]), *streams, stopped)
+        return Execution(command, -9, stderr=reply.stderr.encode(), stopped=reply.stopped)
+
+    def _ask(self, kind: str, request: dict[str, Any], seconds: float | None = None) -> Reply:
+        seconds = seconds or self.options.test_seconds
+        (reply,) = self.map(partial(self._ask_here, kind, seconds), [request])
+        with contextlib.suppress(*_MALFORMED):
+            folder, said = map(_text, reply.fields["unloadable"])
+            if not said:
+                raise SetupError(f"{self.build} was not configured to run the tests of {folder}")
+            raise SetupError(f"lit cannot load {folder} with {self.build}: {said[:500]}")
+        return reply
+
+    def _ask_here(self, kind: str, seconds: float, request: dict[str, Any]) -> Reply:
+        key = kind, self.build
+
+        def ask(request: dict[str, Any], seconds: float) -> Reply:
+            left = self.deadline - time.monotonic()
+            if left <= 0:
+                return Reply(stopped=Cap.BUDGET)
+            reply = self._workers.ask(key, lambda: self._start(kind), request, min(seconds, left))
+            return Reply(stopped=Cap.BUDGET) if reply.stopped and self.out_of_time else reply
+
+        if not self._workers.has(key):
+            hello = ask({"kind": "hello"}, _START_SECONDS)
+            if not hello.fields and hello.stopped is not Cap.BUDGET:
+                program = self.build / "bin/llvm-lit" if kind == "lit" else python()
+                where = " in the sandbox" if self.options.sandboxed else ""
+                raise SetupError(f"{program} does not start{where}: {_last_words(hello)}")
+        return ask(request, seconds)
+
+    def _start(self, kind: str) -> Worker:
+        def argv(scratch: Path, disks: Sequence[str]) -> list[str]:
+            setup = {"checkout": self.checkout, "build": self.build, "scratch": scratch}
+            text = json.dumps({**setup, "disks": disks}, default=str)
+            return [str(python()), "-IBS", "-Xutf8", "-c", _START, str(_INSIDE.parent), kind, text]
+
+        limits = self.options.limits
+        if not self.options.sandboxed:
+            scratch = Path(tempfile.mkdtemp(prefix="triage-bot-")).resolve()
+            return Worker(Process(argv(scratch, ()), os.environ, limits), scratch)
+        mounts = self._mounts if kind == "lit" else replace(self._mounts, scratch=())
+        env = {name: os.environ[name] for name in ["LD_LIBRARY_PATH"] if name in os.environ}
+        inside = argv(Path("/tmp/.scratch"), ("/tmp", "/dev/shm"))
+        return Worker(Sandbox(mounts, limits).start(inside, env))
+
+
+# What reading a reply raises when the worker gave none, or a test wrote it.
+_MALFORMED = (KeyError, TypeError, ValueError, AttributeError, OverflowError)
+
+
+def _lit_run(fields: dict[str, Any]) -> LitRun:
+    outputs = tuple(
+        Output(
+            int(call["run_line"]),
+            tuple(map(_text, call["arguments"])),
+            _text(call["text"]),
+            _text(call["errors"]),
+            call["passed"] is True,
+        )
+        for call in fields.get("outputs", ())
+    )
+    if not all(call["whole"] for call in fields.get("outputs", ())):
+        return LitRun(stopped=Cap.OUTPUT)
+    return LitRun(
+        _text(fields["code"]),
+        _text(fields.get("name", "")),
+        _text(fields.get("output", "")),
+        {int(line): _text(text) for line, text in fields.get("commands", {}).items()},
+        outputs,
+    )
+
+
+def _text(value: str) -> str:
+    return value.encode(errors="replace").decode()
+
+
+def _last_words(reply: Reply) -> str:
+    if reply.stopped:
+        return f"it passed the cap on {reply.stopped}"
+    return reply.stderr.strip().rpartition("\n")[2][:500] or "it ended without a word"
