@@ -19,7 +19,7 @@ import pytest
 from triage_bot.errors import TriageError
 from triage_bot.parsers.limits import MIB
 from triage_bot.sandbox.bubblewrap import Sandbox
-from triage_bot.sandbox.mounts import Mounts, mounts_for
+from triage_bot.sandbox.mounts import mounts_for
 from triage_bot.sandbox.process import Limits, supervise
 
 SMALL = Limits(seconds=60, memory=256 * MIB, disk=4 * MIB, output=MIB, processes=10)
@@ -47,7 +47,7 @@ def area(user):
 
 
 def probe(area, script, weaken=lambda command: command, env=None):
-    command = Sandbox(Mounts((area / "tree",)), limits=SMALL).command(["bash", "-c", script], {}, "/tmp")
+    command = Sandbox((area / "tree",), limits=SMALL).command(["bash", "-c", script], {}, "/tmp")
     return supervise(weaken(command), b"", env or {}, SMALL).returncode == 0
 
 

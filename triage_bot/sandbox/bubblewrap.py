@@ -2,13 +2,13 @@
 
 import shutil
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from pathlib import Path
 from types import MappingProxyType
 
 from triage_bot.errors import TriageError
 from triage_bot.parsers.limits import MIB
-from triage_bot.sandbox.mounts import SYSTEM, Mounts
+from triage_bot.sandbox.mounts import SYSTEM
 from triage_bot.sandbox.process import Completed, Limits, Process, supervise
 
 SYSTEM_PATH = "/usr/local/bin:/usr/bin:/bin"
@@ -38,8 +38,11 @@ class SandboxUnavailable(TriageError):
 class Sandbox:
     """Paths appear inside where they are outside."""
 
-    mounts: Mounts = Mounts()
+    readable: tuple[Path, ...] = ()
+    writable: tuple[Path, ...] = ()
     limits: Limits = Limits()
+    links: Mapping[Path, Path] = field(default_factory=dict)  # made anew inside
+    scratch: tuple[Path, ...] = ()  # readable folders that take new files, seen only inside
 
     def run(
         self,
@@ -78,13 +81,13 @@ class Sandbox:
         mounts += ["--proc", "/proc", "--dev", "/dev"]
         mounts += ["--size", str(64 * MIB), "--tmpfs", "/dev/shm"]
         mounts += ["--size", str(self.limits.disk), "--tmpfs", "/tmp"]
-        binds = dict.fromkeys(self.mounts.readable, "--ro-bind")
-        binds |= dict.fromkeys(self.mounts.writable, "--bind")
+        binds = dict.fromkeys(self.readable, "--ro-bind")
+        binds |= dict.fromkeys(self.writable, "--bind")
         for path in sorted(binds):  # a folder before what lies in it
             mounts += [binds[path], str(path), str(path)]
-        for link, target in sorted(self.mounts.links.items()):
+        for link, target in sorted(self.links.items()):
             mounts += ["--symlink", str(target), str(link)]
-        for folder in self.mounts.scratch:
+        for folder in self.scratch:
             mounts += _scratch_folder(folder)
         for git in (path / ".git" for path in binds):
             # CI checkouts keep their token in .git/config.

@@ -26,10 +26,10 @@ _MAX_LINKS = 40  # as in Linux
 
 @dataclass(frozen=True)
 class Mounts:
+    """These fields of a `Sandbox`."""
+
     readable: tuple[Path, ...] = ()
-    writable: tuple[Path, ...] = ()
-    links: Mapping[Path, Path] = field(default_factory=dict)  # made anew inside
-    # Folders of the build that take new files, which only the sandbox sees.
+    links: Mapping[Path, Path] = field(default_factory=dict)
     scratch: tuple[Path, ...] = ()
 
 
@@ -80,7 +80,7 @@ def source_tree(build: Path) -> Path | None:
     """The checkout that CMake configured this build from."""
     named = _QUOTED_PATH.findall(_head(build / "bin/llvm-lit"))
     tail = "/llvm/test/lit.cfg.py"
-    trees = [
+    trees: list[str] = [
         *_SOURCE.findall(_head(build / "CMakeCache.txt")),
         *(path.removesuffix(tail) for path in named if path.endswith(tail)),
     ]

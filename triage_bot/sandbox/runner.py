@@ -186,10 +186,12 @@ class Runner:
         if not self.options.sandboxed:
             scratch = Path(tempfile.mkdtemp(prefix="triage-bot-")).resolve()
             return Worker(Process(argv(scratch, ()), os.environ, limits), scratch)
-        mounts = self._mounts if kind == "lit" else replace(self._mounts, scratch=())
+        sandbox = Sandbox(self._mounts.readable, limits=limits, links=self._mounts.links)
+        if kind == "lit":
+            sandbox = replace(sandbox, scratch=self._mounts.scratch)
         env = {name: os.environ[name] for name in ["LD_LIBRARY_PATH"] if name in os.environ}
         inside = argv(Path("/tmp/.scratch"), ("/tmp", "/dev/shm"))
-        return Worker(Sandbox(mounts, limits).start(inside, env))
+        return Worker(sandbox.start(inside, env))
 
 
 # What reading a reply raises when the worker gave none, or a test wrote it.

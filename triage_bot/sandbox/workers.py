@@ -73,7 +73,7 @@ class Workers:
             number = next(self._ids)
         line = json.dumps({**request, "id": number}).encode() + b"\n"
         done = mine[key].process.exchange(line, seconds, one_line=True)
-        fields = {}
+        fields: dict[str, Any] = {}
         # Tests share the sandbox with the worker, so its line is not trusted to be well formed.
         with contextlib.suppress(ValueError, TypeError, KeyError, RecursionError):
             parsed = json.loads(done.stdout)

@@ -55,7 +55,7 @@ class OperatorRepairer:
         # What an empty build needs is the Python that will run lit.
         mounts = mounts_for(self.build, (self.checkout, *self.settings.build_mounts))
         limits = replace(_BUILD_LIMITS, seconds=self._seconds_left)
-        done = Sandbox(replace(mounts, writable=(self.build,)), limits).run(
+        done = Sandbox(mounts.readable, (self.build,), limits, mounts.links).run(
             ["/bin/sh", "-c", self.settings.build_command or ""],
             env={"SOURCE_DIR": str(self.checkout), "BUILD_DIR": str(self.build)},
             cwd=self.checkout,

@@ -96,8 +96,8 @@ class Tests:
         """The test files that lit finds under a path."""
         root = self._root_of(path)
         if root is None:
-            for entry in sorted((self._setup.checkout / path).glob("test")):
-                yield from self._list(path / entry.name)
+            if (self._setup.checkout / path / "test").is_dir():  # a project, such as `clang`
+                yield from self._list(path / "test")
             return
         if not (self._setup.checkout / path).is_dir():
             if self._test(path):
