@@ -48,6 +48,9 @@ class TestFile:
         """The update scripts that the headers name, as written."""
         return tuple(m[1] for line in self.lines[:10] if (m := _HEADER.search(line)))
 
+    def written_by(self, script: str) -> bool:
+        return any(header.endswith(script) for header in self.scripts)
+
     @cached_property
     def complete(self) -> bool:
         """Whether the checks spell out all of each function, and not a selection of lines."""

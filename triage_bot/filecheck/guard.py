@@ -1,0 +1,121 @@
+"""Why an edit must be withheld though lit passes it. Deleting a check passes too."""
+
+import re
+from collections.abc import Iterator, Sequence
+from itertools import zip_longest
+
+from triage_bot.execution import Output
+from triage_bot.filecheck.coverage import lost_coverage
+from triage_bot.filecheck.functions import Line
+from triage_bot.filecheck.prefix_lists import without_prefixes
+from triage_bot.filecheck.runlines import lit_lines
+from triage_bot.filecheck.testfile import HEADER_NOTE, UNUSED_NOTE, TestFile
+from triage_bot.findings.coverage import Objection
+from triage_bot.findings.finding import Finding
+
+# lit finds these anywhere in a line, in the middle of a check too.
+_LIT_KEYWORDS = ("RUN:", "DEFINE:", "XFAIL:", "REQUIRES:", "UNSUPPORTED:", "ALLOW_RETRIES:", "END.")
+# `--llc-binary`, or any start of it that argparse accepts, such as `--llc-b`
+_BINARY_OPTION = re.compile(r"--(?:[\w-]{0,20}?-b(?:i|in|ina|inar|inary)?|clang|opt)(?![\w-])")
+_HEADER = re.compile(re.escape(HEADER_NOTE) + r"[\w/.-]++(?: UTC_ARGS: .*)?")
+_LINE_BREAK = re.compile(r"\r(?!\n)|\0")
+
+
+def objections(before: TestFile, after: TestFile, outputs: Sequence[Output] = ()) -> list[Finding]:
+    """Empty when only checks and FileCheck's prefixes changed, and no coverage is lost."""
+    found = list(_first_change(Objection.LIT_LINE, _for_lit(before), _for_lit(after)))
+    if names_a_binary(after) and not names_a_binary(before):
+        found.append(Finding(Objection.BINARY))
+    if _escapes(after) > _escapes(before):
+        found.append(Finding(Objection.ESCAPE))
+    markers = _comment_markers(before)
+    found += _first_change(Objection.INPUT, _input(before, markers), _input(after, markers))
+    return found + lost_coverage(before, after, outputs)
+
+
+def added_prefixes(before: TestFile, after: TestFile) -> tuple[str, ...]:
+    """Those that some RUN line reads now and did not read before."""
+    pairs = zip(before.runs, after.runs, strict=False)
+    return tuple(dict.fromkeys(p for a, b in pairs for p in b.prefixes if p not in a.prefixes))
+
+
+def names_a_binary(test: TestFile) -> bool:
+    """`UTC_ARGS: --llc-binary X` beats the command line, so the checks would not be the build's."""
+    return any("UTC_ARGS:" in line and _BINARY_OPTION.search(line) for line in test.lines)
+
+
+def _first_change(kind: Objection, old: list[Line], new: list[Line]) -> Iterator[Finding]:
+    for was, now in zip_longest(old, new):
+        if not was or not now or was.text != now.text:
+            is_added = not was or (now and was.text in {line.text for line in new})
+            shown = now if is_added and now else was
+            yield Finding(kind, (shown.text,), line=now.number if now else None)
+            return
+
+
+def _for_lit(test: TestFile) -> list[Line]:
+    """What lit reads, but for FileCheck's prefixes in RUN lines."""
+    found = []
+    in_runs = set[int]()
+    for written in lit_lines(test.lines):
+        if written.keyword == "RUN":
+            # What stands before `RUN:` can be code, or another of lit's keywords.
+            leads = (test.lines[n - 1][:column].strip() for n, column, _ in written.parts)
+            text = f"{' '.join(dict.fromkeys(leads))} {without_prefixes(written.text)}"
+            found.append(Line(written.parts[0][0], text))
+            in_runs.update(number for number, _, _ in written.parts)
+    present = [keyword for keyword in _LIT_KEYWORDS if keyword in test.text]
+    found += [
+        Line(number, " ".join(line.split()))
+        for keyword in present
+        for number, line in enumerate(test.lines, 1)
+        if keyword in line and number not in in_runs
+    ]
+    return sorted(found)
+
+
+def _escapes(test: TestFile) -> int:
+    """Ways for a comment to reach past its line."""
+    count = len(_LINE_BREAK.findall(test.text))
+    if "\\" in test.text:  # C's preprocessor joins the next line to such a comment
+        count += sum(
+            d.pattern.endswith("\\") and "//" in test.lines[d.line - 1][: d.column]
+            for d in test.directives
+        )
+    if "*/" in test.text:
+        count += sum(
+            "*/" in d.pattern[:-2] and "/*" in test.lines[d.line - 1][: d.column]
+            for d in test.directives
+        )
+    return count
+
+
+def _comment_markers(test: TestFile) -> set[str]:
+    """Taken from the original: `;` starts a comment in IR, and nothing in C."""
+    leads = {test.lines[d.line - 1][: d.column] for d in test.directives}
+    leads.update(test.lines[run.line - 1].partition("RUN:")[0] for run in test.runs)
+    markers = {lead.strip() for lead in leads if not lead.strip(" \t;/#!@*-")}
+    if "\nbody:" in test.text:
+        markers |= {";", "#"}  # MIR has one for YAML and one for the body
+    return markers | {marker[:1] for marker in markers if marker[:1] in ";#"} - {""}
+
+
+def _input(test: TestFile, markers: set[str]) -> list[Line]:
+    """The test without its checks, lit's lines, the scripts' notes and white space."""
+    lines = list(test.lines)
+    for directive in test.directives:
+        lines[directive.line - 1] = lines[directive.line - 1][: directive.column]
+    empty = {"", *markers, *(f"{marker}." for marker in markers)}
+    keywords = [keyword for keyword in _LIT_KEYWORDS if keyword in test.text]
+    kept = []
+    for number, line in enumerate(lines, 1):
+        text = line.strip()
+        if text in empty or any(keyword in text for keyword in keywords):
+            continue
+        if "NOTE: " in text:
+            lead, _, note = text.partition("NOTE: ")
+            ours = _HEADER.fullmatch(f"NOTE: {note}") or f"NOTE: {note}".startswith(UNUSED_NOTE)
+            if ours and lead.strip() in {*markers, *(marker * 2 for marker in markers)}:
+                continue
+        kept.append(Line(number, " ".join(text.split())))
+    return kept

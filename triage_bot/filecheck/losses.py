@@ -1,0 +1,187 @@
+"""What one RUN line no longer checks in each function."""
+
+import re
+from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import replace
+from typing import NamedTuple
+
+from triage_bot.filecheck import edits
+from triage_bot.filecheck.directives import Directive
+from triage_bot.filecheck.edits import Difference
+from triage_bot.filecheck.emitted import Emitted, Unjudged
+from triage_bot.filecheck.inputs import InputChange
+from triage_bot.filecheck.patterns import definitions_as_uses, has_blocks
+from triage_bot.filecheck.testfile import View
+from triage_bot.findings.coverage import Lost
+from triage_bot.findings.finding import Finding
+from triage_bot.parsers.records import Kind
+
+# What a script checks outside functions: `attributes #[[ATTR0]] =`, `[[META1]] =`, `@g =`
+_GLOBAL = re.compile(r'(attributes #|@|!|(?=\[\[))(\[\[\w++\]\]|"[^"]*+"|[\w.$-]++) =')
+
+
+class _Edited(NamedTuple):
+    name: str  # in the new file
+    old: list[Directive]
+    new: list[Directive]
+    difference: Difference | None  # None when no check is left
+
+
+class Losses:
+    """Compares two views once, for all the RUN lines that have them."""
+
+    def __init__(self, change: InputChange, old: View, new: View, assembly: bool) -> None:
+        self._change, self._old, self._new, self._assembly = change, old, new, assembly
+        self._certain: list[Finding] = []
+        self._edited: list[_Edited] = []
+        renamed = change.renamed(old, new)
+        for name, was in old.items():
+            now = new.get(renamed.get(name, name), [])
+            if len(was) == len(now) and all(
+                a.pattern == b.pattern and a.suffix == b.suffix
+                for a, b in zip(was, now, strict=True)
+            ):
+                continue
+            if name and not now and change.is_deleted(name):
+                self._certain.append(Finding(Lost.FUNCTION, numbers=(was[0].line,), function=name))
+            else:
+                self._compare(name, renamed.get(name, name), was, now)
+
+    def findings(self, run_line: int, outputs: Iterable[Emitted]) -> list[Finding]:
+        """`outputs` are the RUN line's, one for each FileCheck call that is on record."""
+        emitted = list(outputs) if self._edited else []
+        found = list(self._certain)
+        for function in self._edited:
+            try:
+                judged = [f for each in emitted for f in self._by_output(function, each)]
+                found += judged if emitted else self._by_checks(function)
+            except Unjudged:
+                found += self._by_checks(function)
+        return [replace(finding, run_line=run_line) for finding in found]
+
+    def _compare(
+        self, old_name: str, name: str, was: list[Directive], now: list[Directive]
+    ) -> None:
+        after = self._change.after
+        scripted = bool(after.scripts) and any(d.kind is Kind.LABEL for d in now)
+        self._certain += self._lost_negatives(old_name, name, was, now)
+        if name and self._has_lost_all(was, now):
+            self._edited.append(_Edited(name, was, now, None))
+            return
+        if scripted and not self._change.before.scripts:
+            return  # the function is now spelled out in full
+        if scripted:
+            difference = edits.by_script(was, now, after.complete, self._assembly)
+        elif after.scripts:
+            difference = self._outside_functions(was, now)
+        else:
+            difference = edits.by_hand(was, now)
+            difference = difference._replace(dropped=self._not_moved(difference.dropped))
+        dropped = [d for d in difference.dropped if not self._change.is_edited(old_name, d)]
+        if any(difference := difference._replace(dropped=dropped)):
+            self._edited.append(_Edited(name, was, now, difference))
+
+    def _has_lost_all(self, was: list[Directive], now: list[Directive]) -> bool:
+        if edits.positives(now[:3]) or edits.positives(now):
+            return False
+        had = edits.positives(was) or ([] if now else [d for d in was if d.kind is Kind.LABEL])
+        return bool(had if self._change.after.scripts else self._not_moved(had))
+
+    def _not_moved(self, directives: list[Directive]) -> list[Directive]:
+        """When labels come or go, a check can pass to another function and stay where it is."""
+        if not directives:
+            return []
+        old, new = ([d for ds in view.values() for d in ds] for view in (self._old, self._new))
+        known = self._change.before.functions
+        added = {f for f in self._new if f not in known and f in self._change.after.functions}
+        new = [d for f, ds in self._new.items() if f not in added for d in ds]
+        gone = {edits.shape(directive.pattern) for directive in edits.missing(old, new)}
+        return [directive for directive in directives if edits.shape(directive.pattern) in gone]
+
+    def _outside_functions(self, was: list[Directive], now: list[Directive]) -> Difference:
+        """A script's checks of globals come and go with the code. The rest are by hand."""
+        after = self._change.after
+        if after.written_by("update_mc_test_checks.py"):
+            return Difference([], [], [], [])  # judged by instruction
+        old, new = ({d: _global(d.pattern) for d in side} for side in (was, now))
+        hand = [[d for d, subject in side.items() if not subject] for side in (old, new)]
+        if hand[1] and after.written_by("update_mca_test_checks.py"):  # it writes no labels
+            return edits.by_script(hand[0], hand[1], complete=False)
+        difference = edits.by_hand(hand[0], edits.positives(hand[1]))
+        subjects, sorts = set(new.values()), {subject[0] for subject in new.values() if subject}
+        gone = {d: subject for d, subject in old.items() if subject and subject not in subjects}
+        text = ""
+        if gone:
+            text = "\n".join(d.pattern for directives in self._new.values() for d in directives)
+        for directive, (sort, subject) in gone.items():
+            if subject.startswith("[["):  # a variable, which is there for as long as it is used
+                lost = f"{subject[:-2]}:" in text
+            else:
+                lost = sort not in sorts or bool(re.search(rf"{re.escape(sort + subject)}\b", text))
+            (difference.dropped if lost else difference.doubtful).append(directive)
+        return difference
+
+    def _lost_negatives(
+        self, old_name: str, name: str, was: list[Directive], now: list[Directive]
+    ) -> Iterator[Finding]:
+        old, new = ([d for d in side if d.kind is Kind.NOT] for side in (was, now))
+        before, after = self._change.before, self._change.after
+        for directive in (
+            edits.missing(old, new) if before.scripts else self._not_moved(edits.missing(old, new))
+        ):
+            # Full checks of a function that was checked by hand rule out all other lines.
+            spelled_out = after.complete and not before.scripts and name and edits.positives(now)
+            if spelled_out and (
+                has_blocks(directive.pattern)
+                or all(directive.pattern not in d.pattern for d in now)
+            ):
+                continue
+            if len(new) >= len(old) and self._change.is_edited(old_name, directive):
+                continue
+            yield self._finding(Lost.NEGATIVE, name, now, directive, directive.pattern)
+
+    def _by_checks(self, function: _Edited) -> Iterator[Finding]:
+        name, old, new, difference = function
+        if not difference:
+            yield self._finding(Lost.ALL_CHECKS, name, new, old[0])
+            return
+        for directive in difference.dropped:
+            yield self._finding(Lost.CHECK, name, new, directive, str(directive))
+        yield from (_relaxed(name, *pair) for pair in difference.relaxed)
+
+    def _by_output(self, function: _Edited, emitted: Emitted) -> Iterator[Finding]:
+        name, old, new, difference = function
+        if not difference:
+            if any(map(emitted.reads, old)) and emitted.has_function(name, old):
+                yield from self._by_checks(function)
+            return
+        deleted = [*filter(emitted.reads, (*difference.dropped, *difference.doubtful))]
+        # A -NEXT has no choice of line, but a plain check can be pointed at another.
+        swapped = [d for d, _ in difference.replaced if d.kind is Kind.PLAIN and emitted.reads(d)]
+        if deleted or swapped:
+            for directive, line in emitted.unchecked(name, old, deleted, swapped):
+                yield self._finding(Lost.EMITTED, name, new, directive, str(directive), line)
+        for was, now in difference.relaxed:
+            shorter = was and was.suffix == now.suffix and now.pattern in was.pattern
+            if emitted.reads(now) and not (
+                was and shorter and not emitted.still_matches(name, was, now)
+            ):
+                yield _relaxed(name, was, now)
+
+    def _finding(
+        self, kind: Lost, name: str, new: Sequence[Directive], old: Directive, *texts: str
+    ) -> Finding:
+        defined = self._change.after.functions.get(name) if name else None
+        line = new[0].line if new and name else defined[0].number if defined else None
+        return Finding(kind, texts, (old.line,), function=name or None, line=line)
+
+
+def _relaxed(name: str, old: Directive | None, new: Directive) -> Finding:
+    texts, numbers = (str(old or ""), str(new)), (old.line,) if old else ()
+    return Finding(Lost.RELAXED, texts, numbers, function=name or None, line=new.line)
+
+
+def _global(pattern: str) -> tuple[str, str] | None:
+    """The sort of global that a pattern checks, and its name."""
+    match = _GLOBAL.match(definitions_as_uses(pattern))
+    return (match[1], match[2]) if match else None
