@@ -4,19 +4,35 @@ from typing import NamedTuple
 
 import regex
 
-from .filecheck import DIAGNOSTIC
+from . import summary
+from .filecheck import DIAGNOSTIC, is_mismatch
 from .limits import MAX_ECHO_CHARS, Output
-from .records import OUTCOMES
+from .records import OUTCOMES, Status
 from .unwrap import Lines
 
-BANNER = regex.compile(r"\*{4,40}+ TEST '(.+)' FAILED(?: \*++)?$")
+# `**** TEST 'LLVM :: a.ll' FAILED ****`. Markdown eats the stars, and people leave them out.
+BANNER = regex.compile(
+    r"(?:[*\\]{4,80}+ |[*\\]*+ ?(?=TEST '[^']++(?<= :: .*)))TEST '(.+)' FAILED[ *\\]*+$"
+)
+# `---- [codegen] tests/codegen/sum.rs stdout ----`
 COMPILETEST = regex.compile(r"---- (\[[\w-]++\] .+) stdout ----$")
 TERMINATOR = "*" * 20
-_RESULT = regex.compile(
-    rf"(?:Testing:[ \d.]*+)?({'|'.join(OUTCOMES)}): (.+) "
-    r"\((\d{1,9}) of (\d{1,9})(?:, \d++ of \d++ attempts)?\)$"
+_CODES = "|".join(OUTCOMES)
+_COUNTER = r" \((\d{1,9}) of (\d{1,9})(?:, \d++ of \d++ attempts)?\)"
+# `FAIL: LLVM :: a.ll (3 of 40)`, perhaps after the progress that `lit -s` prints
+_RESULT = regex.compile(rf"(?:Testing:[ \d.]*+)?({_CODES}): (.+){_COUNTER}$")
+# The same after any text, in Markdown's markup, or without its counter: `### FAIL: LLVM :: a.ll`
+_QUOTED_RESULT = regex.compile(
+    rf"(?<![A-Za-z])({'|'.join(Status.__members__)}):[*` ]++"
+    r"([^:]{1,100} :: (?:.+?(?=[*`]*+ \(\d++ of )|[^\s*`]++))"
+    rf"[*`]*+(?:{_COUNTER}[*`_.:]*+(?:</\w++>)*+|(?<=[./]\S++))$"
 )
-_INTERNAL_SHELL = ("# RUN: at line", "# shell parser error", "# executed command", "$ ")
+# What a test printed or checks for: `# | FAIL: ...`, `12: FAIL: ...`, `; CHECK-NEXT: FAIL: ...`
+_ECHOED = regex.compile(r"# \||\d++:|.*\b[A-Z][A-Z\d_-]++: ++\w++: [^:]++::")
+_INTERNAL_SHELL = (
+    "# RUN: at line", "# shell parser error", "# executed command", "$ ",
+    "# COMPILED WITH", "# EXECUTED AS", "# preamble command",
+)  # fmt: skip
 
 
 class ResultLine(NamedTuple):
@@ -24,7 +40,7 @@ class ResultLine(NamedTuple):
 
     code: str
     name: str
-    position: int
+    position: int  # 0, as the total is, where the line has lost its counter
     total: int
 
 
@@ -38,6 +54,23 @@ def result_line(line: str) -> ResultLine | None:
     return ResultLine(match[1], match[2], int(match[3]), int(match[4])) if match else None
 
 
+def quoted_result_line(line: str) -> ResultLine | None:
+    """A failing test's line as people quote it. Inside a test's output, this proves nothing."""
+    if (
+        " :: " not in line
+        or _ECHOED.match(line)
+        or not (match := _QUOTED_RESULT.search(line[:999]))
+    ):
+        return None
+    return ResultLine(match[1], match[2], int(match[3] or 0), int(match[4] or 0))
+
+
+def banner(line: str) -> str | None:
+    """The name in a test's banner."""
+    match = BANNER.match(line) if " FAILED" in line and len(line) < MAX_ECHO_CHARS else None
+    return match[1] if match else None
+
+
 def read_lit_block(lines: Lines, opener: ResultLine | None) -> Block:
     """From after a banner to its row of stars, or to the next test where the log was cut."""
     output = Output()
@@ -47,7 +80,7 @@ def read_lit_block(lines: Lines, opener: ResultLine | None) -> Block:
     in_printed_block = False  # the test printed a lit log, and this is a failure in that one
     for line in lines:
         text = line.lstrip()
-        if in_bare_stdout and (BANNER.match(text) or (in_printed_block and text == TERMINATOR)):
+        if in_bare_stdout and (banner(text) or (in_printed_block and text == TERMINATOR)):
             in_printed_block = text != TERMINATOR
         elif text.startswith("Command Output (std") and not in_printed_block:
             section, in_bare_stdout = text, False
@@ -77,9 +110,16 @@ def _follows(result: ResultLine | None, opener: ResultLine | None) -> bool:
 
 def _starts_test(text: str, lines: Lines, opener: ResultLine | None, in_bare_stdout: bool) -> bool:
     if result := result_line(text):
-        banner = not in_bare_stdout and BANNER.match(lines.peek())
-        return bool(banner) or _follows(result, opener)
-    return not opener and not in_bare_stdout and text[0] == "*" and bool(BANNER.match(text))
+        return _follows(result, opener) or (not in_bare_stdout and bool(banner(lines.peek())))
+    if in_bare_stdout:
+        return False
+    if quoted := quoted_result_line(text):
+        return quoted.name == banner(lines.peek())
+    if text.startswith("```"):  # the paste ends, unless the test printed this
+        return not opener and not lines.holds(TERMINATOR)
+    if summary.starts_list(text):
+        return not lines.holds(TERMINATOR)
+    return not opener and bool(banner(text))
 
 
 def read_compiletest_block(lines: Lines) -> Block:
@@ -98,12 +138,20 @@ def read_excerpt(lines: Lines) -> Block:
     """Output pasted with no banner: up to whatever belongs to another test."""
     output = Output()
     file = None
+    seen_exit = False
     for line in lines:
         text = line.lstrip()
-        other = "Exit Code:" in text or (file is not None and "RUN: at line" in text)
+        other = file is not None and "RUN: at line" in text
+        if text.startswith("Exit Code:"):  # old lit prints the script above it
+            other = seen_exit or not (output.parts and "Script" in output.parts[0])
+            seen_exit = True
         if " error: " in text and (error := DIAGNOSTIC.match(without_gutter(text))):
             echoed = bool(output.parts) and " note: " in output.parts[-1]
-            if not echoed and error["file"] not in ("<stdin>", "command line"):
+            if (
+                not echoed
+                and is_mismatch(error["message"])
+                and error["file"] not in ("<stdin>", "command line")
+            ):
                 other = file not in (None, error["file"])
                 file = error["file"]
         if output.parts and (other or _ends_excerpt(text)):
@@ -115,7 +163,9 @@ def read_excerpt(lines: Lines) -> Block:
 
 def _ends_excerpt(text: str) -> bool:
     starts = ("```", "~~~~ ", "FAILED: ", "-- Testing: ", "---- [", "<details>", "****")
-    return text.startswith(starts) or bool(result_line(text))
+    if text.startswith(starts) or summary.starts_list(text):
+        return True
+    return bool(result_line(text) or quoted_result_line(text) or banner(text))
 
 
 def without_gutter(line: str) -> str:

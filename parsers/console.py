@@ -7,15 +7,22 @@ import regex
 
 from . import blocks, ninja, premerge, summary
 from .blocks import Block, ResultLine
+from .excerpts import Excerpts
 from .limits import MAX_ECHO_CHARS, check_failures
-from .output import parse_output
 from .platforms import platform_named
 from .records import OUTCOMES, BuildError, Observer, Report, Result, Status, Totals, add_up
 from .unwrap import Lines
 
 _OUTPUT_STARTS = ("Exit Code:", "Script:", "Script(shard):", "Command Output (")
-_EXCERPT = regex.compile(r":\d++:\d++:(?: error:|$)|RUN: at line \d|^# executed command: ")
+# How output starts that was pasted without lit's frame: an error, a RUN line or a stack dump.
+_EXCERPT = regex.compile(
+    r":\d++:(?:\d++:(?: error:|$)| error: )|RUN: at line \d|^# executed command: "
+    r"|^error: '[\w-]++' diagnostics |^Stack dump|^PLEASE submit a bug|^LLVM ERROR: "
+    r"|^Traceback \(most recent|: Assertion [`']"
+)
+# Each passing test's line that another one follows
 _PASSES = regex.compile(r"(?:\nPASS: .*+(?=\nPASS: )){1,999}+")
+# `LLVM-Unit :: IR/./IRTests/3/8`, and `--gtest_filter=Sum.Adds` in its output
 _SHARD = regex.compile(r"/\d++/\d++$")
 _GTEST_FILTER = regex.compile(r"--gtest_filter=([\w/]++)\.([\w/]++)")
 
@@ -27,7 +34,7 @@ def read_console(chunks: Iterable[str], observer: Observer | None) -> Iterator[R
     reader = _Reader(lines, observer)
     for line in lines:
         text = line.lstrip()[:MAX_ECHO_CHARS]
-        if result := blocks.result_line(text):
+        if result := blocks.result_line(text) or blocks.quoted_result_line(text):
             reader.read_result(result)
         elif text[0] == "#" and (title := premerge.TITLE.match(text)):
             yield from reader.finish()
@@ -45,24 +52,27 @@ class _Reader:
         self._observer = observer
         self._platform = platform
         self._results: dict[str, Result] = {}
+        self._excerpts = Excerpts()
         self._build_errors: list[BuildError] = []
         self._totals: list[Totals] = []
         self._comment_counts: dict[str, int] = {}
         self._run: set[str] = set()  # the failing tests of the lit run being read
         self._listed: set[str] = set()  # those that its summary names
+        self._latest: str | None = None  # the test of the last result line
         self._running = False  # a run has begun and not yet reached its counts
         self._truncated = self._seen = self._build_failed = False
 
     def read_result(self, opener: ResultLine) -> None:
-        self._running = self._seen = True
+        self._seen = True
+        self._running |= bool(opener.total)
         following = self._lines.peek()
         block = Block("", truncated=False)
-        banner = following.startswith("*") and blocks.BANNER.match(following)
-        if banner and banner[1] == opener.name:
+        if blocks.banner(following) == opener.name:
             next(self._lines)
-            block = blocks.read_lit_block(self._lines, opener)
+            block = blocks.read_lit_block(self._lines, opener if opener.total else None)
         elif following.startswith(_OUTPUT_STARTS):
-            block = blocks.read_lit_block(self._lines, opener)
+            block = blocks.read_lit_block(self._lines, opener if opener.total else None)
+        self._latest = opener.name
         if OUTCOMES[opener.code] == "failed":
             self._add(Result(opener.name, block.text, Status(opener.code), block.truncated))
         elif self._observer and OUTCOMES[opener.code] == "passed":
@@ -70,9 +80,9 @@ class _Reader:
 
     def read_lit(self, text: str) -> bool:
         """Reads what lit or compiletest starts at this line, if anything."""
-        if text[0] == "*" and (banner := blocks.BANNER.match(text)):
+        if name := blocks.banner(text):
             block = blocks.read_lit_block(self._lines, None)
-            self._add(Result(banner[1], block.text, truncated=block.truncated))
+            self._add(Result(name, block.text, truncated=block.truncated))
         elif text[0] == "-" and (header := blocks.COMPILETEST.match(text)):
             block = blocks.read_compiletest_block(self._lines)
             self._add(Result(header[1], block.text, Status.FAIL, block.truncated))
@@ -114,12 +124,7 @@ class _Reader:
                 check_failures(len(self._build_errors))
         elif text.startswith(_OUTPUT_STARTS) or _EXCERPT.search(text):
             self._lines.put_back(line)
-            block = blocks.read_excerpt(self._lines)
-            # With no name from lit, the test goes by its file.
-            if file := parse_output(block.text).test_file:
-                earlier = self._results.pop(file, None)
-                output = f"{earlier.output}\n{block.text}" if earlier else block.text
-                self._add(Result(file, output[-8 * MAX_ECHO_CHARS - len(block.text) :]))
+            self._excerpts.add(blocks.read_excerpt(self._lines).text, after=self._latest)
 
     def _add(self, result: Result) -> None:
         self._seen = True
@@ -143,6 +148,8 @@ class _Reader:
         self._running, self._seen = False, True
 
     def finish(self) -> Iterator[Report]:
+        for result in self._excerpts.results(self._results):
+            self._add(result)
         if self._build_failed and not self._build_errors:
             self._build_errors.append(BuildError("build", "premerge gives no details"))
         if not self._seen and not self._build_errors:

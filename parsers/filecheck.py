@@ -2,13 +2,13 @@
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, replace
-from enum import Enum, auto
-from typing import NamedTuple
 
 import regex
 
-from .records import Kind
+from . import python_filecheck
+from .check_errors import FOUND, NOTES, Category, FileCheckError, InputLine, split_label
 
+# `sum.ll:7:15: error: CHECK: expected string not found in input`
 DIAGNOSTIC = regex.compile(
     r"\s*+(?<file>(?:[A-Za-z]:)?[^:]++):(?<line>\d{1,9}):(?<column>\d{1,9}): "
     r"(?<severity>error|note|remark|warning): (?<message>.*)"
@@ -22,58 +22,30 @@ _MISMATCHES = (
     "is on the same line as previous match",
     "is not on the same line as the previous match",
 )
+# `CHECK-COUNT: expected string not found in input (2 out of 3)`
 _MISMATCH = regex.compile(
     rf"(?:([\w-]++)(?:\{{LITERAL\}})?: )?((?:{'|'.join(_MISMATCHES)})(?: \(\d++ out of \d++\))?)"
 )
-_NOTES = (
-    "scanning from here",
-    "possible intended match here",
-    "'next' match was here",
-    "previous match ended here",
-    "non-matching line after previous match is here",
-    "found here",
+# `CHECK-NEXT: expected str`, `CHECK-NEXT: is not on [...]` or `CHECK-NE`: a log ends anywhere
+_CUT = regex.compile(
+    r"(?:(?<label>[A-Z\d][\w-]*+)(?:\{LITERAL\})?(?:(?<colon>:) ?|$))?(?<words>[a-z ]*+)"
+    r"(?:\[?(?:\.\.\.|…).*)?"
 )
-SCANNING, INTENDED, MATCHED, PREVIOUS, NON_MATCHING, FOUND = _NOTES
 _VARIABLE = ("undefined variable: ", "unable to substitute variable")
 _USAGE = regex.compile(
-    r"""(?:error:\ )?(no\ check\ strings\ found\ with\ prefix(?:\ '([\w-]++):'|es\ ).*
+    r"""(?:(?:filecheck\ )?error:\ )?([Nn]o\ check\ strings\ found\ with\ prefix
+                     (?:\ '?([\w-]++):|es\ ).*
                      |supplied\ (?:check|comment)\ prefix\ .*)
       | (Could\ not\ open\ (?:check|input)\ file\ .* | <check-file>\ not\ specified
         |Missing\ [a-z\ ]{1,20}\ in\ command-line\ definition\ .*)""",
     regex.VERBOSE,
 )
-_EMPTY_INPUT = regex.compile(r"FileCheck error: ('.*' is empty\.)")
-_KIND_SUFFIX = regex.compile(r"-(NEXT|SAME|NOT|DAG|LABEL|EMPTY|COUNT)(?:-\w++)?$")
+_EMPTY_INPUT = regex.compile(r"(?:FileCheck|filecheck) error: ('.*' is empty\.)")
+# `CHECK-NEXT:`, and `; CHECK-NEXT:` at the start of a line
 _DIRECTIVE = regex.compile(r"(?<![\w-])([\w-]++)(?:\{LITERAL\})?:")
 _COMMENTED_DIRECTIVE = regex.compile(r"\s*+[;/#!@*]++\s*+[A-Z][A-Z\d_-]++(?:\{LITERAL\})?:")
 _CARET = regex.compile(r"\s*+~*+\^[~\s]*+$")
-_COUNT_SUFFIX = regex.compile(r"(?<=-COUNT)-\d++$")
 _BOILERPLATE = ("Input file: ", "Check file: ", "-dump-input=help", "Input was:", "FileCheck comm")
-
-
-class Category(Enum):
-    MISMATCH = auto()
-    VARIABLE = auto()  # often only follows from a mismatch
-    SYNTAX = auto()
-    USAGE = auto()
-    EMPTY_INPUT = auto()
-
-
-class InputLine(NamedTuple):
-    number: int
-    text: str
-
-
-@dataclass(frozen=True)
-class FileCheckError:
-    category: Category
-    message: str
-    file: str | None = None
-    line: int | None = None
-    prefix: str | None = None
-    kind: Kind | None = None
-    pattern: str | None = None
-    notes: Mapping[str, InputLine] = field(default_factory=dict)
 
 
 @dataclass(frozen=True)
@@ -81,6 +53,7 @@ class Diagnostics:
     errors: tuple[FileCheckError, ...] = ()
     input_lines: Mapping[int, str] = field(default_factory=dict)  # from the dump and the notes
     other: tuple[str, ...] = ()  # lines that are not FileCheck's
+    cut: bool = False  # an error breaks off in the middle of its message
 
 
 def parse_diagnostics(lines: Sequence[str], prefixes: Sequence[str]) -> Diagnostics:
@@ -89,7 +62,7 @@ def parse_diagnostics(lines: Sequence[str], prefixes: Sequence[str]) -> Diagnost
     input_lines: dict[int, str] = {}
     other = []
     notes: dict[str, InputLine] = {}
-    in_dump = False
+    in_dump = cut = False
     index = 0
     while index < len(lines):
         line = lines[index]
@@ -112,6 +85,9 @@ def parse_diagnostics(lines: Sequence[str], prefixes: Sequence[str]) -> Diagnost
                 notes = {}
                 if error := _error(diagnostic, echo, prefixes):
                     errors.append(replace(error, notes=notes))
+                elif error := _cut_error(diagnostic, echo, prefixes):
+                    errors.append(replace(error, notes=notes))
+                    cut = True
                 elif message.endswith("string occurred!"):
                     notes[FOUND] = InputLine(int(diagnostic["line"]), echo.strip())
                 else:
@@ -119,8 +95,11 @@ def parse_diagnostics(lines: Sequence[str], prefixes: Sequence[str]) -> Diagnost
             elif message.endswith("pattern specified here"):
                 # Old FileCheck puts a -NOT error in the input, and the directive in a note.
                 errors.append(replace(_located(diagnostic, echo, prefixes, None), notes=notes))
-            elif message in _NOTES:
+            elif message in NOTES:
                 notes.setdefault(message, InputLine(int(diagnostic["line"]), echo.strip()))
+        elif read := python_filecheck.read_error(lines, index - 1, prefixes):
+            errors.append(read[0])
+            index = read[1]
         elif error := _unlocated(text):
             errors.append(error)
         elif not text.startswith(_BOILERPLATE):
@@ -128,7 +107,7 @@ def parse_diagnostics(lines: Sequence[str], prefixes: Sequence[str]) -> Diagnost
     for error in errors:
         for note in error.notes.values():
             input_lines.setdefault(note.number, note.text)
-    return Diagnostics(_without_repeats(errors), input_lines, tuple(other))
+    return Diagnostics(_without_repeats(errors), input_lines, tuple(other), cut)
 
 
 def _restarts(line: str) -> bool:
@@ -156,8 +135,12 @@ def _at(lines: Sequence[str], index: int) -> str:
     return lines[index] if index < len(lines) else ""
 
 
+def is_mismatch(message: str) -> bool:
+    return bool(_MISMATCH.match(message))
+
+
 def _is_known(message: str) -> bool:
-    return message in _NOTES or bool(_MISMATCH.fullmatch(message))
+    return message in NOTES or bool(_MISMATCH.fullmatch(message))
 
 
 def _echo(lines: Sequence[str], index: int) -> tuple[str, int]:
@@ -191,6 +174,25 @@ def _error(
     return None
 
 
+def _cut_error(
+    diagnostic: regex.Match[str], echo: str, prefixes: Sequence[str]
+) -> FileCheckError | None:
+    """A mismatch whose message stops short."""
+    if not (cut := _CUT.fullmatch(diagnostic["message"].strip())):
+        return None
+    label, words = cut["label"], cut["words"].strip()
+    meant = [message for message in _MISMATCHES if message.startswith(words)]
+    if label and not (cut["colon"] and words):
+        known = prefixes or ("CHECK",)
+        ours = any(label.startswith(prefix) or prefix.startswith(label) for prefix in known)
+    else:
+        ours = bool(label) or words.count(" ") >= 2  # `expected string` is also the IR parser's
+    if not (ours and meant):
+        return None
+    error = _located(diagnostic, echo, prefixes, label if cut["colon"] else None)
+    return replace(error, message=meant[0] if len(meant) == 1 else words)
+
+
 def _located(
     diagnostic: regex.Match[str], echo: str, prefixes: Sequence[str], label: str | None
 ) -> FileCheckError:
@@ -204,24 +206,6 @@ def _located(
     prefix, kind = split_label(label, prefixes) if label else (None, None)
     file, line = diagnostic["file"], int(diagnostic["line"])
     return FileCheckError(Category.MISMATCH, _MISMATCHES[2], file, line, prefix, kind, pattern)
-
-
-def split_label(label: str, prefixes: Sequence[str]) -> tuple[str, Kind | None]:
-    """`GFX12-NEXT` as prefix and kind; no kind for one that FileCheck does not know."""
-    if label in prefixes:
-        return label, Kind.PLAIN
-    for prefix in sorted(prefixes, key=len, reverse=True):
-        if label.startswith((f"{prefix}-", f"{prefix}_")):
-            suffix = _KIND_SUFFIX.match(label, len(prefix))
-            misspelt = suffix and suffix[1] != "COUNT" and suffix[0] != f"-{suffix[1]}"
-            if suffix and not misspelt:
-                return prefix, Kind(suffix[1])
-            if misspelt or label[len(prefix) + 1 :] in Kind.__members__:
-                return prefix, None
-    prefix, _, last = _COUNT_SUFFIX.sub("", label).rpartition("-")
-    if prefix and last in Kind.__members__ and last != "PLAIN":
-        return prefix, Kind(last)
-    return label, Kind.PLAIN
 
 
 def _unlocated(text: str) -> FileCheckError | None:

@@ -1,11 +1,9 @@
 """Files, folders, archives and standard input, each recognised by its content."""
 
-import gzip
 import io
 import sys
-import zipfile
-import zlib
 from collections.abc import Callable, Iterable, Iterator, Sequence
+from contextlib import contextmanager
 from dataclasses import replace
 from functools import partial
 from itertools import chain
@@ -14,11 +12,11 @@ from typing import IO, TYPE_CHECKING
 
 import regex
 
-from . import limits
+from . import containers, limits
 from .console import read_console
 from .limits import over_limit
 from .platforms import platform_named
-from .records import NoResults, Observer, Report, ReportError
+from .records import NoResults, Observer, Report, ReportError, Unreadable
 from .unwrap import strip_colour, unwrap
 from .xunit import read_xunit
 
@@ -26,12 +24,9 @@ if TYPE_CHECKING:
     from _typeshed import WriteableBuffer
 
 _CHUNK = 1 << 18
+# Where XML or JSON starts, perhaps after the opening of a Markdown fence.
 _XML = regex.compile(r"\s*+(?:```\w*+\s*+)?\K<(?:\?xml|testsuite|!DOCTYPE test)")
 _JSON = regex.compile(r'\s*+(?:```\w*+\s*+)?\K\{\s*+"')
-_ARCHIVE_ERRORS = (
-    EOFError, zlib.error, gzip.BadGzipFile, zipfile.BadZipFile, NotImplementedError,
-    UnicodeDecodeError,  # of a member's name
-)  # fmt: skip
 
 
 def read_reports(sources: Sequence[str | Path], observer: Observer | None = None) -> list[Report]:
@@ -43,8 +38,10 @@ def read_reports(sources: Sequence[str | Path], observer: Observer | None = None
             reports += read_stream(sys.stdin.buffer, "standard input", observer)
         elif path.is_dir():
             files = sorted(file for file in path.rglob("*") if file.is_file())
-            readers = [partial(_read_file, file, observer) for file in files]
-            reports += _with_platform(_read_members(str(path), readers), path.resolve().name)
+            with _naming(str(path)):
+                limits.check_members(len(files))
+                found = _read_members(partial(_read_file, file, observer) for file in files)
+            reports += _with_platform(found, path.resolve().name)
         else:
             reports += _read_file(path, observer)
     return reports
@@ -52,45 +49,52 @@ def read_reports(sources: Sequence[str | Path], observer: Observer | None = None
 
 def read_stream(stream: IO[bytes], name: str, observer: Observer | None = None) -> list[Report]:
     """Reads one report or archive. `name` opens each error, and may name the platform."""
-    return _Input(observer).read(stream, name, depth=0)
+    return _Input(observer).read(stream, name)
 
 
 def _read_file(path: Path, observer: Observer | None) -> list[Report]:
-    try:
+    with _naming(str(path)):
         if path.stat().st_size > limits.MAX_FILE_BYTES:
-            raise _Named(f"{path}: {over_limit('its size', limits.MAX_FILE_BYTES)}")
+            raise over_limit("its size", limits.MAX_FILE_BYTES)
         with path.open("rb") as stream:
             return read_stream(stream, str(path), observer)
-    except OSError as error:
-        raise _Named(f"{path}: {error.strerror or error}") from None
 
 
-def _read_members(name: str, readers: Sequence[Callable[[], list[Report]]]) -> list[Report]:
-    if len(readers) > limits.MAX_MEMBERS:
-        raise _Named(f"{name}: {over_limit('the number of files', limits.MAX_MEMBERS)}")
+def _read_members(readers: Iterable[Callable[[], list[Report]]]) -> list[Report]:
+    """The reports of a folder or an archive. Files without results are passed over."""
     reports = []
+    passed_over = []
     for read in readers:
         try:
             reports += read()
-        except NoResults:
-            continue
-    if not reports:
-        raise _NamedNoResults(f"{name}: none of its {len(readers)} files holds test results")
-    return reports
+        except NoResults as error:
+            passed_over.append(error)
+    if reports:
+        return reports
+    unreadable = (error for error in passed_over if isinstance(error, Unreadable))
+    raise next(unreadable, NoResults(f"none of its {len(passed_over)} files holds test results"))
 
 
-class _Named(ReportError):
-    """Its message already names the file."""
-
-
-class _NamedNoResults(_Named, NoResults):
-    pass
+@contextmanager
+def _naming(name: str) -> Iterator[None]:
+    """Gives any error in reading the name of the innermost file."""
+    try:
+        yield
+    except ReportError as error:
+        error.file = error.file or name
+        raise
+    except Exception as error:
+        if containers.is_damage(error):
+            raise ReportError(f"the archive is cut off or damaged ({error})", name) from None
+        if isinstance(error, OSError):
+            raise ReportError(str(error.strerror), name) from None
+        raise
 
 
 class _Metered(io.RawIOBase):
     """Tells how many bytes pass through."""
 
-    def __init__(self, stream: IO[bytes] | gzip.GzipFile, tell: Callable[[int], None]) -> None:
+    def __init__(self, stream: IO[bytes], tell: Callable[[int], None]) -> None:
         self._stream = stream
         self._tell = tell
 
@@ -110,32 +114,34 @@ class _Input:
 
     def __init__(self, observer: Observer | None) -> None:
         self._observer = observer
-        self._packed = self._unpacked = 0
+        self._packed = self._unpacked = self._members = 0
 
-    def read(self, stream: IO[bytes] | gzip.GzipFile, name: str, depth: int) -> list[Report]:
-        try:
+    def read(self, stream: IO[bytes], name: str) -> list[Report]:
+        return self._read(_Metered(stream, self._count_packed), name, depth=0)
+
+    def _read(self, raw: _Metered, name: str, depth: int) -> list[Report]:
+        with _naming(name):
+            source = io.BufferedReader(raw, _CHUNK)
+            head = source.peek(1)[: containers.HEAD_BYTES]
             if depth > limits.MAX_ARCHIVE_DEPTH:
                 raise over_limit("the nesting of archives", limits.MAX_ARCHIVE_DEPTH)
-            meter = self._count_unpacked if depth else self._count_packed
-            source = io.BufferedReader(_Metered(stream, meter), _CHUNK)
-            magic = source.peek(4)[:4]
-            if magic.startswith(b"\x1f\x8b"):
-                reports = self.read(gzip.GzipFile(fileobj=source), name, depth + 1)
-            elif magic in (b"PK\x03\x04", b"PK\x05\x06"):
-                reports = self._read_zip(source, name, depth + 1)
-            elif magic.startswith((b"\xff\xfe", b"\xfe\xff")):
-                raise NoResults("it is UTF-16; save it as UTF-8")
+            if content := containers.decompressed(head, source):
+                reports = self._read(_Metered(content, self._count_unpacked), name, depth + 1)
+            elif members := containers.members(head, source):
+                reports = _read_members(
+                    partial(self._read_member, member, name, depth + 1) for member in members
+                )
+            elif head.startswith((b"\xff\xfe", b"\xfe\xff")):
+                raise Unreadable("it is UTF-16; save it as UTF-8")
             else:
                 reports = self._read_text(source)
-        except _Named:
-            raise
-        except NoResults as error:
-            raise _NamedNoResults(f"{name}: {error}") from None
-        except ReportError as error:
-            raise _Named(f"{name}: {error}") from None
-        except _ARCHIVE_ERRORS as error:
-            raise _Named(f"{name}: the archive is cut off or damaged ({error})") from None
         return _with_platform(reports, "/".join(Path(name).parts[-2:]))
+
+    def _read_member(self, member: containers.Member, archive: str, depth: int) -> list[Report]:
+        self._members += 1
+        limits.check_members(self._members)
+        meter = self._count_unpacked if member.unpacked else lambda size: None
+        return self._read(_Metered(member.stream, meter), f"{archive}/{member.name}", depth)
 
     def _count_packed(self, size: int) -> None:
         self._packed += size
@@ -144,33 +150,10 @@ class _Input:
 
     def _count_unpacked(self, size: int) -> None:
         self._unpacked += size
-        self._check_unpacked(self._unpacked)
-
-    def _check_unpacked(self, size: int) -> None:
-        if size > limits.MAX_UNPACKED_BYTES:
+        if self._unpacked > limits.MAX_UNPACKED_BYTES:
             raise over_limit("its unpacked size", limits.MAX_UNPACKED_BYTES)
-        if size > max(limits.RATIO_FLOOR, self._packed * limits.MAX_RATIO):
+        if self._unpacked > max(limits.RATIO_FLOOR, self._packed * limits.MAX_RATIO):
             raise over_limit("its unpacked size", limits.MAX_RATIO, " times its packed size")
-
-    def _read_zip(self, source: IO[bytes], name: str, depth: int) -> list[Report]:
-        import shutil
-        import tempfile
-
-        def read_member(member: zipfile.ZipInfo) -> list[Report]:
-            if member.flag_bits & 1:
-                raise ReportError("the archive is encrypted")
-            if member.filename.startswith("/") or ".." in regex.split(r"[/\\]", member.filename):
-                raise ReportError(f"the member {member.filename!r} escapes the archive's folder")
-            with archive.open(member) as stream:
-                return self.read(stream, f"{name}/{member.filename}", depth)
-
-        # A zip's index is at its end, and a pipe cannot seek.
-        with tempfile.TemporaryFile() as copy:
-            shutil.copyfileobj(source, copy)
-            with zipfile.ZipFile(copy) as archive:
-                members = [member for member in archive.infolist() if not member.is_dir()]
-                self._check_unpacked(self._unpacked + sum(m.file_size for m in members))
-                return _read_members(name, [partial(read_member, member) for member in members])
 
     def _read_text(self, source: IO[bytes]) -> list[Report]:
         text = io.TextIOWrapper(source, encoding="utf-8-sig", errors="replace")

@@ -9,7 +9,9 @@ MAX_UNPACKED_BYTES = 1024 * MIB  # of one input, over all its members
 MAX_RATIO = 200  # logs pack about 10 to 1; applies past RATIO_FLOOR unpacked bytes
 RATIO_FLOOR = 16 * MIB
 MAX_MEMBERS = 10_000
-MAX_ARCHIVE_DEPTH = 3
+MAX_ARCHIVE_DEPTH = 3  # a .tar.gz counts twice
+MAX_MAIL_BYTES = 64 * MIB  # of an .eml or a whole mbox
+MAX_XZ_MEMORY = 128 * MIB  # `xz -9` needs 65
 MAX_NESTING = 32  # of XML elements and JSON values
 MAX_LINE_CHARS = 16 * MIB  # lit 21 can print a whole stream as one line
 MAX_FAILURES = 20_000
@@ -25,6 +27,11 @@ def over_limit(what: str, limit: int, unit: str = "") -> ReportError:
 def check_failures(count: int) -> None:
     if count > MAX_FAILURES:
         raise over_limit("the number of failing tests", MAX_FAILURES)
+
+
+def check_members(count: int) -> None:
+    if count > MAX_MEMBERS:
+        raise over_limit("the number of files", MAX_MEMBERS)
 
 
 class Output:

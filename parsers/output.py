@@ -15,16 +15,35 @@ from .unwrap import strip_colour
 _EXIT_CODE = regex.compile(r"Exit Code: (-?\d{1,12}|0x[\dA-Fa-f]{1,8})$")
 _RUN_MARKER = regex.compile(
     r"""\#\ RUN:\ at\ line\ (?<line>\d{1,9})$                       # internal shell
+      | \#\ (?:COMPILED\ WITH|EXECUTED\ AS|preamble\ command\ line)$   # a test format's own
       | RUN:\ at\ line\ (?<line>\d{1,9}):\ (?<command>.*)           # external shell, lit 17 to 20
       | (?:\+\ :\ '|\$\ ":"\ ")RUN:\ at\ line\ (?<line>\d{1,9})     # before that
       | (?!\#\ \|)(?<command>.*)\ \#\ RUN:\ at\ line\ (?<line>\d{1,9})$   # external shell
     """,
     regex.VERBOSE,
 )
+# `# error: command failed with exit status: 1`
 _FAILED = regex.compile(r"(?:# )?error: command failed with exit status: (-?\d{1,12}|0x\w{1,8})$")
 _EXECUTED = ("# executed command: ", '$ "')
 _FRAMES = ("# .---", "# `---", "# note: ", "# command ", "Command Output (")
-_TEST_PATH = regex.compile(r"""(?<![^\s"'<=])[^\s"'<>|=]++""")
+_OF_LIT: tuple[str, ...] = (
+    "# |",
+    "# RUN: ",
+    "# error: ",
+    "# COMPILED",
+    "# EXECUTED",
+    "+ ",
+    "--",
+    "Script:",
+)
+_OF_LIT += (*_EXECUTED, *_FRAMES)
+# Old lit lists the RUN lines first: `: 'RUN: at line 2';   llc < a.ll`
+_SCRIPT_LINE = regex.compile(r"""\s*+: ['"]RUN: at line (\d{1,9})['"];\s*+(.*)""")
+# Each word of a command, without quotes, a redirection or an option's name
+_WORD = regex.compile(r"""(?<![^\s"'<=])[^\s"'<>|=]++""")
+_IN_TEST_FOLDER = regex.compile(r"/tests?/(?!.*\b(?:Output|Inputs)/).*\.\w++$")
+# A place in a test: `a.mlir:7:4: error: `, clang's `File a.c Line 3: `, Python's `File "a.py", `
+_PLACE = regex.compile(r"""^(\S+?):\d++:\d++: error: |^File "?(\S+?)(?:", line| Line) \d""")
 
 
 class Command(NamedTuple):
@@ -39,20 +58,23 @@ class TestOutput:
     command: str  # the failing RUN line after substitution; empty if not shown
     failed: tuple[Command, ...]  # only the internal shell tells which commands failed
     diagnostics: Diagnostics
+    stderr: tuple[str, ...]  # of `diagnostics.other`, what is not known to be standard output
     head: tuple[str, ...]  # what lit says before the first RUN line
     truncated: bool
 
     @property
-    def test_file(self) -> str | None:
-        """The test's file, going by this output alone."""
-        for error in self.diagnostics.errors:
-            if error.file and error.file not in ("command line", "Global defines"):
-                return error.file
-        paths = (word.replace("\\", "/") for word in _TEST_PATH.findall(self.command))
-        return next(
-            (p for p in paths if "/test/" in p and "/Output/" not in p and "/Inputs/" not in p),
-            None,
-        )
+    def files(self) -> list[str]:
+        """The files that may be the test's, going by this output alone; the likeliest first."""
+        checked = [error.file for error in self.diagnostics.errors if error.file]
+        said = self.diagnostics.other[:200]
+        commands = [self.command, *(line for line in said if "Program arguments: " in line)]
+        words = [word for command in commands for word in _WORD.findall(command)]
+        words += [match[1] or match[2] for line in said if (match := _PLACE.match(line))]
+        paths = [word.replace("\\", "/") for word in words if len(word) < 1000]
+        return [
+            *(file for file in checked if file not in ("command line", "Global defines")),
+            *(path for path in paths if _IN_TEST_FOLDER.search(f"/{path}")),
+        ]
 
 
 def parse_output(output: str) -> TestOutput:
@@ -60,28 +82,53 @@ def parse_output(output: str) -> TestOutput:
     markers = [
         (index, marker)
         for index, line in enumerate(lines)
-        if "RUN: at line" in line and (marker := _RUN_MARKER.match(line.lstrip()))
+        if ("RUN: at line" in line or line.startswith("# ")) and not line.startswith("# |")
+        if (marker := _RUN_MARKER.match(line.lstrip()))
     ]
     # lit stops at the first RUN line that fails. Errors of earlier ones were expected.
     start, marker = markers[-1] if markers else (-1, None)
-    section = lines[start + 1 :]
+    run_line = int(marker["line"]) if marker and marker["line"] else None
+    script, after_script = _script(lines)
+    section = lines[max(start + 1, after_script) :]
     command = (marker["command"] or "") if marker else ""
-    if marker and marker[0].startswith("# RUN") and section:
+    if marker and marker[0].startswith("# ") and section:
         command, *section = section
     else:
+        command = command or _scripted(script, run_line)
         section = _mend_torn_lines(section, command)
-    streams, traced, failed = _split_commands(section)
-    command = command.strip() or " | ".join(traced)
-    exit_code = next((m for line in lines[:200] if (m := _EXIT_CODE.match(line.lstrip()))), None)
+    printed = _split_commands(section)
+    command = command.strip() or " | ".join(printed.traced)
+    exit_code = next((m for line in lines[:999] if (m := _EXIT_CODE.match(line.lstrip()))), None)
+    diagnostics = parse_diagnostics(printed.lines, check_prefixes(command))
+    head = lines[: markers[0][0] if markers else None]
     return TestOutput(
         exit_code=_number(exit_code[1]) if exit_code else None,
-        run_line=int(marker["line"]) if marker else None,
+        run_line=run_line,
         command=command,
-        failed=tuple(failed),
-        diagnostics=parse_diagnostics(streams, check_prefixes(command)),
-        head=tuple(lines[: markers[0][0] if markers else None][:50]),
-        truncated=any(line.startswith("# `---data was truncated") for line in section),
+        failed=tuple(printed.failed),
+        diagnostics=diagnostics,
+        stderr=tuple(line for line in diagnostics.other if line and line not in printed.stdout),
+        head=tuple(head[after_script:][:50]),
+        truncated=diagnostics.cut
+        or any(line.startswith("# `---data was truncated") for line in section),
     )
+
+
+def _script(lines: list[str]) -> tuple[list[str], int]:
+    """The commands under `Script:`, and the line after them. A gtest's names the test."""
+    if lines[:2] != ["Script:", "--"] or "--" not in lines[2:] or "--gtest_filter" in lines[2]:
+        return [], 0
+    end = lines.index("--", 2)
+    return lines[2:end], end + 1
+
+
+def _scripted(script: list[str], run_line: int | None) -> str:
+    """The failing command. The shell's trace of it lacks the redirections."""
+    for line in script:
+        match = _SCRIPT_LINE.match(line)
+        if len(script) == 1 or (match and int(match[1]) == run_line):
+            return match[2] if match else line
+    return ""
 
 
 def _number(text: str) -> int | None:
@@ -102,11 +149,9 @@ def _lines(output: str) -> list[str]:
             lines += strip_colour(text).split("\n")
         else:
             lines.append(line)
-    # A paste may be indented as a whole.
-    indent = len(lines[0]) - len(lines[0].lstrip(" "))
-    if indent and all(not line[:indent].strip() for line in lines):
-        lines = [line[indent:] for line in lines]
-    return [text for line in lines if (text := line[:MAX_ECHO_CHARS].rstrip())]
+    kept = [text for line in lines if (text := line[:MAX_ECHO_CHARS].rstrip())]
+    # A paste may be indented, as a whole or from its second line on.
+    return [text.lstrip() if text.lstrip().startswith(_OF_LIT) else text for text in kept]
 
 
 def _mend_torn_lines(section: list[str], command: str) -> list[str]:
@@ -128,18 +173,24 @@ def _mend_torn_lines(section: list[str], command: str) -> list[str]:
     return mended + section[100:]
 
 
-def _split_commands(section: list[str]) -> tuple[list[str], list[str], list[Command]]:
-    """What the commands printed, the commands, and those that failed."""
+class _Printed(NamedTuple):
+    lines: list[str]
+    stdout: set[str]  # those that are known to be standard output, stripped
+    traced: list[str]  # the commands
+    failed: list[Command]
+
+
+def _split_commands(section: list[str]) -> _Printed:
+    """Parts what the commands printed from what lit and the shell say about them."""
     printed: list[str] = []
+    stdout: set[str] = set()
     traced: list[str] = []
     failed: list[Command] = []
     of_failed: list[str] = []
     start = 0
+    in_stdout = False
     for line in section:
-        if line.startswith("# |"):
-            if line[4:]:
-                printed.append(line[4:])
-        elif line.startswith(_EXECUTED):
+        if line.startswith(_EXECUTED):
             traced.append(line.removeprefix(_EXECUTED[0]).removeprefix("$ "))
             start = len(printed)
         elif line.startswith("+ "):
@@ -148,7 +199,11 @@ def _split_commands(section: list[str]) -> tuple[list[str], list[str], list[Comm
             failed.append(Command(traced[-1] if traced else "", _number(status[1]) or 1))
             of_failed += printed[start:]
             start = len(printed)
-        elif line != "--" and not line.startswith(_FRAMES):
-            printed.append(line)
+        elif line.startswith(_FRAMES):
+            in_stdout = "stdout" in line or "command output" in line
+        elif line not in ("--", "# |") and not _EXIT_CODE.match(line.lstrip()):
+            printed.append(line[4:] if line.startswith("# |") else line)
+            if in_stdout:
+                stdout.add(printed[-1].strip())
     # What a command that succeeded printed explains nothing, however much it looks like an error.
-    return (of_failed + printed[start:] if failed else printed), traced, failed
+    return _Printed(of_failed + printed[start:] if failed else printed, stdout, traced, failed)

@@ -8,9 +8,20 @@ from enum import StrEnum
 class ReportError(Exception):
     """Input that holds no test results, is damaged, or is past a limit."""
 
+    def __init__(self, cause: str, file: str | None = None) -> None:
+        super().__init__(cause)
+        self.file = file
+
+    def __str__(self) -> str:
+        return f"{self.file}: {self.args[0]}" if self.file else str(self.args[0])
+
 
 class NoResults(ReportError):
     """A file that is no report. In a folder or an archive, such files are passed over."""
+
+
+class Unreadable(NoResults):
+    """A file that may be a report, in a compression or an encoding that is not read."""
 
 
 class Status(StrEnum):

@@ -20,11 +20,16 @@ _COUNTS = {
     **dict.fromkeys(("Unexpected Failures", "Unexpected Passes", "Unresolved Tests"), "failed"),
     **dict.fromkeys(_LISTS, "failed"),
 }
+# `Failed Tests (2):`, `  Passed: 7 (70.00%)`, and `--time-tests`' `1.50s: LLVM :: a.ll`
 _LIST = regex.compile(rf"({'|'.join(_LISTS)}) Tests \((\d{{1,9}})\):$")
 _COUNT = regex.compile(rf"({'|'.join(_COUNTS)}) *+: *+(\d{{1,9}})(?: \([\d.]++%\))?$")
 _DISCOVERED = regex.compile(r"Total Discovered Tests: (\d{1,9})$")
 _COMPILETEST = regex.compile(r"test result: \w++\. (\d{1,9}) passed; (\d{1,9}) failed; (\d{1,9}) ")
 TIME = regex.compile(r"(\d{1,9}\.\d\d)s: (.+ :: .+)$")
+
+
+def starts_list(line: str) -> bool:
+    return line.endswith("):") and bool(_LIST.match(line))
 
 
 def read_list(line: str, lines: Lines) -> dict[str, Status]:

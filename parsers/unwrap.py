@@ -6,26 +6,17 @@ from collections.abc import Iterable, Iterator
 import regex
 
 from .limits import MAX_LINE_CHARS, over_limit
+from .line_prefixes import LinePrefixes
 
 # xunit drops ESC and keeps the rest; pastes show it as ^[, U+241B or U+FFFD.
 _COLOUR = regex.compile(
     r"\x1b\[[\d;?]{0,20}[A-Za-z]|(?:\^\[|[\u241b\ufffd])?\[\d{1,2}(?:;\d{1,3}){0,5}m"
 )
 _BARE_COLOUR = regex.compile(r"\[[\d;]{1,20}+m")
-_STAMP = r"\[?\d{4}-\d\d-\d\d[T ]\d\d:\d\d:\d\d(?:[.,]\d{1,9})?(?:Z|[+-]\d\d:?\d\d)?\]?"
-_LINE_PREFIX = regex.compile(
-    rf"""^(?:
-        >{{1,4}}(?:\ |$)                                  # quoting, but not FileCheck's >>>>>>
-      | (?:[^\t\n]{{1,100}}+\t[^\t\n]{{1,100}}+\t)?       # job and step, from `gh run view --log`
-        {_STAMP}(?:\ |$)
-      | \[\d\d:\d\d:\d\d\](?:\ |$)
-      | \#\#\[(?:error|warning)\]
-    )++""",
-    regex.VERBOSE | regex.MULTILINE,
-)
-_CLOCK = regex.compile(r":\d\d:\d\d[ .,Z+\]\n-]")
+# Actions marks some lines in its logs, after their timestamps.
+_ANNOTATION = regex.compile(r"##\[(?:error|warning)\]")
 _PAGE = regex.compile(r"\s*+(?:<!--.{0,200}?-->\s*+)?<(?:!doctype html|html|pre)\b", regex.I)
-_BREAK = regex.compile(r"<br ?/?>\n?", regex.I)
+_BREAK = regex.compile(r"(?:<br ?/?>|</(?:div|p)>)\n?", regex.I)
 _TAG = regex.compile(r"<(?!/?(?:details|summary)>)[^<>\n]*+>")
 # Text that a clean report has unescaped. A lone `&lt;` proves nothing: tests print it too.
 _ESCAPED = (
@@ -43,6 +34,7 @@ def unwrap(chunks: Iterable[str]) -> Iterator[str]:
     """The same text without its wrapping, in chunks of whole lines."""
     page = None
     escaped = False
+    prefixes = LinePrefixes()
     for chunk in _whole_lines(chunks):
         chunk = chunk.replace("\ufeff", "")
         if page is None:
@@ -55,9 +47,7 @@ def unwrap(chunks: Iterable[str]) -> Iterator[str]:
             chunk = html.unescape(chunk)
         chunk = chunk.replace("<!-- -->", "").replace("\xa0", " ")
         chunk = strip_colour(chunk).replace("^M\n", "\n")
-        # Looking for a sign of a prefix is far cheaper than trying every line.
-        prefixed = "\n>" in f"\n{chunk}" or "##[" in chunk or _CLOCK.search(chunk)
-        yield _LINE_PREFIX.sub("", chunk) if prefixed else chunk
+        yield prefixes.strip(_ANNOTATION.sub("", chunk) if "##[" in chunk else chunk)
 
 
 def _whole_lines(chunks: Iterable[str]) -> Iterator[str]:
@@ -93,6 +83,10 @@ class Lines:
 
     def put_back(self, line: str) -> None:
         self._stack.append(line)
+
+    def holds(self, wanted: str) -> bool:
+        """Whether one of the next thousand lines is this one, stripped."""
+        return any(line.lstrip() == wanted for line in self._stack[-1000:])
 
     def peek(self) -> str:
         """The next line, stripped; empty at the end."""

@@ -51,3 +51,13 @@ def test_a_new_predicate_register_hints_at_more_than_renumbering():
     assert (test.checks[0].drift, test.checks[0].actual) == ("inserted-line", ".reg .pred %p<2>;")
     assert "predicate register" in test.hints[0]
     assert only_test(external(mismatch())).hints == ()
+
+
+def test_filechecks_guess_is_marked_as_one():
+    assert not only_test(external(mismatch())).checks[0].guessed  # it is also the next line
+    assert only_test(external(mismatch(label="CHECK"))).checks[0].guessed
+
+
+def test_two_equal_lines_are_no_diff():
+    check = only_test(external(mismatch("add r1,  r2", "add r1, r2", "CHECK-DAG"))).checks[0]
+    assert (check.expected, check.actual, check.drift) == ("add r1, r2", None, "unknown")

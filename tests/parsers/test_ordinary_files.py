@@ -49,6 +49,35 @@ def test_wrapping_changes_nothing(write, last, wrappers):
     assert triage(LAST[last](text)) == triage(write(TWO))
 
 
+# A prefix is a few fields. Each is a function of the line's number, as clocks and counters are.
+NAMES = st.text("abcxyzLMV_-", min_size=1, max_size=8).filter(lambda name: name[0].isalpha() and name[-1].isalpha())  # fmt: skip
+VALUES = st.one_of(
+    NAMES.map(lambda name: lambda line: name),
+    st.integers(0, 999).map(lambda first: lambda line: f"{first + 7 * line}"),
+    st.sampled_from([
+        lambda line: f"{line * 1.37:.1f}",
+        lambda line: f"{line * 3:5}s",
+        lambda line: f"{9 + line // 60:2}:{line % 60:02}.45",
+        lambda line: f"2026-01-{9 + line // 30:02}T23:59:{line % 60:02}.120+01:00",
+        lambda line: f"{'Jan 31' if line < 20 else 'Feb  1'} 08:00:{line % 60:02}",
+        lambda line: f"{line:04} {('INFO', 'INFO', 'WARNING')[line % 3]}",
+    ]),
+)  # fmt: skip
+FRAMES = st.sampled_from(["{} ", "[{}] ", "{}> ", "{}: ", "#{} ", "{} | ", "({})\t", "  {}:  ", "[{}]", "{}>"])  # fmt: skip
+
+
+@pytest.mark.parametrize("write", FORMATS)
+@settings(max_examples=60)
+@given(fields=st.lists(st.tuples(FRAMES, VALUES), min_size=1, max_size=3), trimmed=st.booleans())
+def test_any_line_prefix_changes_nothing(write, fields, trimmed):
+    lines = [
+        "".join(frame.format(value(number)) for frame, value in fields) + line
+        for number, line in enumerate(write(TWO).splitlines())
+    ]
+    text = "\n".join(line.rstrip() if trimmed else line for line in lines)
+    assert triage(text) == triage(write(TWO))
+
+
 @pytest.mark.parametrize("write", FORMATS)
 def test_a_report_cut_at_any_line_gives_as_much_as_it_holds(write):
     lines = write(TWO).splitlines(keepends=True)

@@ -1,77 +1,48 @@
 """One report's entry for a test, and what the test's source adds to it."""
 
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable
 from dataclasses import replace
+from typing import NamedTuple
 
 from triage_bot.diagnosis import authoring, drift, failure, paths
+from triage_bot.diagnosis.commands import Roots, find_roots
+from triage_bot.filecheck.runlines import Prints, read_command
 from triage_bot.filecheck.testfile import TestFile
+from triage_bot.findings.diagnosis import Shown
+from triage_bot.findings.finding import Finding
 from triage_bot.model import Authoring, Check, FailingTest, Failure, Fix, Origin
 from triage_bot.parsers.output import parse_output
-from triage_bot.parsers.records import Report, Result
+from triage_bot.parsers.records import Result
 
 _MAX_MESSAGE = 400
 
 
-def diagnose_reports(reports: Sequence[Report], exists: paths.Exists) -> Iterator[FailingTest]:
-    found = [
-        (report, result, *_locate(result, exists))
-        for report in reports
-        for result in report.results
-    ]
-    # A test with no output lies where the other tests of its suite do.
-    roots = dict(paths.SUITE_ROOTS)
-    for _, _, name, path in found:
-        suite, _, in_suite = name.partition(" :: ")
-        if path and in_suite and f"/{path}".endswith(f"/{in_suite}"):
-            roots[suite] = path.removesuffix(in_suite).rstrip("/")
-    for report, result, name, path in found:
-        suite, _, in_suite = name.partition(" :: ")
-        if not path and suite in roots:
-            path = f"{roots[suite]}/{in_suite}".lstrip("/")
-        elif not path and paths.is_safe(in_suite):
-            candidates = (in_suite, f"test/{in_suite}", f"llvm/test/{in_suite}")
-            path = next(filter(exists, candidates), None)
-        test = FailingTest(
-            name,
-            path if path and paths.is_safe(path) else None,
-            (report.platform,) if report.platform else (),
-        )
-        yield diagnose_result(test, result)
+class Diagnosis(NamedTuple):
+    test: FailingTest  # its `message` holds the log's words only
+    findings: tuple[Finding, ...] = ()
 
 
-def _locate(result: Result, exists: paths.Exists) -> tuple[str, str | None]:
-    """The test's exact name and its path, as far as its own output tells."""
-    name = result.name
-    if name.startswith("[") and " :: " not in name:  # compiletest: `[codegen] path#revision`
-        return name, paths.slashed(name.partition("] ")[2].partition("#")[0])
-    if " :: " not in name:
-        path = paths.repository_path(name, exists)
-        return paths.lit_name_of(path or "") or path or name, path or paths.slashed(name)
-    spelled = paths.find_in_output(name, result.output)
-    if not spelled:
-        return name, None
-    root, in_suite = spelled
-    name = f"{name.partition(' :: ')[0]} :: {in_suite}"
-    return name, paths.repository_path(f"{root}/{in_suite}", exists)
-
-
-def diagnose_result(test: FailingTest, result: Result) -> FailingTest:
+def diagnose_output(test: FailingTest, result: Result) -> Diagnosis:
     """Fills in what this output says of the test."""
     output = parse_output(result.output)
     status = result.status or failure.status_of(output)
-    kind, message = failure.classify(test.name, status, output)
+    kind, said, crash = failure.classify(test.name, status, output)
     errors, input_lines = output.diagnostics.errors, output.diagnostics.input_lines
-    checks = [drift.describe(error, input_lines) for error in errors]
-    local = {file: _local(file, test.path) for file in {check.file for check in checks}}
+    prints = _prints(output.command) if errors else None
+    checks = [drift.describe(error, input_lines, prints) for error in errors]
+    roots = find_roots(f"{output.command} {said if isinstance(said, str) else ''}", test.path)
+    local = {file: _local(file, test.path, roots) for file in {check.file for check in checks}}
     generated = any("/Output/" in (file or "") for file in local.values())
-    command = paths.shorten(output.command) or None
+    command = roots.command(output.command) or None
     regenerate = None
     if kind is Failure.MISMATCH and test.path and command and not generated:
         regenerate = authoring.guessed_command(command, test.path)
+    findings = [said] if isinstance(said, Finding) else []
+    findings += drift.hints(errors, input_lines)
     if result.already_failing:
-        evidence = 'premerge marks it "Likely Already Failing"'
-        test = replace(test, origin=Origin.PRE_EXISTING, origin_evidence=evidence)
-    return replace(
+        test = replace(test, origin=Origin.PRE_EXISTING)
+        findings.append(Finding(Shown.ALREADY_FAILING))
+    test = replace(
         test,
         status=status,
         failure=kind,
@@ -79,34 +50,40 @@ def diagnose_result(test: FailingTest, result: Result) -> FailingTest:
         truncated=result.truncated or output.truncated,
         checks=tuple(replace(check, file=local[check.file]) for check in checks),
         fix=Fix(command=regenerate),
-        message=paths.shorten(message)[:_MAX_MESSAGE] if message else None,
+        message=roots.message(said)[:_MAX_MESSAGE] if isinstance(said, str) else None,
         run_line=None if kind is Failure.XPASS else output.run_line,
         reproduce=command,
-        hints=drift.hints(errors, input_lines),
+        hints=(),
+        crash=crash,
     )
+    return Diagnosis(test, tuple(findings))
 
 
-def _local(file: str | None, path: str | None) -> str | None:
+def _prints(command: str) -> Prints | None:
+    run = read_command(command)
+    return run.prints if run.compiler else None
+
+
+def _local(file: str | None, path: str | None, roots: Roots) -> str | None:
     if file and path and f"/{paths.slashed(file)}".endswith(f"/{path}"):
         return path
-    return file and paths.shorten(file)
+    return file and roots.message(file)
 
 
-def with_source(test: FailingTest, read: Callable[[str], TestFile | None]) -> FailingTest:
+def diagnose_source(test: FailingTest, read: Callable[[str], TestFile | None]) -> Diagnosis:
+    """Fills in what the test's file says: who wrote its checks, and in which function they are."""
     source = read(test.path) if test.path else None
     if not source or not test.path:
-        return test
+        return Diagnosis(test)
     written = authoring.authoring_of(source)
-    fix = Fix()
+    command, findings = None, []
     if written is Authoring.GENERATED:
-        generator = authoring.generator_of(source, test.path)
-        fix = Fix(reasons=(f"its checks are written by {generator}; change that program",))
+        findings.append(Finding(Shown.GENERATED, (authoring.generator_of(source, test.path),)))
     elif test.failure is Failure.MISMATCH:
-        fix = Fix(
-            command=authoring.update_command(authoring.named_scripts(source), test.path) or None
-        )
+        command = authoring.update_command(authoring.named_scripts(source), test.path) or None
     checks = tuple(_with_function(check, source, test.path) for check in test.checks)
-    return replace(test, authoring=written, checks=checks, fix=fix)
+    test = replace(test, authoring=written, checks=checks, fix=Fix(command=command))
+    return Diagnosis(test, tuple(findings))
 
 
 def _with_function(check: Check, source: TestFile, path: str) -> Check:
@@ -117,3 +94,24 @@ def _with_function(check: Check, source: TestFile, path: str) -> Check:
     if (check.expected or "") not in " ".join(line.split()):
         return check
     return replace(check, function=source.function_at(check.line, check.prefix))
+
+
+# Until the pipeline and the reruns call the functions above.
+
+
+def diagnose_result(test: FailingTest, result: Result) -> FailingTest:
+    from triage_bot.render.sentences.diagnosis import in_words
+
+    return in_words(diagnose_output(test, result))
+
+
+def with_source(test: FailingTest, read: Callable[[str], TestFile | None]) -> FailingTest:
+    from triage_bot.render.sentences.diagnosis import in_words
+
+    return in_words(diagnose_source(test, read))
+
+
+def diagnose_reports(reports, exists):  # type: ignore[no-untyped-def]
+    from triage_bot.diagnosis.reports import _located
+
+    return (diagnose_result(*each) for each in _located(reports, exists))

@@ -4,75 +4,89 @@ from collections.abc import Iterable, Mapping
 
 import regex
 
-from triage_bot.filecheck.testfile import labelled_function
+from triage_bot.diagnosis.functions import failing_function
+from triage_bot.filecheck.patterns import substitute
+from triage_bot.filecheck.runlines import Prints
+from triage_bot.findings.diagnosis import Shown
+from triage_bot.findings.finding import Finding
 from triage_bot.model import Check, Drift
-from triage_bot.parsers import filecheck
-from triage_bot.parsers.filecheck import Category, FileCheckError
+from triage_bot.parsers.check_errors import (
+    FOUND,
+    INTENDED,
+    MATCHED,
+    NON_MATCHING,
+    PREVIOUS,
+    SCANNING,
+    Category,
+    FileCheckError,
+)
+from triage_bot.parsers.filecheck import WRONG_LINE
 from triage_bot.parsers.records import Kind
 
 _NEAR = 4  # lines; a match further off is more likely a look-alike than the same instruction
 _ALIKE = (Drift.REG_COUNT, Drift.REGISTER, Drift.OPERAND, Drift.COST)  # the same instruction
+# PTX's `.reg .b32 %r<5>;`
 _DECLARATION = regex.compile(r"\.reg\s++(\.\w++)\s++(%\w++)<(\d++)>")
+# `Cost Model: Found an estimated cost of 2 for instruction: `
 _COST = regex.compile(r"Cost Model: .*? for(?: instruction)?: ")
-_WILDCARD = regex.compile(r"%?\[\[[^\]]{0,100}+(?:\][^\]]{1,20}+){0,4}\]\]|\{\{.{0,100}?\}\}")
+# The `add` of `add r1, r2`, `%r = add i32 %x, 1` and `@%p1 add.s32 %r1, 4;`
 _OPCODE = regex.compile(
     r"(?:[^=;#]{1,200}+= )?(?:@!?%\w++ |(?:tail|musttail|renamable|frame-setup|nsw|nuw) )*+"
     r"([A-Za-z][\w.:]*+)(?<!:)(?=[\s;]|$)"
 )
+# `%r1`, `$a0`, `.LBB0_2`, `x19`, `v[0:1]` or a pattern's wildcard; but no type, such as `i32`
 _REGISTER = regex.compile(
     r"[%$][\w.]++|\.?\$?L?_*+BB\d++_\d++|\b(?!i\d|[fbsu](?:16|32|64)\b)[a-z]{1,3}\d{1,3}\b"
     r"|\b[vs]\[\d++:\d++\]|\x00"
 )
-_FUNCTION = regex.compile(
-    r"""^(?:define\b[^@]*+|(?:\w++\.)?func(?:\ private)?\ )@"?([\w.$-]++)
-      | (?://|\#|;|@)\ (?:@|--\ Begin\ function\ )([\w.$]++)$
-      | ^name:\s++([\w.$-]++)
-      | \ function:?\ '([^']++)'
-      | \.(?:func|entry)\ (?:\([^)]*+\)\ )?([\w$]++)
-      | \[([\w$]+?)_param_\d
-      | ^(?!LBB|BB|entry:|body:|liveins:)([A-Za-z_][\w$]*+):$
-    """,
-    regex.VERBOSE,
-)
 
 
-def describe(error: FileCheckError, input_lines: Mapping[int, str]) -> Check:
+def describe(error: FileCheckError, input_lines: Mapping[int, str], prints: Prints | None) -> Check:
     actual, drift = None, Drift.UNKNOWN
     if error.category is Category.MISMATCH:
         actual, drift = _compare(error, input_lines)
+    expected, actual = _squeeze(error.pattern), _squeeze(actual)
+    if actual == expected and actual and FOUND not in error.notes:
+        # The text is there, in the wrong place or unmatched for a reason that the log hides.
+        actual, drift = None, drift if drift is Drift.INSERTED_LINE else Drift.UNKNOWN
     return Check(
         file=error.file,
         line=error.line,
         prefix=error.prefix,
         kind=error.kind,
         message=error.message,
-        function=_function(error, input_lines),
-        expected=_squeeze(error.pattern),
-        actual=_squeeze(actual),
+        function=failing_function(error, input_lines, prints),
+        expected=expected,
+        actual=actual,
         drift=drift,
+        guessed=actual is not None and _is_guess(actual, error, input_lines),
     )
 
 
-def hints(errors: Iterable[FileCheckError], input_lines: Mapping[int, str]) -> tuple[str, ...]:
+def _is_guess(actual: str, error: FileCheckError, input_lines: Mapping[int, str]) -> bool:
+    """Whether only FileCheck's "possible intended match" points at this line."""
+    intended, scanning = error.notes.get(INTENDED), error.notes.get(SCANNING)
+    step = {Kind.SAME: 0, Kind.NEXT: 1, Kind.EMPTY: 1}.get(error.kind or Kind.PLAIN)
+    due = input_lines.get(scanning.number + step) if scanning and step is not None else None
+    return bool(intended) and _squeeze(due) != actual
+
+
+def hints(errors: Iterable[FileCheckError], input_lines: Mapping[int, str]) -> list[Finding]:
     """Signs that more changed than register numbers."""
     found = {}
     for error in errors:
         expected = _DECLARATION.match(error.pattern or "")
-        start = error.notes.get(filecheck.PREVIOUS) or error.notes.get(filecheck.SCANNING)
-        end = error.notes.get(filecheck.MATCHED) or error.notes.get(filecheck.INTENDED)
+        start = error.notes.get(PREVIOUS) or error.notes.get(SCANNING)
+        end = error.notes.get(MATCHED) or error.notes.get(INTENDED)
         if not (expected and start and end and error.kind is Kind.NEXT):
             continue
         if expected[2] not in end.text:
             continue
         for number in range(start.number + 1, min(end.number, start.number + _NEAR)):
             if new := _DECLARATION.match(input_lines.get(number, "")):
-                found[new[1]] = (
-                    "a predicate register (.reg .pred) is new, so the code gained a compare, "
-                    "select or branch"
-                    if new[1] == ".pred"
-                    else f"registers of a new type (.reg {new[1]}) are in use"
-                )
-    return tuple(found.values())
+                kind = Shown.NEW_PREDICATE if new[1] == ".pred" else Shown.NEW_REGISTER_TYPE
+                found[new[1]] = Finding(kind, (new[1],))
+    return list(found.values())
 
 
 def _squeeze(text: str | None) -> str | None:
@@ -81,15 +95,19 @@ def _squeeze(text: str | None) -> str | None:
 
 def _compare(error: FileCheckError, input_lines: Mapping[int, str]) -> tuple[str | None, Drift]:
     expected, notes = error.pattern or "", error.notes
-    if found := notes.get(filecheck.FOUND):
+    if found := notes.get(FOUND):
         return found.text, Drift.UNKNOWN
-    if (other := notes.get(filecheck.NON_MATCHING)) and (match := notes.get(filecheck.MATCHED)):
+    if (other := notes.get(NON_MATCHING)) and (match := notes.get(MATCHED)):
         drift = drift_between(expected, other.text)
         far = match.number - other.number >= _NEAR
         return other.text, drift if drift in _ALIKE and far else Drift.INSERTED_LINE
-    if match := notes.get(filecheck.MATCHED):
+    if error.message == WRONG_LINE and error.kind is Kind.NEXT:
+        # It matched further down. The log was cut before the line that stands in its place.
+        previous = notes.get(PREVIOUS)
+        return input_lines.get(previous.number + 1) if previous else None, Drift.INSERTED_LINE
+    if match := notes.get(MATCHED):
         return match.text, Drift.UNKNOWN
-    scanning, intended = notes.get(filecheck.SCANNING), notes.get(filecheck.INTENDED)
+    scanning, intended = notes.get(SCANNING), notes.get(INTENDED)
     actual = intended.text if intended else None
     if scanning and error.kind is Kind.SAME:
         actual = scanning.text
@@ -120,7 +138,7 @@ def drift_between(expected: str, actual: str) -> Drift:
         if old[0] != new[0]:
             return Drift.COST
         expected, actual = expected[old.end() :], actual[new.end() :]
-    expected = _WILDCARD.sub("\0", " ".join(expected.split()))
+    expected = substitute(" ".join(expected.split()), lambda piece: "\0").replace("%\0", "\0")
     actual = " ".join(actual.split())
     old, new = _OPCODE.match(expected), _OPCODE.match(actual)
     if not old or not new:
@@ -130,18 +148,3 @@ def drift_between(expected: str, actual: str) -> Drift:
         return Drift.UNKNOWN if (old[1], new[1]) == (expected, actual) else Drift.OPCODE
     old_shape, new_shape = (_REGISTER.sub("%", text) for text in (expected, actual))
     return Drift.REGISTER if new_shape.startswith(old_shape) else Drift.OPERAND
-
-
-def _function(error: FileCheckError, input_lines: Mapping[int, str]) -> str | None:
-    if error.kind is Kind.LABEL and error.pattern:
-        return labelled_function(error.pattern)
-    if not error.notes:
-        return None
-    number = min(note.number for note in error.notes.values())
-    # The dump leaves lines out, and beyond a gap another function may have begun.
-    for above in range(number, max(number - 200, 0), -1):
-        if above not in input_lines:
-            break
-        if match := _FUNCTION.search(input_lines[above][:500]):
-            return next(filter(None, match.groups()))
-    return None

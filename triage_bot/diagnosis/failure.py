@@ -1,11 +1,15 @@
 """Why a test failed. FileCheck has the last word in most outputs, and is often not the cause."""
 
-from collections.abc import Iterable
+from typing import NamedTuple
 
 import regex
 
-from triage_bot.model import Failure
-from triage_bot.parsers.filecheck import Category
+from triage_bot.diagnosis import python_errors
+from triage_bot.diagnosis.crash import CAUSE, NEGATED, SIGPIPE, crash_message, crash_site, first
+from triage_bot.findings.diagnosis import Shown
+from triage_bot.findings.finding import Finding
+from triage_bot.model import Crash, Failure
+from triage_bot.parsers.check_errors import Category
 from triage_bot.parsers.output import TestOutput
 from triage_bot.parsers.records import Status
 
@@ -13,29 +17,17 @@ _UNRESOLVED = (
     "Test has no ", "Test has unterminated ", "Test has more than one ",
     "# shell parser error", "Exception during script execution",
 )  # fmt: skip
+# `in REQUIRES: directive on test line 2`
 _BAD_EXPRESSION = regex.compile(r"in \w++: directive on test line")
+# gtest's output, and in it `Sum.cpp:9: Failure` or MSVC's `Sum.cpp(9): error:`
 _UNIT = regex.compile(r"--gtest_filter=|^Script\(shard\):|^\[  FAILED  \]")
 _UNIT_CAUSE = regex.compile(r":\d++: Failure|\(\d++\): error:|^Expected|^Value of:")
-_CRASH_CAUSE = regex.compile(
-    r"Assertion [`'].* failed|Assertion failed|UNREACHABLE executed|(?:ERROR|WARNING): \w+Sanitizer"
-    r"|: runtime error: |terminate called"
-)
-_FATAL = regex.compile(r"LLVM ERROR: |fatal error: error in backend|\*\*\* Bad machine code")
-_CRASH_SIGN = regex.compile(
-    r"^Stack dump|^PLEASE submit a bug report|^Exception Code: 0x|\(core dumped\)"
-    r"|: line \d++: ++\d++ (?:Segmentation fault|Aborted|Illegal instruction|Bus error|Killed)"
-)
-_FRAME = regex.compile(
-    r"#?\d++ ++(?:\S++ ++)?0x[\da-fA-F]++ (?:in )?((?:\(anonymous namespace\)::)?[\w:~]++)"
-)
-_HANDLER_FRAME = regex.compile(
-    r"llvm::sys::|SignalHandler|CrashRecovery|report_fatal|llvm_unreachable|^_"
-    r"|^(?:raise|abort|gsignal|pthread_kill)$"
-)
+# clang's -verify and MLIR's -verify-diagnostics: `error: expected error "x" was not produced`
 _VERIFY = regex.compile(
     r"diagnostics (?:seen but not expected|expected but not seen)|no expected directives found"
     r"|error: unexpected (?:error|warning|remark|note): |error: expected \w++ .* was not produced"
 )
+# `llc: error: no such target`, `bash: opt: command not found`
 _TOOL_ERROR = regex.compile(
     r"(?:^|: )(?:fatal )?error: |^LLVM ERROR: |Unknown command line argument|: command not found"
     r"|: No such file or directory|Too many positional arguments|: for the -\S++ option: "
@@ -47,8 +39,12 @@ _TOOL_GAVE_UP = regex.compile(
     r"(?:.*\berror: |Unknown command line argument|unknown pass name|for the -\S++ option)"
     r"|^LLVM ERROR: "
 )
-_NEGATED = regex.compile(r"""(?:^|[\s/\\"'])not(?:\.exe)?["']?\s""")
-_SIGPIPE = (-13, 141)  # only says that FileCheck left first
+
+
+class Reason(NamedTuple):
+    failure: Failure
+    said: str | Finding | None = None  # the log's line that says most, or else what we see in it
+    crash: Crash | None = None
 
 
 def status_of(output: TestOutput) -> Status:
@@ -60,42 +56,50 @@ def status_of(output: TestOutput) -> Status:
     return Status.XPASS if output.exit_code == 0 else Status.FAIL
 
 
-def classify(name: str, status: Status, output: TestOutput) -> tuple[Failure, str | None]:
-    """The kind of failure, and the line that says most about it."""
-    said = output.diagnostics.other
+def classify(name: str, status: Status, output: TestOutput) -> Reason:
+    said, in_input = output.diagnostics.other, _stderr_in_input(output)
     if status is Status.TIMEOUT:
-        return Failure.TIMEOUT, next((t for t in output.head if t.startswith("Timeout")), None)
+        timeout = next((line for line in output.head if line.startswith("Timeout")), None)
+        return Reason(Failure.TIMEOUT, timeout)
     if status is Status.XPASS:
-        return Failure.XPASS, "passes, but is marked XFAIL"
-    if "-Unit :: " in name or (output.run_line is None and _first(_UNIT, said)):
-        return Failure.UNIT, _first(_CRASH_CAUSE, said) or _first(_UNIT_CAUSE, said)
+        return Reason(Failure.XPASS, Finding(Shown.PASSES_WITH_XFAIL))
+    if "-Unit :: " in name or (output.run_line is None and first(_UNIT, said)):
+        return Reason(Failure.UNIT, first(CAUSE, said) or first(_UNIT_CAUSE, said))
+    if any(line.startswith(_UNRESOLVED) for line in output.head):
+        return _unresolved(output)
+    if crash := crash_message(output, in_input):
+        return Reason(Failure.CRASH, crash, crash_site([*said, *in_input]))
+    if not _errors_are_expected(output) and (message := python_errors.failed_test(said)):
+        return Reason(Failure.UNIT, message)
     if status is Status.UNRESOLVED:
-        return Failure.UNKNOWN, next((t for t in said if not t.startswith("Exit Code")), None)
-    if crash := _crash(output):
-        return Failure.CRASH, crash
-    if verify := _first(_VERIFY, said):
+        return _unresolved(output)
+    if verify := first(_VERIFY, said):
         detail = said[said.index(verify) + 1 :][:1] if verify.endswith(":") else ()
-        return Failure.VERIFY, " ".join([verify, *detail])
+        return Reason(Failure.VERIFY, " ".join([verify, *detail]))
     errors = {error.category: error for error in reversed(output.diagnostics.errors)}
     if error := errors.get(Category.SYNTAX) or errors.get(Category.USAGE):
-        return Failure.BAD_CHECK, error.message
-    if message := _tool_error(output):
-        return Failure.TOOL_ERROR, message
+        return Reason(Failure.BAD_CHECK, error.message)
+    if tool_error := _tool_error(output, in_input):
+        # A verifier may end its tool with an error in place of a stack dump.
+        return Reason(Failure.TOOL_ERROR, tool_error, crash_site([*said, *in_input]))
     if Category.MISMATCH in errors:
-        return Failure.MISMATCH, None
+        return Reason(Failure.MISMATCH)
     if error := errors.get(Category.VARIABLE):
-        return Failure.BAD_CHECK, error.message
+        return Reason(Failure.BAD_CHECK, error.message)
     if Category.EMPTY_INPUT in errors:
-        return Failure.TOOL_ERROR, "the command before FileCheck printed nothing"
+        return Reason(Failure.TOOL_ERROR, Finding(Shown.PRINTED_NOTHING))
     # Exit 1 may be FileCheck's, in output that was cut or that we cannot read.
     maybe_filecheck = output.exit_code == 1 and "filecheck" in output.command.lower()
     if output.command and output.exit_code and not maybe_filecheck:
-        return Failure.TOOL_ERROR, f"exit status {output.exit_code}"
-    return Failure.UNKNOWN, None
+        exited = Finding(Shown.EXITED, numbers=(output.exit_code,))
+        return Reason(Failure.TOOL_ERROR, _last_line(output) or exited)
+    return Reason(Failure.UNKNOWN)
 
 
-def _first(pattern: regex.Pattern[str], lines: Iterable[str]) -> str | None:
-    return next((line for line in lines if pattern.search(line[:1000])), None)
+def _unresolved(output: TestOutput) -> Reason:
+    """lit could not run the test, or could not tell how it went."""
+    said = output.diagnostics.other
+    return Reason(Failure.UNKNOWN, python_errors.exception(said) or next(iter(said), None))
 
 
 def _stderr_in_input(output: TestOutput) -> list[str]:
@@ -109,53 +113,49 @@ def _stderr_in_input(output: TestOutput) -> list[str]:
     return [text for _, text in sorted(output.diagnostics.input_lines.items())]
 
 
-def _crash(output: TestOutput) -> str | None:
-    lines = [*output.diagnostics.other, *_stderr_in_input(output)]
-    if "--crash" in output.command:
-        lines = []
-    statuses = [command.status for command in output.failed] + [output.exit_code or 0]
-    signal = next((status for status in statuses if _is_signal(status)), None)
-    cause = _first(_CRASH_CAUSE, lines)
-    # A sanitizer's report can be what the test is about.
-    if cause and _NEGATED.search(output.command) and "Sanitizer" in cause:
-        cause = None
-    if not (cause or signal or _first(_CRASH_SIGN, lines)):
-        return None
-    cause = cause or _first(_FATAL, lines)
-    frames = [m[1] for line in lines if (m := _FRAME.match(line))]
-    top = [frame for frame in frames if not _HANDLER_FRAME.search(frame)][:2]
-    if cause or top:
-        return cause or "in " + " < ".join(top)
-    return _first(regex.compile("Running pass"), lines) or f"crashed (exit status {signal or '?'})"
-
-
-def _is_signal(status: int) -> bool:
-    windows_exception = status >= 0x80000000
-    return status not in _SIGPIPE and (status < 0 or 132 <= status <= 139 or windows_exception)
-
-
-def _tool_error(output: TestOutput) -> str | None:
-    failed = [
-        command
+def _failed_tools(output: TestOutput) -> list[tuple[str, int]]:
+    """The programs that lit's internal shell says failed, less FileCheck, with their statuses."""
+    return [
+        (regex.split(r"[/\\]", command.text.split(" ", 1)[0])[-1].strip("\"'"), command.status)
         for command in output.failed
-        if "filecheck" not in command.text.split(" ", 1)[0].lower()
-        and command.text
-        and command.status not in _SIGPIPE
+        if command.text and command.status not in SIGPIPE
+        if not _is_filecheck(command.text)
     ]
-    mismatched = any(error.category is Category.MISMATCH for error in output.diagnostics.errors)
-    # Errors do not make a tool error where they are expected, or the tool is known to have passed.
-    if mismatched and not failed and (output.failed or _NEGATED.search(output.command)):
+
+
+def _is_filecheck(command: str) -> bool:
+    """Also a script that wraps it, as in `python3 utils/PathSanitizingFileCheck`."""
+    program, *arguments = command.lower().split(" ", 2)
+    return "filecheck" in program or ("python" in program and "filecheck" in "".join(arguments[:1]))
+
+
+def _mismatched(output: TestOutput) -> bool:
+    return any(error.category is Category.MISMATCH for error in output.diagnostics.errors)
+
+
+def _errors_are_expected(output: TestOutput) -> bool:
+    """Whether FileCheck failed, and the tool is meant to fail or is known to have passed."""
+    excused = bool(output.failed or NEGATED.search(output.command))
+    return _mismatched(output) and not _failed_tools(output) and excused
+
+
+def _tool_error(output: TestOutput, in_input: list[str]) -> str | Finding | None:
+    if _errors_are_expected(output):
         return None
     said = output.diagnostics.other
-    if mismatched and not output.command:
+    if _mismatched(output) and not output.command:
         said = ()  # around a bare excerpt stands prose, or compiletest's own `error:`
-    message = _first(_TOOL_ERROR, (line for line in said if "'FileCheck' failed" not in line))
-    if message and message.startswith("Traceback"):
-        message = _first(regex.compile(r"^[\w.]+Error\b"), said) or message
-    message = message or _first(_TOOL_GAVE_UP, _stderr_in_input(output))
-    if message or not failed:
+    message = first(_TOOL_ERROR, (line for line in said if "'FileCheck' failed" not in line))
+    if not message or message.startswith("Traceback"):
+        message = python_errors.exception(said) or message
+    message = message or first(_TOOL_GAVE_UP, in_input)
+    if message or not (failed := _failed_tools(output)):
         return message
-    program = regex.split(r"[/\\]", failed[0].text.split(" ", 1)[0])[-1].strip("\"'")
-    if program.startswith("not"):
-        return "a command under `not` succeeded"
-    return f"{program} exited with status {failed[0].status}"
+    program, status = failed[0]
+    if program.removesuffix(".exe") == "not":
+        return Finding(Shown.NEGATED_SUCCEEDED)
+    return _last_line(output) or Finding(Shown.EXITED, (program,), (status,))
+
+
+def _last_line(output: TestOutput) -> str | None:
+    return next((line for line in reversed(output.stderr) if any(map(str.isalpha, line))), None)

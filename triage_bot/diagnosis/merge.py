@@ -3,7 +3,9 @@
 from collections.abc import Iterable, Sequence
 from dataclasses import astuple, replace
 
-from triage_bot.model import FailingTest, Failure, Origin
+from triage_bot.diagnosis.identity import failure_key
+from triage_bot.model import FailingTest, Failure, Origin, OtherFailure
+from triage_bot.parsers.platforms import platform_of, system_of
 from triage_bot.parsers.records import Report, Status, Totals, add_up, name_key
 
 
@@ -18,33 +20,80 @@ def merge_tests(tests: Iterable[FailingTest]) -> tuple[FailingTest, ...]:
     return tuple(sorted(map(_merge, groups.values()), key=lambda test: test.name))
 
 
+def same_failure(one: FailingTest, other: FailingTest) -> bool:
+    """Whether they differ only in paths, addresses and line numbers."""
+    same_site = not (one.crash and other.crash) or one.crash == other.crash
+    return same_site and failure_key(one) == failure_key(other)
+
+
 def _merge(entries: list[FailingTest]) -> FailingTest:
-    best = max(entries, key=_telling)
-    checks = {(check.line, check.prefix) for check in best.checks}
-    others = {
+    if len(entries) == 1:
+        return entries[0]
+    excuses = [entry for entry in entries if entry.excused]
+    # What is left when the excused failures are set aside is what the author must see.
+    own = [entry for entry in entries if not any(_excuses(excuse, entry) for excuse in excuses)]
+    best = max(own or entries, key=_telling)
+    others = [entry for entry in own or entries if not _same_platform(entry, best)]
+    known = {(check.line, check.prefix) for check in best.checks}
+    checks = {
         (check.line, check.prefix): check
-        for entry in entries
-        if entry.platforms != best.platforms
+        for entry in others
         for check in entry.checks
-        if (check.line, check.prefix) not in checks
+        if (check.line, check.prefix) not in known
     }
     platforms = {platform for entry in entries for platform in entry.platforms}
-    excused = [entry for entry in entries if entry.excused]
-    # Already failing on Linux does not excuse Windows.
-    covered = {p.split()[0] for entry in excused for p in entry.platforms}
-    blamed = excused[0] if excused and covered >= {p.split()[0] for p in platforms} else None
     exact = max(entries, key=lambda entry: (" :: " in entry.name, entry.name.count(".")))
     return replace(
         best,
         name=exact.name,
         path=exact.path or best.path,
         platforms=tuple(
-            sorted(p for p in platforms if not any(q.startswith(f"{p} ") for q in platforms))
+            sorted(p for p in platforms if not any(_says_more(q, p) for q in platforms))
         ),
-        checks=(*best.checks, *others.values()),
-        origin=blamed.origin if blamed else Origin.UNKNOWN,
-        origin_evidence=blamed.origin_evidence if blamed else None,
+        checks=(*best.checks, *checks.values()),
+        origin=Origin.UNKNOWN if own else excuses[0].origin,
+        origin_evidence=None if own else excuses[0].origin_evidence,
+        elsewhere=_elsewhere(others, best),
     )
+
+
+def _says_more(one: str, other: str) -> bool:
+    """`Linux x64` says more than `Linux`."""
+    return one.startswith(f"{other} ")
+
+
+def _same_platform(one: FailingTest, other: FailingTest) -> bool:
+    return [platform_of(p) or p for p in one.platforms] == [
+        platform_of(p) or p for p in other.platforms
+    ]
+
+
+def _excuses(excuse: FailingTest, entry: FailingTest) -> bool:
+    """An excuse covers the same failure on the same system, whatever the processor.
+
+    Premerge's advisor never runs on AArch64. It does on Windows, which so needs its own excuse.
+    """
+    alike = same_failure(excuse, entry)
+    if excuse.platforms and _same_platform(excuse, entry):
+        # Two reports of one run, and one may be cut or hold names only.
+        return alike or _says_little(excuse) or _says_little(entry)
+    if not entry.platforms or not excuse.platforms:
+        return alike or (_says_little(entry) and not entry.platforms)
+    return alike and system_of(excuse.platforms[0]) == system_of(entry.platforms[0])
+
+
+def _says_little(test: FailingTest) -> bool:
+    return test.truncated or (test.failure is Failure.UNKNOWN and not test.message)
+
+
+def _elsewhere(others: list[FailingTest], best: FailingTest) -> tuple[OtherFailure, ...]:
+    """Other platforms' failures that `best` does not show. Their checks are merged into it."""
+    found: dict[tuple[Failure, str | None], dict[str, None]] = {}
+    for entry in others:
+        mismatches = entry.failure is best.failure is Failure.MISMATCH
+        if entry.platforms and not (mismatches or _says_little(entry) or same_failure(entry, best)):
+            found.setdefault((entry.failure, entry.message), {})[entry.platforms[0]] = None
+    return tuple(OtherFailure(tuple(platforms), *key) for key, platforms in found.items())
 
 
 def _telling(test: FailingTest) -> tuple[object, ...]:

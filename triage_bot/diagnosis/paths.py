@@ -23,12 +23,14 @@ _PROJECTS = (
     "llvm|clang|clang-tools-extra|mlir|flang|flang-rt|lld|lldb|polly|bolt|compiler-rt|libc|libclc"
     "|libcxx|libcxxabi|libunwind|openmp|offload"
 )
-_IN_PROJECT = regex.compile(rf"(?:^|/)((?:{_PROJECTS})/(?:test|unittests|lib|include|utils)/)")
-_ROOT_FOLDERS = regex.compile(r"(?r)/(?:llvm-project|checkout)/")
+# `/clang/test/`; and `/tools/clang/test/`, as forks of the layout before the monorepo have it
+_IN_PROJECT = regex.compile(
+    rf"(?:^|/)((?:(?:tools|projects)/(?!llvm/))?(?:{_PROJECTS})/"
+    r"(?:test|unittests|lib|include|utils)/)"
+)
+_ROOT_FOLDERS = regex.compile(r"(?r)/(?:llvm-project|checkout)/")  # (?r) finds the last
 _SLASHES = regex.compile(r"[/\\]++")
 _WORD_BREAK = regex.compile(r"""[\s"'<=]""")
-_PATH = regex.compile(r"""(?<![\w./\\%-])(?:[A-Za-z]:)?[/\\][^\s"'<>|;:()]++""")
-_BUILT_TESTS = regex.compile(r"/((?:tools/\w++/)?test/)")
 
 Exists = Callable[[str], bool]
 
@@ -52,11 +54,26 @@ def repository_path(path: str, exists: Exists) -> str | None:
             return tail
     if "/Output/" in path:
         return None
-    if project := _IN_PROJECT.search(path):
+    root = _ROOT_FOLDERS.search(path)
+    if project := _IN_PROJECT.search(path, root.end() - 1 if root else 0):
         return path[project.start(1) :]
-    if root := _ROOT_FOLDERS.search(path):
-        return path[root.end() :]
-    return None
+    return path[root.end() :] if root else None
+
+
+def path_in_suite(suite: str, root: str, in_suite: str, exists: Exists) -> str | None:
+    """A test's path, given where the log has its suite. That beats a guess from its name."""
+    path = f"{root}/{in_suite}"
+    usual = SUITE_ROOTS.get(suite, "")
+    if found := repository_path(path, exists):
+        # Folders above the checkout may look like a project's too: `/home/llvm/test/src/mlir/test`.
+        too_long = usual and found.endswith(f"/{usual}/{in_suite}") and found.count("/test/") > 1
+        return f"{usual}/{in_suite}" if too_long and not exists(found) else found
+    *above, folder = slashed(root).split("/")
+    project = usual.partition("/")[0]
+    # A release's tarball unpacks `llvm` as `llvm-21.1.8.src`, and the usual path holds.
+    if not project or not above or above[-1].startswith(project) or not folder.startswith("test"):
+        return None
+    return "/".join([*(above[-2:] if above[-2:-1] == ["tools"] else []), folder, in_suite])
 
 
 def find_in_output(name: str, output: str) -> tuple[str, str] | None:
@@ -87,20 +104,7 @@ def lit_name_of(path: str) -> str | None:
     return None
 
 
-def shorten(text: str) -> str:
-    """The same text with paths from the repository root, taking the build to be `build`."""
+def shorten(text: str) -> str:  # until the pipeline calls `triage_of`
+    from triage_bot.diagnosis.commands import Roots
 
-    def local(match: regex.Match[str]) -> str:
-        path = slashed(match[0])
-        if path.startswith(("/usr/bin/", "/bin/", "/dev/")):
-            return match[0]
-        folder, _, name = path.removesuffix(".exe").rpartition("/")
-        if name.lower().startswith("python"):
-            return "python3"
-        if folder.endswith("/bin"):
-            return f"build/bin/{name}"
-        if "/Output/" in path and (built := _BUILT_TESTS.search(path)):
-            return f"build/{path[built.start(1) :]}"
-        return repository_path(path, lambda _: False) or match[0]
-
-    return _PATH.sub(local, text)
+    return Roots().message(text)

@@ -1,0 +1,99 @@
+"""Output that was pasted without lit's banner, and which test it belongs to."""
+
+from collections.abc import Iterator, Mapping
+from dataclasses import dataclass
+from pathlib import PurePosixPath
+
+from .filecheck import DIAGNOSTIC
+from .limits import MAX_ECHO_CHARS, check_failures
+from .output import TestOutput, parse_output
+from .records import Result
+
+UNNAMED = "(unnamed test)"
+_FRAMED = ("Exit Code:", "Command Output (", "RUN: at line", "# executed command")
+_VERIFIER = ("was not produced", "error: unexpected ", "' diagnostics ")
+_KEPT_CHARS = 8 * MAX_ECHO_CHARS  # of a test's earlier excerpts
+
+
+@dataclass(frozen=True)
+class _Excerpt:
+    text: str
+    files: tuple[str, ...]  # that may be the test's, the likeliest first
+    after: str | None  # the test of the last result line above it
+    of_a_test: bool  # whether it is a test's output for certain, and no compiler's in a build
+    cut: bool
+
+
+class Excerpts:
+    """Kept to the end of a report, because lit's summary may follow them."""
+
+    def __init__(self) -> None:
+        self._excerpts: list[_Excerpt] = []
+
+    def add(self, text: str, after: str | None) -> None:
+        output = parse_output(text)
+        certain = any(sign in text for sign in (*_FRAMED, *_VERIFIER))
+        self._excerpts.append(
+            _Excerpt(
+                text=text,
+                files=tuple(file.replace("\\", "/") for file in output.files[:20]),
+                after=after,
+                of_a_test=certain or bool(output.diagnostics.errors),
+                cut=output.truncated or _ends_in_error(text, output),
+            )
+        )
+        check_failures(len(self._excerpts))
+
+    def results(self, named: Mapping[str, Result]) -> Iterator[Result]:
+        """One for each test: under the name that lit gives it, or else under its file."""
+        by_file: dict[str, list[str]] = {}
+        for test in named:
+            by_file.setdefault(test.rpartition(" :: ")[2].rpartition("/")[2], []).append(test)
+        silent = {name for name, result in named.items() if not result.output}
+        found: dict[str, Result] = {}
+        for excerpt in self._excerpts:
+            name = _by_path(excerpt, by_file) or _by_place(excerpt, silent, len(named))
+            if name and name not in silent:
+                continue  # it is quoted again, or is a part of what the test printed
+            if not name and excerpt.of_a_test:
+                name = next(iter(excerpt.files), None if named else UNNAMED)
+            if name:
+                earlier = f"{found[name].output[-_KEPT_CHARS:]}\n" if name in found else ""
+                found[name] = Result(name, earlier + excerpt.text, truncated=excerpt.cut)
+        if len(found) > 1:
+            found.pop(UNNAMED, None)  # more likely a piece of one of the others
+        return iter(found.values())
+
+
+def _by_path(excerpt: _Excerpt, by_file: Mapping[str, list[str]]) -> str | None:
+    """The named test whose path and one of the excerpt's end alike."""
+    for file in excerpt.files:
+        fitting = [
+            name
+            for name in by_file.get(file.rpartition("/")[2], ())[:100]
+            if f"/{file}".endswith(path := f"/{name.rpartition(' :: ')[2]}")
+            or path.endswith(f"/{file}")
+        ]
+        if fitting:
+            return max(fitting, key=len)
+    return None
+
+
+def _by_place(excerpt: _Excerpt, silent: set[str], tests: int) -> str | None:
+    """The only test, or the one just above, unless the excerpt is about another such file."""
+    name = next(iter(silent)) if tests == len(silent) == 1 else excerpt.after
+    if name not in silent:
+        return None
+    kind = PurePosixPath(name or "").suffix
+    return None if any(file.endswith(kind) for file in excerpt.files) else name
+
+
+def _ends_in_error(text: str, output: TestOutput) -> bool:
+    """FileCheck follows every mismatch with a note, so the text was cut if it has none."""
+    errors = output.diagnostics.errors
+    last = text.rsplit("\n", 3)[-3:]
+    return bool(errors and not errors[-1].notes) and any(
+        "string not found" in line or "previous match" in line
+        for line in last
+        if DIAGNOSTIC.match(line.lstrip().removeprefix("# |"))
+    )

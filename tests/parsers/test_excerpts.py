@@ -1,0 +1,92 @@
+"""Output that has lost lit's frame, or its end."""
+
+import pytest
+
+from tests.samples import COMMAND, NAME, PATH, ROOT, STARS, external, internal, mismatch, triage
+
+CRASH = "llc: Sum.cpp:9: void add(): Assertion `n > 0' failed.\nStack dump:\n"
+LISTED = f"Failed Tests (1):\n  {NAME}\n"
+OUTPUTS = {
+    "mismatch": external(mismatch()),
+    "crash": internal(("llc", CRASH, -6)),
+    "tool-error": external("llc: error: no such target"),
+    "verify": f"{ROOT}/{PATH}:7:4: error: unexpected error: ranks differ\n  toy.add\n  ^\n",
+}
+
+
+@pytest.mark.parametrize("kind", OUTPUTS)
+@pytest.mark.parametrize(
+    "frame",
+    [
+        "{}",
+        f"{LISTED}\nThe output:\n```\n{{}}\n```",
+        f"```\n{{}}\n```\nand at the end:\n```\n{LISTED}```",
+        f"{{}}\n{LISTED}",
+        f"### FAIL: {NAME} (3 of 9)\n\n```\n{{}}\n```",
+        f"* **FAIL: {NAME}**\n```\n{{}}\n```",
+        f"It says `FAIL: {NAME} (3 of 9)`:\n{{}}",
+        f"[12/99] Running the testsFAIL: {NAME} (3 of 9)\n{STARS} TEST '{NAME}' FAILED\n{{}}",
+        f"```\n TEST '{NAME}' FAILED \n{{}}\n```\nMy error: I forgot to rebuild.",
+        f"TEST '{NAME}' FAILED\n{{}}\n{LISTED}",
+    ],
+    ids=range(10),
+)
+def test_output_and_name_apart_are_one_test(frame, kind):
+    (test,) = triage(frame.format(OUTPUTS[kind])).tests
+    assert (test.name, test.path, test.failure) == (NAME, PATH, kind)
+
+
+def test_each_excerpt_finds_its_own_test_in_a_suite_that_we_do_not_know():
+    listed = "Failed Tests (3):\n  Toy :: a/x.toy\n  Toy :: b/x.toy\n  Toy :: c.toy\n"
+    errors = [mismatch(f"add {n}").replace(f"{ROOT}/{PATH}", f"/t/{n}/x.toy") for n in "ba"]
+    tests = triage(listed + "".join(errors)).tests
+    assert [[check.expected for check in test.checks] for test in tests] == [
+        ["add a"],
+        ["add b"],
+        [],
+    ]
+
+
+def test_an_error_in_another_test_is_not_given_to_the_listed_one():
+    tests = triage(LISTED + mismatch(path="llvm/test/other.ll")).tests
+    assert [(t.name, t.failure) for t in tests] == [
+        (NAME, "unknown"),
+        ("LLVM :: other.ll", "mismatch"),
+    ]
+
+
+def test_output_that_names_no_file():
+    (test,) = triage(external(CRASH, "llc", 134)).tests
+    assert (test.name, test.path, test.failure) == ("(unnamed test)", None, "crash")
+    assert [(t.name, t.failure) for t in triage(f"{LISTED}\n{CRASH}").tests] == [(NAME, "crash")]
+
+
+@pytest.mark.parametrize("line", ["# | ", "; CHECK: ", "12: ", "// CHECK-NEXT: "])
+def test_a_result_line_that_a_test_prints_or_expects_names_no_test(line):
+    text = f"{line}FAIL: inner :: decoy.txt (1 of 1)\n\n{mismatch()}"
+    assert [test.name for test in triage(text).tests] == [NAME]
+
+
+@pytest.mark.parametrize("shell", [external, lambda text: internal(("FileCheck", text, 1))])
+@pytest.mark.parametrize("head", ["", f"FAIL: {NAME} (1 of 1)\n{STARS} TEST '{NAME}' FAILED\n"])
+def test_an_error_cut_anywhere_is_a_mismatch_and_marked(shell, head):
+    text = head + shell(mismatch())
+    for end in range(text.index("error: CHECK") + len("error: C"), text.index("<stdin>") - 9):
+        found = triage(text[:end])
+        (test,) = found.tests
+        assert (test.failure, test.checks[0].line) == ("mismatch", 7), text[:end]
+        assert test.truncated and found.truncated, text[:end]
+
+
+def test_a_tools_error_that_starts_like_filechecks_is_not_a_cut_one():
+    (test,) = triage(external(f"llc: {ROOT}/{PATH}:3:9: error: expected string\n")).tests
+    assert (test.failure, test.truncated) == ("tool-error", False)
+
+
+def test_the_script_of_an_old_lit_gives_the_command_with_its_redirections():
+    script = f"Script:\n--\n: 'RUN: at line 1';   true\n: 'RUN: at line 2';   {COMMAND}\n--\n"
+    output = (
+        f"Exit Code: 1\nCommand Output (stderr):\n--\n+ : 'RUN: at line 2'\n+ llc\n{mismatch()}"
+    )
+    (test,) = triage(script + output).tests
+    assert test.reproduce == f"build/bin/llc < {PATH} | build/bin/FileCheck {PATH}"

@@ -1,0 +1,74 @@
+"""The function in which a check failed, where the log shows it. No name beats a wrong one."""
+
+from collections.abc import Mapping
+
+import regex
+
+from triage_bot.filecheck.functions import function_started_by, labelled_function
+from triage_bot.filecheck.patterns import substitute
+from triage_bot.filecheck.runlines import Prints
+from triage_bot.parsers.check_errors import FileCheckError
+from triage_bot.parsers.records import Kind
+
+_MAX_LINES_UP = 200
+# Lines of assembly that name their function: `ld.param.b32 %r1, [sum_param_0];`,
+# `// -- Begin function sum`, `// @sum`
+_INSIDE = regex.compile(r"\[([\w$]+?)_param_\d|(?://|#|;|@) (?:@|-- Begin function )([\w.$]++)$")
+# `sum:` and `name: sum`, which YAML has too
+_KEY = regex.compile(r"[\w.$]++:$|name:\s")
+# `Rows: 1`, `- Name: Two`; but not `sum: # @sum`
+_YAML = regex.compile(r"- |[A-Za-z][\w ]*+:\s++[^\s#/;@!]")
+# `fastcc`, `cc10`, `amdgpu_kernel`, `spir_func`
+_CONVENTION = regex.compile(r"\w*cc\d*|(?:amdgpu|spir|ptx|aarch64)_(?:kernel|func|device|\w*s)")
+_WILDCARD = "\0"
+
+
+def failing_function(
+    error: FileCheckError, input_lines: Mapping[int, str], prints: Prints | None
+) -> str | None:
+    """`prints` is what the failing RUN line's compiler prints, if that is known."""
+    if error.kind is Kind.LABEL and error.pattern:
+        return _labelled(error.pattern, input_lines, prints)
+    if not error.notes:
+        return None
+    number = min(note.number for note in error.notes.values())
+    # The dump leaves lines out, and beyond a gap another function may have begun.
+    for above in range(number, max(number - _MAX_LINES_UP, 0), -1):
+        if above not in input_lines:
+            break
+        line = input_lines[above][:500]
+        if inside := _INSIDE.search(line):
+            return inside[1] or inside[2]
+        name = function_started_by(line)
+        if name and (not _KEY.match(line) or _key_names_function(line, input_lines, prints)):
+            return name
+    return None
+
+
+def _labelled(pattern: str, input_lines: Mapping[int, str], prints: Prints | None) -> str | None:
+    name = labelled_function(pattern)
+    text = substitute(pattern, lambda piece: _WILDCARD)
+    if "@" in text:
+        # The first `@` is the function's, and with a wildcard after it the name is not whole.
+        before, found, after = text.replace('"', "").partition(f"@{name}")
+        whole = not regex.match(rf"{_WILDCARD}[\w.$]", after)
+        return name if found and whole and "@" not in before else None
+    before, found, after = text.rpartition(name)
+    if not found or " " in name or _CONVENTION.fullmatch(name):
+        return None
+    if before.endswith("'") or ".func" in before or ".entry" in before:
+        return name
+    if before.strip(f" {_WILDCARD}_") not in ("", "name:") or after[:1] not in f"(:{_WILDCARD}":
+        return None
+    key = text.startswith("name:") or after.startswith(":")
+    return name if not key or _key_names_function(text, input_lines, prints) else None
+
+
+def _key_names_function(line: str, input_lines: Mapping[int, str], prints: Prints | None) -> bool:
+    """`sum:` is a function in assembly only, and `name: sum` in MIR only."""
+    mir = line.startswith("name:")
+    if prints is not None:
+        return prints is (Prints.MIR if mir else Prints.ASSEMBLY)
+    if mir:
+        return any(text.startswith(("bb.", "tracksRegLiveness:")) for text in input_lines.values())
+    return not any(_YAML.match(text) for text in input_lines.values())
