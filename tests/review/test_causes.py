@@ -5,9 +5,14 @@ import pytest
 from tests.review.checks import review
 from triage_bot.model import Check, Drift, FailingTest, Failure
 from triage_bot.parsers.records import Kind
-from triage_bot.review.causes import find_causes
+from triage_bot.render.sentences.edits import worded_causes
+from triage_bot.review.causes import group_by_cause
 
 LLC = "llc -mtriple=nvptx64 < t.ll | FileCheck t.ll"
+
+
+def find_causes(*arguments):
+    return worded_causes(group_by_cause(*arguments))
 
 
 def failing(name, failure=Failure.MISMATCH, message=None, **fields):
@@ -21,7 +26,7 @@ def logged(name, expected, actual, drift):
 
 
 def titles(causes):
-    return {cause.title: cause.tests for cause in causes}
+    return {cause.title.replace("`", ""): cause.tests for cause in causes}
 
 
 def ptx(old, new):
@@ -45,7 +50,7 @@ def test_tests_with_one_first_symptom_are_grouped_by_what_changed():
         ("counts", "names"),
         ("rounds",),
     ]
-    assert causes[0].title == "atom.cas → atom.sys.cas"
+    assert causes[0].title == "`atom.cas → atom.sys.cas`"
     assert causes[0].example == "-atom.cas.b32 %r1, [p], 0, 1;\n+atom.sys.cas.b32 %r1, [p], 0, 1;"
 
 
@@ -65,7 +70,7 @@ def test_tests_with_one_first_symptom_are_grouped_by_what_changed():
 )  # fmt: skip
 def test_titles(target, old, new, title):
     [cause] = find_causes([failing("t")], {"t": review(target, old, new)})
-    assert cause.title == title
+    assert cause.title.replace("`", "") == title
 
 
 def test_a_test_with_no_review_joins_the_cause_that_its_log_shows():

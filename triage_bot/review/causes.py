@@ -1,91 +1,121 @@
-"""Group all failing tests into a few causes."""
+"""Group tests into a few causes."""
 
 import heapq
 from collections import Counter
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Hashable, Iterator, Mapping, Sequence
 from typing import TYPE_CHECKING
 
-from triage_bot.model import Cause, FailingTest, Failure
-from triage_bot.review.edits import Edit
-from triage_bot.review.messages import message_key, message_title
+from triage_bot.findings.edits import Edit, Group, Title
+from triage_bot.findings.finding import Finding
+from triage_bot.model import FailingTest, Failure, Verdict
+from triage_bot.review.explanations import Explanation
+from triage_bot.review.messages import message_key, shared_message
 from triage_bot.review.sources import Sources
-from triage_bot.review.symptoms import logged_edits, symptom
-from triage_bot.review.wording import cut, narrowed, plain
+from triage_bot.review.symptoms import logged_explanations, symptom
 
-if TYPE_CHECKING:  # Replay without a build never judges, and starts sooner for it.
-    from triage_bot.review.judge import Review
+if TYPE_CHECKING:  # Replay without a build compares nothing, and starts sooner for it.
+    from triage_bot.review.comparison import Comparison
 
-_TITLE_WIDTH = 140
-_EXAMPLE_WIDTH = 160
+_Group = tuple[Edit, tuple[str, ...]]  # a cause and its tests
+
 # A test may join any cause that explains it at least this well, relative to its best.
 _GOOD_ENOUGH = 0.45
+# Over one test, these say less than its own evidence does.
+_VAGUE = (Title.TRADED, Title.MORE, Title.FEWER, Title.OTHER_OPERANDS)
+_FEWEST_ASSORTED = 3
 
 
-def find_causes(
-    tests: Sequence[FailingTest], reviews: Mapping[str, "Review"], touched: Sequence[str] = ()
-) -> tuple[Cause, ...]:
-    """Every test in exactly one cause: crashes first, then the larger first."""
+def group_by_cause(
+    tests: Sequence[FailingTest], compared: Mapping[str, "Comparison"], touched: Sequence[str] = ()
+) -> tuple[Group, ...]:
+    """Every test in exactly one cause: crashes first, then the larger. `compared` is by name."""
     by_name = {test.name: test for test in sorted(tests, key=lambda test: test.name)}
     by_message: dict[tuple[str, ...], list[FailingTest]] = {}
-    reviewed: dict[str, Sequence[Edit]] = {}
-    logged: dict[str, Sequence[Edit]] = {}
+    diffed: dict[str, Sequence[Explanation]] = {}
+    logged: dict[str, Sequence[Explanation]] = {}
     for name, test in by_name.items():
-        if name in reviews and reviews[name].edits:
-            reviewed[name] = reviews[name].edits
+        if name in compared and compared[name].explanations:
+            diffed[name] = compared[name].explanations
         elif test.failure is Failure.MISMATCH:
-            logged[name] = logged_edits(test)
+            logged[name] = logged_explanations(test)
         else:
             by_message.setdefault(message_key(test), []).append(test)
 
-    groups = []
-    leftovers = {name for name, edits in logged.items() if not edits}
-    for edit, names in _cover(reviewed | logged):
+    mismatches = []
+    leftovers = {name for name, found in logged.items() if not found}
+    for edit, names in _cover(diffed | logged):
         if len(names) == 1 and names[0] in logged:  # One line of one log is too little to go by.
             leftovers.add(names[0])
         else:
-            groups.append((edit, names))
-    groups += _cover({name: (symptom(by_name[name]),) for name in sorted(leftovers)})
+            mismatches.append((edit, names))
+    mismatches = _with_assorted(mismatches, compared)
+    mismatches += _cover({name: (symptom(by_name[name]),) for name in sorted(leftovers)})
 
     sources = Sources(touched)
-    causes = [_from_message(members, sources) for members in by_message.values()]
-    for edit, names in groups:
-        files = sources.behind([by_name[name] for name in names])
-        causes.append(Cause(cut(edit.title, _TITLE_WIDTH), names, _example(edit), files=files))
+    groups = [_from_message(members, sources) for members in by_message.values()]
+    for edit, names in mismatches:
+        groups.append(Group(edit, names, files=sources.behind([by_name[name] for name in names])))
     crashed = {name for name, test in by_name.items() if test.failure is Failure.CRASH}
-    return tuple(sorted(causes, key=lambda c: (c.tests[0] not in crashed, -len(c.tests), c.tests)))
+
+    def rank(group: Group) -> tuple[object, ...]:
+        assorted = isinstance(group.cause, Edit) and group.cause.title.kind is Title.ASSORTED
+        return group.tests[0] not in crashed, assorted, -len(group.tests), group.tests
+
+    return tuple(sorted(groups, key=rank))
 
 
-def _cover(edits: Mapping[str, Sequence[Edit]]) -> Iterator[tuple[Edit, tuple[str, ...]]]:
+def causes_of_changes(
+    compared: Mapping[str, "Comparison"], touched: Sequence[str] = ()
+) -> tuple[Group, ...]:
+    """The same for changes with no failure behind them, by path."""
+    tests = [FailingTest(path, path, failure=Failure.MISMATCH) for path in compared]
+    return group_by_cause(tests, compared, touched)
+
+
+def _with_assorted(groups: list[_Group], compared: Mapping[str, "Comparison"]) -> list[_Group]:
+    """One cause for the tests that would each have a vague one of their own."""
+    lone = {
+        name
+        for edit, (name, *others) in groups
+        if not others and edit.title.kind in _VAGUE
+        if compared[name].verdict is not Verdict.SUSPICIOUS
+    }
+    if len(lone) < _FEWEST_ASSORTED:
+        return groups
+    assorted = Edit(Finding(Title.ASSORTED)), tuple(sorted(lone))
+    return [*(group for group in groups if group[1][0] not in lone), assorted]
+
+
+def _cover(tests: Mapping[str, Sequence[Explanation]]) -> Iterator[_Group]:
     """Greedily take the edit that best explains the tests still left, with those tests."""
-    holders: dict[str, dict[str, tuple[float, Edit]]] = {}
-    for name, own in edits.items():
-        best = max((edit.weight for edit in own), default=0)
-        for edit in own:
-            if edit.weight >= best * _GOOD_ENOUGH:
-                holders.setdefault(edit.key, {})[name] = edit.weight / best, edit
+    holders: dict[Hashable, dict[str, tuple[float, Edit]]] = {}
+    for name, own in tests.items():
+        best = max((each.weight for each in own), default=0)
+        for each in own:
+            if each.weight >= best * _GOOD_ENOUGH:
+                holders.setdefault(each.key, {})[name] = each.weight / best, each.edit
+    keys = list(holders)
 
-    def score(key: str) -> float:
-        return -sum(fit for fit, _ in holders[key].values())
+    def score(rank: int) -> float:
+        return -sum(fit for fit, _ in holders[keys[rank]].values())
 
-    # Scores only fall, so one that is still right when it reaches the top is the best.
-    heap = sorted((score(key), rank, key) for rank, key in enumerate(holders))
+    # Scores only get worse, so one that is still right when it reaches the top is the best.
+    heap = sorted((score(rank), rank) for rank in range(len(keys)))
     while heap:
-        was, rank, key = heapq.heappop(heap)
-        if not holders[key]:
+        was, rank = heapq.heappop(heap)
+        members = dict(holders[keys[rank]])
+        if not members:
             continue
-        if score(key) != was:
-            heapq.heappush(heap, (score(key), rank, key))
+        if score(rank) != was:
+            heapq.heappush(heap, (score(rank), rank))
             continue
-        members = dict(holders[key])
         for name in members:
-            for edit in edits[name]:
-                holders.get(edit.key, {}).pop(name, None)
+            for each in tests[name]:
+                holders.get(each.key, {}).pop(name, None)
         # The title that most of them have, from the one with the smallest example.
-        titles = Counter(edit.title for _, edit in members.values())
-        clearest = min(
-            (edit for _, edit in members.values()), key=lambda e: (-titles[e.title], _size(e))
-        )
-        yield clearest, tuple(sorted(members))
+        edits = [edit for _, edit in members.values()]
+        titles = Counter(edit.title for edit in edits)
+        yield min(edits, key=lambda e: (-titles[e.title], _size(e))), tuple(sorted(members))
 
 
 def _size(edit: Edit) -> float:
@@ -93,19 +123,18 @@ def _size(edit: Edit) -> float:
     return sum(sum(map(len, side)) or 1e6 for side in (edit.removed, edit.added))
 
 
-def _from_message(tests: list[FailingTest], sources: Sources) -> Cause:
+def _from_message(tests: list[FailingTest], sources: Sources) -> Group:
     commands = [test.reproduce for test in tests if test.reproduce]
-    return Cause(
-        cut(message_title(tests), _TITLE_WIDTH),
+    return Group(
+        shared_message(tests),
         tuple(test.name for test in tests),
         command=min(commands, key=len, default=None),
         files=sources.behind(tests),
     )
 
 
-def _example(edit: Edit) -> str | None:
-    removed, added = ([plain(line) for line in side] for side in (edit.removed, edit.added))
-    if len(removed) == len(added) == 1:
-        removed[0], added[0] = narrowed(removed[0], added[0], _EXAMPLE_WIDTH)
-    lines = [f"-{line}" for line in removed] + [f"+{line}" for line in added]
-    return "\n".join(cut(line, _EXAMPLE_WIDTH) for line in lines) or None
+def find_causes(tests, reviews, touched=()):  # type: ignore[no-untyped-def]
+    """Until the pipeline calls `group_by_cause`."""
+    from triage_bot.render.sentences.edits import worded_causes
+
+    return worded_causes(group_by_cause(tests, {n: r.whole for n, r in reviews.items()}, touched))

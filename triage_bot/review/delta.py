@@ -3,7 +3,7 @@
 from collections import Counter
 from dataclasses import dataclass
 
-from triage_bot.review.lines import Line, Role
+from triage_bot.targets.lines import Line, Role
 
 
 @dataclass(frozen=True)
@@ -12,6 +12,9 @@ class Delta:
     added: list[Line]
     before: int  # instructions
     after: int
+
+    def __bool__(self) -> bool:
+        return bool(self.removed or self.added)
 
 
 def delta(old: list[Line], new: list[Line]) -> Delta:

@@ -1,31 +1,40 @@
 """The old and the new code of each function, as each RUN line sees it."""
 
-import re
-from collections.abc import Iterator, Sequence
+from collections.abc import Hashable, Iterable, Sequence
 from dataclasses import dataclass
-from functools import cached_property
-from itertools import chain
+from enum import Enum
+from functools import cache, cached_property
+from itertools import pairwise
 
-from triage_bot.filecheck.testfile import Directive, TestFile
-from triage_bot.parsers.records import Kind
-from triage_bot.review.lines import TOOL, Dialect, Line, Role, dialect_of, parse_line
+from triage_bot.change import Change
+from triage_bot.filecheck.directives import checked_lines
+from triage_bot.filecheck.functions import Functions, split_output
+from triage_bot.filecheck.pairing import paired_runs
+from triage_bot.filecheck.runlines import RunLine
+from triage_bot.filecheck.testfile import TestFile, View
+from triage_bot.findings.finding import Finding
+from triage_bot.review.delta import Delta, delta
+from triage_bot.targets import parse_line, target_of
+from triage_bot.targets.lines import Line, Role
+from triage_bot.targets.steps import Flow, Subject
+from triage_bot.targets.target import Target
 
-Texts = tuple[str, ...]
-_Functions = dict[tuple[str, Dialect, Texts, Texts], "Function"]
 
-_TRIPLE = re.compile(r"""-(?:mtriple|triple|target|march)[= ]["']?(\w++)""")
-_MODULE_TRIPLE = re.compile(r'target triple = "(\w++)')
-_OUTPUT_FUNCTION = re.compile(
-    r"""define\b[^@]*+@"?([\w.$-]++)
-      | name:\s++(\S++)
-      | \s*+(?:\w++\.)?func\ (?:private\ )?@([\w.$-]++)
-      | (?:\.\w++\ ++)?\.(?:func|entry)\ ++(?:\([^)]*+\)\ *+)?([\w$]++)
-      | Printing\ analysis\ .{0,100}?for\ function\ '([^']++)'
-      | (?![.$]|L?BB\d|L[a-zA-Z_]*+\d)([\w.$]++):\s++(?:\S{1,2}\ @|$)
-    """,
-    re.VERBOSE,
-)
-_IN_SEQUENCE = (Kind.PLAIN, Kind.NEXT, Kind.LABEL, Kind.EMPTY)
+@dataclass(frozen=True)
+class Side:
+    """A function's old or new lines."""
+
+    target: Target
+    numbers: tuple[int, ...]  # in the test file, or in the real output
+    texts: tuple[str, ...]
+
+    @cached_property
+    def lines(self) -> list[Line]:
+        return [parse_line(text, self.target) for text in self.texts]
+
+    @cached_property
+    def code(self) -> list[Line]:
+        return [line for line in self.lines if line.role is not Role.NOISE]
 
 
 @dataclass(frozen=True, eq=False)
@@ -33,131 +42,160 @@ class Function:
     """A function whose text differs. One side is empty when only the other checks it."""
 
     name: str
-    dialect: Dialect
-    old_texts: Texts
-    new_texts: Texts
+    old: Side
+    new: Side
+    run: RunLine  # the first that sees it so
+    test: TestFile  # after the change
+    complete: bool  # these are all of its lines, and not a selection
+    same_input: bool  # If not, the old lines say nothing of what the compiler did before.
+    line: int | None  # of its first check in the new file
+
+    @property
+    def target(self) -> Target:
+        return self.new.target
+
+    @property
+    def comparable(self) -> bool:
+        return self.same_input and bool(self.old.code and self.new.code)
+
+    def finding(self, kind: Enum, numbers: tuple[int, ...] = (), *texts: str) -> Finding:
+        return Finding(kind, texts, numbers, self.run.line, self.name or None, self.line)
 
     @cached_property
-    def old(self) -> list[Line]:
-        return parse_lines(self.old_texts, self.dialect)
+    def delta(self) -> Delta:
+        return delta(self.old.code, self.new.code)
 
     @cached_property
-    def new(self) -> list[Line]:
-        return parse_lines(self.new_texts, self.dialect)
+    def flow(self) -> Flow | None:
+        """None where unchecked lines lie between these, and may use any name."""
+        if not self.complete or not self.target.flow:
+            return None
+        run = self.run
+        command = " ".join((run.text, *(run.compiler.argv if run.compiler else ())))
+        subject = Subject(self.name, self.new.code, self.test.text, command, run.architecture)
+        return self.target.flow(subject)
+
+    @cached_property
+    def input(self) -> Side:
+        """The function as the new test gives it to the tool."""
+        return _side(self.target, self.test.functions.get(self.name, ()) if self.name else ())
 
 
 @dataclass(frozen=True)
 class Listing:
-    """One RUN line's output, by function."""
+    """The output of RUN lines that share their checks and their architecture."""
 
-    dialect: Dialect
-    command: str
-    architecture: str  # the triple's first part, or ""
-    complete: bool  # whether these are all of each function's lines, and not a selection
+    run_lines: list[int]
     changed: tuple[Function, ...]
-    unchanged: tuple[Texts, ...]
+    unchanged: tuple[Side, ...]
 
 
-def parse_lines(texts: Texts, dialect: Dialect) -> list[Line]:
-    lines = [parse_line(text, dialect) for text in texts]
-    return [line for line in lines if line.role is not Role.NOISE]
-
-
-def from_checks(before: TestFile, after: TestFile) -> list[Listing]:
-    """The old checks are the old code. RUN lines that read the same checks count once."""
-    complete = bool(before.scripts) and not any("--filter" in x for x in before.lines[:10])
-    views: dict[tuple[str, ...], tuple[dict[str, Texts], dict[str, Texts]]] = {}
-    functions: _Functions = {}
-    listings = {}
-    for command, prefixes in _checked_commands(before):
-        if prefixes not in views:
-            views[prefixes] = _view(before, prefixes), _view(after, prefixes)
-        listing = _listing(before, command, *views[prefixes], complete, functions)
-        listings[prefixes, listing.architecture] = listing
+def from_checks(change: Change) -> list[Listing]:
+    """The old checks are the old code."""
+    before, after = change.before, change.after
+    complete = all(test.complete for test in (before, after) if test.text)
+    reader = _Reader(change, complete)
+    listings: dict[Hashable, Listing] = {}
+    for was, now, _, _ in paired_runs(before, after):
+        runs = [run for run in (was, now) if run]
+        first, run = runs[0], runs[-1]
+        key = first.prefixes, run.prefixes, run.prints, run.architecture, len(runs)
+        if key not in listings:
+            # A RUN line that comes or goes may share checks with those that stay.
+            old, new = _checked(before.view(first.prefixes)), _checked(after.view(run.prefixes))
+            listings[key] = reader.listing(run, target_of(run), old, new, paired=len(runs) == 2)
+        listings[key].run_lines.append(run.line)
     return [listing for listing in listings.values() if listing.changed]
 
 
-def from_outputs(test: TestFile, outputs: Sequence[tuple[str, str]]) -> list[Listing]:
+def from_outputs(change: Change) -> list[Listing]:
     """The base compiler's output is the old code."""
-    commands = [command for command, _ in _checked_commands(test)] or [""]
-    if len(commands) != len(outputs):  # Some did not run, so any of them may be behind an output.
-        commands = [" ".join(commands)] * len(outputs)
-    functions: _Functions = {}
-    listings = [
-        _listing(test, command, _split(old), _split(new), True, functions, _sniff(new))
-        for command, (old, new) in zip(commands, outputs, strict=True)
-        if old != new
-    ]
+    reader = _Reader(change, complete=True, real=True)
+    waiting = list(change.base_outputs)
+    listings = []
+    for output in change.outputs:
+        base = next((base for base in waiting if base.run_line == output.run_line), None)
+        run = change.before.run_at(output.run_line)
+        if base:
+            waiting.remove(base)
+        if base and run and base.text != output.text:
+            old, new = split_output(base.text), split_output(output.text)
+            listings.append(reader.listing(run, target_of(run, output.text), old, new, paired=True))
+            listings[-1].run_lines.append(run.line)
     return [listing for listing in listings if listing.changed]
 
 
-def _sniff(output: str) -> Dialect | None:
-    """Real output says what it is, even where it holds IR that llc stopped at."""
-    if "Cost Model: " in output:
-        return Dialect.COST
-    if "\nbody: " in output:
-        return Dialect.MIR
-    return Dialect.IR if output.startswith(("; ModuleID", "module ")) else None
+def functions_of(listings: Iterable[Listing]) -> list[Function]:
+    """Each once, though several RUN lines see it."""
+    return list(dict.fromkeys(function for listing in listings for function in listing.changed))
 
 
-def _checked_commands(test: TestFile) -> Iterator[tuple[str, tuple[str, ...]]]:
-    """Each RUN line that runs FileCheck, with the command whose output it reads."""
-    command = ""
-    for run in test.runs:
-        if TOOL.search(run.text):
-            command = run.text
-        if run.prefixes:
-            yield command, run.prefixes
+class _Reader:
+    """Makes one test's listings, so that they share the functions that they see alike."""
+
+    def __init__(self, change: Change, complete: bool, real: bool = False) -> None:
+        self._change, self._complete, self._real = change, complete, real
+        self._functions: dict[Hashable, Function] = {}
+        self._inputs = cache(_inputs)
+
+    def listing(
+        self, run: RunLine, target: Target, old: Functions, new: Functions, paired: bool
+    ) -> Listing:
+        if not self._complete:
+            old = _under_new_labels(old, new)
+        changed, unchanged = [], []
+        for name in new | old:
+            was, now = _side(target, old.get(name, ())), _side(target, new.get(name, ()))
+            if was.texts == now.texts:
+                unchanged.append(now)
+                continue
+            key = name, was, now, paired
+            if key not in self._functions:
+                after = self._change.after
+                same_input = paired and self._same_input(name)
+                line = self._line(run, name) if self._real else next(iter(now.numbers), None)
+                self._functions[key] = Function(
+                    name, was, now, run, after, self._complete, same_input, line
+                )
+            changed.append(self._functions[key])
+        return Listing([], tuple(changed), tuple(unchanged))
+
+    def _same_input(self, name: str) -> bool:
+        was, now = self._inputs(self._change.before), self._inputs(self._change.after)
+        return was.get(name) == now.get(name)
+
+    def _line(self, run: RunLine, name: str) -> int | None:
+        checks = self._change.after.view(run.prefixes).get(name)
+        return checks[0].line if checks else None
 
 
-def _listing(
-    test: TestFile,
-    command: str,
-    old: dict[str, Texts],
-    new: dict[str, Texts],
-    complete: bool,
-    functions: _Functions,
-    dialect: Dialect | None = None,
-) -> Listing:
-    dialect = dialect or dialect_of(command)
-    triples = set(_TRIPLE.findall(command)) or set(_MODULE_TRIPLE.findall(test.text))
-    if not complete and old.keys() != new.keys():  # A LABEL was edited, and may be a block's.
-        old, new = ({"": tuple(chain(*side.values()))} for side in (old, new))
-    changed, unchanged = [], []
-    for name in old | new:
-        if old.get(name) == new.get(name):
-            unchanged.append(old[name])
-        else:
-            key = name, dialect, old.get(name, ()), new.get(name, ())
-            changed.append(functions.setdefault(key, Function(*key)))  # Parsed once, if shared.
-    architecture = triples.pop() if len(triples) == 1 else ""
-    return Listing(dialect, command, architecture, complete, tuple(changed), tuple(unchanged))
+def _inputs(test: TestFile) -> dict[str, list[str]]:
+    """Each function's input, without white space, which the scripts change."""
+    functions = test.functions
+    if len(functions) == 1 and test.scripts:
+        # C has no functions that are known here, but the script puts each one's checks above it.
+        views = (test.view(run.prefixes) for run in test.runs)
+        starts = sorted({(checks[0].line, f) for view in views for f, checks in view.items()})
+        lines = iter(functions[""])
+        line, functions = next(lines, None), {}
+        for (_, name), (end, _) in pairwise([(0, ""), *starts, (len(test.lines) + 1, "")]):
+            while line and line.number < end:
+                functions.setdefault(name, []).append(line)
+                line = next(lines, None)
+    return {name: ["".join(text.split()) for _, text in own] for name, own in functions.items()}
 
 
-def _view(test: TestFile, prefixes: tuple[str, ...]) -> dict[str, Texts]:
-    return {name: _texts(checks) for name, checks in test.view(prefixes).items()}
+def _under_new_labels(old: Functions, new: Functions) -> Functions:
+    """A hand-written LABEL may be a block's, and get another name."""
+    gone, fresh = [f for f in old if f not in new], [f for f in new if f not in old]
+    names = dict(zip(gone, fresh, strict=True)) if len(gone) == len(fresh) else {}
+    return {names.get(name, name): lines for name, lines in old.items()}
 
 
-def _texts(checks: list[Directive]) -> Texts:
-    lines: list[list[str]] = []
-    for check in checks:
-        if check.kind in _IN_SEQUENCE:
-            lines.append([check.pattern])
-        elif check.kind is Kind.SAME and lines:
-            lines[-1].append(check.pattern)
-        else:  # A NOT, DAG or COUNT is no line of output, but a change to it must show.
-            lines.append([f"({check.suffix[1:]})", check.pattern])
-    return tuple(map(" ".join, lines))
+def _checked(view: View) -> Functions:
+    return {name: checked_lines(checks) for name, checks in view.items()}
 
 
-def _split(output: str) -> dict[str, Texts]:
-    functions: dict[str, list[str]] = {"": []}
-    name = ""
-    for line in output.split("\n"):
-        if match := _OUTPUT_FUNCTION.match(line):
-            name = next(filter(None, match.groups()))
-        if not line.startswith("; ModuleID"):
-            functions.setdefault(name, []).append(line)
-        if line == "}" or line.endswith("-- End function"):
-            name = ""
-    return {name: tuple(lines) for name, lines in functions.items()}
+def _side(target: Target, lines: Sequence[tuple[int, str]]) -> Side:
+    numbers, texts = zip(*lines, strict=True) if lines else ((), ())
+    return Side(target, numbers, texts)

@@ -1,21 +1,16 @@
-"""Crashes and tool errors: which messages are the same one, and what to call it."""
+"""Crashes and tool errors: which messages are the same one."""
 
 import re
 from collections.abc import Sequence
 
+from triage_bot.findings.edits import Message
 from triage_bot.model import FailingTest, Failure
 
-_LEADS = {
-    Failure.CRASH: "Crash",
-    Failure.TOOL_ERROR: "Tool error",
-    Failure.BAD_CHECK: "FileCheck rejects the checks",
-    Failure.VERIFY: "Unexpected diagnostics",
-    Failure.UNIT: "Unit test fails",
-    Failure.UNKNOWN: "Failed",
-}
 # Their messages add nothing that would tell two causes apart.
-_WHOLE_TITLES = {Failure.TIMEOUT: "Timed out", Failure.XPASS: "Passes, but is marked XFAIL"}
+_WORDLESS = (Failure.TIMEOUT, Failure.XPASS)
+# Assertion `N < 2' failed
 _ASSERTION = re.compile(r"Assertion (?:[`'].{1,400}?' failed|failed.*)|UNREACHABLE executed.*")
+# `llc: error: a.ll:3:9: `, `LLVM ERROR: `
 _PREAMBLE = re.compile(
     r"(?:\S++ ){0,3}?(?:fatal )?(?:error(?: in backend)?|ERROR): "
     r"(?:\S{1,300}?:\d++:\d++: (?:error: )?)?"
@@ -23,13 +18,15 @@ _PREAMBLE = re.compile(
 )
 # Advice after the first sentence, an address, and the second dash of an option.
 _INCIDENTAL = re.compile(r"(?<!\.)\. [A-Z].*| at pc 0x.*|(?<='-)-")
+# Cannot select: t9: f32 = fsin
 _SELECTION = re.compile(r"Cannot select: (?:\w++: )?(\S++ = [\w:]++|intrinsic \S++)")
+# A word with a digit, in quotes, after % or @, or a path
 _NAME = re.compile(r"""\d|^\(?(?:['"`](?!-)|[%@](?!llvm\.))|[/\\]""")
 
 
 def message_key(test: FailingTest) -> tuple[str, ...]:
     """Equal for messages that differ only in numbers, addresses, paths and names."""
-    if test.failure in _WHOLE_TITLES:
+    if test.failure in _WORDLESS:
         return (test.failure,)
     gist = _gist(test.message)
     # An assertion, a frame or an option is a place in the compiler, and its digits matter.
@@ -40,14 +37,14 @@ def message_key(test: FailingTest) -> tuple[str, ...]:
     return test.failure, *("" if _NAME.search(word) else word for word in gist.split())
 
 
-def message_title(tests: Sequence[FailingTest]) -> str:
+def shared_message(tests: Sequence[FailingTest]) -> Message:
     """The message that these tests share, with `…` where they differ."""
     failure = tests[0].failure
-    if failure in _WHOLE_TITLES:
-        return _WHOLE_TITLES[failure]
+    if failure in _WORDLESS:
+        return Message(failure, "")
     columns = zip(*(_gist(test.message).split() for test in tests), strict=True)
     gist = " ".join(words[0] if len(set(words)) == 1 else "…" for words in columns)
-    return f"{_LEADS[failure]}: {gist}" if gist else f"{_LEADS[failure]}; the log does not say why"
+    return Message(failure, gist)
 
 
 def _gist(message: str | None) -> str:

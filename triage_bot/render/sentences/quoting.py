@@ -6,8 +6,18 @@ _VARIABLE = re.compile(r"%?\[\[(\w++)\]\]")
 
 
 def plain(line: str) -> str:
-    """A check pattern as the code that it stands for: `[[SUM]]` is `%sum`."""
+    """A check's pattern as the code that it stands for: `[[SUM]]` is `%sum`."""
     return _VARIABLE.sub(lambda name: f"%{name[1].lower()}", line)
+
+
+def cut(text: str, width: int) -> str:
+    text = " ".join(text.split())
+    return text if len(text) <= width else text[: width - 1] + "…"
+
+
+def code(text: str, width: int = 70) -> str:
+    """In backticks, which a backtick inside would end."""
+    return f"`{cut(text, width).replace('`', chr(39))}`"
 
 
 def narrowed(old: str, new: str, width: int) -> tuple[str, str]:
@@ -22,6 +32,6 @@ def narrowed(old: str, new: str, width: int) -> tuple[str, str]:
     return f"…{old[start:]}", f"…{new[start:]}"
 
 
-def cut(text: str, width: int) -> str:
-    text = " ".join(text.split())
-    return text if len(text) <= width else text[: width - 1] + "…"
+def arrow(old: str, new: str, width: int = 70) -> str:
+    was, now = narrowed(old, new, width)
+    return f"{code(was, width)} → {code(now, width)}"

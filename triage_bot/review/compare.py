@@ -1,0 +1,40 @@
+"""Compare tests before and after their changes. No failure and no compiler is needed."""
+
+from collections.abc import Collection, Iterable
+
+from triage_bot.change import Change
+from triage_bot.findings.edits import Title
+from triage_bot.findings.finding import Finding
+from triage_bot.findings.review import Worse
+from triage_bot.model import Verdict
+from triage_bot.review.comparison import Comparison, RunComparison
+from triage_bot.review.explanations import explanation
+from triage_bot.review.folding import folded, repeated_edits
+from triage_bot.review.handwritten import edits_shown, judge_rewrite
+from triage_bot.review.verdict import judge
+
+
+def compare(changes: Iterable[Change], unverified: Collection[str] = ()) -> RunComparison:
+    """The edits of `unverified` paths will not be applied, and count in no repeated edit."""
+    return compare_run([compare_test(change) for change in changes], unverified)
+
+
+def compare_test(change: Change) -> Comparison:
+    """The part that needs no other test."""
+    try:
+        return judge(change)
+    except Exception:  # One odd test must not sink the rest, nor pass unseen.
+        cause = explanation(Finding(Title.NOT_COMPARED), 1.0)
+        found = (Finding(Worse.NOT_COMPARED),)
+        return Comparison(change, Verdict.SUSPICIOUS, found, explanations=(cause,))
+
+
+def compare_run(tests: Iterable[Comparison], unverified: Collection[str] = ()) -> RunComparison:
+    """The part that looks across tests: rewritten checks, repeated edits and what they leave."""
+    by_path = {test.change.path: test for test in sorted(tests, key=lambda t: t.change.path)}
+    if rewritten := [path for path, test in by_path.items() if test.change.rewritten]:
+        shown = edits_shown(by_path.values())
+        by_path |= {path: judge_rewrite(by_path[path], shown) for path in rewritten}
+    repeated = repeated_edits(test for path, test in by_path.items() if path not in unverified)
+    by_path |= {path: folded(test, repeated) for path, test in by_path.items() if test.compared}
+    return RunComparison(by_path, tuple(repeated.values()))

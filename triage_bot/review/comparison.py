@@ -1,0 +1,48 @@
+"""What comparing gives for one test, and for all the tests of a run."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from typing import NamedTuple
+
+from triage_bot.change import Change
+from triage_bot.filecheck.functions import Line
+from triage_bot.findings.edits import Repeated
+from triage_bot.findings.finding import Finding
+from triage_bot.findings.review import Worse
+from triage_bot.model import Instructions, Verdict
+from triage_bot.review.explanations import Explanation
+from triage_bot.review.listings import Function
+from triage_bot.review.rows import Row
+
+
+class OtherLines(NamedTuple):
+    """Neighbouring lines that are no checks, such as RUN lines and input, and that changed."""
+
+    removed: list[Line]
+    added: list[Line]
+
+
+@dataclass(frozen=True)
+class Comparison:
+    change: Change
+    verdict: Verdict
+    findings: tuple[Finding, ...] = ()  # the most important first
+    instructions: Instructions | None = None
+    explanations: tuple[Explanation, ...] = ()  # the best first
+    # RUN lines and functions whose new code is proved to be the old, renamed and reordered.
+    renamed: frozenset[tuple[int, str]] = frozenset()
+    rows: Mapping[Function, list[Row]] = field(default_factory=dict)  # of the changed checks
+    other_lines: tuple[OtherLines, ...] = ()
+    # These two depend on the other tests of the run.
+    to_read: Mapping[Function, list[bool]] = field(default_factory=dict)  # for each row
+    hunks: str | None = None
+
+    @property
+    def compared(self) -> bool:
+        return all(finding.kind is not Worse.NOT_COMPARED for finding in self.findings)
+
+
+@dataclass(frozen=True)
+class RunComparison:
+    tests: Mapping[str, Comparison]  # by path
+    edits: tuple[Repeated, ...]  # the one that explains most lines first

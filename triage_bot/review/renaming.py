@@ -1,0 +1,136 @@
+"""Which single lines only changed names or places, in a function where others really changed.
+
+A line with other names is the same line if it still reads the results of the same lines. This
+goes by the order of the text, and ignores branches. So it decides what is folded for the reader,
+and never a verdict.
+"""
+
+from collections.abc import Iterable, Mapping
+from typing import NamedTuple
+
+from triage_bot.review.alignment import Pair
+from triage_bot.review.equivalence import steps_of
+from triage_bot.targets.lines import Line
+from triage_bot.targets.steps import MEMORY, Exit, Flow
+
+_Source = int | str  # the line that wrote a value, or its name if no line did
+
+
+class _Side:
+    """Where each line gets its operands."""
+
+    def __init__(self, lines: list[Line], flow: Flow) -> None:
+        self.lines, self.steps = lines, steps_of(lines, flow)
+        # Labels and virtual registers may be used above the line that defines them.
+        writers = {
+            name: index
+            for index, step in reversed(list(enumerate(self.steps)))
+            if step.label or not flow.convention
+            for name in step.writes
+        }
+        self.sources: list[list[_Source]] = []
+        self.exported: dict[int, dict[str, int]] = {}  # at each call and return, by register
+        for index, step in enumerate(self.steps):
+            self.sources.append([writers.get(name, name) for name in step.reads if name[0] != " "])
+            if flow.convention and step.exit:
+                tail_call = step.exit is Exit.UNKNOWN and index == len(lines) - 1
+                exit = Exit.CALL if tail_call else step.exit
+                names = flow.convention.read_at(exit) if exit is not Exit.UNKNOWN else ()
+                self.exported[index] = {name: writers[name] for name in names if name in writers}
+            for name in step.writes:
+                writers[name] = index
+        self.read = {source for sources in self.sources for source in sources}
+
+    def results(self, index: int) -> list[str]:
+        return [name for name in self.steps[index].writes if name[0] != " "]
+
+
+class Alike(NamedTuple):
+    in_place: list[Pair]  # equal shapes, in the same order on both sides
+    moved: list[Pair]  # equal shapes
+    edited: list[Pair]  # other shapes
+
+
+def doubtful(old: list[Line], new: list[Line], flow: Flow, alike: Alike) -> set[int]:
+    """Those of the paired old lines whose new names or new place may change what they do."""
+    was, now = _Side(old, flow), _Side(new, flow)
+    partners = dict(alike.in_place + alike.moved + alike.edited)
+    links = _Links(partners)
+    found: set[int] = set()
+    writers: set[tuple[_Source, _Source]] = set()  # of operands that do not correspond
+    for i, j in alike.in_place + alike.moved:
+        wrong = links.mismatches(was.sources[i], now.sources[j])
+        if wrong or was.steps[i].template != now.steps[j].template:
+            found.add(i)
+        if old[i].code == new[j].code:  # It will not be shown, so whatever misled it must be.
+            writers.update(wrong)
+        before, after = was.exported.get(i, {}), now.exported.get(j, {})
+        for name in before | after:
+            if partners.get(before.get(name, -1)) != after.get(name):
+                writers.add((before.get(name, name), after.get(name, name)))
+    for i, j in alike.edited:
+        remaining = iter(was.sources[i])
+        if not all(any(links.agree(a, b) for a in remaining) for b in now.sources[j]):
+            found.add(i)
+
+    old_writers, new_writers = {a for a, _ in writers}, {b for _, b in writers}
+    for i, j in partners.items():
+        # A result that no line is seen to read is for a caller, a callee or another block.
+        unread = i not in was.read and j not in now.read and flow.convention
+        misleads = unread or i in old_writers or j in new_writers
+        if misleads and not was.steps[i].label and was.results(i) != now.results(j):
+            found.add(i)
+    return found | set(_moved_too_far(was, now, alike))
+
+
+class _Links:
+    """Which old line's result is which new line's."""
+
+    def __init__(self, partners: Mapping[int, int]) -> None:
+        self._forward: dict[_Source, _Source] = dict(partners.items())
+        self._taken: set[_Source] = set(partners.values())
+
+    def agree(self, old: _Source, new: _Source) -> bool:
+        return old == new if isinstance(old, str) else self._forward.get(old) == new
+
+    def mismatches(self, old: list[_Source], new: list[_Source]) -> list[tuple[_Source, _Source]]:
+        if len(old) != len(new):
+            return [("", "")]
+        wrong = list({(a, b): 0 for a, b in zip(old, new, strict=True) if not self.agree(a, b)})
+        if len(wrong) == 1:
+            # One rewritten line stands for another. With two, the operands may have swapped.
+            [(a, b)] = wrong
+            rewritten = isinstance(a, int) and isinstance(b, int)
+            if rewritten and a not in self._forward and b not in self._taken:
+                self._forward[a] = b
+                self._taken.add(b)
+                return []
+        return wrong
+
+
+def _moved_too_far(was: _Side, now: _Side, alike: Alike) -> Iterable[int]:
+    """Moved lines that write memory, or that passed a label, a branch or a line they depend on."""
+    if not alike.moved:
+        return
+    stayed = dict(alike.in_place + alike.edited)
+    old_marks, new_marks = _marks(was, set(stayed)), _marks(now, set(stayed.values()))
+    for i, j in alike.moved:
+        step = was.steps[i]
+        depends = any(name[0] == " " for name in (*step.reads, *step.writes))
+        mark = int(depends)
+        passed = stayed.get(old_marks[i][mark], -1) != new_marks[j][mark]
+        if passed or step.label or step.exit or MEMORY in step.writes:
+            yield i
+
+
+def _marks(side: _Side, stayed: set[int]) -> list[tuple[int, int]]:
+    """Above each line, the last label or branch; and the last write to memory or flags."""
+    marks, edge, write = [], -1, -1
+    for index, step in enumerate(side.steps):
+        marks.append((edge, write))
+        if index in stayed:
+            if step.label or step.exit:
+                edge = write = index
+            elif any(name[0] == " " for name in step.writes):
+                write = index
+    return marks

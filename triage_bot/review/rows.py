@@ -1,0 +1,149 @@
+"""A function's old lines beside its new ones, each row with the edit that explains it."""
+
+import re
+from collections import defaultdict, deque
+from collections.abc import Iterator
+from enum import Enum, auto
+from itertools import zip_longest
+from typing import NamedTuple
+
+from triage_bot.findings.edits import Title
+from triage_bot.review import rewrites
+from triage_bot.review.alignment import Pair, common, gaps
+from triage_bot.review.listings import Function, Side
+from triage_bot.review.renaming import Alike, doubtful
+from triage_bot.review.rewrites import Rewrite
+from triage_bot.targets.lines import Line, Role
+
+
+class Kind(Enum):
+    EQUAL = auto()
+    NOISE = auto()  # only names, comments or the place differ
+    CHANGED = auto()
+
+
+class Row(NamedTuple):
+    old: int | None  # an index into the side's lines
+    new: int | None
+    kind: Kind
+    rewrite: Rewrite | None = None
+
+
+def rows_of(function: Function, equivalent: bool) -> list[Row]:
+    old, new = function.old, function.new
+    alike = _alike(old.code, new.code)
+    renamed = [(i, j) for i, j in alike.in_place if old.code[i].code != new.code[j].code]
+    unsure: set[int] = set()
+    if not equivalent:
+        names = function.target.names
+        renamed += [
+            (i, j)
+            for i, j in alike.edited
+            if re.findall(names, old.code[i].code) != re.findall(names, new.code[j].code)
+        ]
+        unsure = {i for i, _ in renamed + alike.moved}
+        if unsure and function.flow:
+            unsure &= doubtful(old.code, new.code, function.flow, alike)
+    return list(_with_noise(list(_code_rows(function, alike, unsure)), old, new))
+
+
+def _alike(old: list[Line], new: list[Line]) -> Alike:
+    in_place = common([line.shape for line in old], [line.shape for line in new])
+    if any(old[i].code != new[j].code for i, j in in_place):
+        # Of several lines with one shape, the one with the same names is the likelier partner.
+        exact = common([line.code for line in old], [line.code for line in new])
+        in_place = exact if len(exact) == len(in_place) else in_place
+    between = list(gaps(in_place, len(old), len(new)))
+    waiting: defaultdict[str, deque[int]] = defaultdict(deque)
+    for _, added in between:
+        for j in added:
+            waiting[new[j].shape].append(j)
+    moved = [
+        (i, waiting[old[i].shape].popleft())
+        for removed, _ in between
+        for i in removed
+        if waiting.get(old[i].shape)
+    ]
+    gone, come = {i for i, _ in moved}, {j for _, j in moved}
+    edited = []
+    for removed, added in between:
+        left, right = [i for i in removed if i not in gone], [j for j in added if j not in come]
+        if left and right:
+            kin = common([old[i].family for i in left], [new[j].family for j in right])
+            edited += [(left[a], right[b]) for a, b in kin]
+    return Alike(in_place, moved, edited)
+
+
+def _code_rows(function: Function, alike: Alike, unsure: set[int]) -> Iterator[Row]:
+    """Rows whose indices count lines of code only."""
+    old, new = function.old.code, function.new.code
+    moved_from = {i: i not in unsure for i, _ in alike.moved}
+    moved_to = {j: i not in unsure for i, j in alike.moved}
+    i = j = 0
+    for a, b in (*sorted(alike.in_place + alike.edited), (len(old), len(new))):
+        if a > i or b > j:
+            yield from _gap(function, range(i, a), range(j, b), moved_from, moved_to)
+        if a == len(old):
+            return
+        was, now = old[a], new[b]
+        if was.text == now.text:
+            yield Row(a, b, Kind.EQUAL)
+        elif a in unsure:
+            yield Row(a, b, Kind.CHANGED)
+        elif was.shape == now.shape:
+            yield Row(a, b, Kind.NOISE, rewrites.of_noise(was, now, function.target))
+        else:
+            yield Row(a, b, Kind.CHANGED, rewrites.of_line(was, now, function.target))
+        i, j = a + 1, b + 1
+
+
+def _gap(
+    function: Function,
+    removed: range,
+    added: range,
+    moved_from: dict[int, bool],  # for each line that moved, whether that is harmless
+    moved_to: dict[int, bool],
+) -> Iterator[Row]:
+    old, new = function.old.code, function.new.code
+    left = [i for i in removed if not moved_from.get(i)]
+    right = [j for j in added if not moved_to.get(j)]
+    rewrite = None
+    if not any(i in moved_from for i in left) and not any(j in moved_to for j in right):
+        rewrite = rewrites.of_lines(
+            [old[i] for i in left], [new[j] for j in right], function.target
+        )
+    order = rewrites.without_example(Title.REORDERED)
+    yield from (Row(i, None, Kind.NOISE, order) for i in removed if moved_from.get(i))
+    beside = iter(left)
+    for j in added:
+        if moved_to.get(j):
+            yield Row(None, j, Kind.NOISE, order)
+        else:
+            yield Row(next(beside, None), j, Kind.CHANGED, rewrite)
+    yield from (Row(i, None, Kind.CHANGED, rewrite) for i in beside)
+
+
+def _with_noise(rows: list[Row], old: Side, new: Side) -> Iterator[Row]:
+    """The same rows with indices into all lines, and rows for the lines that are no code."""
+    if len(old.code) == len(old.lines) and len(new.code) == len(new.lines):
+        yield from rows
+        return
+    old_places, new_places = _places(old), _places(new)
+    for a, b, kind, rewrite in (*rows, Row(len(old.code), len(new.code), Kind.EQUAL)):
+        i, above_old = old_places[a] if a is not None else (None, range(0))
+        j, above_new = new_places[b] if b is not None else (None, range(0))
+        if above_old or above_new:
+            for x, y in zip_longest(above_old, above_new):
+                if x is not None and y is not None and old.lines[x].text == new.lines[y].text:
+                    yield Row(x, y, Kind.EQUAL)
+                else:
+                    yield Row(x, y, Kind.NOISE, rewrites.without_example(Title.DECLARATIONS))
+        if i != len(old.lines):
+            yield Row(i, j, kind, rewrite)
+
+
+def _places(side: Side) -> list[tuple[int, range]]:
+    """For each line of code, and for the end: its index, and the noise just above it."""
+    code = [n for n, line in enumerate(side.lines) if line.role is not Role.NOISE]
+    ends: list[Pair] = list(zip([-1, *code], [*code, len(side.lines)], strict=True))
+    return [(index, range(above + 1, index)) for above, index in ends]

@@ -1,0 +1,138 @@
+"""Signs that a test passes again, but with worse code than it was written for."""
+
+import re
+from collections import Counter
+from collections.abc import Iterable, Iterator
+
+from triage_bot.findings.finding import Finding
+from triage_bot.findings.review import Worse
+from triage_bot.review.listings import Function, Listing
+from triage_bot.targets.lines import Line, Role
+from triage_bot.targets.target import Safeguard, Target
+
+# A function grows markedly when it passes any one (ratio, instructions) pair.
+_MARKED_GROWTH = ((2.0, 6), (1.5, 10), (1.25, 40))
+
+
+def worse_code(listings: list[Listing]) -> list[Finding]:
+    """The gravest first."""
+    found: list[Finding] = []
+    seen: set[Function] = set()
+    for listing in listings:
+        functions = [f for f in listing.changed if f.comparable and f.delta]
+        if functions:
+            found += _families_gone(listing, functions)
+        found += (finding for f in functions if f not in seen for finding in _in_function(f))
+        seen.update(functions)
+    return sorted(found, key=lambda f: (f.kind.value, -abs(f.numbers[1] - f.numbers[0])))
+
+
+def _families_gone(listing: Listing, functions: list[Function]) -> Iterator[Finding]:
+    """Families that this RUN line no longer emits, where that is no plain improvement."""
+    target = functions[0].target
+    grown: Counter[str] = Counter()
+    named = set()
+    for function in functions:
+        words = set(re.split(r"[\W_]", function.name.lower()))
+        growth = function.delta.after - function.delta.before
+        for name in _families(function.delta.removed):
+            grown[name] += growth
+            if name.rpartition(".")[2].lower() in words and growth >= 0:
+                named.add(name)
+    longer = sum(f.delta.after - f.delta.before for f in functions) > 0
+    lost = {
+        name
+        for name, by in grown.items()
+        if re.fullmatch(target.features, name)
+        or ((name in named or (longer and by > 0)) and not re.fullmatch(target.routine, name))
+    }
+    for side in (*(function.new for function in listing.changed), *listing.unchanged):
+        if lost:
+            lost -= _families(side.code)
+    for name in sorted(lost):
+        gone = [(f, line) for f in functions for line in f.old.code if line.family == name]
+        spellings = {line.untyped for _, line in gone}
+        shown = spellings.pop() if len(spellings) == 1 else name
+        function, line = gone[0]
+        yield function.finding(Worse.FAMILY_GONE, (len(gone), 0), shown, line.text)
+
+
+def _in_function(function: Function) -> Iterator[Finding]:
+    target, delta = function.target, function.delta
+    for safeguard in target.safeguards:
+        if _matching(safeguard.lines, delta.removed):
+            yield from _lost(safeguard, function)
+    for kind, pattern in target.rising_costs.items():
+        if gained := _matching(pattern, delta.added):
+            was, now = (len(_matching(pattern, s.code)) for s in (function.old, function.new))
+            if now > was:
+                yield function.finding(kind, (was, now), gained[0].opcode)
+    if not (function.name and function.complete and delta.before):
+        return
+
+    more = delta.after - delta.before
+    if any(delta.after >= delta.before * ratio and more >= n for ratio, n in _MARKED_GROWTH):
+        yield function.finding(Worse.GROWS, (delta.before, delta.after))
+    if _orderings(delta.removed, target) and not _orderings(function.new.code, target):
+        words = _orderings(function.old.code, target)
+        yield function.finding(Worse.ORDERING_LOST, (words.count(words[0]), 0), words[0])
+    for kind, pattern in target.costs.items():
+        if _matching(pattern, delta.added) and not _matching(pattern, function.old.code):
+            yield function.finding(kind, (0, len(_matching(pattern, function.new.code))))
+    if target.like_input:
+        yield from _lost_fold(function)
+
+
+def _lost(safeguard: Safeguard, function: Function) -> Iterator[Finding]:
+    was, now = (_matching(safeguard.lines, side.code) for side in (function.old, function.new))
+    needed, needs = (
+        sorted(line.shape for line in _matching(safeguard.needed_by, side.code))
+        for side in (function.old, function.new)
+    )
+    all_gone = not now and (needs or not needed)
+    some_gone = len(now) < len(was) and needs and needs == needed
+    if all_gone or some_gone:
+        example = _matching(safeguard.lines, function.delta.removed)[0].code
+        yield function.finding(safeguard.lost, (len(was), len(now)), example)
+
+
+def _lost_fold(function: Function) -> Iterator[Finding]:
+    """The pass used to change this function, and now leaves it, or a part of it, as it came."""
+    given, old, new = (_instructions(s.code) for s in (function.input, function.old, function.new))
+    if not given:
+        return
+    counts = len(old), len(new)
+    incidental = function.target.incidental
+    inputs, was, now = (
+        [re.sub(incidental, "", line.shape) for line in side] for side in (given, old, new)
+    )
+    if now == inputs and sorted(was) != sorted(inputs):
+        yield function.finding(Worse.LEFT_AS_INPUT, counts)
+    elif len(new) > len(old):
+        # It grew by the input's own instructions, and by no others.
+        limit, before, after = (Counter(x.opcode for x in side) for side in (given, old, new))
+        more = after - before
+        returned = Counter(now) & Counter(inputs)
+        returned -= Counter(was)
+        back = [x.opcode for x, shape in zip(new, now, strict=True) if shape in returned]
+        back = [opcode for opcode in back if opcode in more]
+        if back and all(after[opcode] <= limit[opcode] for opcode in more):
+            yield function.finding(Worse.FOLD_LOST, counts, back[0])
+
+
+def _matching(pattern: str, lines: Iterable[Line]) -> list[Line]:
+    match = re.compile(pattern).match
+    return [line for line in lines if match(line.text)]
+
+
+def _orderings(lines: Iterable[Line], target: Target) -> list[str]:
+    found = (re.search(target.ordering, line.shape) for line in _instructions(lines))
+    return [match[0] for match in found if match]
+
+
+def _instructions(lines: Iterable[Line]) -> list[Line]:
+    return [line for line in lines if line.role is Role.INSTRUCTION]
+
+
+def _families(lines: Iterable[Line]) -> set[str]:
+    return {line.family for line in lines if line.role is Role.INSTRUCTION}

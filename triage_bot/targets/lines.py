@@ -1,0 +1,26 @@
+"""One line of a tool's output, or the check pattern that stands for it."""
+
+from enum import Enum, auto
+from typing import NamedTuple
+
+
+class Role(Enum):
+    INSTRUCTION = auto()
+    LABEL = auto()
+    OTHER = auto()  # directives, signatures, attributes, comments that say something
+    NOISE = auto()  # blank lines, register declarations, the printer's own remarks
+
+
+class Line(NamedTuple):
+    text: str  # with single spaces, and each `[[NAME:regex]]` as `[[NAME]]`
+    role: Role
+    code: str = ""  # the text without a comment that says nothing about behaviour
+    shape: str = ""  # the code with `_` for the names of registers, values and labels
+    opcode: str = ""  # for a direct call, `@callee`; for a directive or label, its first word
+    family: str = ""  # the opcode at any width or type: `atom` for `atom.sys.cas.b32`
+    modifiers: tuple[str, ...] = ()  # the rest of the opcode but its types: sys, cas
+    cost: str | None = None  # from the cost model: "2", "Invalid" or "RThru:1 CodeSize:2 …"
+
+    @property
+    def untyped(self) -> str:
+        return ".".join((self.family, *self.modifiers))

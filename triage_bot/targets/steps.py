@@ -1,0 +1,71 @@
+"""What a line reads and writes. Where that is not known, it is taken to be more."""
+
+from collections.abc import Callable, Iterable, Sequence
+from enum import Enum, auto
+from typing import NamedTuple
+
+from triage_bot.targets.lines import Line
+
+# State that no operand names. Each starts with a space, and none is ever renamed.
+MEMORY = " memory"
+FLAGS = " flags"
+
+
+class Exit(Enum):
+    """How a line ends a stretch of straight-line code."""
+
+    BRANCH = auto()
+    CALL = auto()
+    RETURN = auto()
+    UNKNOWN = auto()  # may read any register
+
+
+class Step(NamedTuple):
+    template: str  # the line without its names; two steps match only if these are equal
+    reads: tuple[str, ...]
+    writes: tuple[str, ...]
+    exit: Exit | None = None
+    label: bool = False
+
+
+def ordered(template: str, reads: Iterable[str], writes: Iterable[str]) -> Step:
+    """A step that keeps its place among loads, stores and unknown instructions."""
+    return Step(template, (*reads, MEMORY), (*writes, MEMORY))
+
+
+class Convention(NamedTuple):
+    """How a function shares physical registers with its callers and callees."""
+
+    scratch: frozenset[str]  # need not be preserved
+    preserved: frozenset[str]
+    arguments: frozenset[str]
+    results: frozenset[str]
+
+    def read_at(self, exit: Exit | None) -> frozenset[str]:
+        """The registers that code outside the function may read at this exit."""
+        if exit in (None, Exit.BRANCH):
+            return frozenset()
+        if exit is Exit.RETURN:
+            return self.results
+        return self.arguments if exit is Exit.CALL else self.scratch
+
+
+class Flow(NamedTuple):
+    """How values flow through one function."""
+
+    step: Callable[[Line], Step]
+    convention: Convention | None = None  # None where registers are virtual, or not followed
+    all_in_order: bool = False
+    loads_in_order: bool = False
+    # How names start that stand for `undef` when nothing writes them, and so may be renamed.
+    undefined: tuple[str, ...] = ()
+
+
+class Subject(NamedTuple):
+    """A function whose flow is asked for."""
+
+    name: str
+    lines: Sequence[Line]
+    test: str  # the test file's text: its input says what the output cannot
+    command: str
+    architecture: str
