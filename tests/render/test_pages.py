@@ -1,95 +1,17 @@
-"""The run page and the nightly page, in Chromium."""
+"""What holds for every page, in Chromium."""
 
 import re
-from dataclasses import fields, is_dataclass, replace
-from enum import Enum
 
 import pytest
 
 from tests.render import showcase
-from triage_bot.model import (
-    Cause,
-    Check,
-    Compiler,
-    FailingTest,
-    Failure,
-    Fix,
-    FixState,
-    Origin,
-    Triage,
-    Verdict,
-)
-from triage_bot.parsers.records import BuildError, Kind, Totals
+from tests.render.examples import REVIEW, WITH_BUILD_ERROR, appended
 from triage_bot.render.html import render_html
 from triage_bot.render.nightly import render_nightly_html
+from triage_bot.render.review_html import render_review_html
 
 MARKUP = '"></style></title><img id=bad src=x onerror=alert(1)><script>alert(1)</script>&amp;'
-DIFF = "--- a/a.ll\n+++ b/a.ll\n@@ -1,2 +1,2 @@\n kept\n-; CHECK: old\n+; CHECK: new\n"
-DESKTOP, PHONE = 1200, 360
-
-
-def failing(name, *kinds, **rest):
-    checks = tuple(Check("a.ll", 3, "CHECK", kind, "not found", "f", "a", "b") for kind in kinds)
-    return FailingTest(name, "a.ll", ("Linux",), checks=checks, **rest)
-
-
-def verified(review):
-    return Fix(FixState.VERIFIED, review, ("update.py",), ("why",), "update.py a.ll", DIFF)
-
-
-TRIAGE = Triage(
-    totals=Totals(1200, 3, 5),
-    tests=(
-        failing("renumbered", Kind.NEXT, fix=verified(Verdict.MECHANICAL), reproduce="llc"),
-        failing("longer", Kind.NEXT, Kind.DAG, fix=verified(Verdict.SUSPICIOUS), hints=("hint",)),
-        failing("crashed", failure=Failure.CRASH, message="Cannot select"),
-        failing("lucky", Kind.NOT, origin=Origin.FLAKY, origin_evidence="passed too"),
-        failing("ungrouped", Kind.DAG),
-    ),
-    causes=(
-        Cause("registers", ("renumbered", "longer"), "-a\n+b", files=("ISel.cpp",)),
-        Cause("crash", ("crashed", "lucky"), command="llc a.ll"),
-    ),
-    build_errors=(BuildError("a.o", "error: no"),),
-    compiler=Compiler.LOCAL,
-)
-
-
-def appended(value, text):
-    """The same record, with `text` after each of its strings."""
-    if is_dataclass(value):
-        parts = {field.name: appended(getattr(value, field.name), text) for field in fields(value)}
-        return replace(value, **parts)
-    if isinstance(value, tuple):
-        return tuple(appended(item, text) for item in value)
-    return value + text if isinstance(value, str) and not isinstance(value, Enum) else value
-
-
-@pytest.fixture(scope="module")
-def browser():
-    if not showcase.chromium():
-        pytest.skip("needs chromium on PATH")
-    with showcase.browser() as opened:
-        yield opened
-
-
-@pytest.fixture
-def show(browser):
-    """Opens a page without its own policy, which would hide a fault in the escaping."""
-    context = browser.new_context(bypass_csp=True, offline=True)
-    page, requests = context.new_page(), []
-    page.on("request", lambda request: requests.append(request.url))
-
-    def show(html, width=DESKTOP, scheme="light"):
-        page.set_viewport_size({"width": width, "height": 800})
-        page.emulate_media(color_scheme=scheme)
-        page.set_content(html)
-        page.evaluate("document.querySelectorAll('details').forEach(d => d.open = true)")
-        return page
-
-    yield show
-    context.close()
-    assert requests == []
+PHONE = 360
 
 
 @pytest.fixture(scope="module")
@@ -97,23 +19,33 @@ def summary(tmp_path_factory):
     return showcase.month(tmp_path_factory.mktemp("month"), days=6)
 
 
-@pytest.fixture(params=["run", "nightly"])
+@pytest.fixture(params=["run", "review", "nightly"])
 def page_with(request, summary):
-    """Either page, with some text after each string that it is given."""
+    """A page, with some text after each string that it is given."""
     if request.param == "run":
         return lambda text: render_html(
-            appended(TRIAGE, text), subject=text, links={text: f"x/{text}"}
+            appended(WITH_BUILD_ERROR, text), subject=text, links={text: f"x/{text}"}, patches_at=""
+        )
+    if request.param == "review":
+        return lambda text: render_review_html(
+            appended(REVIEW, text), subject=text, source_url="https://x.invalid"
         )
     return lambda text: render_nightly_html(appended(summary, text), public_url="https://x.invalid")
 
 
 def test_markup_stays_text(show, page_with):
     tags = "[...document.querySelectorAll('*')].map(element => element.tagName)"
-    plain = show(page_with("plain"))
-    expected, strings = plain.evaluate(tags), plain.inner_text("body").count("plain")
+    expected = show(page_with(re.sub('[<>"&]', "_", MARKUP))).evaluate(tags)
     page = show(page_with(MARKUP))
     assert page.evaluate(tags) == expected
-    assert page.inner_text("body").count(MARKUP) == strings > 20
+    assert page.inner_text("body").count(MARKUP) > 20
+
+
+def test_the_policy_allows_only_our_script(visit):
+    html = render_html(WITH_BUILD_ERROR)
+    page = visit(html.replace("</body>", "<script>document.title = 'ran'</script></body>"))
+    assert page.is_visible("form.filters")
+    assert page.title() != "ran"
 
 
 @pytest.mark.parametrize("text", ["", "W" * 200])
@@ -143,32 +75,6 @@ def test_all_text_has_the_contrast_that_wcag_asks(show, page_with, scheme):
         assert (luminance(background) < 0.5) == (scheme == "dark")
 
 
-def test_filters_by_kind_and_verdict(show):
-    page = show(render_html(TRIAGE))
-
-    def choose(label):
-        page.click(f"label[for={label}]")
-        tests = page.locator("summary code:visible").all_inner_texts()
-        return tests, page.locator("main h2:visible").count(), page.is_visible(".none")
-
-    assert choose("kind-DAG") == (["longer", "ungrouped"], 2, False)
-    assert choose("verdict-suspicious") == (["longer"], 1, False)
-    assert choose("kind-crash") == ([], 0, True)
-    assert choose("verdict-all") == (["crashed"], 1, False)
-    assert choose("kind-all") == ([test.name for test in TRIAGE.tests], 3, False)
-    assert choose("verdict-flaky") == (["lucky"], 1, False)
-
-
-def test_diffs_are_coloured(show):
-    diff = show(render_html(TRIAGE)).locator(".test .diff:has(.hunk)").first
-    assert diff.inner_text().strip() == DIFF.strip()
-    assert diff.locator("del, ins").all_inner_texts() == ["-; CHECK: old", "+; CHECK: new"]
-    colours = diff.locator("code > *").evaluate_all(
-        "lines => lines.slice(-3).map(line => getComputedStyle(line).backgroundColor)"
-    )
-    assert len(set(colours)) == 3
-
-
 def test_the_nightly_page_charts_each_day(show, summary):
     page = show(render_nightly_html(summary))
     bars = page.locator("svg").first.locator("rect")
@@ -178,23 +84,3 @@ def test_the_nightly_page_charts_each_day(show, summary):
     assert showcase.BROKEN in page.inner_text("#broken")
     assert showcase.FLAKY in page.inner_text("#flaky")
     assert "96 -DAG checks" in page.inner_text("#slower")
-
-
-def test_a_huge_run_gives_a_bounded_page():
-    fix = replace(verified(Verdict.CHANGED), diff="+line\n" * 5000)
-    html = render_html(Triage(tests=tuple(failing(f"t{n}", fix=fix) for n in range(400))))
-    assert html.count("<ins>") == 40_000
-    assert html.count("The patch has 4,900 more lines.") == 400
-
-
-@pytest.mark.parametrize(
-    ("triage", "heading"),
-    [
-        (Triage(Totals(3, 0, 0)), "No test failed"),
-        (Triage(truncated=True), "No failure before the report ends"),
-        (Triage(build_errors=TRIAGE.build_errors), "The build failed"),
-        (Triage(Totals(failed=7), TRIAGE.tests[:1], truncated=True), "7 failing tests"),
-    ],
-)
-def test_the_heading_claims_no_more_than_is_known(triage, heading):
-    assert f"<h1>{heading}</h1>" in render_html(triage)

@@ -1,159 +1,107 @@
-"""The pull request comment: counts and next steps first, details folded, diffs while they fit."""
+"""The pull request comment: what needs the author is open, and the rest is folded."""
 
-import shlex
-from urllib.parse import quote
-
-from triage_bot.model import Compiler, FailingTest, Triage, join_diffs
-from triage_bot.render import groups
-from triage_bot.render.groups import PATCHED, Group, Groups, count
-from triage_bot.render.markdown import code, details, fence, printable, prose, table
-from triage_bot.render.patches import DEFAULT_PATCH, PATCH_NAMES
-from triage_bot.render.sections import Detail, Sections
+from triage_bot.model import Triage
+from triage_bot.render import overview
+from triage_bot.render.comment_patch import PatchOffer
+from triage_bot.render.comment_sections import Detail, Section, Sections
+from triage_bot.render.groups import TO_DECIDE, Group, Groups, grouped
+from triage_bot.render.markdown import code, fence, link, prose, size, table
 
 MARKER = "<!-- triage-bot -->"
 # GitHub's limit is 65,536 characters. Counting bytes is safe however it counts them.
 MAX_BYTES = 64_000
 
+# Tried in turn, until the text leaves a third of the room for the patch.
 _DETAILS = (
-    Detail(rows=60, names=300, checks=12),
-    Detail(rows=40, names=300, checks=2),
-    Detail(rows=20, names=60, checks=1),
-    Detail(rows=10, names=10, checks=1),
-    Detail(rows=3, names=3, checks=0),
-    Detail(rows=0, names=1, checks=0),
+    Detail(featured=3, rows=40, names=300),
+    Detail(featured=3, rows=10, names=4),
+    Detail(featured=1, rows=3, names=2),
+    Detail(featured=0, rows=1, names=1),
+    Detail(featured=0, rows=0, names=0),
 )
-_PROSE_BYTES = 45_000  # the rest is kept for diffs
-_HEAD_BYTES = 500  # what the way to apply the patch can grow by
-_COMPILERS = {
-    Compiler.NONE: "No compiler was at hand, so nothing was verified.",
-    Compiler.LOCAL: "Checked with the given build.",
-    Compiler.CI: "Checked in the pull request's CI job.",
-    Compiler.OPERATOR: "Checked with the bot's own build of this pull request.",
-}
+# With the table above them, the open sections take about two minutes to read.
+_OPEN_WORDS = 380
+# These are opened first, while the words last. Then come the others that need the author.
+_OPENED_FIRST = (Group.CRASH, *TO_DECIDE, Group.WITHHELD, Group.UNCHECKED)
+_BUILD_ERRORS = 3
 
 
 def render_comment(
     triage: Triage,
     *,
+    commit: str | None = None,
+    page_url: str | None = None,
+    artifact_url: str | None = None,
+    max_bytes: int = MAX_BYTES,
     report_url: str | None = None,
     patch_url: str | None = None,
-    commit: str | None = None,
 ) -> str:
-    grouped = groups.grouped(triage)
-    at = f" at {code(commit[:12])}" if commit else ""
+    """`page_url` is the service's page of the run. `artifact_url` is a zip of `--output-dir`."""
+    if report_url:
+        page_url, artifact_url = (report_url, None) if patch_url else (None, report_url)
     if not triage.failed:
-        return f"{MARKER}\n{groups.headline(triage, grouped)}{at}.\n"
-    head, foot = _head(triage, grouped), _foot(triage, at, report_url)
-    for detail in _DETAILS:
-        body = _body(triage, grouped, detail)
-        size = _size([MARKER, *head, *body, foot, patch_url or ""])
-        if size < _PROSE_BYTES:
+        at = f" at {code(commit[:12])}" if commit else ""
+        return f"{MARKER}\n{overview.headline(triage)}{at}.\n"
+    groups = grouped(triage)
+    offer = PatchOffer(groups, page_url, artifact_url)
+    head = f"{MARKER}\n## {overview.headline(triage)}"
+    caveats = " ".join(prose(note) for note in overview.caveats(triage))
+    foot = _foot(triage, commit, page_url or artifact_url)
+    # A page lists every test, so the comment need not.
+    for detail in _DETAILS[1:] if page_url else _DETAILS:
+        wrong, *sections = _sections(Sections(triage, detail, page_url), groups, offer)
+        top = [head, wrong, _summary(groups)]
+        middle = [caveats, _build_errors(triage, detail), *sections]
+        if (used := size(*top, *middle, foot)) < max_bytes * 2 // 3:
             break
-    diffs, all_inline = _diffs(grouped, MAX_BYTES - size - _HEAD_BYTES)
-    head[2:2] = _how_to_apply(grouped, patch_url, all_inline)
-    return f"{MARKER}\n" + "\n\n".join(filter(None, [*head, *body, *diffs, foot])) + "\n"
+    how, patch = offer.default_patch(max_bytes - used)
+    return "\n\n".join(filter(None, [*top, how, *middle, *patch, foot])) + "\n"
 
 
-def _size(parts: list[str]) -> int:
-    return sum(len(part.encode()) + 2 for part in parts)
-
-
-def _head(triage: Triage, grouped: Groups) -> list[str]:
+def _summary(groups: Groups) -> str:
     rows = [
-        [f"{len(tests):,}", group.happened, group.action]
-        if group in (*PATCHED, *groups.EXCUSED, Group.UNTRIED, Group.NOT_REPRODUCED)
-        else [f"**{len(tests):,}**", f"**{group.happened}**", group.action]
-        for group, tests in grouped.items()
+        [f"**{len(tests):,}**", f"**{group.happened}**", group.action]
+        if group.needs_author
+        else [f"{len(tests):,}", group.happened, group.action]
+        for group, tests in groups.items()
     ]
-    return [
-        f"## {groups.headline(triage, grouped)}",
-        table("| Tests | What happened | What to do |\n|--:|---|---|", rows) if rows else "",
-        " ".join(map(prose, groups.caveats(triage))),
-    ]
+    return table("| Tests | What happened | What to do |\n|--:|---|---|", rows) if rows else ""
 
 
-def _how_to_apply(grouped: Groups, patch_url: str | None, all_inline: bool) -> list[str]:
-    if not any(group in grouped for group in PATCHED):
-        return []
-    if patch_url:
-        return [fence(f"curl -fsSL {shlex.quote(patch_url)} | git apply", "sh")]
-    if all_inline:
-        return ["Pass the patch below to `git apply` in the repository's root."]
-    note = "from `replay --output-dir`; too large to show whole"
-    return [f"In the repository's root, run `git apply {DEFAULT_PATCH}` ({note})."]
+def _sections(writer: Sections, groups: Groups, offer: PatchOffer) -> list[str]:
+    """The wrong code, which may be empty, and then the other sections in order."""
+    sections = {group: writer.of(group, tests) for group, tests in groups.items()}
+    for group in (*TO_DECIDE, Group.UNTRIED):
+        if group in sections and writer.detail.rows:
+            sections[group].shown.append(offer.outside_the_patch(group, writer.detail.names))
+    wrong = sections.pop(Group.WRONG, None)
+    words = _OPEN_WORDS - (wrong.words if wrong else 0)
+    opened: set[Group] = set()
+    for group in dict.fromkeys([*_OPENED_FIRST, *(g for g in sections if g.needs_author)]):
+        if group in sections and (sections[group].words <= words or not (opened or wrong)):
+            words -= sections[group].words
+            opened.add(group)
+    texts = [_opened_or_folded(section, group in opened) for group, section in sections.items()]
+    if edits := writer.repeated_edits():
+        before_the_patched = sum(group.needs_author for group in sections)
+        wanted = edits.words <= words and Group.UNCHECKED in sections
+        texts.insert(before_the_patched, _opened_or_folded(edits, wanted))
+    return [wrong.opened(heading=False) if wrong else "", *texts]
 
 
-def _body(triage: Triage, grouped: Groups, detail: Detail) -> list[str]:
-    parts = []
-    if errors := triage.build_errors:
-        shown = errors[: min(detail.rows, 5) or 1]
-        text = "\n".join(f"FAILED: {e.target[:300]}\n{e.message[:800]}" for e in shown)
-        parts.append(f"### Build errors ({len(errors):,})\n\n{fence(text, 'text')}")
-    sections = Sections(triage, detail)
-    parts += [sections.render(group, tests) for group, tests in grouped.items()]
-    regenerable = (*PATCHED, Group.UNTRIED)
-    tests = [test for group in regenerable for test in grouped.get(group, ())]
-    if commands := _commands(tests, detail):
-        lead = "From the repository's root, with your build in `build`:"
-        if any(group in grouped for group in PATCHED):
-            parts.append(details("Regenerate them yourself", f"{lead}\n\n{commands}"))
-        else:
-            parts.insert(bool(errors), _shown_or_folded(f"{lead}\n\n{commands}"))
-    return parts
+def _opened_or_folded(section: Section, opened: bool) -> str:
+    return section.opened() if opened else section.folded()
 
 
-def _shown_or_folded(text: str) -> str:
-    return text if text.count("\n") <= 15 else details("The command that regenerates them", text)
+def _build_errors(triage: Triage, detail: Detail) -> str:
+    if not triage.build_errors:
+        return ""
+    shown = triage.build_errors[: min(detail.rows, _BUILD_ERRORS) or 1]
+    text = "\n".join(f"FAILED: {error.target[:300]}\n{error.message[:800]}" for error in shown)
+    return f"### Build errors ({len(triage.build_errors):,})\n\n{fence(text, 'text')}"
 
 
-def _commands(tests: list[FailingTest], detail: Detail) -> str:
-    lines = []
-    for start, paths in groups.update_commands(tests)[: detail.rows]:
-        lines.append(" \\\n  ".join([start, *paths[: detail.names]]))
-        if len(paths) > detail.names:
-            lines.append(f"# and {count(len(paths) - detail.names, 'more file')}; for all of them:")
-            lines.append("triage-bot replay LOG --build build --apply")
-    return fence("\n".join(lines), "sh") if lines else ""
-
-
-def _diffs(grouped: Groups, room: int) -> tuple[list[str], bool]:
-    """Whole files' diffs, smallest first; and whether the default patch is all there."""
-    parts = []
-    complete = True
-    for group in (Group.HAND_EDITED, Group.MECHANICAL, Group.CHANGED, Group.SUSPICIOUS):
-        tests = grouped.get(group, [])
-        room -= 300 if tests else 0
-        shown = []
-        for test in sorted(tests, key=lambda test: len(test.fix.diff or "")):
-            diff = test.fix.diff or ""
-            # The fence may be as long as the diff's own backticks, twice.
-            size = len(diff.encode()) + 2 * diff.count("`")
-            # A diff that Markdown would alter, such as one with CRLF, would no longer apply.
-            if size <= room and printable(diff) == diff:
-                room -= size
-                shown.append(test)
-        complete &= group is Group.SUSPICIOUS or len(shown) == len(tests)
-        if shown:
-            part = "" if len(shown) == len(tests) else f"the smallest {len(shown):,} of "
-            name = PATCH_NAMES[group].removesuffix(".patch")
-            warning = "; apply only if intended" if group is Group.SUSPICIOUS else ""
-            summary = f"Patch, {name}: {part}{count(len(tests), 'test')}{warning}"
-            parts.append(details(summary, fence(join_diffs(shown), "diff")))
-    return parts, complete
-
-
-def _foot(triage: Triage, at: str, report_url: str | None) -> str:
-    folders = groups.folders(triage.tests)
-    platforms = sorted({platform for test in triage.tests for platform in test.platforms})
-    where = ", ".join(code(folder, 80) for folder in folders[:3])
-    where += f" and {count(len(folders) - 3, 'more folder')}" if len(folders) > 3 else ""
-    facts = [
-        f"Tests in {where}" if where else "Tests",
-        f" on {', '.join(code(platform, 40) for platform in platforms[:4])}" if platforms else "",
-        f"{at}.",
-        f" {triage.totals.passed:,} passed." if triage.totals.passed else "",
-        f" FileCheck errors: {kinds}." if (kinds := groups.kinds_line(triage)) else "",
-        f" {_COMPILERS[triage.compiler]}" if triage.tests else "",
-        f" [Whole report]({quote(report_url, safe=':/?=&%#')})" if report_url else "",
-    ]
-    return f"<sub>{''.join(facts).removeprefix('Tests.').strip()}</sub>"
+def _foot(triage: Triage, commit: str | None, url: str | None) -> str:
+    notes = [prose(note) for note in overview.footnote(triage, commit)]
+    notes += [link("Whole report", url)] if url else []
+    return f"<sub>{' '.join(notes)}</sub>" if notes else ""

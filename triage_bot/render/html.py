@@ -1,94 +1,84 @@
-"""One run as one page, which loads nothing and runs no script."""
+"""One run as one page. It tells the comment's story, with nothing left out."""
 
-from collections import Counter
 from collections.abc import Mapping
-from dataclasses import dataclass
-from itertools import product
 from types import MappingProxyType
 
-from triage_bot.model import Cause, Compiler, FailingTest, FixState, Triage
+from triage_bot.model import FailingTest, Triage
+from triage_bot.render import addresses, behaviour, evidence, overview
+from triage_bot.render.commands import APPLY, reproducer
+from triage_bot.render.groups import Group, Groups, by_cause, grouped, short_names
 from triage_bot.render.pages import environment
+from triage_bot.render.patches import DEFAULT_PATCH, PATCHES, patch_files
 
-# A browser stalls on more. The patch files hold every line.
-_DIFF_LINES = 400
-_PAGE_DIFF_LINES = 40_000
-_SHORTEST_DIFF = 12
-_CHECKS = 20
-_ALL = "all"
-
-# In the order in which they deserve a look.
-_VERDICTS = {
-    "suspicious": "Suspicious fix",
-    "withheld": "Fix withheld",
-    "still-fails": "Still fails",
-    "error": "Repair failed",
-    "not-reproduced": "Not reproduced",
-    "not-tried": "No fix tried",
-    "changed": "Output changed",
-    "verified": "Verified fix",
-    "mechanical": "Mechanical fix",
-    "pre-existing": "Already failing",
-    "flaky": "Flaky",
-}
-_COMPILERS = {
-    Compiler.NONE: "No compiler was at hand, so no fix was tried.",
-    Compiler.LOCAL: "Fixes were tried with a local build.",
-    Compiler.CI: "Fixes come from the pull request's own CI job, so they are its claim.",
-    Compiler.OPERATOR: "Fixes were tried with the operator's build of the tested commit.",
-}
-
-
-@dataclass(frozen=True)
-class _Entry:
-    test: FailingTest
-    kinds: tuple[str, ...]
-    verdict: str
-
-    @property
-    def filters(self) -> set[str]:
-        """The choices of both filters under which the test shows."""
-        return {f"{k}--{v}" for k, v in product((*self.kinds, _ALL), (self.verdict, _ALL))}
+# Characters of all diffs together. A browser stalls on much more.
+_DIFF_ROOM = 10_000_000
 
 
 def render_html(
-    triage: Triage, *, subject: str | None = None, links: Mapping[str, str] = MappingProxyType({})
+    triage: Triage,
+    *,
+    subject: str | None = None,
+    links: Mapping[str, str] = MappingProxyType({}),
+    patches_at: str | None = None,
 ) -> str:
-    """`subject` says which run this is. `links` maps labels to URLs, such as the patches'."""
-    entries = {test.name: _Entry(test, _kinds(test), _verdict(test)) for test in triage.tests}
-    grouped = {name for cause in triage.causes for name in cause.tests}
-    rest = Cause("Other failures", tuple(name for name in entries if name not in grouped))
-    groups = [
-        (cause, members, set().union(*(entry.filters for entry in members)))
-        for cause in (*triage.causes, rest)
-        if (members := [entries[name] for name in cause.tests if name in entries])
-    ]
-    verdicts = Counter(entry.verdict for entry in entries.values())
-    diffs = sum(bool(test.fix.diff) for test in triage.tests)
+    """`subject` says which run this is, and `links` maps labels to URLs.
+
+    `patches_at` goes before a patch file's name to make its URL. It is None if there are no files.
+    """
+    groups = grouped(triage)
+    files = patch_files(triage)
+    options = {
+        "group": [(group.word, group.happened) for group in groups],
+        "cause": [(n, f"{n}: {cause.title}") for n, cause in enumerate(triage.causes, 1)],
+        "kind": [(g.kind, overview.directive(g.kind)) for g in triage.by_kind if g.kind],
+    }
     return environment.get_template("run.html").render(
         triage=triage,
         subject=subject,
         links=links,
+        sections={group: by_cause(triage, tests) for group, tests in groups.items()},
         groups=groups,
-        shown=set().union(*(filters for _, _, filters in groups)),
-        kinds=dict(Counter(k for entry in entries.values() for k in entry.kinds).most_common()),
-        verdicts={verdict: verdicts[verdict] for verdict in _VERDICTS if verdicts[verdict]},
-        labels=_VERDICTS,
-        verified=sum(test.fix.state is FixState.VERIFIED for test in triage.tests),
-        excused=sum(test.excused for test in triage.tests),
-        compiler=_COMPILERS[triage.compiler],
-        diff_lines=min(_DIFF_LINES, max(_SHORTEST_DIFF, _PAGE_DIFF_LINES // max(diffs, 1))),
-        most_checks=_CHECKS,
+        short=short_names(triage.tests),
+        options=options,
+        patches={name: (PATCHES[name], _files_in(text)) for name, text in files.items()},
+        patches_at=patches_at,
+        default_patch=DEFAULT_PATCH,
+        apply=APPLY,
+        too_large=_past_the_room(groups),
+        kinds_of=_kinds,
+        searchable=_searchable,
+        reproducer=reproducer,
+        Group=Group,
+        addresses=addresses,
+        behaviour=behaviour,
+        evidence=evidence,
+        overview=overview,
     )
 
 
-def _kinds(test: FailingTest) -> tuple[str, ...]:
-    """The kinds of its failing checks; without any, the kind of failure."""
-    kinds = dict.fromkeys(check.kind.value for check in test.checks if check.kind)
-    return tuple(kinds) or (test.failure.value,)
+def _kinds(test: FailingTest) -> list[str]:
+    return list(dict.fromkeys(check.kind for check in test.checks if check.kind))
 
 
-def _verdict(test: FailingTest) -> str:
-    if test.excused:
-        return test.origin.value
-    verified = test.fix.state is FixState.VERIFIED
-    return (test.fix.review if verified and test.fix.review else test.fix.state).value
+def _searchable(test: FailingTest) -> str:
+    """Its name, and the functions that fail or change."""
+    functions = test.fix.semantics.functions if test.fix.semantics else ()
+    names = [test.name, *(check.function for check in test.checks), *(f.name for f in functions)]
+    return " ".join(dict.fromkeys(filter(None, names)))
+
+
+def _files_in(patch: str) -> int:
+    return f"\n{patch}".count("\ndiff --git ")
+
+
+def _past_the_room(groups: Groups) -> set[str]:
+    """The tests whose diffs are left out. Those that need the reader get the room first."""
+    room, left_out = _DIFF_ROOM, set()
+    for tests in groups.values():
+        for test in tests:
+            needed = len(test.fix.diff or "") + len(test.fix.hunks or "")
+            if needed > room:
+                left_out.add(test.name)
+            else:
+                room -= needed
+    return left_out

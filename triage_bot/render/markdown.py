@@ -1,29 +1,39 @@
 """Markdown in which a pull request's text stays text: no markup, no mention, no link."""
 
-from itertools import groupby
+from collections.abc import Iterator
+from urllib.parse import quote
 
 import regex
 
+from triage_bot.render.text import clipped, printable
+
+__all__ = [
+    "code",
+    "details",
+    "excerpt_fence",
+    "fence",
+    "link",
+    "printable",
+    "prose",
+    "size",
+    "table",
+]
+
+_LONGEST_URL = 500  # a test's name is in it, and must not use up the comment
 _BACKTICKS = regex.compile(r"`++")
-_UNPRINTABLE = regex.compile(r"[\p{Cc}\p{Cf}\p{Cs}\p{Zl}\p{Zp}--[\n\t]]", regex.V1)
-# Words that GitHub leaves alone. It links GH-12 and anything that may be a commit.
+# Words that GitHub leaves alone, such as `(fewer`, `RISC-V`, `AArch64`, `1,200` and `45%`.
+# It links GH-12 and anything that may be a commit.
 _PLAIN_WORD = regex.compile(
-    r"(?![(]?[\da-fA-F]{7})\(?(?:[A-Za-z]++(?:['-][a-z]++)*+|\d{1,3}(?:,\d{3})*+|\d{4,6}|[→…])"
-    r"[,.:;)]{0,2}"
+    r"(?![(]?[\da-fA-F]{7})\(?"
+    r"(?:x86-64|[A-Z][A-Za-z]++\d{1,2}+|[A-Za-z]++(?:['-][A-Za-z]++)*+"
+    r"|[+−]?\d{1,3}(?:,\d{3})*+%?|\d{4,6}|[→…])[,.:;)]{0,2}"
 )
-_QUOTED = regex.compile(r"`([^`]++)`([,.:;]?)")
-# What we quoted, an arrow, or the words up to one of those or to a colon.
-_CLAUSE = regex.compile(r"`[^`]++`[,.:;]?(?!\S)|→(?!\S)|\S++(?:(?<![:;]) (?![`→])\S++)*+")
-_INSTRUCTION = regex.compile(r"(?<!\w)[%$]\w|\[\[|\{\{|^\.\w++ ")
-
-
-def printable(text: str) -> str:
-    # LLVM's advisor edits the first comment that holds its marker, whoever wrote it.
-    return _UNPRINTABLE.sub("\ufffd", text).replace("<!--", "<!-\u2010")
-
-
-def clipped(text: str, limit: int) -> str:
-    return text if len(text) <= limit else f"{text[: limit - 1]}…"
+# Quoted code with the punctuation around it: (`f32 = fsin`),
+_QUOTED = regex.compile(r"(\(?)`([^`]++)`([,.:;)]{0,2})")
+# Quoted code, an arrow, or the words up to one of those or to a colon or semicolon.
+_CLAUSE = regex.compile(r"\(?`[^`]++`[,.:;)]{0,2}(?!\S)|→(?!\S)|\S++(?:(?<![:;]) (?!\(?`|→)\S++)*+")
+# Shows a clause to be code throughout: `%r1`, `[[X]]`, `{{.*}}`, ` = `, `[param1]`, `.reg .b32`
+_INSTRUCTION = regex.compile(r"(?<!\w)[%$]\w|\[\[|\{\{| [=<>+*|&]++ | [\[<{]|^\.\w++ ")
 
 
 def _ticks(text: str, least: int) -> str:
@@ -39,22 +49,49 @@ def code(text: str, limit: int = 300) -> str:
 
 def prose(text: str, limit: int = 300) -> str:
     """A sentence that mixes our words with theirs: all but plain words go in code spans."""
-    text = clipped(text, limit)
-    parts = []
-    for piece in _CLAUSE.findall(" ".join(text.split())):
-        if quoted := _QUOTED.fullmatch(piece):
-            parts.append(code(quoted[1]) + quoted[2])
-        elif _INSTRUCTION.search(piece):
-            parts.append(_span(piece))
+    parts: list[str] = []
+    # Cut by clause, since a cut inside quoted code would lose its closing backtick.
+    for clause in _CLAUSE.findall(" ".join(text[: 8 * limit].split())):
+        if limit < 2:
+            parts.append("…")
+            break
+        if quoted := _QUOTED.fullmatch(clause):
+            parts.append(quoted[1] + code(quoted[2], limit) + quoted[3])
+        elif _INSTRUCTION.search(clause):
+            parts.append(_span(clipped(clause, limit)))
         else:
-            runs = groupby(piece.split(), lambda word: bool(_PLAIN_WORD.fullmatch(word)))
-            parts += [" ".join(run) if plain else _span(" ".join(run)) for plain, run in runs]
+            parts += _words(clipped(clause, limit))
+        limit -= len(clause) + 1
     return " ".join(parts)
+
+
+def _words(clause: str) -> Iterator[str]:
+    """Plain words as they are. A span lasts until its brackets and quotes are closed."""
+    span: list[str] = []
+    opened = quotes = 0
+    for word in clause.split():
+        if _PLAIN_WORD.fullmatch(word) and opened <= 0 and quotes % 2 == 0:
+            if span:
+                yield _span(" ".join(span))
+            yield word
+            span, opened = [], 0
+        else:
+            span.append(word)
+            opened += sum(map(word.count, "([{")) - sum(map(word.count, ")]}"))
+            quotes += word.count("'") + word.count('"')
+    if span:
+        yield _span(" ".join(span))
 
 
 def _span(text: str) -> str:
     word = text.rstrip(",:;!") or text
     return code(word) + text[len(word) : len(word) + 1]
+
+
+def link(markdown: str, url: str | None) -> str:
+    if not url or len(url) > _LONGEST_URL:
+        return markdown
+    return f"[{markdown}]({quote(url, safe=':/?=&%#', errors='replace')})"
 
 
 def _in_table(markdown: str) -> str:
@@ -74,3 +111,13 @@ def fence(text: str, language: str = "") -> str:
 def details(summary_html: str, body: str) -> str:
     """Markdown has no effect in the summary, so it must hold our own words only."""
     return f"<details><summary>{summary_html}</summary>\n\n{body}\n\n</details>"
+
+
+def size(*paragraphs: str) -> int:
+    """In bytes, with the blank lines between them."""
+    return sum(len(paragraph.encode()) + 2 for paragraph in paragraphs)
+
+
+def excerpt_fence(lines: str) -> str:
+    """Coloured as a diff. Only a block that `git apply` takes is marked `diff` itself."""
+    return fence(lines, "udiff")

@@ -1,22 +1,35 @@
-"""The verified fixes as patch files."""
+"""The fixes that pass lit, as patch files. None of them holds wrong code."""
 
 from triage_bot.model import Triage, join_diffs
-from triage_bot.render.groups import PATCHED, Group, grouped
+from triage_bot.render.groups import TO_DECIDE, Group, grouped, tests_in
 
 DEFAULT_PATCH = "fixes.patch"
-PATCH_NAMES = {
-    Group.MECHANICAL: "mechanical.patch",
-    Group.HAND_EDITED: "hand-written.patch",
-    Group.CHANGED: "changed.patch",
-    Group.SUSPICIOUS: "suspicious.patch",
+SUSPICIOUS_PATCH = "suspicious.patch"
+_PARTS = {
+    "changed.patch": (Group.UNCHECKED, Group.CHECKED),
+    "hand-written.patch": (Group.HAND_EDITED,),
+    "mechanical.patch": (Group.MECHANICAL,),
+}
+# Every file that a triage can have, and what it holds.
+PATCHES = {
+    DEFAULT_PATCH: "the patch: every fix that passes lit and is not suspicious",
+    "changed.patch": "its regenerated tests whose code changed",
+    "hand-written.patch": "its edits to hand-written checks",
+    "mechanical.patch": "its tests in which only names, declarations or order changed",
+    SUSPICIOUS_PATCH: "fixes that are not in the patch; apply one only if its change is intended",
 }
 
 
 def patch_files(triage: Triage) -> dict[str, str]:
     """The default patch, its parts where it has several, and the suspicious fixes."""
     groups = grouped(triage)
-    parts = [group for group in PATCHED if group in groups]
-    files = {DEFAULT_PATCH: triage.patch()}
-    for group in (*(parts if len(parts) > 1 else ()), Group.SUSPICIOUS):
-        files[PATCH_NAMES[group]] = join_diffs(groups.get(group, ()))
+    parts = {name: join_diffs(tests_in(groups, *held)) for name, held in _PARTS.items()}
+    files = {
+        DEFAULT_PATCH: triage.patch(),
+        **(parts if sum(map(bool, parts.values())) > 1 else {}),
+        SUSPICIOUS_PATCH: join_diffs(tests_in(groups, *TO_DECIDE)),
+    }
     return {name: text for name, text in files.items() if text}
+
+
+PATCH_NAMES = {name: name for name in PATCHES}

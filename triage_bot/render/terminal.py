@@ -1,81 +1,165 @@
-"""The report for a terminal. click drops the colours where there is none."""
+"""A triage for a terminal. It ends with what needs the reader, and the next command."""
 
+import shlex
 from collections.abc import Iterator
-
-from click import style
+from dataclasses import dataclass
+from functools import cached_property
 
 from triage_bot.model import Compiler, FailingTest, Triage
-from triage_bot.render import groups
-from triage_bot.render.groups import Group, count
-from triage_bot.render.markdown import clipped, printable
+from triage_bot.render import evidence, overview
+from triage_bot.render.commands import update_commands, with_build
+from triage_bot.render.groups import (
+    EXCUSED,
+    PATCHED,
+    TO_DECIDE,
+    TOOL_FAILURES,
+    CauseTests,
+    Group,
+    Groups,
+    by_cause,
+    count,
+    grouped,
+    short_names,
+    tests_in,
+)
+from triage_bot.render.terminal_lines import command, diff_lines, heading, line, wrapped
+from triage_bot.render.text import printable
 
 _CHECKS_SHOWN = 3
-_WIDTH = 160
-_COLOURS = {"-": "red", "+": "green"}
+_EDITS_SHOWN = 5
+_NAMED_AT_THE_END = 3
 
 
-def render_terminal(triage: Triage) -> str:
-    grouped = groups.grouped(triage)
-    lines = [style(groups.headline(triage, grouped), bold=True)]
-    if triage.totals.passed is not None:
-        lines.append(f"{triage.totals.passed:,} passed, {triage.totals.skipped or 0:,} skipped")
-    if kinds := groups.kinds_line(triage):
-        lines.append(f"FileCheck errors: {kinds}")
-    for error in triage.build_errors:
-        lines += ["", _line(f"Build error: {error.target}", colour="red")]
-        lines += [_line(text, 2) for text in error.message.split("\n")]
-    for group, tests in grouped.items():
-        colour = "green" if group in groups.PATCHED else None if group in groups.EXCUSED else "red"
-        lines += ["", style(f"{group.happened} ({len(tests):,})", fg=colour, bold=True)]
-        for cause, members in groups.by_cause(triage, tests):
-            lines.append(_line(f"{cause.title} ({count(len(members), 'test')})", 2, "cyan"))
-            if cause.command:
-                lines.append(printable(f"    $ {cause.command}"))
-            elif cause.example and group is Group.CHANGED:
-                lines += [_difference(text, 6) for text in cause.example.split("\n")]
-            for test in members:
-                lines += _test(test, group)
-    if commands := groups.update_commands(grouped.get(Group.UNTRIED, ())):
-        lines += ["", style("To regenerate, from the repository's root:", bold=True)]
-        lines += [printable(" \\\n    ".join([f"  {start}", *paths])) for start, paths in commands]
-    if grouped:
-        lines += ["", style("What to do", bold=True)]
-        lines += [f"{len(t):>6,}  {g.happened}: {g.action.lower()}" for g, t in grouped.items()]
-    notes = groups.caveats(triage)
-    if Group.UNTRIED in grouped and triage.compiler is Compiler.NONE:
-        notes.append(
-            "Not verified: FileCheck reports one error per block, so the lines above are no "
-            "complete fix.\nPass --build DIR for a verified patch."
-        )
-    return "\n".join([*lines, *(["", *map(printable, notes)] if notes else [])]) + "\n"
+def render_terminal(
+    triage: Triage, *, build: str = "build", saved: bool = False, applied: bool = False
+) -> str:
+    """`saved`: `show` and `apply` will find this triage. `applied`: its patch is in the tree."""
+    report = _Report(triage, grouped(triage), build)
+    blocks = [report.head(), *report.sections(), report.edits(), report.regenerate()]
+    blocks += [report.caveats(), report.what_to_do(), report.next_commands(saved, applied)]
+    return "\n\n".join(filter(None, ("\n".join(block) for block in blocks))) + "\n"
 
 
-def _line(text: str, indent: int = 0, colour: str | None = None) -> str:
-    """Control characters in a log could rewrite the screen."""
-    text = clipped(printable(text).replace("\n", " "), _WIDTH)
-    return " " * indent + (style(text, fg=colour) if colour else text)
+def colour_of(group: Group) -> str | None:
+    return "green" if group in PATCHED else None if group in EXCUSED else "red"
 
 
-def _difference(text: str, indent: int) -> str:
-    return _line(text, indent, _COLOURS.get(text[:1]))
+def title_line(part: CauseTests) -> str:
+    """The number is the one that `show` and `apply --only` take."""
+    number = f"[{part.number}] " if part.number else ""
+    return f"{number}{evidence.title(part)} ({count(len(part.tests), 'test')})"
 
 
-def _test(test: FailingTest, group: Group) -> Iterator[str]:
-    counts = test.fix.instructions
-    suffix = f" [{', '.join(test.platforms)}]" if test.platforms else ""
-    if counts and counts.before != counts.after:
-        suffix += f" ({counts.before:,} → {counts.after:,} instructions)"
-    if test.fix.base_churn:
-        suffix += f" ({count(test.fix.base_churn, 'line')} also change at base)"
-    yield _line(test.name + suffix, 4)
-    if test.excused:
-        yield _line(test.origin_evidence or "", 6)
-        return
-    if group not in (Group.MECHANICAL, Group.CHANGED):
-        yield from (_line(reason, 6, "yellow") for reason in test.fix.reasons)
-    if group in (Group.UNTRIED, Group.UNREPAIRED, Group.BAD_CHECK, Group.WITHHELD):
-        yield from (_line(f"More than renumbering: {hint}", 6, "yellow") for hint in test.hints)
-        for check in test.checks[:_CHECKS_SHOWN]:
-            yield from (_difference(text, 6) for text in groups.difference(check))
-        if len(test.checks) > _CHECKS_SHOWN:
-            yield _line(f"and {count(len(test.checks) - _CHECKS_SHOWN, 'more error')}", 6)
+@dataclass(frozen=True)
+class _Report:
+    triage: Triage
+    groups: Groups
+    build: str
+
+    @cached_property
+    def _short(self) -> dict[str, str]:
+        return short_names(self.triage.tests)
+
+    def head(self) -> Iterator[str]:
+        yield heading(overview.headline(self.triage))
+        yield from wrapped(" ".join(overview.footnote(self.triage)))
+        for error in self.triage.build_errors:
+            yield from ["", line(f"Build error: {error.target}", colour="red")]
+            yield from (line(text, 2) for text in error.message.split("\n"))
+
+    def sections(self) -> Iterator[list[str]]:
+        for group, tests in self.groups.items():
+            lines = [heading(f"{group.happened} ({len(tests):,})", colour_of(group))]
+            for part in by_cause(self.triage, tests):
+                lines += self._cause(part, group)
+            yield lines
+
+    def _cause(self, part: CauseTests, group: Group) -> Iterator[str]:
+        title = line(title_line(part), 2, "cyan")
+        if group in PATCHED:
+            short = [self._short[test.name] for test in part.tests]
+            if len(short) <= 2:
+                yield f"{title}: {line(', '.join(short))}"
+            else:
+                yield from [title, *wrapped(", ".join(short), 6)]
+            return
+        yield title
+        for test in part.tests:
+            yield from self._test(test, group)
+        if part.cause.command and group in TOOL_FAILURES:
+            yield command(part.cause.command, self.build, 4)
+        if part.cause.reduced and group is Group.CRASH:
+            length = count(part.cause.reduced.text.strip("\n").count("\n") + 1, "line")
+            yield line(f"Reduced to {length}: triage-bot show {part.number}", 4)
+
+    def _test(self, test: FailingTest, group: Group) -> Iterator[str]:
+        platforms = f" [{', '.join(test.platforms)}]" if test.platforms else ""
+        yield line(test.name + platforms, 4)
+        wrong = group in (Group.WRONG, Group.WRONG_BEFORE)
+        yield from (line(reason, 6, "yellow", whole=wrong) for reason in evidence.reasons(test))
+        if group in EXCUSED:
+            return
+        if wrong and (again := evidence.see_again(test)):
+            yield command(again, self.build, 6)
+        if not wrong:
+            yield from (line(note, 6) for note in evidence.notes(test))
+        if group in (Group.UNTRIED, Group.UNREPAIRED, Group.ERROR, Group.BAD_CHECK):
+            # Where a repair was tried, its reason already says where to look.
+            checks = test.checks[: 1 if test.fix.reasons else _CHECKS_SHOWN]
+            for check in checks:
+                yield from diff_lines("\n".join(evidence.difference(check)), 6)
+            if rest := len(test.checks) - len(checks):
+                yield line(f"and {count(rest, 'more error')}", 6)
+
+    def edits(self) -> Iterator[str]:
+        if edits := overview.edits_by_weight(self.triage.edits):
+            yield heading(f"Repeated edits ({len(edits):,})")
+            yield from (
+                line(f"{e.title}: {overview.edit_extent(e)}", 2) for e in edits[:_EDITS_SHOWN]
+            )
+
+    def regenerate(self) -> Iterator[str]:
+        if commands := update_commands(self.groups.get(Group.UNTRIED, ())):
+            yield heading("To regenerate, from the repository's root:")
+        for start, paths in commands:
+            yield printable(" \\\n    ".join([f"  {with_build(start, self.build)}", *paths]))
+
+    def caveats(self) -> Iterator[str]:
+        yield from (line(note, whole=True) for note in overview.caveats(self.triage))
+        if Group.UNTRIED in self.groups and self.triage.compiler is Compiler.NONE:
+            yield "FileCheck reports one error per block, so the lines above are no complete fix."
+            yield "Pass --build DIR for a patch that lit has passed."
+
+    def what_to_do(self) -> Iterator[str]:
+        if self.groups:
+            yield heading(overview.headline(self.triage))
+        for group, tests in self.groups.items():
+            action = group.action[0].lower() + group.action[1:]
+            colour = colour_of(group) if group.needs_author else None
+            yield line(f"{len(tests):>5,}  {group.happened}: {action}", colour=colour)
+            if group.needs_author:
+                shown = ", ".join(self._short[test.name] for test in tests[:_NAMED_AT_THE_END])
+                rest = len(tests) - _NAMED_AT_THE_END
+                yield line(shown + (f" and {rest:,} more" if rest > 0 else ""), 9)
+
+    def next_commands(self, saved: bool, applied: bool) -> Iterator[str]:
+        if not saved:
+            return
+        steps = {}
+        if urgent := next((g for g in self.groups if g.needs_author), None):
+            steps[f"show {urgent.word}"] = "evidence and diffs; also by test or [cause]"
+        for group in (*TO_DECIDE, Group.UNCHECKED, Group.HAND_EDITED):
+            if group in self.groups:
+                steps.setdefault(f"show {group.word}", "diffs to read")
+        if undecided := tests_in(self.groups, *TO_DECIDE):
+            test = shlex.quote(self._short[undecided[0].name])
+            steps[f"apply --only {test}"] = "take one, if it is intended"
+        if applied:
+            steps["apply --undo"] = "take the patch back"
+        elif patched := tests_in(self.groups, *PATCHED):
+            steps["apply"] = f"apply the patch to {count(len(patched), 'test')}"
+        if steps:
+            yield heading("Next")
+        width = min(24, max(map(len, steps), default=0))
+        for step, effect in steps.items():
+            yield line(f"triage-bot {step:{width}}  # {effect}", 2, whole=True)

@@ -10,6 +10,7 @@ from prometheus_client import CONTENT_TYPE_PLAIN_0_0_4
 
 from triage_bot.model import Triage
 from triage_bot.render.html import render_html
+from triage_bot.render.pages import POLICY
 from triage_bot.render.patches import patch_files
 from triage_bot.service.analysis import stored_run
 from triage_bot.service.metrics import Metrics
@@ -18,10 +19,8 @@ from triage_bot.storage.records import Run
 from triage_bot.storage.summaries import summary_days, summary_page
 from triage_bot.storage.workers import list_workers
 
-# The pages hold a pull request's text. Should escaping fail, it can still load and run nothing.
 _HEADERS = {
-    "Content-Security-Policy": "default-src 'none'; style-src 'unsafe-inline'; "
-    "base-uri 'none'; form-action 'none'; frame-ancestors 'none'",
+    "Content-Security-Policy": f"{POLICY}; frame-ancestors 'none'",
     "X-Content-Type-Options": "nosniff",
     "Referrer-Policy": "no-referrer",
 }
@@ -55,9 +54,8 @@ class Pages:
         record, triage = self._stored(run)
         where = f"#{record.pr}" if record.pr else f" {record.branch}"
         subject = f"{record.repository}{where} at {record.commit[:12]}".strip()
-        links = {name: f"{record.id}/{name}" for name in patch_files(triage)}
-        links |= {"CI run": record.url} if record.url else {}
-        return _html(render_html(triage, subject=subject, links=links))
+        links = {"CI run": record.url} if record.url else {}
+        return _html(render_html(triage, subject=subject, links=links, patches_at=f"{record.id}/"))
 
     def _patch(self, run: str, name: str) -> web.Response:
         patch = patch_files(self._stored(run)[1]).get(name)

@@ -1,0 +1,98 @@
+"""The outputs of `triage-bot review`."""
+
+from dataclasses import replace
+
+import pytest
+from click import unstyle
+
+from tests.render.examples import REVIEW, WRONG, appended
+from tests.render.test_comment import Page, unfolded
+from triage_bot.diff_review import DiffReview
+from triage_bot.model import Behaviour, Semantics
+from triage_bot.render.review_comment import render_review_comment
+from triage_bot.render.review_html import render_review_html
+from triage_bot.render.review_summary import headline, worth_a_comment
+from triage_bot.render.review_terminal import render_review_terminal
+from triage_bot.render.side_by_side import difference
+
+SOURCE = "https://github.invalid/o/r/blob/abc"
+RANKED = [
+    "6 tests change: wrong code in 1, lost coverage in 2, worse code in 1",
+    "wrong.ll:7",
+    "the IR gives `i32 6`",
+    "lost.ll:12",
+    "worse.ll:30",
+    "1,049 → 1,055 (+6)",
+    "29 → 44 (+15)",
+    "11 → 2 (−9)",
+    "1,131 lines in 1 test",
+    "100 changed lines: 78 only renamed or reordered, 10 in repeated edits, 12 left to read.",
+]
+
+
+@pytest.mark.parametrize(
+    "text", [unfolded(render_review_comment(REVIEW)), unstyle(render_review_terminal(REVIEW))],
+    ids=["comment", "terminal"],
+)  # fmt: skip
+def test_findings_are_ranked_with_file_and_line(text):
+    places = [text.index(part) for part in RANKED]
+    assert places == sorted(places)
+
+
+def test_the_comment_links_to_lines_that_exist():
+    comment = render_review_comment(REVIEW, source_url=SOURCE)
+    assert f"{SOURCE}/llvm/test/A/lost.ll#L12" in Page(comment).links
+    assert not any("gone.ll" in link for link in Page(comment).links)
+    assert "`llvm/test/A/huge.ll`: it is too large" in comment
+
+
+def test_only_this_changes_faults_are_worth_a_comment():
+    worth = [worth_a_comment(DiffReview((test,))) for test in REVIEW.tests]
+    assert worth == [True, True, True, True, False, False]
+    old = Semantics(Behaviour.WRONG, (replace(WRONG, old_code_too=True),))
+    review = DiffReview((replace(REVIEW.tests[0], semantics=old),))
+    assert not worth_a_comment(review)
+    assert "The old code is wrong there too" in render_review_comment(review)
+
+
+def test_a_quiet_review_claims_no_more_than_was_checked():
+    assert "was not checked" in render_review_comment(DiffReview(REVIEW.tests[4:]))
+    assert headline(DiffReview(unread=REVIEW.unread)) == "1 changed test could not be read"
+
+
+def test_a_huge_review_fits():
+    tests = tuple(test for n in range(500) for test in appended(REVIEW, str(n)).tests)
+    comment = render_review_comment(DiffReview(tests), source_url=SOURCE, max_bytes=20_000)
+    assert len(comment.encode()) <= 20_000
+    assert "Worse code (500)" in comment
+
+
+def test_the_page_shows_old_and_new_side_by_side_with_noise_folded(visit):
+    page = visit(render_review_html(REVIEW, source_url=SOURCE), "#wrong.ll")
+    functions = page.locator(".test[open] .function")
+    assert functions.locator("p b").all_inner_texts() == ["f", "e"]  # the wrong one first
+    cells = functions.first.locator(".sides > span:visible")
+    assert cells.all_inner_texts() == [
+        "same 5", "same 5", "addl %esi, %eax", "subl %esi, %eax", "", "retq",
+    ]  # fmt: skip
+    old, new = cells.nth(2).bounding_box(), cells.nth(3).bounding_box()
+    assert (old["y"], round(old["x"] + old["width"])) == (new["y"], round(new["x"]))
+    functions.first.locator("text=5 lines").click()
+    assert cells.count() == 16
+    page.select_option("[name=group]", "lost")
+    assert page.locator(".test:visible > summary > code").all_inner_texts() == [
+        "lost.ll",
+        "gone.ll",
+    ]
+
+
+@pytest.mark.parametrize(
+    ("line", "other", "parts"),
+    [
+        ("add nsw i32 %a", "add i32 %a", ("add ", "nsw ", "i32 %a")),
+        ("add i32 %a", "add nsw i32 %a", ("add ", "", "i32 %a")),
+        ("ret", "br", ("ret", "", "")),
+    ],
+)
+def test_the_words_that_differ_are_marked(line, other, parts):
+    assert difference(line, other) == parts

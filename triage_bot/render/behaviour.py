@@ -1,0 +1,122 @@
+"""The behaviour check's results in words. No word is stronger than what was shown."""
+
+from collections import Counter
+from collections.abc import Iterable
+
+from triage_bot.model import Behaviour, FunctionBehaviour, Method, Semantics
+from triage_bot.render.groups import count
+from triage_bot.render.text import listed, quoted
+
+# Weakest first. A function that several RUN lines compile has the weakest of its results.
+_OUTCOMES = ("wrong", "wrong before this change too", "unchecked", "tested", "proved", "renamed")
+_IN_A_TALLY = {"tested": "tested on sample inputs", "renamed": "only renamed or reordered"}
+_METHODS = {
+    Method.INTERPRETER: "in the interpreter",
+    Method.ALIVE2: "by Alive2",
+    Method.NATIVE: "natively",
+    Method.QEMU: "under qemu",
+    Method.PTX: "in the PTX interpreter",
+}
+_VALUE_WIDTH = 300
+
+
+def _outcome(function: FunctionBehaviour) -> str:
+    if function.status is Behaviour.WRONG and function.old_code_too:
+        return "wrong before this change too"
+    if function.status is Behaviour.PROVED and function.by is Method.RENAMING:
+        return "renamed"
+    return function.status.value if function.status in _OUTCOMES else "unchecked"
+
+
+def weakest(semantics: Semantics | None) -> list[FunctionBehaviour]:
+    """Each function once, under the RUN line for which least was shown; the weakest first."""
+    functions = semantics.functions if semantics else ()
+    by_name: dict[str, FunctionBehaviour] = {}
+    for function in sorted(functions, key=lambda f: _OUTCOMES.index(_outcome(f))):
+        by_name.setdefault(function.name, function)
+    return list(by_name.values())
+
+
+def newly_wrong(semantics: Semantics | None) -> list[FunctionBehaviour]:
+    return [function for function in weakest(semantics) if _outcome(function) == "wrong"]
+
+
+def wrong_before(semantics: Semantics | None) -> list[FunctionBehaviour]:
+    return [f for f in weakest(semantics) if f.status is Behaviour.WRONG and f.old_code_too]
+
+
+def unchecked(semantics: Semantics | None) -> list[FunctionBehaviour]:
+    return [function for function in weakest(semantics) if _outcome(function) == "unchecked"]
+
+
+def tally(tests: Iterable[Semantics | None]) -> str | None:
+    """None if no function was looked at."""
+    outcomes = Counter(_outcome(f) for semantics in tests for f in weakest(semantics))
+    if not outcomes:
+        return None
+    parts = [f"{outcomes[o]:,} {_IN_A_TALLY.get(o, o)}" for o in _OUTCOMES if outcomes[o]]
+    return (
+        f"{count(outcomes.total(), 'changed function')}, held against the IR: {', '.join(parts)}."
+    )
+
+
+def why_unchecked(semantics: Semantics | None) -> str | None:
+    """The commonest reason."""
+    functions = unchecked(semantics)
+    if not functions:
+        return None
+    reason = Counter(function.reason for function in functions).most_common(1)[0][0]
+    names = [function.name for function in functions if function.reason == reason]
+    others = len(functions) - len(names)
+    because = f" ({reason})" if reason else ""
+    more = f"; {others:,} more for other reasons" if others else ""
+    return f"unchecked: {listed(names, 2)}{because}{more}"
+
+
+def counterexample(function: FunctionBehaviour) -> str:
+    """`@f(i16 2)`: the IR gives `i32 6`, the new x86-64 code gives `i32 0` (RUN at line 2)."""
+    code = f"the new {function.target} code" if function.target else "the new code"
+    where = f"(RUN at line {function.run_line})."
+    before = " The old code is wrong there too." if function.old_code_too else ""
+    if not (example := function.counterexample):
+        why = function.reason or f"{code} does not compute what the IR says"
+        return f"{quoted(f'@{function.name}')}: {why} {where}{before}"
+    call, expected, actual = (
+        quoted(text, _VALUE_WIDTH)
+        for text in (
+            f"@{function.name}({', '.join(example.arguments)})",
+            example.expected,
+            example.actual,
+        )
+    )
+    return f"{call}: the IR gives {expected}, {code} gives {actual} {where}{before}"
+
+
+def first_counterexample(functions: list[FunctionBehaviour]) -> str:
+    """The first in full, and the others by name."""
+    others = [f"@{function.name}" for function in functions[1:]]
+    return counterexample(functions[0]) + (f" Also wrong: {listed(others, 3)}." if others else "")
+
+
+def results(semantics: Semantics | None) -> list[str]:
+    """Each counterexample, and then the other functions by what was shown of them."""
+    functions = weakest(semantics)
+    alike: dict[str, list[str]] = {}
+    for function in functions:
+        if function.status is not Behaviour.WRONG:
+            alike.setdefault(result(function), []).append(function.name)
+    wrong = [counterexample(f) for f in functions if f.status is Behaviour.WRONG]
+    return wrong + [f"{said}: {listed(names, 8)}" for said, names in alike.items()]
+
+
+def result(function: FunctionBehaviour) -> str:
+    """tested under qemu on 24 inputs"""
+    outcome = _outcome(function)
+    if outcome == "unchecked" and function.reason:
+        return f"unchecked ({function.reason})"
+    if outcome not in ("tested", "proved"):
+        return _IN_A_TALLY.get(outcome, outcome)
+    how = _METHODS.get(function.by) if function.by else None
+    tried = outcome == "tested" and function.inputs
+    inputs = f"on {count(function.inputs, 'input')}" if tried else None
+    return " ".join(filter(None, (outcome, how, inputs)))

@@ -1,0 +1,258 @@
+"""The comment's section for each group of tests, at a chosen level of detail."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+from functools import cached_property
+
+from triage_bot.model import FailingTest, Triage
+from triage_bot.render import behaviour, evidence, overview
+from triage_bot.render.addresses import address_of_cause, address_of_test
+from triage_bot.render.commands import reproducer
+from triage_bot.render.excerpts import excerpt
+from triage_bot.render.groups import (
+    PATCHED,
+    TO_DECIDE,
+    TOOL_FAILURES,
+    CauseTests,
+    Group,
+    by_cause,
+    count,
+    short_names,
+)
+from triage_bot.render.markdown import code, details, excerpt_fence, fence, link, prose, table
+from triage_bot.render.text import clipped, listed
+
+_OPEN_ROWS = 5  # a longer table is folded
+_OPEN_NAMES = 6
+_EXCERPT_LINES = 6
+_WIDTH = 200
+_COUNTEREXAMPLE_WIDTH = 1200
+_COMMAND_WIDTH = 2000
+_REPRODUCER_WIDTH = 4000
+
+
+@dataclass(frozen=True)
+class Detail:
+    featured: int  # tests or causes that get a paragraph and a code block of their own
+    rows: int  # in a table
+    names: int  # in a row
+
+
+@dataclass(frozen=True)
+class Section:
+    title: str
+    shown: list[str] = field(default_factory=list)  # paragraphs
+    more: list[tuple[str, str]] = field(default_factory=list)  # each folded under its summary
+
+    @property
+    def words(self) -> int:
+        visible = (text.partition("</summary>")[0] for text in self.shown)
+        return sum(word != "|" for text in visible for word in text.split())
+
+    def opened(self, *, heading: bool = True) -> str:
+        head = [f"### {self.title}"] if heading else []
+        folded = [details(summary, text) for summary, text in self.more]
+        return "\n\n".join(filter(None, [*head, *self.shown, *folded]))
+
+    def folded(self) -> str:
+        parts = [*self.shown, *(text for _, text in self.more)]
+        return details(f"<b>{self.title}</b>", "\n\n".join(filter(None, parts)))
+
+
+@dataclass(frozen=True)
+class Sections:
+    triage: Triage
+    detail: Detail
+    page_url: str | None
+
+    @cached_property
+    def _short(self) -> dict[str, str]:
+        return short_names(self.triage.tests)
+
+    def of(self, group: Group, tests: list[FailingTest]) -> Section:
+        section = Section(f"{group.happened} ({len(tests):,})")
+        if group is Group.WRONG:
+            self._wrong(section, tests)
+        elif group is Group.CRASH:
+            self._crashes(section, tests)
+        elif group in TO_DECIDE:
+            self._to_decide(section, tests)
+        elif group is Group.UNCHECKED:
+            self._unchecked(section, tests)
+        elif group in (*TOOL_FAILURES, Group.UNTRIED, Group.CHECKED, Group.MECHANICAL):
+            self._causes(section, by_cause(self.triage, tests))
+        else:
+            self._each(section, tests)
+        if group in TOOL_FAILURES and group is not Group.CRASH:
+            parts = by_cause(self.triage, tests)
+            self._commands(section, [p.cause.command or p.tests[0].reproduce for p in parts])
+        if group in (Group.UNTRIED, Group.UNREPAIRED, Group.ERROR):
+            self._differences(section, tests)
+        section.shown.extend(self._notes(group, tests))
+        return section
+
+    def repeated_edits(self) -> Section | None:
+        edits = overview.edits_by_weight(self.triage.edits)
+        if not edits or not self.detail.rows:
+            return None
+        section = Section(f"Repeated edits, left out of the excerpts ({len(edits):,})")
+        top = edits[: self.detail.featured or 1]
+        section.shown.append(
+            "\n".join(f"- {overview.edit_extent(e)}: {prose(e.title, _WIDTH)}" for e in top)
+        )
+        examples = [
+            _clipped_lines(
+                f"@@ {edit.title}: {overview.edit_extent(edit)} @@\n{edit.example or ''}"
+            )
+            for edit in edits[: min(self.detail.rows, 12)]
+        ]
+        section.more.append(("Examples", excerpt_fence("\n".join(examples))))
+        return section
+
+    def _wrong(self, section: Section, tests: list[FailingTest]) -> None:
+        featured = self.detail.featured or 1
+        for test in tests[:featured]:
+            section.shown.append(f"{self._names([test])}, {self._evidence(test)}")
+            if command := evidence.see_again(test):
+                section.shown.append(fence(clipped(command, _COMMAND_WIDTH), "sh"))
+        if rest := tests[featured:]:
+            self._each(section, rest, f"{count(len(rest), 'more test')} with wrong code")
+            self._commands(section, [evidence.see_again(test) for test in rest])
+
+    def _crashes(self, section: Section, tests: list[FailingTest]) -> None:
+        parts = by_cause(self.triage, tests)
+        for part in parts[: self.detail.featured]:
+            names = self._names(part.tests, _OPEN_NAMES)
+            section.shown.append(f"Cause {self._number(part)}: {self._title(part)}. In {names}.")
+            reduced = part.cause.reduced and reproducer(part.cause.reduced)
+            if reduced and len(reduced) <= _REPRODUCER_WIDTH:
+                section.shown.append(details("Reduced, for a bug report", fence(reduced, "sh")))
+            elif command := part.cause.command or part.tests[0].reproduce:
+                section.shown.append(fence(clipped(command, _COMMAND_WIDTH), "sh"))
+        if rest := parts[self.detail.featured :]:
+            self._causes(section, rest)
+            self._commands(section, [p.cause.command or p.tests[0].reproduce for p in rest])
+
+    def _to_decide(self, section: Section, tests: list[FailingTest]) -> None:
+        for test in tests[: self.detail.featured]:
+            section.shown.append(f"{self._names([test])}: {self._evidence(test)}")
+            if lines := excerpt(test.fix, _EXCERPT_LINES):
+                section.shown.append(excerpt_fence(lines))
+        if rest := tests[self.detail.featured :]:
+            self._each(section, rest, count(len(rest), "more test"))
+
+    def _unchecked(self, section: Section, tests: list[FailingTest]) -> None:
+        """An excerpt for the larger causes, from a test that repeated edits do not explain."""
+        parts = by_cause(self.triage, tests)
+        featured = 0
+        for part in parts:
+            if featured == min(self.detail.featured, 2):
+                break
+            for test in part.tests:
+                if lines := excerpt(test.fix, _EXCERPT_LINES - 2):
+                    why = behaviour.why_unchecked(test.fix.semantics)
+                    said = prose(why or next(iter(test.fix.reasons), "unchecked"), _WIDTH)
+                    section.shown.extend([f"{self._names([test])}: {said}", excerpt_fence(lines)])
+                    featured += 1
+                    break
+        self._causes(section, parts, fold=bool(featured))
+
+    def _causes(self, section: Section, parts: list[CauseTests], *, fold: bool = False) -> None:
+        rows = [
+            [self._number(part), self._title(part), self._names(part.tests)]
+            for part in parts[: self.detail.rows]
+        ]
+        left = [test for part in parts[self.detail.rows :] for test in part.tests]
+        text = self._table("| Cause | What | Tests |\n|--:|---|---|", rows, left)
+        if fold or len(rows) > _OPEN_ROWS:
+            section.more.append((f"By cause ({len(parts):,})", text))
+        else:
+            section.shown.append(text)
+
+    def _each(self, section: Section, tests: list[FailingTest], summary: str = "") -> None:
+        """A row for each test; tests with the same evidence share one."""
+        same: dict[str, list[FailingTest]] = {}
+        for test in tests:
+            same.setdefault(self._evidence(test), []).append(test)
+        ordered = list(same.items())
+        rows = [[self._names(alike), why] for why, alike in ordered[: self.detail.rows]]
+        left = [test for _, alike in ordered[self.detail.rows :] for test in alike]
+        text = self._table("| Test | Evidence |\n|---|---|", rows, left)
+        if len(rows) > _OPEN_ROWS:
+            section.more.append((summary or count(len(tests), "test"), text))
+        else:
+            section.shown.append(text)
+
+    def _table(self, header: str, rows: list[list[str]], left_out: list[FailingTest]) -> str:
+        if not rows:
+            return ""
+        return table(header, rows) + (f"\n\nAlso: {self._names(left_out)}" if left_out else "")
+
+    def _commands(self, section: Section, commands: list[str | None]) -> None:
+        lines = [clipped(line, _COMMAND_WIDTH) for line in commands[: self.detail.rows] if line]
+        if lines and not self.page_url:
+            section.more.append(("Commands that show these again", fence("\n".join(lines), "sh")))
+
+    def _differences(self, section: Section, tests: list[FailingTest]) -> None:
+        blocks = []
+        for test in [test for test in tests if test.checks][: self.detail.rows]:
+            # Where a repair was tried, its reason already says where to look.
+            checks = test.checks[: 1 if test.fix.reasons else self.detail.featured or 1]
+            lines = [line for check in checks for line in evidence.difference(check)]
+            if rest := len(test.checks) - len(checks):
+                lines.append(f"and {count(rest, 'more error')}")
+            blocks.append("\n  ".join([test.path or test.name, *(s[:_WIDTH] for s in lines)]))
+        if blocks:
+            warning = "FileCheck reports one error per block, so these are no complete fix."
+            text = fence("\n\n".join(blocks), "text")
+            section.more.append(("First differing lines", f"{warning}\n\n{text}"))
+
+    def _notes(self, group: Group, tests: list[FailingTest]) -> list[str]:
+        """What a table by cause has no cell for. Tests with the same note share it."""
+        noted: dict[str, list[FailingTest]] = {}
+        for test in tests:
+            said = evidence.elsewhere(test)
+            if group is Group.UNTRIED:
+                said += evidence.reasons(test)
+            if group in PATCHED and (old := behaviour.wrong_before(test.fix.semantics)):
+                said.append(behaviour.first_counterexample(old))
+            if test.fix.base_churn:
+                said.append("part of the diff is not from this change: the base build gives it too")
+            for note in said:
+                noted.setdefault(note, []).append(test)
+        return [
+            f"{self._names(alike, _OPEN_NAMES)}: {prose(note)}"
+            for note, alike in list(noted.items())[: min(self.detail.rows, _OPEN_ROWS)]
+        ]
+
+    def _evidence(self, test: FailingTest) -> str:
+        wrong = test.fix.miscompiled or behaviour.wrong_before(test.fix.semantics)
+        said = evidence.reasons(test)[:3] or [test.message or ""]
+        text = "; ".join(prose(s, _COUNTEREXAMPLE_WIDTH if wrong else 300) for s in said if s)
+        return text or "hand-written checks"
+
+    def _title(self, part: CauseTests) -> str:
+        text = prose(evidence.title(part), _WIDTH)
+        if site := next(filter(None, map(evidence.crash_site, part.tests)), None):
+            text += f", {prose(site)}"
+        return text + (f" (see {prose(listed(part.cause.files, 2))})" if part.cause.files else "")
+
+    def _number(self, part: CauseTests) -> str:
+        if part.number is None:
+            return "–"
+        return link(str(part.number), self._url(address_of_cause(part.number)))
+
+    def _names(self, tests: Sequence[FailingTest], most: int | None = None) -> str:
+        shown = tests[: min(most or self.detail.names, self.detail.names) or 1]
+        text = ", ".join(
+            link(code(self._short[test.name], 120), self._url(address_of_test(test.name)))
+            for test in shown
+        )
+        return text + (f" and {len(tests) - len(shown):,} more" if len(tests) > len(shown) else "")
+
+    def _url(self, address: str) -> str | None:
+        return self.page_url and self.page_url + address
+
+
+def _clipped_lines(text: str) -> str:
+    return "\n".join(clipped(line, _WIDTH) for line in text.rstrip("\n").split("\n")[:5])

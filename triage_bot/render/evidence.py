@@ -1,0 +1,107 @@
+"""What the comment, the page and the terminal all say of one test or one cause.
+
+Sentences are plain text, with quoted code in backticks.
+"""
+
+from triage_bot.model import Check, Drift, FailingTest, Failure, FixState
+from triage_bot.parsers.records import Kind
+from triage_bot.render import behaviour
+from triage_bot.render.groups import CauseTests, count
+from triage_bot.render.text import listed, quoted
+
+
+def title(part: CauseTests) -> str:
+    return quoted(part.cause.message) if part.cause.message else part.cause.title
+
+
+def crash_site(test: FailingTest) -> str | None:
+    """in pass `X86 DAG->DAG Instruction Selection` on function `f`"""
+    if not test.crash:
+        return None
+    places = (("in pass", test.crash.pass_), ("on function", test.crash.function))
+    return " ".join(f"{words} {quoted(name)}" for words, name in places if name) or None
+
+
+def reasons(test: FailingTest) -> list[str]:
+    """Why the test is in its group, the weightiest reason first."""
+    fix = test.fix
+    if wrong := behaviour.newly_wrong(fix.semantics):
+        return [behaviour.first_counterexample(wrong)]
+    if test.excused:
+        return [test.origin_evidence] if test.origin_evidence else []
+    old = behaviour.wrong_before(fix.semantics)
+    said = [behaviour.first_counterexample(old)] if old else []
+    said += fix.reasons
+    if fix.state is FixState.NOT_TRIED and test.failure is Failure.MISMATCH:
+        said += [f"more than renumbering: {hint}" for hint in test.hints]
+    return said
+
+
+def notes(test: FailingTest) -> list[str]:
+    """What else there is to know of a test."""
+    fix = test.fix
+    said = []
+    if site := crash_site(test):
+        said.append(f"crashes {site}")
+    if fix.added_prefixes:
+        said.append(f"adds check prefixes to RUN lines: {listed(fix.added_prefixes, 8)}")
+    if (counts := fix.instructions) and counts.before != counts.after:
+        said.append(f"changed functions: {counts.before:,} → {counts.after:,} instructions")
+    if fix.base_churn:
+        said.append(f"the script rewrites {count(fix.base_churn, 'line')} with the base build too")
+    said += elsewhere(test)
+    if test.truncated:
+        said.append("the report cuts this test's output short")
+    return said
+
+
+def elsewhere(test: FailingTest) -> list[str]:
+    """How the test fails on other platforms, where that differs."""
+    return [
+        f"on {listed(other.platforms, 3) or 'another platform'} the failure is different: "
+        f"{other.failure}{f', {quoted(other.message)}' if other.message else ''}"
+        for other in test.elsewhere
+    ]
+
+
+def see_again(test: FailingTest) -> str | None:
+    """The command that shows the test's wrong code, or else its failure."""
+    semantics = test.fix.semantics
+    wrong = behaviour.newly_wrong(semantics) or behaviour.wrong_before(semantics)
+    example = wrong[0].counterexample if wrong else None
+    return (example and example.command) or test.reproduce
+
+
+def regenerate(test: FailingTest) -> str | None:
+    """The script would write wrong code into the test, so a miscompile gets no command."""
+    return None if test.fix.miscompiled else test.fix.command
+
+
+def commands(test: FailingTest) -> dict[str, str]:
+    """By what each is for."""
+    both = {"To see it again": see_again(test), "To regenerate its checks": regenerate(test)}
+    return {label: command for label, command in both.items() if command}
+
+
+def difference(check: Check) -> list[str]:
+    """A check's place, then `-` expected, `+` found, or `?` what FileCheck only guesses."""
+    place = f"line {check.line}" if check.line else check.file or "FileCheck"
+    place += f" in {check.function}" if check.function else ""
+    label = "-".join(filter(None, (check.prefix, None if check.kind is Kind.PLAIN else check.kind)))
+    label += "" if check.drift is Drift.UNKNOWN else f" ({check.drift})"
+    head = f"{place}: {label}" if label else place
+    if check.actual is None or check.kind is Kind.NOT:
+        found = f" (found: {check.actual})" if check.actual else ""
+        pattern = [f"  {check.expected or ''}{found}"] if check.expected or found else []
+        return [f"{head}: {check.message}", *pattern]
+    if _guessed(check):
+        return [head, f"- {check.expected}", f"? {check.actual}  (FileCheck's guess)"]
+    if check.drift is Drift.INSERTED_LINE:
+        return [head, f"+ {check.actual}", f"  {check.expected}"]
+    return [head, f"- {check.expected}", f"+ {check.actual}"]
+
+
+def _guessed(check: Check) -> bool:
+    """A triage stored before `guessed` existed shows it only by the kind and the drift."""
+    anywhere = check.kind in (Kind.PLAIN, Kind.DAG, Kind.LABEL, Kind.COUNT)
+    return check.guessed or (anywhere and check.drift is Drift.UNKNOWN)

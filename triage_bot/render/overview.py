@@ -1,0 +1,117 @@
+"""What the comment, the page and the terminal all say of a whole run.
+
+Sentences are plain text, with quoted code in backticks.
+"""
+
+from collections import Counter
+from collections.abc import Iterable
+from pathlib import PurePosixPath
+
+from triage_bot.model import Compiler, FixState, RepeatedEdit, Triage
+from triage_bot.render import behaviour
+from triage_bot.render.groups import EXCUSED, PATCHED, Group, count, grouped, short_names, tests_in
+from triage_bot.render.text import listed, quoted
+
+_COMPILERS = {
+    Compiler.NONE: "No compiler was at hand, so no fix was tried.",
+    Compiler.LOCAL: "Checked with the given build.",
+    Compiler.CI: "Checked in the pull request's CI job.",
+    Compiler.OPERATOR: "Checked with the bot's own build of this pull request.",
+}
+
+
+def headline(triage: Triage, _: object = None) -> str:
+    failed = max(len(triage.tests), triage.totals.failed or 0)
+    if not failed and triage.build_errors:
+        return "The build failed"
+    if not failed and triage.truncated:
+        return "The report is cut short, and no test fails in it"
+    if not failed:
+        return "No test fails"
+    groups = grouped(triage)
+    wrong, patched, excused = (
+        len(tests_in(groups, *kind)) for kind in ([Group.WRONG], PATCHED, EXCUSED)
+    )
+    rest = failed - wrong - patched - excused
+    parts = []
+    if wrong:
+        parts.append(f"the new code is wrong in {wrong:,}")
+    if patched:
+        parts.append(f"{patched:,} {'passes' if patched == 1 else 'pass'} lit with the patch")
+    if rest and rest != failed:
+        parts.append(f"{rest:,}{' more' if wrong else ''} {'needs' if rest == 1 else 'need'} you")
+    if excused:
+        parts.append(f"{excused:,} {'is' if excused == 1 else 'are'} not from this change")
+    title = f"{count(failed, 'test')} {'fails' if failed == 1 else 'fail'}"
+    return f"{title}: {('; ' if wrong else ', ').join(parts)}" if parts else title
+
+
+def caveats(triage: Triage) -> list[str]:
+    """What a reader must know before trusting the rest."""
+    notes = []
+    if (triage.totals.failed or 0) > len(triage.tests):
+        notes.append(
+            f"The report was cut short: it names {len(triage.tests):,} of "
+            f"{triage.totals.failed:,} failing tests. The job's log or artifacts have them all."
+        )
+    elif triage.truncated:
+        notes.append("The report was cut short, so more tests may fail.")
+    if cut := sum(test.truncated for test in triage.tests):
+        notes.append(f"The output of {count(cut, 'test')} was cut short.")
+    if fixes := [test.fix for test in triage.tests if test.fix.state is FixState.VERIFIED]:
+        notes.append(
+            behaviour.tally(fix.semantics for fix in fixes)
+            or "Passing lit does not show that the new code is right."
+        )
+        if triage.compiler is Compiler.CI:
+            notes.append("The pull request's own CI job ran lit; the bot checked only the patch.")
+    if prefixed := [test for test in triage.tests if test.fix.added_prefixes and test.fix.diff]:
+        short = short_names(triage.tests)
+        notes.append(
+            "RUN lines that no longer agree get new check prefixes in "
+            f"{listed([short[test.name] for test in prefixed], 4)}."
+        )
+    if skipped := [test.fix for test in triage.tests if test.fix.not_run]:
+        unmet = Counter(condition for fix in skipped for condition in fix.unmet_conditions)
+        commonest = [condition for condition, _ in unmet.most_common()]
+        needs = f" (they need {listed(commonest, 1)})" if unmet else ""
+        notes.append(f"In {count(len(skipped), 'test')}, some RUN lines did not run{needs}.")
+    return notes
+
+
+def edits_by_weight(edits: Iterable[RepeatedEdit]) -> list[RepeatedEdit]:
+    """The larger first, and those that change only names, comments or order last."""
+    return sorted(edits, key=lambda edit: (edit.noise, -edit.lines))
+
+
+def edit_extent(edit: RepeatedEdit) -> str:
+    return f"{count(edit.lines, 'line')} in {count(len(edit.tests), 'test')}"
+
+
+def footnote(triage: Triage, commit: str | None = None) -> list[str]:
+    """Where the tests are, how many passed, and what ran them."""
+    platforms = sorted({platform for test in triage.tests for platform in test.platforms})
+    where = [
+        f" in {listed(folders, 3)}" if (folders := _folders(triage)) else "",
+        f" on {listed(platforms, 4)}" if platforms else "",
+        f" at {quoted(commit[:12])}" if commit else "",
+    ]
+    notes = [f"Tests{''.join(where)}."] if any(where) else []
+    if triage.totals.passed is not None:
+        skipped = f", {triage.totals.skipped:,} skipped" if triage.totals.skipped else ""
+        notes.append(f"{triage.totals.passed:,} passed{skipped}.")
+    kinds = [f"{group.count:,} {directive(group.kind)}" for group in triage.by_kind if group.kind]
+    if kinds:
+        notes.append(f"FileCheck errors: {', '.join(kinds)}.")
+    return [*notes, _COMPILERS[triage.compiler]] if triage.tests else notes
+
+
+def directive(kind: str) -> str:
+    return "CHECK" if kind == "PLAIN" else f"CHECK-{kind}"
+
+
+def _folders(triage: Triage) -> list[str]:
+    """Where the tests are, commonest first, without the folders inside those."""
+    counts = Counter(PurePosixPath(test.path).parent for test in triage.tests if test.path)
+    tops = (f for f, _ in counts.most_common() if not any(p in counts for p in f.parents))
+    return [str(folder) for folder in tops if folder.name]

@@ -1,0 +1,145 @@
+"""What the comment, the page and the terminal all say of a reviewed diff.
+
+Sentences are plain text, with quoted code in backticks.
+"""
+
+from dataclasses import dataclass
+from enum import Enum
+from urllib.parse import quote
+
+from triage_bot.diff_review import ChangedFunction, DiffReview, FileStatus, Remark, ReviewedTest
+from triage_bot.model import Instructions
+from triage_bot.render import behaviour
+from triage_bot.render.groups import count
+
+
+class Concern(Enum):
+    """The weightiest first: the word for a page's filter, and the heading."""
+
+    WRONG = "wrong", "Wrong code"
+    LOST = "lost", "Lost coverage"
+    WORSE = "worse", "Worse code"
+    WRONG_BEFORE = "wrong-before", "Wrong code that this change did not cause"
+
+    def __init__(self, word: str, heading: str) -> None:
+        self.word = word
+        self.heading = heading
+
+
+@dataclass(frozen=True)
+class Concerned:
+    test: ReviewedTest
+    remarks: list[Remark]
+    command: str | None = None  # shows the first counterexample again
+
+
+@dataclass(frozen=True)
+class Resized:
+    test: ReviewedTest
+    function: ChangedFunction
+    instructions: Instructions
+
+    @property
+    def growth(self) -> int:
+        return self.instructions.after - self.instructions.before
+
+
+_FROM_THIS_CHANGE = (Concern.WRONG, Concern.LOST, Concern.WORSE)
+
+
+def concerns_of(test: ReviewedTest) -> dict[Concern, Concerned]:
+    found = {
+        Concern.LOST: Concerned(test, list(test.lost)),
+        Concern.WORSE: Concerned(test, list(test.worse)),
+    }
+    for concern, functions in (
+        (Concern.WRONG, behaviour.newly_wrong(test.semantics)),
+        (Concern.WRONG_BEFORE, behaviour.wrong_before(test.semantics)),
+    ):
+        remarks = [Remark(behaviour.counterexample(f), f.line, f.name) for f in functions]
+        example = functions[0].counterexample if functions else None
+        found[concern] = Concerned(test, remarks, example.command if example else None)
+    return {concern: found[concern] for concern in Concern if found[concern].remarks}
+
+
+def concerns(review: DiffReview) -> dict[Concern, list[Concerned]]:
+    found: dict[Concern, list[Concerned]] = {concern: [] for concern in Concern}
+    for test in review.tests:
+        for concern, concerned in concerns_of(test).items():
+            found[concern].append(concerned)
+    return {concern: tests for concern, tests in found.items() if tests}
+
+
+def worth_a_comment(review: DiffReview) -> bool:
+    """Whether to speak unasked."""
+    return any(concern in _FROM_THIS_CHANGE for concern in concerns(review))
+
+
+def headline(review: DiffReview) -> str:
+    if not review.tests:
+        unread = count(len(review.unread), "changed test")
+        return f"{unread} could not be read" if review.unread else "No test changes"
+    found = concerns(review)
+    parts = [f"{c.heading.lower()} in {len(found[c]):,}" for c in _FROM_THIS_CHANGE if c in found]
+    title = (
+        f"{count(len(review.tests), 'test')} {'changes' if len(review.tests) == 1 else 'change'}"
+    )
+    return f"{title}: {', '.join(parts) or 'found no wrong code, lost coverage or worse code'}"
+
+
+def what_was_checked(review: DiffReview) -> str:
+    tally = behaviour.tally(test.semantics for test in review.tests)
+    return tally or "Whether the new code is right was not checked."
+
+
+def what_to_read(review: DiffReview) -> str | None:
+    renamed = sum(test.lines.renamed for test in review.tests)
+    repeated = sum(test.lines.repeated for test in review.tests)
+    left = sum(test.lines.to_read for test in review.tests)
+    if not (total := renamed + repeated + left):
+        return None
+    parts = [
+        f"{renamed:,} only renamed or reordered" if renamed else "",
+        f"{repeated:,} in repeated edits" if repeated else "",
+        f"{left:,} left to read",
+    ]
+    return f"{count(total, 'changed line')}: {', '.join(filter(None, parts))}."
+
+
+def most_to_read(review: DiffReview) -> list[ReviewedTest]:
+    tests = (test for test in review.tests if test.lines.to_read)
+    return sorted(tests, key=lambda test: -test.lines.to_read)
+
+
+def resized(review: DiffReview, most: int) -> dict[str, list[Resized]]:
+    """The functions that grew and shrank most, each once, under its most extreme RUN line."""
+    found = [
+        Resized(test, function, counts)
+        for test in review.tests
+        for function in test.functions
+        # A function that came or went with its input did not grow or shrink.
+        if (counts := function.instructions) and counts.before and counts.after
+    ]
+    extremes: dict[str, list[Resized]] = {}
+    for title, sign in (("Grew most", 1), ("Shrank most", -1)):
+        once: dict[tuple[str, str], Resized] = {}
+        for each in sorted(found, key=lambda each: -sign * each.growth):
+            if sign * each.growth > 0 and len(once) < most:
+                once.setdefault((each.test.path, each.function.name), each)
+        if once:
+            extremes[title] = list(once.values())
+    return extremes
+
+
+def before_and_after(counts: Instructions) -> str:
+    """29 → 44 (+15)"""
+    growth = counts.after - counts.before
+    change = f" ({'+' if growth > 0 else '−'}{abs(growth):,})" if growth else ""
+    return f"{counts.before:,} → {counts.after:,}{change}"
+
+
+def line_url(source_url: str | None, test: ReviewedTest, line: int | None) -> str | None:
+    """`source_url` is GitHub's `blob/COMMIT`. A deleted test has no page there."""
+    if not source_url or test.status is FileStatus.DELETED:
+        return None
+    return f"{source_url}/{quote(test.path, errors='replace')}" + (f"#L{line}" if line else "")

@@ -1,0 +1,66 @@
+"""A reviewed diff for a terminal. Places are `path:line`, which editors open."""
+
+from collections.abc import Iterator
+
+from triage_bot.diff_review import DiffReview
+from triage_bot.render import overview
+from triage_bot.render import review_summary as summary
+from triage_bot.render.groups import count
+from triage_bot.render.review_summary import Concern, Concerned
+from triage_bot.render.terminal_lines import command, heading, line
+
+_REMARKS = 5  # of one test
+_TOP = 5
+
+
+def render_review_terminal(review: DiffReview, *, build: str = "build") -> str:
+    blocks = [[heading(summary.headline(review))]]
+    for concern, found in summary.concerns(review).items():
+        colour = "red" if concern is Concern.WRONG else "yellow"
+        remarks = (text for each in found for text in _remarks(each, build))
+        blocks.append([heading(f"{concern.heading} ({len(found):,})", colour), *remarks])
+    lists = {
+        "Instructions in the changed functions": [
+            f"{total.target}: {summary.before_and_after(total.instructions)}"
+            for total in review.targets
+        ],
+        **{
+            title: [
+                f"{_place(each.test.path, each.function.line)}: {each.function.name}, "
+                + summary.before_and_after(each.instructions)
+                for each in functions
+            ]
+            for title, functions in summary.resized(review, _TOP).items()
+        },
+        "Repeated edits": [
+            f"{overview.edit_extent(edit)}: {edit.title}"
+            for edit in overview.edits_by_weight(review.edits)[:_TOP]
+        ],
+        "Most left to read": [
+            f"{test.path}: {count(test.lines.to_read, 'line')}"
+            for test in summary.most_to_read(review)[:_TOP]
+        ],
+        "Not reviewed": [f"{path}: {why}" for path, why in review.unread],
+    }
+    blocks += [
+        [heading(title), *(line(item, 2, whole=True) for item in items)]
+        for title, items in lists.items()
+        if items
+    ]
+    if review.tests:
+        notes = filter(None, (summary.what_to_read(review), summary.what_was_checked(review)))
+        blocks.append([*notes, heading(summary.headline(review))])
+    return "\n\n".join("\n".join(block) for block in blocks) + "\n"
+
+
+def _place(path: str, number: int | None) -> str:
+    return f"{path}:{number}" if number else path
+
+
+def _remarks(found: Concerned, build: str) -> Iterator[str]:
+    for remark in found.remarks[:_REMARKS]:
+        yield line(f"{_place(found.test.path, remark.line)}: {remark.text}", 2, whole=True)
+    if rest := found.remarks[_REMARKS:]:
+        yield line(f"and {len(rest):,} more in this test", 4)
+    if found.command:
+        yield command(found.command, build, 4)

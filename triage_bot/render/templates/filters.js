@@ -1,0 +1,109 @@
+// Keeps a page and its address in step: `#i128.ll`, `#cause-3`, `#group=suspicious&search=srem`.
+//
+// A `.test` has its filters' values, separated by spaces, in data attributes of the same names.
+// A `.holder` holds tests and counts those that show. A `.whole-run` speaks of tests that a filter
+// may hide, so it shows only with no filter.
+"use strict";
+(() => {
+  const all = (selector, root = document) => [...root.querySelectorAll(selector)];
+  const form = document.querySelector("form.filters");
+  const controls = all("[name]", form);
+  const tests = all(".test");
+
+  function decoded(text) {
+    try {
+      return decodeURIComponent(text);
+    } catch {
+      return text; // a stray `%`
+    }
+  }
+
+  // A test's own address, or any end of its path or name.
+  function testNamed(name) {
+    const ends = (whole) => `/${whole.replace("::", "/")}`.endsWith(`/${name}`);
+    return (
+      tests.find((test) => decoded(test.id) === name || test.dataset.path === name) ??
+      tests.find((test) => ends(test.dataset.path) || ends(decoded(test.id)))
+    );
+  }
+
+  function passes(test, { name, value }) {
+    if (!value) return true;
+    if (name !== "search") return test.dataset[name].split(" ").includes(value);
+    const text = `${test.dataset.path} ${test.dataset.search}`.toLowerCase();
+    return value.toLowerCase().split(/\s+/).every((word) => text.includes(word));
+  }
+
+  const counted = (number) => `${number.toLocaleString("en")} test${number === 1 ? "" : "s"}`;
+
+  function filter() {
+    for (const test of tests) test.hidden = !controls.every((control) => passes(test, control));
+    const shown = tests.filter((test) => !test.hidden);
+    const narrowed = shown.length < tests.length;
+    for (const holder of all(".holder")) {
+      const count = all(".test:not([hidden])", holder).length;
+      holder.hidden = !count;
+      holder.querySelector(".count").textContent = counted(count);
+    }
+    for (const part of all(".whole-run")) part.hidden = narrowed;
+    // A cause's example may come from any of its tests.
+    const cut = new Set(tests.filter((test) => test.hidden).map((test) => test.dataset.cause));
+    for (const example of all(".example")) example.hidden = cut.has(example.dataset.cause);
+    const status = form.querySelector(".narrowed");
+    status.hidden = !narrowed;
+    status.firstChild.textContent = `${shown.length.toLocaleString("en")} of ${counted(tests.length)}.`;
+    if (shown.length === 1) shown[0].open = true;
+  }
+
+  function writeAddress(test) {
+    const chosen = controls.filter((control) => control.value);
+    const parts = chosen.map(({ name, value }) => `${name}=${encodeURIComponent(value)}`);
+    history.replaceState(null, "", `#${[...(test ? [test.id] : []), ...parts].join("&") || "all"}`);
+  }
+
+  function readAddress() {
+    const wanted = new Map();
+    let test;
+    for (const part of location.hash.slice(1).split("&").filter(Boolean)) {
+      const [, name, value] = part.match(/^([a-z]+)=(.*)$/) ?? part.match(/^(cause)-(\d+)$/) ?? [];
+      if (name) wanted.set(name, decoded(value));
+      else if (part !== "all" && !(test = testNamed(decoded(part)))) wanted.set("search", decoded(part));
+    }
+    for (const control of controls) {
+      const value = wanted.get(control.name) ?? "";
+      // A group that this run lacks has no tests; showing all of them would mislead.
+      if (control.options && ![...control.options].some((option) => option.value === value))
+        control.add(new Option(value, value));
+      control.value = value;
+    }
+    if (test && !controls.every((control) => passes(test, control)))
+      for (const control of controls) control.value = "";
+    filter();
+    all(".chosen").forEach((other) => other.classList.remove("chosen"));
+    if (test) {
+      test.open = true;
+      test.classList.add("chosen");
+    }
+    (test ?? (wanted.size ? form : null))?.scrollIntoView();
+  }
+
+  form.hidden = false;
+  form.addEventListener("submit", (event) => event.preventDefault());
+  form.addEventListener("input", () => {
+    filter();
+    writeAddress();
+  });
+  for (const test of tests)
+    test.firstElementChild.addEventListener("click", () => writeAddress(test.open ? null : test));
+  window.addEventListener("hashchange", readAddress);
+  // On load the browser scrolls to the address by itself, after this script has run.
+  window.addEventListener("load", readAddress);
+  readAddress();
+
+  // Only the browser knows the page's own URL.
+  for (const command of all("[data-apply]")) {
+    const url = document.querySelector("a.default-patch").href;
+    if (url.startsWith("http"))
+      command.textContent = `curl -fsSL '${url.replaceAll("'", "%27")}' | ${command.dataset.apply}`;
+  }
+})();

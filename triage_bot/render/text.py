@@ -1,0 +1,28 @@
+"""Plain sentences, in which backticks mark quoted code. Each format shows that in its own way."""
+
+from collections.abc import Sequence
+
+import regex
+
+_UNPRINTABLE = regex.compile(r"[\p{Cc}\p{Cf}\p{Cs}\p{Zl}\p{Zp}--[\n\t]]", regex.V1)
+
+
+def printable(text: str) -> str:
+    """Control characters in a log could rewrite the screen, or reorder a line."""
+    # LLVM's advisor edits the first comment that holds its marker, whoever wrote it.
+    return _UNPRINTABLE.sub("\ufffd", text).replace("<!--", "<!-\u2010")
+
+
+def clipped(text: str, limit: int) -> str:
+    return text if len(text) <= limit else f"{text[: limit - 1]}…"
+
+
+def quoted(text: str, limit: int = 200) -> str:
+    words = " ".join(text.replace("`", "'").split())
+    return f"`{clipped(words, limit)}`" if words else "`''`"
+
+
+def listed(names: Sequence[str], most: int) -> str:
+    """`a`, `b` and 3 more"""
+    rest = f" and {len(names) - most:,} more" if len(names) > most else ""
+    return ", ".join(map(quoted, names[:most])) + rest
