@@ -20,7 +20,7 @@ _COMPILERS = {
 }
 
 
-def headline(triage: Triage, _: object = None) -> str:
+def headline(triage: Triage) -> str:
     failed = max(len(triage.tests), triage.totals.failed or 0)
     if not failed and triage.build_errors:
         return "The build failed"
