@@ -45,6 +45,7 @@ class Title(Enum):
     ASSORTED = auto()  # tests that share nothing, and that no one edit explains
     ADDED_TEST = auto()
     DELETED_TEST = auto()
+    MOVED_TEST = auto()  # and not changed
 
     # What a log alone shows.
     DRIFT = auto()  # texts: a value of model.Drift

@@ -3,12 +3,13 @@
 import heapq
 from collections import Counter
 from collections.abc import Hashable, Iterator, Mapping, Sequence
+from dataclasses import replace
 from typing import TYPE_CHECKING
 
 from triage_bot.findings.edits import Edit, Group, Title
 from triage_bot.findings.finding import Finding
 from triage_bot.model import FailingTest, Failure, Verdict
-from triage_bot.review.explanations import Explanation
+from triage_bot.review.explanations import Explanation, explanation
 from triage_bot.review.messages import message_key, shared_message
 from triage_bot.review.sources import Sources
 from triage_bot.review.symptoms import logged_explanations, symptom
@@ -69,7 +70,12 @@ def causes_of_changes(
 ) -> tuple[Group, ...]:
     """The same for changes with no failure behind them, by path."""
     tests = [FailingTest(path, path, failure=Failure.MISMATCH) for path in compared]
-    return group_by_cause(tests, compared, touched)
+    moved = (explanation(Finding(Title.MOVED_TEST), 1.0),)
+    explained = {
+        path: test if test.explanations else replace(test, explanations=moved)
+        for path, test in compared.items()
+    }
+    return group_by_cause(tests, explained, touched)
 
 
 def _with_assorted(groups: list[_Group], compared: Mapping[str, "Comparison"]) -> list[_Group]:

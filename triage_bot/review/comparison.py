@@ -2,6 +2,7 @@
 
 from collections.abc import Mapping
 from dataclasses import dataclass, field
+from functools import cached_property
 from typing import NamedTuple
 
 from triage_bot.change import Change
@@ -36,6 +37,12 @@ class Comparison:
     # These two depend on the other tests of the run.
     to_read: Mapping[Function, list[bool]] = field(default_factory=dict)  # for each row
     hunks: str | None = None
+
+    @cached_property
+    def worse_functions(self) -> dict[str, int]:
+        """Those that a finding names, each with its rank."""
+        names = (f.function or "" for f in self.findings if isinstance(f.kind, Worse))
+        return {name: rank for rank, name in enumerate(dict.fromkeys(names))}
 
     @property
     def compared(self) -> bool:

@@ -5,7 +5,6 @@ from collections.abc import Collection, Hashable, Iterable, Iterator
 from dataclasses import dataclass, field, replace
 
 from triage_bot.findings.edits import Edit, Repeated, Title
-from triage_bot.findings.review import Worse
 from triage_bot.review.comparison import Comparison
 from triage_bot.review.listings import Function
 from triage_bot.review.rows import Kind, Row
@@ -29,7 +28,7 @@ def repeated_edits(comparisons: Iterable[Comparison]) -> dict[Hashable, Repeated
         old_seen, new_seen = set[int | None]([None]), set[int | None]([None])
         for function, rows in comparison.rows.items():
             may_fold = _may_fold(comparison, function)
-            for row in rows:
+            for row in rows if function.old.texts and function.new.texts else ():
                 if not row.rewrite or not (row.kind is Kind.NOISE or may_fold):
                     continue
                 key, edit = row.rewrite
@@ -58,8 +57,10 @@ def folded(comparison: Comparison, repeated: Collection[Hashable]) -> Comparison
     to_read = {}
     for function, rows in comparison.rows.items():
         known = repeated if _may_fold(comparison, function) else ()
+        one_sided = not function.old.texts or not function.new.texts
         to_read[function] = [
-            row.kind is Kind.CHANGED and not (row.rewrite and row.rewrite.key in known)
+            one_sided
+            or (row.kind is Kind.CHANGED and not (row.rewrite and row.rewrite.key in known))
             for row in rows
         ]
     comparison = replace(comparison, to_read=to_read)
@@ -82,13 +83,7 @@ def line_numbers(function: Function, row: Row) -> tuple[int | None, int | None]:
 def _may_fold(comparison: Comparison, function: Function) -> bool:
     """A reader must see every real change to new input, to worse code and to a person's checks."""
     by_script = bool(comparison.change.after.scripts)
-    return by_script and function.comparable and function.name not in _worse(comparison)
-
-
-def _worse(comparison: Comparison) -> dict[str, int]:
-    """The functions that findings name as worse, each with its rank."""
-    names = (f.function or "" for f in comparison.findings if isinstance(f.kind, Worse))
-    return {name: rank for rank, name in enumerate(dict.fromkeys(names))}
+    return by_script and function.comparable and function.name not in comparison.worse_functions
 
 
 def _size(edit: Edit) -> float:
@@ -97,7 +92,7 @@ def _size(edit: Edit) -> float:
 
 def _hunks(comparison: Comparison) -> Iterator[str]:
     """Worse functions first. A folded line stands as context, in its new form."""
-    ranks = _worse(comparison)
+    ranks = comparison.worse_functions
     shown: set[tuple[str, ...]] = set()
     for function in sorted(comparison.rows, key=lambda f: ranks.get(f.name, len(ranks))):
         for header, *lines in _function_hunks(comparison, function):

@@ -24,9 +24,8 @@ def edits_shown(comparisons: Iterable[Comparison]) -> dict[Hashable, str]:
     for comparison in comparisons:
         if not comparison.change.before.scripts or comparison.change.rewritten:
             continue
-        worse = {f.function for f in comparison.findings if isinstance(f.kind, Worse)}
         for function, rows in comparison.rows.items():
-            if not function.comparable or function.name in worse:
+            if not function.comparable or function.name in comparison.worse_functions:
                 continue
             for removed, added in _places(function, rows):
                 if max(len(removed), len(added)) <= MOST_LINES:

@@ -37,6 +37,7 @@ _TITLES = {
     Title.OTHER_LINES: "Lines change that no RUN line is seen to check",
     Title.ADDED_TEST: "New test",
     Title.DELETED_TEST: "Deleted test",
+    Title.MOVED_TEST: "Only the test's path changes",
     Title.FORBIDDEN_TEXT: "Text that a NOT check forbids appears",
     Title.UNSEEN: "FileCheck fails; the report does not show how",
 }

@@ -4,7 +4,7 @@ from collections.abc import Iterable, Iterator
 from enum import Enum
 
 from triage_bot.findings.finding import Finding
-from triage_bot.findings.review import Evidence, Worse
+from triage_bot.findings.review import Evidence, Unread, Worse
 from triage_bot.render.sentences.quoting import arrow, code, cut
 
 _FAMILIES_SHOWN = 4
@@ -35,9 +35,13 @@ _SENTENCES: dict[Enum, str] = {
     Evidence.MOVED: "{0} now comes before {1}",
     Evidence.NOT_PROVED: "not shown to be equivalent",
     Evidence.SAME_OUTPUT: "the two compilers' outputs are equivalent",
+    Evidence.FAILS_WITH_BUILD: "it does not pass with this build, so only its checks were read",
     Evidence.REORDERED: "reordered, with every dependency kept",
     Evidence.RENAMED: "registers, values or labels renamed consistently",
     Evidence.LAYOUT: "only declarations, comments or the layout of the checks change",
+    Unread.TOO_LARGE: "it is past the limit of {counts} MiB",
+    Unread.NOT_UTF8: "it is not UTF-8",
+    Unread.FAILED: "the bot could not compare its old checks with the new",
 }
 
 
