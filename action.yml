@@ -1,9 +1,14 @@
 name: triage-bot
 description: >-
-  After lit has run, regenerate the failing tests' checks with this job's build, prove the fix, and
-  upload it for the triage-bot service or for LLVM's issue-write workflow to post. Linux only.
+  After lit has run, regenerate the failing tests' checks with this job's build and prove the fix.
+  Or, with no build, review the tests that a pull request changes. The result is uploaded for the
+  triage-bot service, or for LLVM's issue-write workflow to post. Linux only.
 
 inputs:
+  mode:
+    description: >-
+      "triage" for lit's failures, or "review", which needs neither a checkout nor a build.
+    default: triage
   reports:
     description: lit's xunit files or logs, one path or glob per line.
     default: build/test-results.*.xml
@@ -13,33 +18,52 @@ inputs:
   checkout:
     description: The llvm-project checkout that it was built from.
     default: .
+  advisor:
+    description: The comment files of LLVM's premerge advisor, one path or glob per line.
+    default: comments-*
   comments:
     description: >-
       "true" to upload the comment for LLVM's issue-write workflow, where there is no service.
-      Set it in one job only. It needs the permission `pull-requests: read`.
+      It needs the permission `pull-requests: read`.
     default: "false"
   python:
-    description: Python 3.11 or later, with its venv module.
+    description: Python 3.11 or later, with pip.
     default: python3
 
-# No step fails the job: the tests' own result is what counts.
+# No step fails the job: the tests' own result is what counts. The last step reports ours.
 runs:
   using: composite
   steps:
+    # LLVM's runners have pip but no venv module, so the packages go in a plain folder.
     - name: Install triage-bot
+      id: install
       shell: bash
       continue-on-error: true
       env:
         PYTHON: ${{ inputs.python }}
+        MODE: ${{ inputs.mode }}
+        COMMENTS: ${{ inputs.comments }}
       run: |
-        "$PYTHON" -m venv "$RUNNER_TEMP/triage-bot-venv"
-        "$RUNNER_TEMP/triage-bot-venv/bin/pip" install --quiet "$GITHUB_ACTION_PATH"
+        case $MODE:$COMMENTS in
+          review:* | triage:true) github=(--github) ;;
+          triage:*) github=() ;;
+          *) echo "triage-bot: the mode must be triage or review, not $MODE" >&2; exit 1 ;;
+        esac
+        list=$RUNNER_TEMP/triage-bot-requirements.txt
+        "$PYTHON" "$GITHUB_ACTION_PATH/action/requirements.py" "${github[@]}" >"$list"
+        install=("$PYTHON" -m pip install --quiet --upgrade --no-compile
+          --target "$RUNNER_TEMP/triage-bot-packages")
+        "${install[@]}" --requirement "$list"
+        "${install[@]}" --no-deps "$GITHUB_ACTION_PATH"
 
     # No sandbox: this job has already run the pull request's code, and often cannot start one.
     - name: Triage
+      id: triage
+      if: steps.install.outcome == 'success' && inputs.mode == 'triage'
       shell: bash
       continue-on-error: true
       env:
+        PYTHON: ${{ inputs.python }}
         REPORTS: ${{ inputs.reports }}
         BUILD: ${{ inputs.build }}
         CHECKOUT: ${{ inputs.checkout }}
@@ -52,12 +76,14 @@ runs:
           echo "triage-bot: no test results to triage"
           exit 0
         fi
-        "$RUNNER_TEMP/triage-bot-venv/bin/triage-bot" replay --no-sandbox \
+        export PYTHONPATH=$RUNNER_TEMP/triage-bot-packages${PYTHONPATH:+:$PYTHONPATH}
+        "$PYTHON" -P -m triage_bot replay --no-sandbox \
           --checkout "$CHECKOUT" --build "$BUILD" --output-dir "$RUNNER_TEMP/triage-bot" \
           -- "${reports[@]}"
 
     - name: Upload the triage
       id: upload
+      if: steps.triage.outcome == 'success'
       uses: actions/upload-artifact@043fb46d1a93c77aae656e7c1c64a875d1fc6a0a # v7.0.1
       continue-on-error: true
       with:
@@ -67,26 +93,93 @@ runs:
         overwrite: true
 
     - name: Write the comment
-      if: inputs.comments == 'true' && github.event_name == 'pull_request'
+      id: comment
+      if: >-
+        steps.install.outcome == 'success' && inputs.mode == 'triage' &&
+        inputs.comments == 'true' && github.event_name == 'pull_request'
       shell: bash
       continue-on-error: true
       env:
+        PYTHON: ${{ inputs.python }}
         TRIAGE_GITHUB_TOKEN: ${{ github.token }}
         TRIAGE_GITHUB_API_URL: ${{ github.api_url }}
         PR: ${{ github.event.pull_request.number }}
         COMMIT: ${{ github.event.pull_request.head.sha }}
-        REPORT_URL: ${{ steps.upload.outputs.artifact-url }}
+        ADVISOR: ${{ inputs.advisor }}
+        LEG: ${{ runner.os }} ${{ runner.arch }}
+        STATUS: ${{ job.status }}
+        ARTIFACT_URL: ${{ steps.upload.outputs.artifact-url }}
       run: |
-        comments=$("$RUNNER_TEMP/triage-bot-venv/bin/python" -P -m triage_bot.cli.comments \
-          "$RUNNER_TEMP/triage-bot/triage.json" --repo "$GITHUB_REPOSITORY" --pr "$PR" \
-          --commit "$COMMIT" --report-url "$REPORT_URL") || comments='[]'
-        printf '%s\n' "$comments" >"$RUNNER_TEMP/comments-triage-bot"
+        shopt -s nullglob
+        IFS=$'\n'
+        # shellcheck disable=SC2206  # the globs are meant to expand
+        advice=($ADVISOR)
+        PYTHONPATH=$RUNNER_TEMP/triage-bot-packages "$PYTHON" -P -m triage_bot.cli.action \
+          --repo "$GITHUB_REPOSITORY" --pr "$PR" --commit "$COMMIT" \
+          --folder "$RUNNER_TEMP/triage-bot" --comments "$RUNNER_TEMP/comments-triage-bot" \
+          triage --leg "$LEG" --status "$STATUS" --artifact-url "$ARTIFACT_URL" \
+          -- "${advice[@]}" >>"$GITHUB_OUTPUT"
 
+    - name: Review
+      id: review
+      if: >-
+        steps.install.outcome == 'success' && inputs.mode == 'review' &&
+        github.event_name == 'pull_request'
+      shell: bash
+      continue-on-error: true
+      env:
+        PYTHON: ${{ inputs.python }}
+        TRIAGE_GITHUB_TOKEN: ${{ github.token }}
+        TRIAGE_GITHUB_API_URL: ${{ github.api_url }}
+        PR: ${{ github.event.pull_request.number }}
+        COMMIT: ${{ github.event.pull_request.head.sha }}
+      run: |
+        PYTHONPATH=$RUNNER_TEMP/triage-bot-packages "$PYTHON" -P -m triage_bot.cli.action \
+          --repo "$GITHUB_REPOSITORY" --pr "$PR" --commit "$COMMIT" \
+          --folder "$RUNNER_TEMP/triage-bot-review" --comments "$RUNNER_TEMP/comments-triage-bot" \
+          review --summary "$GITHUB_STEP_SUMMARY" >>"$GITHUB_OUTPUT"
+
+    - name: Upload the review
+      id: upload-review
+      if: steps.review.outcome == 'success'
+      uses: actions/upload-artifact@043fb46d1a93c77aae656e7c1c64a875d1fc6a0a # v7.0.1
+      continue-on-error: true
+      with:
+        name: review by triage-bot
+        path: ${{ runner.temp }}/triage-bot-review
+        if-no-files-found: ignore
+        overwrite: true
+
+    # All legs of a matrix use one name, so there is one comment. A leg with failures replaces
+    # another's upload. For a leg without, the upload is meant to fail if another's is there.
     - name: Upload the comment
-      if: inputs.comments == 'true' && github.event_name == 'pull_request'
+      id: upload-comment
+      if: >-
+        inputs.comments == 'true' &&
+        (steps.comment.outputs.upload == 'true' || steps.review.outputs.upload == 'true')
       uses: actions/upload-artifact@043fb46d1a93c77aae656e7c1c64a875d1fc6a0a # v7.0.1
       continue-on-error: true
       with:
         name: workflow-args-triage-bot
         path: ${{ runner.temp }}/comments-triage-bot
-        overwrite: true
+        overwrite: ${{ steps.comment.outputs.overwrite != 'false' }}
+
+    - name: Report failed steps
+      shell: bash
+      continue-on-error: true
+      env:
+        OUTCOMES: |
+          ${{ steps.install.outcome }} Install triage-bot
+          ${{ steps.triage.outcome }} Triage
+          ${{ steps.upload.outcome }} Upload the triage
+          ${{ steps.comment.outcome }} Write the comment
+          ${{ steps.review.outcome }} Review
+          ${{ steps.upload-review.outcome }} Upload the review
+          ${{ steps.comment.outputs.overwrite != 'false' && steps.upload-comment.outcome }} Upload the comment
+      run: |
+        while read -r outcome step; do
+          if [ "$outcome" = failure ]; then
+            echo "::warning title=triage-bot::The step \"$step\" failed."
+            echo "triage-bot: the step \"$step\" failed. The job's log says why." >>"$GITHUB_STEP_SUMMARY"
+          fi
+        done <<<"$OUTCOMES"

@@ -1,9 +1,10 @@
 """Events that were acknowledged to GitHub or found by polling, until a worker has queued them."""
 
+import uuid
 from collections.abc import Collection, Mapping
 from datetime import UTC, datetime
 
-from sqlalchemy import Boolean, Column, Index, Table, Text, delete, func, select, update
+from sqlalchemy import Boolean, Column, Index, Table, Text, delete, func, insert, select, update
 
 from .database import Engine, open_database, reading
 from .schema import UtcTime, metadata
@@ -39,12 +40,24 @@ def open_inbox(engine: Engine) -> Engine:
 
 
 def store_deliveries(inbox: Engine, events: Mapping[str, str]) -> None:
-    """Stores events by delivery id, in one commit. An id that is known already is left as it is."""
+    """Stores events by delivery id, in one commit. One that is known already waits again."""
     now = datetime.now(UTC)
     rows = [{"id": id, "event": event, "at": now, "queued": False} for id, event in events.items()]
     if rows:
         with writing(inbox) as connection:
-            connection.execute(upsert(inbox, deliveries).on_conflict_do_nothing(), rows)
+            again = upsert(inbox, deliveries).on_conflict_do_update(
+                index_elements=["id"], set_={"queued": False}
+            )
+            connection.execute(again, rows)
+
+
+def check_writable(inbox: Engine) -> None:
+    """Raises StorageError unless a delivery could be stored now. A full disk can still be read."""
+    probe = f"probe-{uuid.uuid4()}"
+    row = insert(deliveries).values(id=probe, event="", at=datetime.now(UTC), queued=True)
+    for statement in (row, delete(deliveries).where(deliveries.c.id == probe)):
+        with writing(inbox) as connection:
+            connection.execute(statement)
 
 
 def waiting_deliveries(inbox: Engine, limit: int) -> dict[str, str]:

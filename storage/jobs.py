@@ -1,9 +1,9 @@
-"""What each job did: for the limit per pull request, to triage a run only once, and for metrics."""
+"""Each job, and what it did. This table, not the queue, says which jobs remain to be done."""
 
 from collections.abc import Collection
 from datetime import UTC, datetime
 
-from sqlalchemy import BigInteger, Boolean, Column, Table, Text, delete, func, select
+from sqlalchemy import BigInteger, Boolean, Column, ColumnElement, Table, Text, delete, func, select
 
 from .database import Engine, reading
 from .schema import UtcTime, metadata
@@ -19,7 +19,11 @@ jobs = Table(
     Column("run", Text, index=True),  # the run that it set out to triage, if it came to that
     Column("whole", Boolean),  # whether doing so again could find nothing more
     Column("outcome", Text),
+    Column("degraded", Text),  # what its result lacks, if anything
+    Column("retrying", Boolean),  # whether it is still trying for what the result lacks
 )
+
+ERROR = "error"
 
 
 def add_jobs(engine: Engine, ids: Collection[str]) -> None:
@@ -36,8 +40,20 @@ def finish_triage(engine: Engine, job: str, *, whole: bool) -> None:
     _save(engine, job, whole=whole)
 
 
-def finish_job(engine: Engine, job: str, outcome: str) -> None:
-    _save(engine, job, outcome=outcome)
+def finish_job(
+    engine: Engine, job: str, outcome: str, degraded: str | None = None, *, retrying: bool = False
+) -> None:
+    _save(engine, job, outcome=outcome, degraded=degraded, retrying=retrying)
+
+
+def unfinished_jobs(engine: Engine) -> dict[str, datetime]:
+    """Those with no outcome, and when each came."""
+    return _arrivals(engine, jobs.c.outcome.is_(None))
+
+
+def jobs_to_retry(engine: Engine, since: datetime) -> dict[str, datetime]:
+    """Those whose outcome is not their last word, and when each came."""
+    return _arrivals(engine, (jobs.c.outcome == ERROR) | jobs.c.retrying, jobs.c.at >= since)
 
 
 def is_triaged(engine: Engine, run: str) -> bool:
@@ -59,9 +75,22 @@ def count_outcomes(engine: Engine, since: datetime) -> dict[str, int]:
         return {outcome or "unfinished": count for outcome, count in connection.execute(query)}
 
 
+def count_degraded(engine: Engine, since: datetime) -> dict[str, int]:
+    lacks = jobs.c.degraded
+    query = select(lacks, func.count()).where(jobs.c.at >= since, lacks.is_not(None))
+    with reading(engine) as connection:
+        return {row[0]: row[1] for row in connection.execute(query.group_by(lacks))}
+
+
 def prune_jobs(engine: Engine, before: datetime) -> None:
     with writing(engine) as connection:
-        connection.execute(delete(jobs).where(jobs.c.at < before))
+        connection.execute(delete(jobs).where(jobs.c.at < before, jobs.c.outcome.is_not(None)))
+
+
+def _arrivals(engine: Engine, *conditions: ColumnElement[bool]) -> dict[str, datetime]:
+    query = select(jobs.c.id, jobs.c.at).where(*conditions)
+    with reading(engine) as connection:
+        return {row.id: row.at for row in connection.execute(query)}
 
 
 def _save(engine: Engine, job: str, **values: object) -> None:

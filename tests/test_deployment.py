@@ -1,6 +1,5 @@
 """action.yml, the example workflow and docker/, as far as they go without GitHub or an engine."""
 
-import json
 import os
 import re
 import shutil
@@ -9,62 +8,12 @@ import subprocess
 import pytest
 import yaml
 
-from tests.fake_github.action import ROOT, run_step
-from tests.fake_github.fixtures import (  # noqa: F401
-    TEST,
-    TEST_NAME,
-    diff,
-    github,
-    no_outside_settings,
-    pull,
-)
-from tests.fake_github.github import ACTIONS_BOT, ACTIONS_TOKEN, NAME
-from triage_bot.json_report import to_json
-from triage_bot.model import Compiler, FailingTest, Fix, FixState, Triage, Verdict
+from tests.fake_github.action import ROOT
 from triage_bot.settings import Settings
 
 
 def tool(name):
     return shutil.which(name) or pytest.skip(f"needs {name} on PATH")
-
-
-def test_the_action_writes_what_issue_write_should_post(github, pull, tmp_path):  # noqa: F811
-    (tmp_path / "triage-bot").mkdir()
-    results = tmp_path / "triage-bot/triage.json"
-
-    def comments(triage):
-        results.unlink(missing_ok=True)
-        if triage:
-            results.write_text(to_json(triage))
-        context = {
-            "github.token": ACTIONS_TOKEN,
-            "github.api_url": github.url,
-            "github.event.pull_request.number": pull.number,
-            "github.event.pull_request.head.sha": pull.head,
-            "steps.upload.outputs.artifact-url": "https://ci.example/artifact",
-        }
-        done = run_step("Write the comment", tmp_path, tmp_path, context, GITHUB_REPOSITORY=NAME)
-        assert not done.stderr
-        return json.loads((tmp_path / "comments-triage-bot").read_text())
-
-    fix = Fix(FixState.VERIFIED, Verdict.MECHANICAL, diff=diff())
-    failed = Triage(tests=(FailingTest(TEST_NAME, TEST, fix=fix),), compiler=Compiler.LOCAL)
-    assert comments(Triage()) == []
-    [new] = comments(failed)
-    assert list(new) == ["body"]
-    assert all(part in new["body"] for part in (diff(), "CI job", "https://ci.example/artifact"))
-
-    posted = github.repository.add_comment(pull.number, ACTIONS_BOT, new["body"])
-    github.repository.add_comment(pull.number, "mallory", new["body"])
-    assert comments(failed) == []
-    [edit] = comments(None)
-    assert (edit["id"], len(edit["body"].splitlines())) == (posted.id, 2)
-    assert {request.method for request in github.requests} == {"GET"}
-
-
-def test_the_action_passes_over_a_job_with_no_results(tmp_path):
-    done = run_step("Triage", tmp_path, tmp_path, {})
-    assert (done.returncode, "no test results" in done.stdout) == (0, True)
 
 
 def test_the_example_and_the_action_pass_actionlint(tmp_path):

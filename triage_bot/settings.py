@@ -53,6 +53,7 @@ class Settings(BaseSettings):
     workflow: str = ".github/workflows/premerge.yaml"
     opt_out_label: str = "no-triage"
     dry_run: bool = False
+    review_pushes: bool = False
     poll_minutes: Annotated[int, Field(ge=0, le=30)] = 5
 
     build_command: str | None = None

@@ -1,35 +1,137 @@
-"""Runs the shell steps of action.yml as a runner would, with this environment as its install."""
+"""A stand-in for GitHub's runner, which takes the steps of action.yml, and for issue-write.
 
+Unless asked to, it does not run pip: it links the packages that the Action would install.
+"""
+
+import json
 import os
 import re
 import subprocess
 import sys
+from importlib import metadata
 from pathlib import Path
 
 import yaml
+from packaging.requirements import Requirement
+
+from tests.fake_github.github import ACTIONS_BOT, ACTIONS_TOKEN, NAME
 
 ROOT = Path(__file__).parents[2]
 ACTION = yaml.safe_load((ROOT / "action.yml").read_text())
+# `steps.upload-comment.outcome`, but not `'pull_request'`
+_NAME = re.compile(r"'[^']*'|([a-z][\w-]*(?:\.[\w-]+)+)")
 
 
-def step(name):
-    return next(each for each in ACTION["runs"]["steps"] if each["name"] == name)
+class Runner:
+    """One job. The legs of a matrix share `artifacts`, which holds each one's files by its name."""
+
+    def __init__(self, github, pull, temp, artifacts, *, arch="X64", status="failure", **inputs):
+        self.temp, self.artifacts, self.log = temp, artifacts, ""
+        temp.mkdir(parents=True, exist_ok=True)
+        (temp / "summary").touch()
+        # -S hides the packages of this environment, which LLVM's runners do not have.
+        (python := temp / "python").write_text(f'#!/bin/sh\nexec {sys.executable} -S "$@"\n')
+        python.chmod(0o755)
+        defaults = {name: each["default"] for name, each in ACTION["inputs"].items()}
+        self.inputs = defaults | {"python": str(python)} | inputs
+        self.context = {f"inputs.{name}": value for name, value in self.inputs.items()} | {
+            "github.event_name": "pull_request",
+            "github.event.pull_request.number": pull.number,
+            "github.event.pull_request.head.sha": pull.head,
+            "github.token": ACTIONS_TOKEN,
+            "github.api_url": github.url,
+            "job.status": status,
+            "runner.os": "Linux",
+            "runner.arch": arch,
+            "runner.temp": temp,
+        }
+
+    @property
+    def summary(self):
+        return (self.temp / "summary").read_text()
+
+    def run(self, workspace, *, pip=False):
+        for step in ACTION["runs"]["steps"]:
+            assert step["continue-on-error"]
+            outcome, outputs = "skipped", {}
+            if self._evaluate(step.get("if", "True")):
+                if step.get("id") == "install" and not pip:
+                    passed = self._link_packages()
+                elif "uses" in step:
+                    passed, outputs = self._upload(step["with"])
+                else:
+                    passed, outputs = self._shell(step, workspace)
+                outcome = "success" if passed else "failure"
+            prefix = f"steps.{step.get('id')}"
+            self.context[f"{prefix}.outcome"] = outcome
+            self.context |= {f"{prefix}.outputs.{name}": each for name, each in outputs.items()}
+        return self
+
+    def _evaluate(self, expression):
+        def value(found):
+            return repr(str(self.context.get(found[1], ""))) if found[1] else found[0]
+
+        return eval(_NAME.sub(value, expression).replace("&&", "and").replace("||", "or"))
+
+    def _expand(self, text):
+        return re.sub(r"\$\{\{ (.+?) \}\}", lambda found: str(self._evaluate(found[1])), str(text))
+
+    def _shell(self, step, workspace):
+        (output := self.temp / "output").write_text("")
+        env = {
+            **{name: each for name, each in os.environ.items() if re.match("PATH|HOME|PIP_", name)},
+            "RUNNER_TEMP": self.temp,
+            "GITHUB_ACTION_PATH": ROOT,
+            "GITHUB_REPOSITORY": NAME,
+            "GITHUB_OUTPUT": output,
+            "GITHUB_STEP_SUMMARY": self.temp / "summary",
+            **{name: self._expand(text) for name, text in step["env"].items()},
+        }
+        bash = ["bash", "--noprofile", "--norc", "-eo", "pipefail", "-c", step["run"]]
+        done = subprocess.run(bash, cwd=workspace, env=env, capture_output=True, text=True)
+        self.log += done.stdout + done.stderr
+        return not done.returncode, dict(x.split("=", 1) for x in output.read_text().splitlines())
+
+    def _upload(self, options):
+        name, path = self._expand(options["name"]), Path(self._expand(options["path"]))
+        files = [path] if path.is_file() else list(path.glob("*"))
+        if not files:
+            return True, {}
+        if name in self.artifacts and self._expand(options["overwrite"]) != "True":
+            return False, {}
+        self.artifacts[name] = {file.name: file.read_bytes() for file in files}
+        return True, {"artifact-url": "https://ci.example/artifact"}
+
+    def _link_packages(self):
+        github = self.inputs["comments"] == "true" or self.inputs["mode"] == "review"
+        argv = [sys.executable, ROOT / "action/requirements.py", *["--github"] * github]
+        wanted = list(map(Requirement, subprocess.check_output(argv, text=True).splitlines()))
+        links = {"triage_bot": ROOT / "triage_bot"}
+        for requirement in wanted:  # it grows
+            package = metadata.distribution(requirement.name)
+            tops = {file.parts[0] for file in package.files} - {"..", "__pycache__"}
+            links |= {top: package.locate_file(top) for top in tops}
+            extras = [{"extra": extra} for extra in ("", *requirement.extras)]
+            wanted += [
+                needed
+                for needed in map(Requirement, package.requires or ())
+                if not needed.marker or any(map(needed.marker.evaluate, extras))
+            ]
+        (folder := self.temp / "triage-bot-packages").mkdir()
+        for name, target in links.items():
+            (folder / name).symlink_to(target)
+        return True
 
 
-def expand(text, context):
-    defaults = {f"inputs.{name}": each["default"] for name, each in ACTION["inputs"].items()}
-    return re.sub(r"\$\{\{ (\S+) \}\}", lambda name: str((defaults | context)[name[1]]), text)
-
-
-def run_step(name, temp, cwd, context, **env):
-    if not (temp / "triage-bot-venv").exists():
-        temp.mkdir(exist_ok=True)
-        (temp / "triage-bot-venv").symlink_to(sys.prefix)
-    env |= {variable: expand(text, context) for variable, text in step(name)["env"].items()}
-    return subprocess.run(
-        ["bash", "--noprofile", "--norc", "-eo", "pipefail", "-c", step(name)["run"]],
-        cwd=cwd,
-        env={"PATH": os.environ["PATH"], "RUNNER_TEMP": str(temp), **env},
-        capture_output=True,
-        text=True,
-    )
+def issue_write(github, pull, artifacts):
+    """What LLVM's workflow does once the run has ended."""
+    for name, files in artifacts.items():
+        texts = [text for file, text in files.items() if file.startswith("comments")]
+        for text in texts if name.startswith("workflow-args") else ():
+            for comment in json.loads(text):
+                if "id" in comment:
+                    [old] = [c for c in github.repository.comments if c.id == comment["id"]]
+                    assert old.author == ACTIONS_BOT
+                    old.body = comment["body"]
+                else:
+                    github.repository.add_comment(pull.number, ACTIONS_BOT, comment["body"])

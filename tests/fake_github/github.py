@@ -9,13 +9,15 @@ import json
 import re
 import threading
 import uuid
+from dataclasses import replace
 from datetime import datetime, timedelta
+from functools import partial
 from urllib.parse import urlencode
 
 import jwt
 import requests
 
-from tests.fake_github.repository import Repository, new_id, now
+from tests.fake_github.repository import WORKFLOW, Repository, new_id, now
 from tests.fake_github.server import Fault, Host, Reply, error, match, paged, serve_git
 
 NAME = "llvm/llvm-project"
@@ -23,6 +25,13 @@ TOKEN = "token-of-the-bot"
 BOT = "triage-bot-user"
 APP_ID = 77
 APP_BOT = "triage-app[bot]"
+APP_PERMISSIONS = {
+    "actions": "read",
+    "contents": "read",
+    "issues": "read",
+    "pull_requests": "write",
+    "checks": "write",
+}
 ACTIONS_TOKEN = "token-of-a-workflow"
 ACTIONS_BOT = "github-actions[bot]"
 SECRET = "the webhook's secret"
@@ -57,11 +66,13 @@ class FakeGitHub:
         self.problems = []  # broken contracts, and errors in the fake
         self.app_public_key = None
         self._folder, self._contract = folder, contract
-        self._logins = {TOKEN: BOT, ACTIONS_TOKEN: ACTIONS_BOT}
+        self.app_permissions = dict(APP_PERMISSIONS)
+        self.app_events = ["workflow_run", "issue_comment"]
+        self.logins = {TOKEN: BOT, ACTIONS_TOKEN: ACTIONS_BOT}
         self._faults, self._blobs = [], {}
         self._lock = threading.RLock()
-        self._api = Host(self._answer, self.problems)
-        self._storage = Host(self._download, self.problems)
+        self._api = Host(partial(self._answer, self._apply), self.problems)
+        self._storage = Host(partial(self._answer, self._download), self.problems)
         self.url = self._api.url
         self._repo_url = f"{self.url}/repos/{NAME}"
 
@@ -98,6 +109,11 @@ class FakeGitHub:
         payload = {"action": action, "issue": issue, "comment": self._comment(comment)}
         return self._event("issue_comment", payload, NAME)
 
+    def push_event(self, pull, action="synchronize"):
+        head = {"sha": pull.head}
+        payload = {"action": action, "pull_request": {"number": pull.number, "head": head}}
+        return self._event("pull_request", payload, NAME)
+
     def deliver(self, url, event, *, guid=None, secret=SECRET, form=False):
         name, payload = event
         text = json.dumps(payload)
@@ -116,14 +132,17 @@ class FakeGitHub:
 
     # Dispatch
 
-    def _answer(self, request):
+    def _answer(self, apply, request):
         with self._lock:
             self.requests.append(request)
             fault = self._take_fault(request)
-        reply = self._apply(request) if fault and fault.applied else None
-        if fault and fault.call:
+        if not fault:
+            return apply(request)
+        reply = apply(request) if fault.applied else None
+        if fault.call:
             fault.call()
-        return (fault and fault.reply) or reply or self._apply(request)
+        reply = fault.reply or reply or apply(request)
+        return replace(reply, bytes_per_second=fault.bytes_per_second)
 
     def _take_fault(self, request):
         for fault in self._faults:
@@ -137,7 +156,7 @@ class FakeGitHub:
 
     def _apply(self, request):
         if request.path.startswith("/git/"):
-            return serve_git(self._folder, request, list(self._logins))
+            return serve_git(self._folder, request, list(self.logins))
         assert request.headers["X-GitHub-Api-Version"]
         template, handler, values = next(
             (template, handler, values)
@@ -148,7 +167,7 @@ class FakeGitHub:
             self._contract.request(request.method, template, request.query, request.json)
         name = f"{values.pop('owner')}/{values.pop('repo')}" if "repo" in values else NAME
         scheme, _, token = request.headers.get("Authorization", "").partition(" ")
-        request.login = self._logins.get(token)
+        request.login = self.logins.get(token)
         as_app = template.startswith("/app") or template.endswith("/installation")
         if as_app:
             claims = jwt.decode(token, self.app_public_key, algorithms=["RS256"])
@@ -165,10 +184,10 @@ class FakeGitHub:
             reply.body = self._contract.response(request.method, template, reply.status, reply.body)
         return reply
 
-    def _redirect(self, request, data):
+    def _redirect(self, request, id, data):
         if not request.login:
             return error(401, "Requires authentication")
-        link = f"/{uuid.uuid4()}"
+        link = f"/storage/{id}/{uuid.uuid4()}"
         self._blobs[link] = data
         return Reply(302, None, {"Location": f"{self._storage.url}{link}?sig=signed"})
 
@@ -192,18 +211,29 @@ class FakeGitHub:
 
     @route("GET", _REPO + "/installation")
     def _installation(self, request):
-        return Reply(200, {"id": 5})
+        return Reply(200, {"id": 5, "permissions": self.app_permissions, "events": self.app_events})
 
     @route("POST", "/app/installations/{installation_id}/access_tokens")
     def _access_token(self, request, _installation):
         token = f"ghs_{uuid.uuid4().hex * 4}"
-        self._logins[token] = APP_BOT
+        self.logins[token] = APP_BOT
         return Reply(201, {"token": token, "expires_at": _time(now() + timedelta(hours=1))})
 
     @route("GET", _REPO)
     def _get_repository(self, request):
-        clone_url = f"{self.url}/git/{NAME}.git"
-        return Reply(200, {"full_name": NAME, "url": self._repo_url, "clone_url": clone_url})
+        urls = {
+            "url": self._repo_url,
+            "html_url": f"{self.url}/{NAME}",
+            "clone_url": f"{self.url}/git/{NAME}.git",
+        }
+        return Reply(200, {"full_name": NAME, "default_branch": "main", **urls})
+
+    @route("GET", _REPO + "/collaborators/{username}/permission")
+    def _permission(self, request, login):
+        """Anyone may read a public repository."""
+        role = self.repository.roles.get(login, "read")
+        legacy = {"maintain": "write", "triage": "read"}.get(role, role)
+        return Reply(200, {"permission": legacy, "role_name": role})
 
     @route("GET", _REPO + "/git/commits/{commit_sha}")
     def _get_commit(self, request, sha):
@@ -213,13 +243,16 @@ class FakeGitHub:
     # Pull requests
 
     def _pull(self, pull):
+        trunk = {"ref": "main", "sha": pull.trunk}
         return {
+            "user": _user(pull.author),
+            **({"stack": {"base": trunk}} if pull.below else {}),
             "number": pull.number,
             "url": f"{self._repo_url}/pulls/{pull.number}",
             "state": pull.state,
             "labels": [{"name": name} for name in pull.labels],
             "head": {"sha": pull.head, "ref": pull.branch, "repo": {"id": pull.fork_id}},
-            "base": {"sha": pull.base, "ref": "main"},
+            "base": {"sha": pull.below.head, "ref": pull.below.branch} if pull.below else trunk,
         }
 
     @route("GET", _REPO + "/pulls")
@@ -342,6 +375,13 @@ class FakeGitHub:
     def _get_run(self, request, id):
         return Reply(200, self._run(self.repository.runs[int(id)]))
 
+    @route("GET", _REPO + "/actions/workflows/{workflow_id}")
+    def _get_workflow(self, request, name):
+        if not WORKFLOW.endswith(f"/{name}"):
+            return None
+        url = f"{self._repo_url}/actions/workflows/{name}"
+        return Reply(200, {"name": "CI Checks", "path": WORKFLOW, "state": "active", "url": url})
+
     @route("GET", _REPO + "/actions/workflows/{workflow_id}/runs")
     def _list_runs(self, request, workflow):
         query = request.query
@@ -353,7 +393,12 @@ class FakeGitHub:
             if datetime.fromisoformat(start) <= run.created_at <= datetime.fromisoformat(end)
         ]
         filters = [name for name in ("event", "status", "head_sha") if name in query]
-        found = [each for each in records if all(each[name] == query[name] for name in filters)]
+        found = [
+            each
+            for each in records
+            # `status` takes a conclusion too.
+            if all(query[name] in (each[name], each["conclusion"]) for name in filters)
+        ]
         return paged(self.url, request, found[:1000], "workflow_runs")
 
     @route("GET", _REPO + "/actions/runs/{run_id}/jobs")
@@ -375,7 +420,7 @@ class FakeGitHub:
     @route("GET", _REPO + "/actions/jobs/{job_id}/logs")
     def _job_log(self, request, id):
         job = {job.id: job for run in self.repository.runs.values() for job in run.jobs}[int(id)]
-        return error(410, "Gone") if job.log is None else self._redirect(request, job.log)
+        return error(410, "Gone") if job.log is None else self._redirect(request, id, job.log)
 
     @route("GET", _REPO + "/actions/runs/{run_id}/artifacts")
     def _list_artifacts(self, request, id):
@@ -398,7 +443,9 @@ class FakeGitHub:
         artifact = {a.id: a for run in self.repository.runs.values() for a in run.artifacts}[
             int(id)
         ]
-        return error(410, "Gone") if artifact.expired else self._redirect(request, artifact.data)
+        return (
+            error(410, "Gone") if artifact.expired else self._redirect(request, id, artifact.data)
+        )
 
     # Checks
 

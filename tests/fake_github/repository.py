@@ -47,6 +47,8 @@ class Pull:
     head: str = ""
     base: str = ""  # what `merge` merged the head into
     merge: str = ""
+    trunk: str = ""  # main at the time; `base` too, unless this is a layer of a stack
+    below: "Pull | None" = None  # the next lower layer of its stack
     state: str = "open"
     labels: list = field(default_factory=list)
     reviews: list = field(default_factory=list)
@@ -119,6 +121,7 @@ class Repository:
     def __init__(self, path, source=None):
         self.path = path
         self.pulls, self.runs, self.comments, self.check_runs = {}, {}, [], []
+        self.roles = {}  # of collaborators, by login
         path.mkdir(parents=True)
         self.git("init", "-q", "--bare", "-b", "main")
         if source:
@@ -132,11 +135,15 @@ class Repository:
         return subprocess.check_output(argv, input=stdin, env=os.environ | env).decode().strip()
 
     def commit(self, parent, files):
-        """`files` maps paths to text, or to (mode, text)."""
+        """`files` maps paths to text, to (mode, text), or to None for a deletion."""
         with tempfile.TemporaryDirectory() as folder:
             index = {"GIT_INDEX_FILE": f"{folder}/index"}
             self.git("read-tree", parent or "--empty", **index)
             for name, content in files.items():
+                if content is None:
+                    line = f"0 {'0' * 40}\t{name}\n".encode()
+                    self.git("update-index", "--index-info", stdin=line, **index)
+                    continue
                 mode, text = content if isinstance(content, tuple) else ("100644", content)
                 blob = self.git("hash-object", "-w", "--stdin", stdin=text.encode())
                 self.git("update-index", "--add", "--cacheinfo", f"{mode},{blob},{name}", **index)
@@ -146,23 +153,25 @@ class Repository:
 
     def land(self, files):
         """A commit on main."""
-        commit = self.commit(
-            self.git("for-each-ref", "--format=%(objectname)", "refs/heads"), files
-        )
+        tip = self.git("for-each-ref", "--format=%(objectname)", "refs/heads/main")
+        commit = self.commit(tip, files)
         self.git("update-ref", "refs/heads/main", commit)
         return commit
 
-    def open_pull(self, files=None, author="contributor"):
-        """From a fork."""
+    def open_pull(self, files=None, author="contributor", below=None):
+        """From a fork; or with `below`, as the next layer of one of GitHub's stacks."""
         number = new_id()
         pull = self.pulls[number] = Pull(number, author, f"topic-{number}", new_id())
-        pull.head = self.git("rev-parse", "main")
+        pull.head, pull.below = below.head if below else self.git("rev-parse", "main"), below
+        if below:
+            self.git("update-ref", f"refs/heads/{below.branch}", below.head)
         self.push(pull, files)
         return pull
 
     def push(self, pull, files=None):
         files = files or {"llvm/lib/Target/NVPTX/Change.cpp": f"// {new_id()}\n"}
-        head, base = self.commit(pull.head, files), self.git("rev-parse", "main")
+        head, pull.trunk = self.commit(pull.head, files), self.git("rev-parse", "main")
+        base = pull.below.merge if pull.below else pull.trunk
         tree = self.git("merge-tree", "--write-tree", base, head)
         merge = self.git("commit-tree", tree, "-p", base, "-p", head, "-m", "Merge")
         self.git("update-ref", f"refs/pull/{pull.number}/head", head)

@@ -6,6 +6,7 @@ import os
 import re
 import subprocess
 import threading
+import time
 import traceback
 from dataclasses import dataclass, field
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
@@ -33,11 +34,17 @@ class Reply:
     status: int = 200
     body: object = None  # bytes, or what becomes JSON
     headers: dict = field(default_factory=dict)
+    bytes_per_second: int | None = None
 
 
 def error(status, message, **headers):
     named = {name.replace("_", "-"): str(value) for name, value in headers.items()}
     return Reply(status, {"message": message, "documentation_url": ""}, named)
+
+
+def web_page():
+    """What a proxy may send in GitHub's place."""
+    return Reply(200, b"<!DOCTYPE html><title>Unicorn!</title>", {"Content-Type": "text/html"})
 
 
 @dataclass
@@ -48,6 +55,7 @@ class Fault:
     reply: Reply | None = None  # sent in place of the real one
     call: object = None  # called before the reply goes
     applied: bool = False  # whether the request takes effect first
+    bytes_per_second: int | None = None  # slows the reply down
     times: int = 1
     skip: int = 0
 
@@ -75,7 +83,13 @@ class Host:
                 for name, value in (headers | reply.headers).items():
                     self.send_header(name, value)
                 self.end_headers()
-                self.wfile.write(data)
+                if not reply.bytes_per_second:
+                    self.wfile.write(data)
+                    return
+                step = max(reply.bytes_per_second // 10, 1)
+                for start in range(0, len(data), step):
+                    self.wfile.write(data[start : start + step])
+                    time.sleep(0.1)
 
             do_GET = do_POST = do_PATCH = do_DELETE = respond
 
@@ -112,14 +126,15 @@ def paged(base_url, request, items, key=None):
 
 
 def serve_git(root, request, tokens):
-    """git's own smart HTTP, for reading only."""
+    """git's own smart HTTP, for reading only. The repository is public, but a bad token fails."""
     logins = {f"Basic {base64.b64encode(f'x-access-token:{t}'.encode()).decode()}" for t in tokens}
-    if request.headers.get("Authorization") not in logins:
+    if request.headers.get("Authorization") not in (None, *logins):
         return Reply(401, b"", {"WWW-Authenticate": "Basic"})
     env = {
         "PATH": os.environ["PATH"],
         "GIT_PROJECT_ROOT": str(root),
         "GIT_HTTP_EXPORT_ALL": "1",
+        "GIT_CONFIG_PARAMETERS": "'uploadpack.allowFilter=true'",
         "GIT_PROTOCOL": request.headers.get("Git-Protocol", ""),
         "HTTP_CONTENT_ENCODING": request.headers.get("Content-Encoding", ""),
         "CONTENT_TYPE": request.headers.get("Content-Type", ""),

@@ -45,11 +45,11 @@ def patches_in(comment):
 
 
 class Service:
-    def __init__(self, env, command="serve"):
+    def __init__(self, env, command="serve", cwd=None):
         self.lines = []
         self._serves = command == "serve"
         argv = [sys.executable, "-m", "triage_bot", command, *["--port=0"] * self._serves]
-        self.process = subprocess.Popen(argv, env=env, stderr=subprocess.PIPE, text=True)
+        self.process = subprocess.Popen(argv, env=env, cwd=cwd, stderr=subprocess.PIPE, text=True)
         self._reader = threading.Thread(target=self._read, daemon=True)
         self._reader.start()
 
@@ -106,6 +106,22 @@ class Service:
             return not metrics["triage_deliveries_waiting",] and not unfinished
 
         eventually(idle, seconds)
+
+    @contextlib.contextmanager
+    def disk_full(self):
+        """Stands in for a full disk: none of its processes can write a byte to any file."""
+
+        def limit(size):
+            top = psutil.Process(self.process.pid)
+            for each in (top, *top.children(recursive=True)):
+                with contextlib.suppress(psutil.NoSuchProcess):
+                    each.rlimit(psutil.RLIMIT_FSIZE, (size, psutil.RLIM_INFINITY))
+
+        limit(0)
+        try:
+            yield
+        finally:
+            limit(psutil.RLIM_INFINITY)
 
     def kill(self):
         """`kill -9` of the process and of all that it started."""

@@ -1,14 +1,16 @@
 import hashlib
 import random
+import time
 from datetime import timedelta
 
 import pytest
 
-from tests.fake_github.fixtures import console, premerge_comment, xunit
+from tests.fake_github.fixtures import advice, console, premerge_comment, xunit
 from tests.fake_github.github import ACTIONS_BOT
 from tests.fake_github.repository import zipped
 from triage_bot.forge import downloads, limits
-from triage_bot.forge.results import RunFiles
+from triage_bot.forge.results import read_results
+from triage_bot.forge.run_files import RunFiles
 from triage_bot.forge.runs import get_run
 from triage_bot.model import Triage
 from triage_bot.pipeline import diagnose
@@ -30,7 +32,7 @@ def files(forge, run, tmp_path):
 @pytest.fixture
 def failing(files, pull):
     def by_file():
-        triage = diagnose(files().results(pull.number).reports)
+        triage = diagnose(read_results(files(), pull.number).reports)
         return {test.name.rpartition("/")[2]: test.platforms for test in triage.tests}
 
     return by_file
@@ -66,7 +68,7 @@ def test_the_comment_of_an_earlier_run_is_not_used(github, pull, run, files):
     run.add_job(log=None)
     old = github.repository.add_comment(pull.number, ACTIONS_BOT, premerge_comment("old.ll"))
     old.updated_at -= timedelta(minutes=5)
-    results = files().results(pull.number)
+    results = read_results(files(), pull.number)
     assert (results.reports, results.whole) == ((), False)
 
 
@@ -74,7 +76,7 @@ def test_a_failed_job_without_results_marks_the_triage(pull, run, files):
     run.add_job()
     run.upload(xunit("a.ll"))
     run.add_job("Build and Test Windows", log="the runner has received a shutdown signal")
-    assert files().results(pull.number).qualify(Triage()).truncated
+    assert read_results(files(), pull.number).qualify(Triage()).truncated
 
 
 def test_a_rerun_keeps_only_the_artifacts_of_jobs_that_it_did_not_repeat(run, failing):
@@ -129,8 +131,47 @@ def test_downloads_end_with_the_time_budget(forge, run, failing, caplog):
 
 
 def test_claims_are_read_from_the_ci_steps_artifacts(run, files, monkeypatch):
-    monkeypatch.setattr(limits, "MAX_CLAIMS_BYTES", 10)
+    monkeypatch.setattr(limits, "MAX_JSON_BYTES", 10)
     run.upload({"triage.json": "{}", "comment.md": "trust me"}, "triage-bot (Linux X64)")
     run.upload({"comment.md": "trust me"}, "triage-bot (Windows X64)")
     run.upload({"triage.json": "[" + "1," * 10 + "1]"}, "triage-bot (Linux ARM64)")
     assert list(files().claims()) == [b"{}"]
+
+
+def test_a_job_that_only_chooses_projects_is_no_test_job(github, run, files, pull):
+    chooser = run.add_job("Compute macOS Projects", "success")
+    run.add_job("Build and Test macOS arm64")
+    run.upload(xunit("first-attempt.ll"), "Premerge Artifacts (macOS ARM64)")
+    run.rerun("failure")
+    run.jobs.append(chooser)
+    run.add_job("Build and Test macOS arm64", log=console("second-attempt.ll"))
+    [test] = diagnose(read_results(files(), pull.number).reports).tests
+    assert (test.name.rpartition("/")[2], test.excused) == ("second-attempt.ll", False)
+    assert not github.seen(f"/{chooser.id}/logs")
+
+
+def test_the_advisors_file_stands_in_for_a_missing_artifact_and_log(run, failing):
+    run.add_job(log=None)
+    run.upload(advice("said.ll"), "workflow-args-x86-linux")
+    run.upload({"comments-other": "not JSON"}, "workflow-args-other")
+    assert failing() == {"said.ll": ("Linux x64",)}
+
+
+def test_a_dripping_download_is_given_up_for_the_next_source(
+    github, run, failing, monkeypatch, caplog
+):
+    monkeypatch.setattr(limits, "STALL_SECONDS", 1)
+    run.add_job(log=console("log.ll"))
+    slow = run.upload(xunit("slow.ll") | {"noise": NOISE})
+    github.on(f"/storage/{slow.id}/", bytes_per_second=1000)
+    assert set(failing()) == {"log.ll"}
+    assert "slowed to" in caplog.text
+
+
+def test_the_time_budget_ends_a_download_in_mid_chunk(github, forge, run, failing, caplog):
+    run.add_job(log=None)
+    slow = run.upload(xunit("slow.ll") | {"noise": NOISE})
+    github.on(f"/storage/{slow.id}/", bytes_per_second=20_000)
+    forge.deadline = time.monotonic() + 1
+    assert failing() == {}
+    assert "time budget" in caplog.text

@@ -9,7 +9,7 @@ import pytest
 import requests
 
 from demo.project import Project
-from tests.fake_github.action import expand, run_step, step
+from tests.fake_github.action import Runner
 from tests.fake_github.contract import load_contract
 from tests.fake_github.github import FakeGitHub
 from tests.fake_github.service import Service, environment, patches_in
@@ -66,13 +66,10 @@ def test_the_comments_diff_makes_lit_pass(origin, compiler, tmp_path):
             run.add_job(log=failed.stdout)
             run.upload({results.name: results.read_bytes()})
             if compiler == "ci":
-                triaged = run_step("Triage", tmp_path / "temp", machine.checkout, {})
-                assert triaged.returncode == 0, triaged.stderr
-                upload = step("Upload the triage")["with"]
-                runner = {"runner.os": "Linux", "runner.arch": "X64"}
-                folder = Path(expand(upload["path"], {"runner.temp": tmp_path / "temp"}))
-                files = {file.name: file.read_bytes() for file in folder.iterdir()}
-                run.upload(files, expand(upload["name"], runner))
+                runner = Runner(github, pull, tmp_path / "temp", {}).run(machine.checkout)
+                assert not runner.summary, runner.log
+                for name, files in runner.artifacts.items():
+                    run.upload(files, name)
 
             assert github.deliver(service.url, github.run_event(run)).status_code == 202
             service.settle(300)

@@ -53,7 +53,7 @@ def test_every_mishap_ends_with_at_most_one_comment_and_no_stale_one(github, env
     runs["expired"].artifacts[0].expired = True
     runs["expired"].jobs[0].log = console("from-the-log.ll").encode()
     repository.add_comment(pulls["broken"].number, BOT, f"{MARKER}\nof an older commit")
-    github.on(f"/runs/{runs['broken'].id}/artifacts", error(404, "Not Found"))
+    github.on(f"/runs/{runs['broken'].id}/artifacts", error(404, "Not Found"), times=99)
     runs.pop("cancelled").conclusion = "cancelled"
 
     with Service(env) as service:
@@ -75,7 +75,7 @@ def test_every_mishap_ends_with_at_most_one_comment_and_no_stale_one(github, env
     assert "from-the-log.ll" in comments["expired"][0]
     assert "could not be read" in comments["broken"][0]
     assert times[1] - times[0] >= 3
-    assert len(github.seen(post["502"])) == len(github.seen(post["forbidden"])) == 1
+    assert len(github.seen(post["502"])) == 1
     assert len(github.seen(f"/{runs['repeated'].artifacts[0].id}/zip")) == 1
     assert jobs == {"created": 5, "unchanged": 1, "stale": 2, "error": 2}
     log = "".join(service.lines)

@@ -11,10 +11,12 @@ from typing import Any
 
 import requests
 from github import Auth, Github, GithubException, GithubIntegration, RateLimitExceededException
+from github.Requester import Requester
 from jwt import InvalidKeyError
 from urllib3 import Retry
 
 from triage_bot.errors import TriageError
+from triage_bot.forge.remote import Remote
 from triage_bot.settings import Settings
 
 ACTIONS_BOT = "github-actions[bot]"
@@ -56,6 +58,7 @@ class Forge:
         self._app = _app(settings)
         self._auth = self._authenticate()
         self.github = Github(auth=self._auth, base_url=settings.github_api_url, **_CLIENT_OPTIONS)
+        _refuse_web_pages(self.github.requester)
         self.repository = self.github.get_repo(name)
 
     def _authenticate(self) -> Auth.Auth | None:
@@ -71,8 +74,8 @@ class Forge:
         return self._auth.token if self._auth else None
 
     @property
-    def clone_url(self) -> str:
-        return self.repository.clone_url
+    def remote(self) -> Remote:
+        return Remote(self.repository.clone_url, self.token)
 
     @cached_property
     def login(self) -> str:
@@ -95,7 +98,7 @@ class Forge:
 
 @contextmanager
 def connect(settings: Settings, repository: str, deadline: float = math.inf) -> Iterator[Forge]:
-    """Errors from GitHub leave the block as TriageError, or Unavailable if worth a retry."""
+    """Errors from GitHub leave the block as Unavailable, or for a refusal as TriageError."""
     try:
         forge = Forge(settings, repository, deadline)
         try:
@@ -114,8 +117,12 @@ def connect(settings: Settings, repository: str, deadline: float = math.inf) -> 
 
 
 def is_refusal(error: GithubException) -> bool:
-    """Whether asking again would get the same answer."""
-    return error.status < HTTPStatus.INTERNAL_SERVER_ERROR and _rate_limit_wait(error) is None
+    """Whether GitHub said no, as opposed to failing or asking us to slow down."""
+    return error.status < HTTPStatus.INTERNAL_SERVER_ERROR and not is_rate_limit(error)
+
+
+def is_rate_limit(error: GithubException) -> bool:
+    return _rate_limit_wait(error) is not None
 
 
 def require_credentials(settings: Settings) -> None:
@@ -137,6 +144,19 @@ def _app(settings: Settings) -> GithubIntegration | None:
     except (InvalidKeyError, ValueError):
         raise TriageError(f"{key_file}: not a private key in PEM format") from None
     return GithubIntegration(auth=auth, base_url=settings.github_api_url, **_CLIENT_OPTIONS)
+
+
+def _refuse_web_pages(requester: Requester) -> None:
+    """PyGithub takes a proxy's HTML page with status 200 for a record whose fields are all None."""
+    request = requester.requestJsonAndCheck
+
+    def checked(*args: Any, **options: Any) -> tuple[dict[str, Any], Any]:
+        headers, data = request(*args, **options)
+        if data and "json" not in headers.get("content-type", "") and "location" not in headers:
+            raise Unavailable("GitHub's API answered with something other than JSON")
+        return headers, data
+
+    requester.requestJsonAndCheck = checked  # type: ignore[method-assign]
 
 
 def _rate_limit_wait(error: GithubException) -> float | None:

@@ -10,14 +10,15 @@ from github.IssueComment import IssueComment
 
 from triage_bot.forge.client import Forge
 
-PREMERGE_MARKER = "<!--PREMERGE ADVISOR COMMENT: "
+# From the comment's present text, if there is one, to its new text. None leaves things as they are.
+Rewrite = Callable[[str | None], str | None]
 
 
 class Outcome(StrEnum):
     CREATED = "created"
     EDITED = "edited"
     UNCHANGED = "unchanged"
-    SILENT = "silent"  # nothing failed, and there is no comment to bring up to date
+    SILENT = "silent"  # there is nothing to tell the author, and nothing to take back
     STALE = "stale"  # the pull request has moved on
     DRY_RUN = "dry-run"
 
@@ -29,12 +30,11 @@ class StickyComment:
     marker: str
     since: datetime | None = None  # it is known to be no older
 
-    def write(
-        self, body: str, *, create: bool = True, current: Callable[[], bool] = lambda: True
-    ) -> Outcome:
+    def write(self, rewrite: Rewrite, *, current: Callable[[], bool] = lambda: True) -> Outcome:
         """Safe to repeat after any failure. `current` is asked just before writing."""
-        found = self.find(self.forge.login)
-        if not found and not create:
+        found = self.find()
+        body = rewrite(found[-1].body if found else None)
+        if body is None:
             return Outcome.SILENT
         if len(found) == 1 and found[0].body.strip() == body.strip():
             return Outcome.UNCHANGED
@@ -48,18 +48,23 @@ class StickyComment:
             return Outcome.EDITED
         self.forge.repository.get_issue(self.issue).create_comment(body)
         # An earlier attempt that timed out may have landed in the meantime.
-        _delete(self.find(self.forge.login)[:-1])
+        _delete(self.find()[:-1])
         return Outcome.CREATED
 
-    def find(self, author: str) -> list[IssueComment]:
-        """Oldest first. Anyone can write a marker, so the author must match too."""
-        issue = self.forge.repository.get_issue(self.issue)
-        return [
-            comment
-            for comment in issue.get_comments(since=self.since or NotSet)
-            if comment.user and comment.user.login == author
-            if comment.body.startswith(self.marker)
-        ]
+    def find(self) -> list[IssueComment]:
+        return find_comments(self.forge, self.issue, self.forge.login, self.marker, self.since)
+
+
+def find_comments(
+    forge: Forge, issue: int, author: str, marker: str, since: datetime | None = None
+) -> list[IssueComment]:
+    """Oldest first. Anyone can write a marker, so the author must match too."""
+    return [
+        comment
+        for comment in forge.repository.get_issue(issue).get_comments(since=since or NotSet)
+        if comment.user and comment.user.login == author
+        if comment.body.startswith(marker)
+    ]
 
 
 def _delete(comments: list[IssueComment]) -> None:

@@ -8,22 +8,26 @@ from http import HTTPStatus
 from pathlib import Path, PureWindowsPath
 
 import requests
+import urllib3
 from github import GithubException
 from github.Artifact import Artifact
 from github.WorkflowJob import WorkflowJob
 
 from triage_bot.errors import TriageError
 from triage_bot.forge import limits
-from triage_bot.forge.client import Forge, Unavailable, is_refusal
+from triage_bot.forge.client import Forge, Unavailable, is_rate_limit
 from triage_bot.parsers.limits import MAX_MEMBERS, MAX_UNPACKED_BYTES
 
 _CHUNK_BYTES = 1 << 20
-_STALL_SECONDS = 30
 _DIRECTORY_ENTRY = b"PK\x01\x02"
 
 
 class Unusable(TriageError):
-    """A download that is gone, damaged or refused. Another source may still serve."""
+    """A file that is gone for good, past a limit, or not what its name says."""
+
+
+class DownloadFailed(Unavailable):
+    """One file did not arrive. It may the next time, and another source may serve meanwhile."""
 
 
 def download_artifact(forge: Forge, artifact: Artifact, target: Path) -> Path:
@@ -35,7 +39,7 @@ def download_artifact(forge: Forge, artifact: Artifact, target: Path) -> Path:
     with target.open("rb") as saved:
         digest = f"sha256:{hashlib.file_digest(saved, 'sha256').hexdigest()}"
     if artifact.digest and artifact.digest != digest:
-        raise Unusable("it does not match its digest")
+        raise DownloadFailed("it does not match its digest")
     _check_archive(target)
     return target
 
@@ -59,20 +63,39 @@ def _stream(forge: Forge, url: str) -> Iterator[bytes]:
     try:
         headers, _ = forge.github.requester.requestJsonAndCheck("GET", url)
     except GithubException as error:
-        if is_refusal(error):
-            raise Unusable(f"GitHub answered {error.status}") from None
-        raise
+        if is_rate_limit(error):
+            raise
+        kind = Unusable if error.status == HTTPStatus.GONE else DownloadFailed
+        raise kind(f"GitHub answered {error.status}") from None
     # The link is signed, and its host refuses a request that carries our token.
-    with requests.get(headers["location"], stream=True, timeout=_STALL_SECONDS) as response:
-        answer = f"GitHub's storage answered {response.status_code}"
-        if response.status_code >= HTTPStatus.TOO_MANY_REQUESTS:
-            raise Unavailable(answer)
-        if not response.ok:
-            raise Unusable(answer)
-        for chunk in response.iter_content(_CHUNK_BYTES):
-            if time.monotonic() > forge.deadline:
-                raise Unusable("the job's time budget ran out")
-            yield chunk
+    try:
+        with requests.get(headers["location"], stream=True, timeout=limits.STALL_SECONDS) as answer:
+            if not answer.ok:
+                raise DownloadFailed(f"GitHub's storage answered {answer.status_code}")
+            if answer.headers.get("Content-Type", "").startswith("text/html"):
+                raise DownloadFailed("GitHub's storage answered with a web page")
+            # read1 gives what has arrived. iter_content would wait until it had a whole chunk.
+            chunks = iter(lambda: answer.raw.read1(_CHUNK_BYTES, decode_content=True), b"")
+            yield from _timed(chunks, forge.deadline)
+    except (requests.RequestException, urllib3.exceptions.HTTPError) as error:
+        # Not the error's own text, which can hold the signed link.
+        raise DownloadFailed(f"it broke off ({type(error).__name__})") from None
+
+
+def _timed(chunks: Iterator[bytes], deadline: float) -> Iterator[bytes]:
+    since, received = time.monotonic(), 0
+    # Half of the time that is left, so that the next source has some too.
+    deadline = (since + deadline) / 2
+    for chunk in chunks:
+        now = time.monotonic()
+        if now > deadline:
+            raise DownloadFailed("it ran past its share of the job's time budget")
+        received += len(chunk)
+        if now - since > limits.STALL_SECONDS:
+            if received < (now - since) * limits.MIN_BYTES_PER_SECOND:
+                raise DownloadFailed(f"it slowed to {received / (now - since):,.0f} bytes a second")
+            since, received = now, 0
+        yield chunk
 
 
 def _save(chunks: Iterator[bytes], target: Path) -> None:

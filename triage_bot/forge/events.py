@@ -5,19 +5,27 @@ from enum import StrEnum
 
 from pydantic import BaseModel, Field, TypeAdapter
 
+from triage_bot.forge.advisor import PREMERGE_MARKER
 from triage_bot.forge.client import ACTIONS_BOT
-from triage_bot.forge.comments import PREMERGE_MARKER
 from triage_bot.forge.runs import is_conclusive
 from triage_bot.settings import Settings
 
-_COMMAND = "/triage"
 _COLLABORATORS = frozenset({"OWNER", "MEMBER", "COLLABORATOR"})
+_PUSHES = frozenset({"opened", "reopened", "synchronize"})
 
 
 class Trigger(StrEnum):
     RUN = "run"
     PREMERGE_COMMENT = "premerge-comment"
-    COMMAND = "command"
+    COMMAND = "command"  # `/triage`
+    EXCUSED = "excused"  # history has learnt that a failure is not this pull request's
+    REVIEW_COMMAND = "review-command"  # `/triage review`
+    PUSH = "push"  # a new head to review
+
+    @property
+    def asked(self) -> bool:
+        """Whether a person waits for an answer."""
+        return self in (Trigger.COMMAND, Trigger.REVIEW_COMMAND)
 
 
 @dataclass(frozen=True)
@@ -29,6 +37,7 @@ class Event:
     repository: str
     number: int  # the run's id, or the pull request's number
     attempt: int = 1
+    unverified: str | None = None  # who gave the command, unless the webhook shows their right to
 
 
 EVENT_JSON = TypeAdapter(Event)
@@ -37,6 +46,10 @@ EVENT_JSON = TypeAdapter(Event)
 def run_event(repository: str, run_id: int, attempt: int) -> Event:
     key = f"{repository}/runs/{run_id}/{attempt}"
     return Event(key, Trigger.RUN, repository, run_id, attempt)
+
+
+def push_event(repository: str, pull: int, head: str) -> Event:
+    return Event(f"{repository}/pulls/{pull}/{head}", Trigger.PUSH, repository, pull)
 
 
 class _Repository(BaseModel):
@@ -82,12 +95,29 @@ class _CommentPayload(BaseModel):
     comment: _Comment
 
 
+class _Head(BaseModel):
+    sha: str = Field(pattern=r"^[0-9a-f]{40,64}$")
+
+
+class _Pull(BaseModel):
+    number: int
+    head: _Head
+
+
+class _PullPayload(BaseModel):
+    action: str
+    repository: _Repository
+    pull_request: _Pull
+
+
 def read_event(name: str, payload: bytes, settings: Settings) -> Event | None:
     """None for what we ignore. Raises ValueError for a payload that is not of its kind."""
     if name == "workflow_run":
         return _from_run(_RunPayload.model_validate_json(payload), settings)
     if name == "issue_comment":
         return _from_comment(_CommentPayload.model_validate_json(payload), settings)
+    if name == "pull_request" and settings.review_pushes:
+        return _from_pull(_PullPayload.model_validate_json(payload), settings)
     return None
 
 
@@ -101,23 +131,36 @@ def _from_run(payload: _RunPayload, settings: Settings) -> Event | None:
     return None
 
 
-def _from_comment(payload: _CommentPayload, settings: Settings) -> Event | None:
+def _from_pull(payload: _PullPayload, settings: Settings) -> Event | None:
     repository = settings.watched(payload.repository.full_name)
-    trigger = _comment_trigger(payload)
-    if not repository or not trigger or payload.issue.pull_request is None:
-        return None
-    key = f"{repository}/comments/{payload.comment.id}/{payload.comment.updated_at}"
-    return Event(key, trigger, repository, payload.issue.number)
+    if repository and payload.action in _PUSHES:
+        return push_event(repository, payload.pull_request.number, payload.pull_request.head.sha)
+    return None
 
 
-def _comment_trigger(payload: _CommentPayload) -> Trigger | None:
-    comment = payload.comment
-    if not comment.user:
+def _from_comment(payload: _CommentPayload, settings: Settings) -> Event | None:
+    comment, issue = payload.comment, payload.issue
+    repository = settings.watched(payload.repository.full_name)
+    if not repository or not comment.user or issue.pull_request is None:
         return None
+    key = f"{repository}/comments/{comment.id}/{comment.updated_at}"
     if comment.user.login == ACTIONS_BOT:
-        written = payload.action in ("created", "edited")
-        premerge = written and comment.body.startswith(PREMERGE_MARKER)
-        return Trigger.PREMERGE_COMMENT if premerge else None
-    allowed = comment.user == payload.issue.user or comment.author_association in _COLLABORATORS
-    asked = payload.action == "created" and comment.body.split(maxsplit=1)[:1] == [_COMMAND]
-    return Trigger.COMMAND if allowed and asked else None
+        if payload.action in ("created", "edited") and comment.body.startswith(PREMERGE_MARKER):
+            return Event(key, Trigger.PREMERGE_COMMENT, repository, issue.number)
+        return None
+    trigger = _command(comment.body)
+    if not trigger or payload.action != "created":
+        return None
+    # A webhook calls a private member of the organisation a CONTRIBUTOR, so the job must ask.
+    known = comment.user == issue.user or comment.author_association in _COLLABORATORS
+    unverified = None if known else comment.user.login
+    return Event(key, trigger, repository, issue.number, unverified=unverified)
+
+
+def _command(body: str) -> Trigger | None:
+    match body.lstrip().partition("\n")[0].split(maxsplit=2):
+        case ["/triage", "review", *_]:
+            return Trigger.REVIEW_COMMAND
+        case ["/triage", *_]:
+            return Trigger.COMMAND
+    return None

@@ -1,5 +1,12 @@
 """What we download of a run. What an archive may hold is in parsers/limits.py."""
 
+from datetime import timedelta
+
+ARTIFACT_LIFE = timedelta(days=5)  # as premerge sets it
 MAX_DOWNLOAD_BYTES = 256 << 20  # one artifact or job log
 MAX_DOWNLOADS = 12  # of each kind, per run; the pull request's own workflow decides how many exist
-MAX_CLAIMS_BYTES = 64 << 20  # the CI step's triage.json
+MAX_JSON_BYTES = 64 << 20  # the CI step's triage.json, or the advisor's comments
+# A download that stays below this speed for this long is given up, to free its job's slot.
+MIN_BYTES_PER_SECOND = 16 << 10
+STALL_SECONDS = 10
+GIT_STALL_SECONDS = 60  # longer, since git's server is silent while it packs

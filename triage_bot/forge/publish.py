@@ -7,8 +7,9 @@ from typing import Any
 
 from github import GithubException
 
-from triage_bot.forge.client import ACTIONS_BOT, Forge, is_refusal
-from triage_bot.forge.comments import Outcome, StickyComment
+from triage_bot.forge.client import Forge, is_refusal
+from triage_bot.forge.comment_parts import Parts
+from triage_bot.forge.comments import Outcome, Rewrite, StickyComment
 from triage_bot.forge.runs import Pull, Run, get_pull, latest_run
 from triage_bot.forge.suggestions import suggest
 from triage_bot.model import Triage
@@ -17,30 +18,33 @@ from triage_bot.render.groups import grouped, headline
 from triage_bot.render.patches import DEFAULT_PATCH
 
 UNREADABLE = "its test results could not be read"
+NO_FAILING_TEST = "premerge failed, but no failing test was found in its results"
 _CHECK_NAME = "triage-bot"
 
 log = logging.getLogger(__name__)
 
 
-def issue_write_comments(
-    forge: Forge, number: int, commit: str, triage: Triage | None, report_url: str | None
-) -> list[dict[str, object]]:
-    """What LLVM's issue-write workflow should post, for a job whose own token cannot write."""
-    pull = get_pull(forge, number)
-    if pull.head_sha != commit or not pull.wants_comment(forge.settings):
-        return []
-    body = _note(commit, UNREADABLE)
-    if triage:
-        body = render_comment(triage, report_url=report_url, commit=commit)
-    if found := StickyComment(forge, number, MARKER).find(ACTIONS_BOT):
-        return (
-            [] if found[-1].body.strip() == body.strip() else [{"id": found[-1].id, "body": body}]
-        )
-    return [{"body": body}] if triage and triage.failed else []
+def blames_author(triage: Triage) -> bool:
+    """Whether something failed that may be the pull request's doing. Only that is news."""
+    unlisted = (triage.totals.failed or 0) > len(triage.tests)
+    return unlisted or bool(triage.build_errors) or any(not test.excused for test in triage.tests)
 
 
-def _note(commit: str, text: str) -> str:
-    return f"{MARKER}\nNo triage for `{commit[:12]}`: {text}.\n"
+def no_triage(commit: str, why: str) -> str:
+    """One line in place of a triage, so that an older commit's does not stand."""
+    return f"No triage for `{commit[:12]}`: {why}."
+
+
+def put_triage(text: str, *, news: bool, leg: str | None = None) -> Rewrite:
+    """What is no news only replaces an earlier triage, and not one from another leg of a matrix."""
+
+    def rewrite(body: str | None) -> str | None:
+        parts = Parts.of(body)
+        if news or (parts.triage and parts.leg in (None, leg)):
+            return parts.with_triage(text, leg).body
+        return None
+
+    return rewrite
 
 
 @dataclass(frozen=True)
@@ -64,15 +68,15 @@ class Publisher:
     ) -> Outcome:
         """`page` is where the service shows the whole report."""
         if not triage.failed and not self.run.green:
-            return self.note("premerge failed, but no failing test was found in its results")
+            return self.note(NO_FAILING_TEST)
         body = render_comment(
             triage,
             report_url=page,
             patch_url=page and f"{page}/{DEFAULT_PATCH}",
             commit=self.run.head_sha,
         )
-        # Where premerge is green its advisor has explained each failure, and ours would be noise.
-        outcome = self._write(body, create=triage.failed and (self.asked or not self.run.green))
+        news = triage.failed if self.asked else blames_author(triage) and not self.run.green
+        outcome = self._write(body, news=news)
         said = outcome in (Outcome.CREATED, Outcome.EDITED, Outcome.UNCHANGED)
         if said and not self.forge.settings.dry_run:
             tests = [test for test in triage.tests if test.path in suggestable]
@@ -82,12 +86,11 @@ class Publisher:
         return outcome
 
     def note(self, text: str) -> Outcome:
-        """One line in place of a triage, so that an older commit's does not stand."""
-        return self._write(_note(self.run.head_sha, text), create=self.asked)
+        return self._write(no_triage(self.run.head_sha, text), news=self.asked)
 
-    def _write(self, body: str, *, create: bool) -> Outcome:
+    def _write(self, text: str, *, news: bool) -> Outcome:
         comment = StickyComment(self.forge, self.pull.number, MARKER)
-        return comment.write(body, create=create, current=self.current)
+        return comment.write(put_triage(text, news=news), current=self.current)
 
     def _check_run(self, triage: Triage, page: str | None) -> None:
         """Neutral, so it never blocks a merge. No annotations: a repeated update doubles them."""

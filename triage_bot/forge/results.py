@@ -1,41 +1,25 @@
-"""A run's test results: from its artifacts, else its job logs, else premerge's comment."""
+"""A run's test results, platform by platform, and which failures premerge itself excuses."""
 
-import io
-import logging
-import zipfile
-import zlib
-from collections.abc import Iterable, Iterator
-from contextlib import contextmanager
+from collections import defaultdict
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, replace
-from functools import cached_property
-from itertools import islice
-from pathlib import Path
 
-from github.Artifact import Artifact
 from github.WorkflowJob import WorkflowJob
-from github.WorkflowRun import WorkflowRun
 
-from triage_bot.forge import limits
-from triage_bot.forge.client import ACTIONS_BOT, Forge
-from triage_bot.forge.comments import PREMERGE_MARKER, StickyComment
-from triage_bot.forge.downloads import Unusable, download_artifact, download_log, log_opening
-from triage_bot.forge.runs import Run
+from triage_bot.forge import advisor, limits
+from triage_bot.forge.client import ACTIONS_BOT
+from triage_bot.forge.comments import find_comments
+from triage_bot.forge.downloads import download_log
+from triage_bot.forge.run_files import RunFiles
 from triage_bot.model import Triage
-from triage_bot.parsers.inputs import read_reports, read_stream
-from triage_bot.parsers.records import Observer, Report, ReportError
+from triage_bot.parsers.inputs import read_reports
+from triage_bot.parsers.platforms import platform_of
+from triage_bot.parsers.records import Observer, Report, name_key
 
-_RESULTS_ARTIFACT = "Premerge Artifacts"
-_CLAIMS_ARTIFACT = "triage-bot"  # as action.yml names it
-_MAX_LISTED = 300
-_PLATFORMS = {
-    "windows": "Windows",
-    "macos": "macOS",
-    "aarch64": "Linux AArch64",
-    "arm64": "Linux AArch64",
-    "linux": "Linux x64",
-}
+RESULTS_ARTIFACT = "Premerge Artifacts"
+ADVISOR_ARTIFACT = "workflow-args"
 
-log = logging.getLogger(__name__)
+_ByPlatform = defaultdict[str | None, list[Report]]
 
 
 @dataclass(frozen=True)
@@ -48,131 +32,103 @@ class Results:
         return triage if self.whole else replace(triage, truncated=True)
 
 
-@dataclass(frozen=True)
-class RunFiles:
-    """What a run left on GitHub. The pull request's author controls all of it."""
-
-    forge: Forge
-    run: Run
-    folder: Path  # for downloads
-
-    def results(self, pull: int | None, observer: Observer | None = None) -> Results:
-        uploaded: dict[str | None, list[Report]] = {}
-        for artifact in self._artifacts(_RESULTS_ARTIFACT):
-            reports = self._read_artifact(artifact, observer)
-            uploaded.setdefault(_platform(artifact.name), []).extend(reports)
-        others: list[Report] = []
-        whole = True
-        for job in self._jobs[: limits.MAX_DOWNLOADS]:
-            platform, failed = _platform(job.name), job.conclusion != "success"
-            reports = uploaded.get(platform, [])
-            if _show_failure(reports) or (reports and not failed):
-                continue
-            found = self._read_log(job, observer)
-            if failed and not _show_failure(found):
-                found = self._read_comment(job, pull) or found
-                whole &= _show_failure(found)
-            if _show_failure(found) or not reports:
-                uploaded.pop(platform, None)  # or its passes would count twice
-                others += found
-        return Results((*(r for reports in uploaded.values() for r in reports), *others), whole)
-
-    def claims(self) -> Iterator[bytes]:
-        """The triage.json of each CI step that ran triage-bot."""
-        for artifact in self._artifacts(_CLAIMS_ARTIFACT):
-            with _skipping(artifact.name):
-                yield _read_claims(self._download(artifact))
-
-    def checkout_log(self) -> bytes:
-        """The opening of a job's log, which names the commit that was checked out."""
-        for job in self._jobs[: limits.MAX_DOWNLOADS]:
-            with _skipping(f"the log of {job.name}"):
-                return log_opening(self.forge, job)
-        return b""
-
-    @cached_property
-    def _remote(self) -> WorkflowRun:
-        return self.forge.repository.get_workflow_run(self.run.id)
-
-    @cached_property
-    def _jobs(self) -> list[WorkflowJob]:
-        """The latest attempt's, failed ones first."""
-        jobs = [j for j in islice(self._remote.jobs(), _MAX_LISTED) if j.conclusion != "skipped"]
-        return sorted(jobs, key=lambda job: job.conclusion == "success")
-
-    @cached_property
-    def _uploads(self) -> list[Artifact]:
-        """Artifacts do not say which attempt made them, so drop those older than their job."""
-        started = {_platform(job.name): job.started_at for job in self._jobs}
-        listed = sorted(islice(self._remote.get_artifacts(), _MAX_LISTED), key=lambda a: a.id)
-        newest = {artifact.name: artifact for artifact in listed}
-        return [
-            artifact
-            for artifact in newest.values()
-            if artifact.created_at >= started.get(_platform(artifact.name), self.run.created_at)
-        ]
-
-    def _artifacts(self, prefix: str) -> list[Artifact]:
-        return [a for a in self._uploads if a.name.startswith(prefix)][: limits.MAX_DOWNLOADS]
-
-    def _download(self, artifact: Artifact) -> Path:
-        return download_artifact(self.forge, artifact, self.folder / "artifact.zip")
-
-    def _read_artifact(self, artifact: Artifact, observer: Observer | None) -> list[Report]:
-        with _skipping(artifact.name):
-            return _on(artifact.name, read_reports([self._download(artifact)], observer))
-        return []
-
-    def _read_log(self, job: WorkflowJob, observer: Observer | None) -> list[Report]:
-        with _skipping(f"the log of {job.name}"):
-            path = download_log(self.forge, job, self.folder / "job.log")
-            return _on(job.name, read_reports([path], observer))
-        return []
-
-    def _read_comment(self, job: WorkflowJob, pull: int | None) -> list[Report]:
-        if pull is None:
-            return []
-        # It names no commit and is posted after the run ends, so an older one is another run's.
-        sticky = StickyComment(self.forge, pull, PREMERGE_MARKER, since=job.completed_at)
-        for comment in sticky.find(ACTIONS_BOT):
-            if _platform(comment.body.partition("-->")[0]) == _platform(job.name):
-                with _skipping("premerge's comment"):
-                    return _on(job.name, read_stream(io.BytesIO(comment.body.encode()), "comment"))
-        return []
+def read_results(files: RunFiles, pull: int | None, observer: Observer | None = None) -> Results:
+    """For each job: from its artifact, else its log, else the comment that premerge makes of it."""
+    uploaded = read_uploaded(files, observer)
+    advice = read_advice(files) if not files.run.green else _ByPlatform(list)
+    others: _ByPlatform = defaultdict(list)
+    whole = True
+    for job in files.jobs[: limits.MAX_DOWNLOADS]:
+        platform, failed = platform_of(job.name), job.conclusion != "success"
+        reports = uploaded[platform]
+        if show_failure(reports) or (reports and not failed):
+            continue
+        found = _read_log(files, job, observer)
+        if failed and not show_failure(found):
+            found = advice[platform] or _read_comment(files, job, pull) or found
+            whole &= show_failure(found)
+        if show_failure(found) or not reports:
+            del uploaded[platform]  # or its passes would count twice
+            others[platform] += found
+    for platform, reports in others.items():
+        uploaded[platform] += reports
+    return Results(_excused(uploaded, advice, files), whole)
 
 
-@contextmanager
-def _skipping(source: str) -> Iterator[None]:
-    try:
-        yield
-    except (Unusable, ReportError) as error:
-        log.warning("not using %s: %s", source, error)
+def read_uploaded(files: RunFiles, observer: Observer | None = None) -> _ByPlatform:
+    uploaded: _ByPlatform = defaultdict(list)
+    for artifact in files.artifacts(RESULTS_ARTIFACT):
+        with files.skipping(artifact.name):
+            reports = read_reports([files.download(artifact)], observer)
+            uploaded[platform_of(artifact.name)] += _on(artifact.name, reports)
+    return uploaded
 
 
-def _platform(name: str) -> str | None:
-    """One spelling for a job, its artifacts and its comment. Premerge's plain `Linux` is x64."""
-    name = name.lower()
-    return next((platform for word, platform in _PLATFORMS.items() if word in name), None)
+def read_advice(files: RunFiles) -> _ByPlatform:
+    """The advisor's comments, which are not on the pull request until some time after the run."""
+    advice: _ByPlatform = defaultdict(list)
+    for artifact in files.artifacts(ADVISOR_ARTIFACT):
+        for text in files.members(artifact, "comments"):
+            with files.skipping(artifact.name):
+                for report in advisor.read_comments_file(text):
+                    advice[report.platform].append(report)
+    return advice
 
 
-def _on(name: str, reports: Iterable[Report]) -> list[Report]:
-    return [replace(report, platform=_platform(name) or report.platform) for report in reports]
-
-
-def _show_failure(reports: Iterable[Report]) -> bool:
+def show_failure(reports: Iterable[Report]) -> bool:
     return any(report.results or report.build_errors or report.totals.failed for report in reports)
 
 
-def _read_claims(path: Path) -> bytes:
-    try:
-        with zipfile.ZipFile(path) as archive:
-            member = archive.getinfo("triage.json")
-            if member.file_size > limits.MAX_CLAIMS_BYTES:
-                raise Unusable(f"its triage.json is larger than {limits.MAX_CLAIMS_BYTES:,} bytes")
-            # Only deflate is inflated a piece at a time, whatever size the member claims.
-            if member.compress_type not in (zipfile.ZIP_STORED, zipfile.ZIP_DEFLATED):
-                raise Unusable("its triage.json is not deflated")
-            with archive.open(member) as file:
-                return file.read(member.file_size)
-    except (KeyError, EOFError, RuntimeError, zipfile.BadZipFile, zlib.error):
-        raise Unusable("it holds no readable triage.json") from None
+def _excused(found: _ByPlatform, advice: _ByPlatform, files: RunFiles) -> tuple[Report, ...]:
+    """A job passes in spite of failures only if the advisor has explained every one."""
+    passed = {platform for platform in found if _passed(files, platform)}
+    # Our records cannot excuse a build error, so one that is main's is left out.
+    broken = {error.target for each in passed for r in found[each] for error in r.build_errors}
+    excused = []
+    for platform, reports in found.items():
+        marked = advisor.already_failing(advice[platform])
+        for report in reports:
+            results = tuple(
+                replace(result, already_failing=True)
+                if platform in passed or name_key(result.name) in marked
+                else result
+                for result in report.results
+            )
+            errors = tuple(error for error in report.build_errors if error.target not in broken)
+            excused.append(replace(report, results=results, build_errors=errors))
+    return tuple(excused)
+
+
+def _passed(files: RunFiles, platform: str | None) -> bool:
+    if files.run.green:
+        return True
+    # A job whose name gives no platform could be the one that ran these tests.
+    jobs = [job for job in files.jobs if platform_of(job.name) in (platform, None)]
+    named = platform and any(platform_of(job.name) for job in jobs)
+    return bool(named) and all(job.conclusion == "success" for job in jobs)
+
+
+def _read_log(files: RunFiles, job: WorkflowJob, observer: Observer | None) -> list[Report]:
+    with files.skipping(f"the log of {job.name}"):
+        path = download_log(files.forge, job, files.folder / "job.log")
+        return _on(job.name, read_reports([path], observer))
+    return []
+
+
+def _read_comment(files: RunFiles, job: WorkflowJob, pull: int | None) -> list[Report]:
+    if pull is None:
+        return []
+    # It names no commit and is posted after the run ends, so an older one is another run's.
+    marker = advisor.PREMERGE_MARKER
+    for comment in find_comments(files.forge, pull, ACTIONS_BOT, marker, since=job.completed_at):
+        if advisor.platform_of_comment(comment.body) == platform_of(job.name):
+            with files.skipping("premerge's comment"):
+                return advisor.read_comment(comment.body)
+    return []
+
+
+def _on(name: str, reports: Sequence[Report]) -> list[Report]:
+    return [replace(report, platform=platform_of(name) or report.platform) for report in reports]
+
+
+RunFiles.results = read_results  # type: ignore[attr-defined]  # until cli/pr.py calls read_results

@@ -4,6 +4,7 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 from datetime import datetime, timedelta
 from pathlib import PurePosixPath
+from urllib.parse import quote
 
 from github.PullRequest import PullRequest
 from github.Workflow import Workflow
@@ -41,6 +42,9 @@ class Pull:
     branch: str
     head_repository_id: int | None
     base_branch: str
+    base_sha: str  # a commit of that branch, not always its latest
+    stack_branch: str | None  # in one of GitHub's stacks, the branch under the lowest layer
+    author: str | None  # None once the account is deleted
     labels: frozenset[str]
 
     def wants_comment(self, settings: Settings) -> bool:
@@ -85,25 +89,38 @@ def find_pull(forge: Forge, run: Run) -> Pull | None:
 
 def latest_run(forge: Forge, pull: Pull) -> Run | None:
     """The newest run with results for the pull request's present head."""
-    listed = _workflow(forge).get_runs(event="pull_request", head_sha=pull.head_sha)
+    listed = workflow(forge).get_runs(event="pull_request", head_sha=pull.head_sha)
     runs = [run for run in map(_run, listed) if run and pull.tested_by(run)]
     return max(runs, key=lambda run: run.finished_at, default=None)
 
 
 def runs_created(forge: Forge, start: datetime, end: datetime) -> Iterator[Run]:
-    workflow = _workflow(forge)
     while start < end:
         stop = min(start + _POLL_WINDOW, end)
         window = f"{start:%Y-%m-%dT%H:%M:%SZ}..{stop:%Y-%m-%dT%H:%M:%SZ}"
-        yield from filter(None, map(_run, workflow.get_runs(status="completed", created=window)))
+        listed = workflow(forge).get_runs(status="completed", created=window)
+        yield from filter(None, map(_run, listed))
         start = stop
+
+
+def latest_failed_run(forge: Forge) -> Run | None:
+    """Of any pull request."""
+    listed = workflow(forge).get_runs(event="pull_request", status="failure")
+    return next(filter(None, map(_run, listed)), None)
+
+
+def is_collaborator(forge: Forge, login: str) -> bool:
+    """Anyone may read a public repository, so it takes the triage role or a higher one."""
+    url = f"{forge.repository.url}/collaborators/{quote(login, safe='')}/permission"
+    _, answer = forge.github.requester.requestJsonAndCheck("GET", url)
+    return bool(answer["permission"] in ("admin", "write") or answer["role_name"] == "triage")
 
 
 def commit_time(forge: Forge, sha: str) -> datetime:
     return forge.repository.get_git_commit(sha).committer.date
 
 
-def _workflow(forge: Forge) -> Workflow:
+def workflow(forge: Forge) -> Workflow:
     return forge.repository.get_workflow(PurePosixPath(forge.settings.workflow).name)
 
 
@@ -127,6 +144,7 @@ def _run(run: WorkflowRun) -> Run | None:
 
 
 def _pull(pull: PullRequest) -> Pull:
+    # PyGithub has no attribute for the stack, and `raw_data` would ask GitHub again.
     return Pull(
         open=pull.state == "open",
         number=pull.number,
@@ -134,5 +152,8 @@ def _pull(pull: PullRequest) -> Pull:
         branch=pull.head.ref,
         head_repository_id=pull.head.repo.id if pull.head.repo else None,
         base_branch=pull.base.ref,
+        base_sha=pull.base.sha,
+        stack_branch=stack["base"]["ref"] if (stack := pull._rawData.get("stack")) else None,
+        author=pull.user.login if pull.user else None,
         labels=frozenset(label.name for label in pull.labels),
     )

@@ -18,4 +18,4 @@ def post_summary(settings: Settings, day: date, body: str) -> None:
     # The issue gains a comment a day for ever, so do not page through them all.
     since = datetime.combine(day, time(), UTC) if day <= datetime.now(UTC).date() else None
     with connect(settings, repository) as forge:
-        StickyComment(forge, int(number), marker, since).write(f"{marker}\n{body}")
+        StickyComment(forge, int(number), marker, since).write(lambda _old: f"{marker}\n{body}")

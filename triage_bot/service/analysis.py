@@ -1,106 +1,111 @@
 """Takes one run through the pipeline and into history."""
 
 import logging
-from dataclasses import dataclass, replace
+import time
+from collections.abc import Mapping
+from dataclasses import replace
 
-from triage_bot.forge.mirror import GitError, Mirror, Tested
-from triage_bot.forge.results import RunFiles
-from triage_bot.forge.runs import Pull, Run, commit_time
+from triage_bot.forge.client import Unavailable
+from triage_bot.forge.clone import Clone, Conflict, Logged, Tested, target_of
+from triage_bot.forge.mirror import Mirror
+from triage_bot.forge.results import Results, read_results
+from triage_bot.forge.run_files import RunFiles
+from triage_bot.forge.runs import Pull, commit_time
+from triage_bot.git import GitError
 from triage_bot.history.blame import blame
 from triage_bot.history.record import Collector, record_run
-from triage_bot.json_report import from_json
-from triage_bot.model import Blame, Compiler, FixState, Origin, Triage
+from triage_bot.model import Blame, Compiler, FixState, Triage
 from triage_bot.pipeline import diagnose, resolve
 from triage_bot.repair.claims import ClaimRepairer, read_claims
 from triage_bot.repair.outcome import Repairer
+from triage_bot.service.job import Analysed, Lack
 from triage_bot.service.operator import OperatorRepairer
 from triage_bot.service.patch_limit import Capped
+from triage_bot.service.stored import run_id_of
+from triage_bot.service.stored import stored_run as stored_run
 from triage_bot.storage import records
 from triage_bot.storage.database import Engine
-from triage_bot.storage.runs import load_run
-
-_ADVISOR = Blame(Origin.PRE_EXISTING, "premerge passed the run: its advisor has seen this before")
 
 log = logging.getLogger(__name__)
 
 
-def public_id(repository: str, run: Run) -> str:
-    """With the commit in it, only those who can see the repository can work it out."""
-    return records.digest(repository, run.id, run.attempt, run.head_sha)
-
-
-def stored_run(engine: Engine, run_id: str) -> tuple[records.Run, Triage] | None:
-    stored = load_run(engine, run_id)
-    return (stored[0], from_json(stored[1])) if stored else None
-
-
-@dataclass(frozen=True)
-class Found:
-    whole: bool  # whether another try could find nothing more
-    suggestable: tuple[str, ...] = ()  # fixed tests that are the same file in head and merge
-
-
 class Analysis:
-    def __init__(self, engine: Engine, files: RunFiles) -> None:
+    def __init__(self, engine: Engine, files: RunFiles, *, retry: bool) -> None:
         self._engine = engine
         self._files = files
-        self._forge, self._run = files.forge, files.run
-        mirrors = self._forge.settings.data_dir / "mirrors"
-        self._mirror = Mirror(mirrors / f"{self._forge.name}.git", self._forge.deadline)
+        self._retry = retry
+        self._forge, self._run = forge, run = files.forge, files.run
+        self._record = records.Run(
+            id=run_id_of(forge.name, run),
+            commit=run.head_sha,
+            at=run.finished_at,
+            repository=forge.name,
+            branch=run.branch,
+            url=run.url,
+        )
+        mirror = forge.settings.data_dir / "mirrors" / f"{forge.name}.git"
+        self._mirror = Mirror(mirror, forge.remote, forge.deadline)
+        self._clone = Clone(files.folder / "clone.git", forge.remote, forge.deadline)
         self._checkout = files.folder / "llvm-project"
+        self._git_error: GitError | Conflict | None = None
 
-    def of_branch(self) -> bool:
-        """Records a run on a branch, and says whether it had results."""
+    def of_branch(self) -> Analysed:
         seen = Collector()
-        results = self._files.results(None, seen)
-        if not results.reports:
-            return False
-        record = replace(self._record(), base_time=commit_time(self._forge, self._run.head_sha))
-        triage = results.qualify(resolve(diagnose(results.reports)))
-        record_run(self._engine, record, triage, seen, results.reports)
-        return True
+        results = read_results(self._files, None, seen)
+        if results.reports:
+            record = replace(self._record, base_time=commit_time(self._forge, self._run.head_sha))
+            triage = results.qualify(resolve(diagnose(results.reports)))
+            record_run(self._engine, record, triage, seen, results.reports)
+        return self._analysed(results)
 
-    def of_pull(self, pull: Pull) -> Found:
-        """Records a pull request's run. Fixes need the tested commit; a diagnosis does not."""
+    def of_pull(self, pull: Pull) -> Analysed:
+        """Fixes need the tested commit; a diagnosis does not."""
         seen = Collector()
-        results = self._files.results(pull.number, seen)
+        results = read_results(self._files, pull.number, seen)
         if not results.reports and not self._run.green:
-            return Found(whole=False)
-        record = replace(self._record(), pr=pull.number, branch=pull.base_branch)
+            return self._analysed(replace(results, whole=False))
+        record = replace(self._record, pr=pull.number, branch=pull.base_branch, author=pull.author)
         triage = diagnose(results.reports)
-        tested = self._check_out(pull, triage) if triage.tests else None
+        # History needs the base of a run that passed too, to tell when a break began.
+        tested = self._check_out(pull, triage) if results.reports else None
+        merged = []
         if tested:
-            record = replace(record, base_commit=tested.base, base_time=tested.base_time)
+            touched = tuple(self._clone.changed(tested.base, tested.commit))
+            merged = self._clone.changed(self._run.head_sha, tested.commit)
+            record = replace(
+                record, base_commit=tested.base, base_time=tested.base_time, touched=touched
+            )
             triage = diagnose(results.reports, self._checkout)
-        touched = self._mirror.changed(tested.base, tested.commit) if tested else []
-        merged = self._mirror.changed(self._run.head_sha, tested.commit) if tested else []
         triage = resolve(
             results.qualify(triage),
-            repairer=self._repairer(tested) if tested else None,
+            repairer=self._repairer(tested) if tested and triage.tests else None,
             history=self._history(triage, record),
-            touched=touched,
+            touched=record.touched,
         )
         if all(test.fix.state in (FixState.NOT_TRIED, FixState.ERROR) for test in triage.tests):
             triage = replace(triage, compiler=Compiler.NONE)  # so none is said to have checked
         record_run(self._engine, record, triage, seen, results.reports)
         fixed = {test.path for test in triage.tests if test.path and test.fix.diff}
-        return Found(
-            whole=results.whole and bool(tested or not triage.tests),
-            suggestable=tuple(sorted(fixed.intersection(touched).difference(merged))),
+        suggestable = sorted(fixed.intersection(record.touched).difference(merged))
+        return replace(self._analysed(results), suggestable=tuple(suggestable))
+
+    def _analysed(self, results: Results) -> Analysed:
+        failed = self._files.failed_downloads
+        lacks = {
+            Lack.COMMIT: self._git_error is not None,
+            Lack.RESULTS: not results.whole,
+            Lack.DOWNLOAD: bool(failed),
+            Lack.TIME: time.monotonic() > self._forge.deadline,
+        }
+        troubles = [*failed, self._git_error] if isinstance(self._git_error, GitError) else failed
+        return Analysed(
+            self._record.id,
+            lacks=next((lack for lack, holds in lacks.items() if holds), None),
+            trouble=str(troubles[0]) if troubles else None,
         )
 
-    def _record(self) -> records.Run:
-        return records.Run(
-            id=public_id(self._forge.name, self._run),
-            commit=self._run.head_sha,
-            at=self._run.finished_at,
-            repository=self._forge.name,
-            branch=self._run.branch,
-            url=self._run.url,
-        )
-
-    def _history(self, triage: Triage, record: records.Run) -> dict[str, Blame]:
-        verdicts = blame(
+    def _history(self, triage: Triage, record: records.Run) -> Mapping[str, Blame]:
+        return blame(
             self._engine,
             triage.tests,
             repository=record.repository,
@@ -110,28 +115,35 @@ class Analysis:
             base_commit=record.base_commit,
             base_time=record.base_time,
             at=record.at,
+            author=record.author,
+            touched=record.touched,
         )
-        explained = {test.name: _ADVISOR for test in triage.tests} if self._run.green else {}
-        return {**explained, **verdicts}
 
     def _check_out(self, pull: Pull, triage: Triage) -> Tested | None:
         """Only the failing tests' files: all of LLVM's 170,000 are needed only to build."""
         paths = {test.path for test in triage.tests}
         paths |= {check.file for test in triage.tests for check in test.checks}
+        logged = Logged.read(self._files.checkout_log())
+        target = target_of(self._forge, pull)
         try:
-            tested = self._mirror.tested_commit(
-                self._forge.clone_url,
-                self._forge.token,
-                head=self._run.head_sha,
-                branch=pull.base_branch,
-                log=self._files.checkout_log(),
-                at=self._run.created_at,
+            self._mirror.update(self._forge.repository.default_branch or target.trunk)
+            self._clone.borrow(self._mirror.path)
+            tested = self._clone.tested_commit(
+                self._run.head_sha, target, logged, self._run.created_at
             )
-            self._mirror.check_out(tested.commit, self._checkout, only=filter(None, paths))
+            if triage.tests:
+                self._clone.check_out(tested.commit, self._checkout, only=filter(None, paths))
+            return tested
+        except Conflict as error:
+            self._git_error = error
         except GitError as error:
-            log.warning("going on without the tested commit: %s", error)
-            return None
-        return tested
+            if self._retry and self._clone.reaches_remote():
+                self._mirror.empty_if_damaged()
+            if self._files.insist:
+                raise Unavailable(str(error)) from None
+            self._git_error = error
+        log.warning("going on without the tested commit: %s", self._git_error)
+        return None
 
     def _repairer(self, tested: Tested) -> Repairer | None:
         if claims := read_claims(self._files.claims()):
@@ -140,6 +152,6 @@ class Analysis:
             build = self._files.folder / "build"
             settings = self._forge.settings
             return Capped(
-                OperatorRepairer(settings, self._mirror, tested.commit, self._checkout, build)
+                OperatorRepairer(settings, self._clone, tested.commit, self._checkout, build)
             )
         return None

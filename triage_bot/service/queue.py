@@ -1,66 +1,75 @@
-"""Durable jobs and schedules. The only module that knows DBOS."""
+"""Runs jobs and schedules durably. The only module that knows DBOS."""
 
-import logging
-from collections.abc import Callable
-from dataclasses import replace
+import uuid
+from collections.abc import Callable, Collection
+from dataclasses import dataclass
 from datetime import UTC, datetime, timedelta
+from functools import wraps
 
 from dbos import DBOS, DBOSPortableJSONSerializer, SetEnqueueOptions, SetWorkflowID
-from pydantic import TypeAdapter
+from pydantic import BaseModel, TypeAdapter
 
-from triage_bot.errors import TriageError
-from triage_bot.forge.client import Unavailable
 from triage_bot.forge.events import Event
-from triage_bot.service.jobs import Job, Jobs
-from triage_bot.service.logs import current_job
-from triage_bot.service.upkeep import Upkeep
-from triage_bot.storage.database import StorageError, parse_url
+from triage_bot.service.job import Job, Step
+from triage_bot.service.retries import try_step
+from triage_bot.service.schedules import Schedules
+from triage_bot.service.steps import Steps
+from triage_bot.storage.database import parse_url
+from triage_bot.storage.jobs import unfinished_jobs
 
-# DBOS resumes a job only under the version that began it. Raise this only if the steps change,
-# and then say that operators must let the queue drain first.
-_VERSION = "1"
+# DBOS runs a workflow only under the version that queued it. Raise this when a saved Job would be
+# misread; recovery.py then starts the older version's jobs again from their events.
+_VERSION = 2
 _MAX_RECOVERIES = 10  # a job that kills its worker must not do so for ever
-_MAX_ATTEMPTS = 14  # with the waits below, outlasts an outage of an hour
-_LONGEST_BACKOFF = 900
-_LONGEST_WAIT = 3660  # GitHub's limits reset hourly
 _POLL_SECONDS = 0.25
 _KEEP_FINISHED = timedelta(days=7)
+_FATAL = "MAX_RECOVERY_ATTEMPTS_EXCEEDED"
 _JOB = TypeAdapter(Job)
 
-log = logging.getLogger(__name__)
+
+@dataclass(frozen=True)
+class Entry:
+    """A workflow that has not ended. A job has a new one for each queue and each try."""
+
+    id: str
+    fatal: bool  # it killed its worker too often
+    outdated: bool  # an older release queued it
+    abandoned: bool  # DBOS has it running in this worker, and it is not
+
+    @property
+    def job(self) -> str:
+        return _job_of(self.id)
+
+
+class _SavedJob(BaseModel):
+    """What every release has saved of a job."""
+
+    event: Event
 
 
 class Queue:
-    def __init__(self, jobs: Jobs, upkeep: Upkeep) -> None:
-        self._jobs = jobs
-        self._settings = jobs.settings
+    def __init__(self, worker: str, steps: Steps, schedules: Schedules) -> None:
+        self.worker = worker
+        self._steps = steps
+        self._settings = steps.settings
+        self._running: set[str | None] = set()
 
-        def workflow(name: str) -> Callable[[Callable[..., None]], Callable[..., None]]:
-            return DBOS.workflow(name=name, max_recovery_attempts=_MAX_RECOVERIES)
+        @self._workflow
+        def job(saved: str) -> None:
+            self._run(_JOB.validate_json(saved))
 
-        @workflow("locate")
-        def locate(saved: str) -> None:
-            job = self._advance(_JOB.validate_json(saved), jobs.locate)
-            if not job.outcome:
-                with SetEnqueueOptions(queue_partition_key=job.turn):
-                    _enqueue("jobs", triage, f"{job.event.key}/triage", job)
-
-        @workflow("triage")
-        def triage(saved: str) -> None:
-            self._advance(_JOB.validate_json(saved), jobs.choose, jobs.analyse, jobs.publish)
-
-        @workflow("poll")
+        @self._workflow
         def poll(_time: object, _context: object) -> None:
-            DBOS.run_step({"name": "poll"}, upkeep.poll)
+            DBOS.run_step({"name": "poll"}, schedules.poll)
 
-        @workflow("nightly")
+        @self._workflow
         def nightly(_time: object, _context: object) -> None:
-            DBOS.run_step({"name": "nightly"}, upkeep.nightly)
-            DBOS.run_step({"name": "forget"}, _forget_finished)
+            DBOS.run_step({"name": "nightly"}, schedules.nightly)
+            DBOS.run_step({"name": "forget"}, self._forget_finished)
 
-        self._locate, self._poll, self._nightly = locate, poll, nightly
+        self._job, self._poll, self._nightly = job, poll, nightly
 
-    def launch(self, worker: str) -> None:
+    def launch(self) -> None:
         url = parse_url(self._settings.database_url)
         if url.drivername == "sqlite":
             # A file takes one writer at a time, and DBOS's many commits would delay the jobs' own.
@@ -69,8 +78,8 @@ class Queue:
             config={
                 "name": "triage-bot",
                 "system_database_url": url.render_as_string(hide_password=False),
-                "application_version": _VERSION,
-                "executor_id": worker,
+                "application_version": str(_VERSION),
+                "executor_id": self.worker,
                 "serializer": DBOSPortableJSONSerializer(),  # the default is pickle
                 "log_level": "WARNING",
             }
@@ -83,7 +92,7 @@ class Queue:
             partition_concurrency=1,
             polling_interval_sec=_POLL_SECONDS,
         )
-        DBOS.register_queue("upkeep", partition_concurrency=1)
+        DBOS.register_queue("schedules", partition_concurrency=1)
         # It makes whichever days are missing, so hourly it also retries, and makes up for downtime.
         self._schedule("nightly", self._nightly, "30 * * * *")
         if minutes := self._settings.poll_minutes:
@@ -91,15 +100,85 @@ class Queue:
         else:
             DBOS.delete_schedule("poll")
 
+    def stop(self) -> None:
+        DBOS.destroy()
+
     def add(self, event: Event) -> None:
-        _enqueue("events", self._locate, event.key, Job(event))
+        """DBOS ignores an id that it has seen."""
+        self._enqueue(Job(event, datetime.now(UTC)), event.key)
+
+    def add_again(self, key: str, since: datetime) -> bool:
+        """Starts a job over from the event that its first workflow holds, if there is one."""
+        for first in DBOS.list_workflows(workflow_ids=[key], load_output=False):
+            if first.input:
+                event = _SavedJob.model_validate_json(first.input["args"][0]).event
+                self._enqueue(Job(event, since))
+                return True
+        return False
+
+    def entries(self) -> list[Entry]:
+        listed = DBOS.list_workflows(
+            status=["DELAYED", "ENQUEUED", "PENDING", _FATAL], load_input=False, load_output=False
+        )
+        return [
+            Entry(
+                each.workflow_id,
+                fatal=each.status == _FATAL,
+                outdated=int(each.app_version or _VERSION) < _VERSION,
+                abandoned=(each.status, each.executor_id) == ("PENDING", self.worker)
+                and each.workflow_id not in self._running,
+            )
+            for each in listed
+        ]
+
+    def cancel(self, ids: Collection[str]) -> None:
+        DBOS.cancel_workflows(list(ids))
+
+    def end_waits(self, jobs: Collection[str]) -> None:
+        for each in DBOS.list_workflows(status="DELAYED", load_input=False, load_output=False):
+            if _job_of(each.workflow_id) in jobs:
+                DBOS.set_workflow_delay(each.workflow_id, delay_seconds=0)
 
     def recover(self, worker: str) -> int:
         """DBOS itself leaves a dead worker's jobs waiting for it."""
         return len(DBOS.recover_workflows([worker]))
 
-    def stop(self) -> None:
-        DBOS.destroy()
+    def _workflow(self, function: Callable[..., None]) -> Callable[..., None]:
+        @wraps(function)
+        def tracked(*args: object) -> None:
+            self._running.add(DBOS.workflow_id)
+            try:
+                function(*args)
+            finally:
+                self._running.discard(DBOS.workflow_id)
+
+        name = function.__name__
+        return DBOS.workflow(name=name, max_recovery_attempts=_MAX_RECOVERIES)(tracked)
+
+    def _run(self, job: Job) -> None:
+        """Takes steps until the job must change queues or wait: sleeping here would hold a slot.
+
+        Each step's result names the next, so a replay after a crash needs no fixed list of steps.
+        """
+        place = _place(job)
+        while True:
+            job = _JOB.validate_json(DBOS.run_step({"name": "step"}, self._step, job))
+            if job.step is Step.DONE:
+                return
+            if job.wait or (_place(job) != place and job.step is not Step.FINISH):
+                self._enqueue(job)
+                return
+
+    def _step(self, job: Job) -> str:
+        return _JOB.dump_json(try_step(self._steps, job)).decode()
+
+    def _enqueue(self, job: Job, workflow_id: str | None = None) -> None:
+        queue, partition = _place(job)
+        with (
+            SetWorkflowID(workflow_id or f"{job.event.key}#{uuid.uuid4().hex}"),
+            SetEnqueueOptions(queue_partition_key=partition, delay_seconds=job.wait or None),
+        ):
+            DBOS.enqueue_workflow(queue, self._job, _JOB.dump_json(job).decode())
 
     def _schedule(self, name: str, workflow: Callable[..., None], cron: str) -> None:
         """Fires once per tick among all workers, and once now."""
@@ -109,64 +188,29 @@ class Queue:
                     "schedule_name": name,
                     "workflow_fn": workflow,
                     "schedule": cron,
-                    "queue_name": "upkeep",
+                    "queue_name": "schedules",
                     "queue_partition_key": name,
                 }
             ]
         )
         DBOS.trigger_schedule(name)
 
-    def _advance(self, job: Job, *steps: Callable[[Job], Job]) -> Job:
-        """Takes the steps until one gives an outcome. Results and waits outlive a crash."""
-        for step in steps:
-            for attempt in range(_MAX_ATTEMPTS):
-                saved, wait = DBOS.run_step({"name": step.__name__}, _try, step, job, attempt)
-                if wait is None:
-                    break
-                DBOS.sleep(wait)
-            job = _JOB.validate_json(saved)
-            # A triage that broke still goes on, to take down what is said of an older commit.
-            if job.broken and step != self._jobs.analyse:
-                job = replace(job, outcome="error")
-            if job.outcome:
-                DBOS.run_step({"name": "finish"}, _try, self._jobs.finish, job, _MAX_ATTEMPTS)
-                break
-        return job
-
-
-def _enqueue(queue: str, workflow: Callable[..., None], key: str, job: Job) -> None:
-    with SetWorkflowID(key):
-        DBOS.enqueue_workflow(queue, workflow, _JOB.dump_json(job).decode())
-
-
-def _try(step: Callable[[Job], Job], job: Job, attempt: int) -> tuple[str, float | None]:
-    """The job after the step, and how long to wait if the step should be tried again."""
-    current_job.set(job.event.key)
-    wait = None
-    try:
-        job = step(job)
-    except (Unavailable, StorageError) as error:
-        if attempt + 1 < _MAX_ATTEMPTS:
-            asked = error.wait if isinstance(error, Unavailable) else 0
-            wait = min(asked, _LONGEST_WAIT) + min(2**attempt, _LONGEST_BACKOFF)
-        log.warning("%s; %s", error, f"trying again in {wait:.0f} s" if wait else "giving up")
-        job = replace(job, broken=wait is None)
-    except Exception as error:
-        log.error(
-            "%s failed: %s", step.__name__, error, exc_info=not isinstance(error, TriageError)
+    def _forget_finished(self) -> None:
+        old = DBOS.list_workflows(
+            status=["SUCCESS", "ERROR", "CANCELLED", _FATAL],
+            end_time=(datetime.now(UTC) - _KEEP_FINISHED).isoformat(),
+            limit=10_000,
+            load_input=False,
+            load_output=False,
         )
-        job = replace(job, broken=True)
-    finally:
-        current_job.set(None)
-    return _JOB.dump_json(job).decode(), wait
+        needed = unfinished_jobs(self._steps.engine)
+        DBOS.delete_workflows([each.workflow_id for each in old if each.workflow_id not in needed])
 
 
-def _forget_finished() -> None:
-    old = DBOS.list_workflows(
-        status=["SUCCESS", "ERROR", "CANCELLED", "MAX_RECOVERY_ATTEMPTS_EXCEEDED"],
-        end_time=(datetime.now(UTC) - _KEEP_FINISHED).isoformat(),
-        limit=10_000,
-        load_input=False,
-        load_output=False,
-    )
-    DBOS.delete_workflows([status.workflow_id for status in old])
+def _place(job: Job) -> tuple[str, str | None]:
+    """The queue for the job's next step, and its partition."""
+    return ("events", None) if job.step is Step.LOCATE else ("jobs", job.turn)
+
+
+def _job_of(workflow_id: str) -> str:
+    return workflow_id.partition("#")[0]

@@ -9,6 +9,7 @@ import signal
 from aiohttp import web
 
 from triage_bot.errors import TriageError
+from triage_bot.service.health import Health
 from triage_bot.service.metrics import Metrics
 from triage_bot.service.pages import Pages
 from triage_bot.service.webhook import MAX_PAYLOAD_BYTES, Webhook
@@ -29,6 +30,7 @@ def make_app(settings: Settings, engine: Engine) -> web.Application:
         client_max_size=MAX_PAYLOAD_BYTES, handler_args={"auto_decompress": False}
     )
     app.router.add_post("/webhook", Webhook(settings, inbox, metrics).receive)
+    app.add_routes(Health(engine, inbox, metrics).routes())
     app.add_routes(Pages(engine, metrics).routes())
     return app
 

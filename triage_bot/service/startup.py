@@ -1,9 +1,8 @@
 """What `serve` and `worker` check before they take any work."""
 
-import shutil
-
 from triage_bot.errors import TriageError
 from triage_bot.forge.client import require_credentials
+from triage_bot.forge.git_version import git_problem
 from triage_bot.sandbox.bubblewrap import Sandbox, SandboxUnavailable
 from triage_bot.service.logs import start_logging
 from triage_bot.settings import Settings
@@ -14,8 +13,8 @@ def start(settings: Settings) -> Engine:
     if not settings.repositories:
         raise TriageError("set TRIAGE_REPOSITORIES to the repositories to watch, as owner/name")
     require_credentials(settings)
-    if not shutil.which("git"):
-        raise TriageError("git is not installed")
+    if problem := git_problem():
+        raise TriageError(problem)
     if settings.build_command:
         # Found out later, this would be blamed on each pull request's build.
         try:

@@ -1,4 +1,4 @@
-"""A worker process: runs jobs, queues stored deliveries, and takes over from dead workers."""
+"""A worker process: runs jobs, queues stored deliveries, and recovers lost jobs."""
 
 import fcntl
 import logging
@@ -14,17 +14,19 @@ from pathlib import Path
 from typing import NoReturn
 
 from triage_bot.forge.events import EVENT_JSON
-from triage_bot.service.jobs import Jobs
 from triage_bot.service.queue import Queue
+from triage_bot.service.recovery import Recovery
+from triage_bot.service.schedules import Schedules
 from triage_bot.service.startup import start
-from triage_bot.service.upkeep import Upkeep
+from triage_bot.service.steps import Steps
 from triage_bot.settings import Settings
 from triage_bot.storage.database import Engine
 from triage_bot.storage.deliveries import mark_queued, open_inbox, waiting_deliveries
 from triage_bot.storage.jobs import add_jobs
-from triage_bot.storage.workers import beat, forget_if_dead, list_workers
+from triage_bot.storage.workers import beat
 
 _TICK_SECONDS = 0.2
+_SEARCH_SECONDS = 2  # between searches for lost jobs
 _DELIVERIES_PER_TICK = 20
 
 log = logging.getLogger(__name__)
@@ -41,20 +43,26 @@ def work(settings: Settings) -> NoReturn:
     name, scratch = _take_slot(settings.data_dir / "workers")
     lease = timedelta(seconds=settings.takeover_seconds)
     beat(engine, name, datetime.now(UTC) + lease)
-    queue = Queue(Jobs(settings, engine, scratch), Upkeep(settings, engine, inbox))
-    queue.launch(name)
+    queue = Queue(name, Steps(settings, engine, inbox, scratch), Schedules(settings, engine, inbox))
+    queue.launch()
+    recovery = Recovery(engine, queue)
+    recovery.retry_now()  # the operator may have restarted us to mend an error's cause
     log.info("worker %s is ready", name)
 
-    next_beat = 0.0
+    next_beat = next_search = 0.0
     while not signals and (parent is None or parent.is_alive()):
         try:
             if time.monotonic() >= next_beat:
                 beat(engine, name, datetime.now(UTC) + lease)
-                _take_over(engine, queue, name)
+                recovery.take_over()
                 next_beat = time.monotonic() + settings.takeover_seconds / 6
-            _queue_deliveries(engine, inbox, queue)
+            if time.monotonic() >= next_search:
+                recovery.requeue_lost_jobs()
+                next_search = time.monotonic() + _SEARCH_SECONDS
+            _queue_deliveries(engine, inbox, queue, recovery)
         except Exception as error:  # the database will be back, and everything here can repeat
             log.error("cannot look for work: %s", error)
+            time.sleep(_SEARCH_SECONDS)
         time.sleep(_TICK_SECONDS)
 
     # A build can take an hour, and every step can repeat, so hand jobs over rather than wait.
@@ -88,18 +96,13 @@ def _take_slot(slots: Path) -> tuple[str, Path]:
     return name, scratch
 
 
-def _take_over(engine: Engine, queue: Queue, name: str) -> None:
-    for dead in list_workers(engine, alive=False):
-        if dead != name:
-            log.info("took over %s jobs from worker %s", queue.recover(dead), dead)
-            forget_if_dead(engine, dead)
-
-
-def _queue_deliveries(engine: Engine, inbox: Engine, queue: Queue) -> None:
+def _queue_deliveries(engine: Engine, inbox: Engine, queue: Queue, recovery: Recovery) -> None:
     """An event is queued once however often this repeats, here or in another worker."""
     if waiting := waiting_deliveries(inbox, _DELIVERIES_PER_TICK):
         events = [EVENT_JSON.validate_json(text) for text in waiting.values()]
-        add_jobs(engine, sorted({event.key for event in events}))
+        keys = {event.key for event in events}
+        add_jobs(engine, sorted(keys))
         for event in events:
             queue.add(event)
+        recovery.retry_now(only=keys)  # these were delivered again
         mark_queued(inbox, sorted(waiting))

@@ -7,17 +7,17 @@ from datetime import UTC, date, datetime, timedelta
 from triage_bot.errors import TriageError
 from triage_bot.forge.client import connect
 from triage_bot.forge.events import EVENT_JSON, run_event
+from triage_bot.forge.limits import ARTIFACT_LIFE
 from triage_bot.forge.runs import runs_created
 from triage_bot.forge.tracking import post_summary
 from triage_bot.history.nightly import summarize
 from triage_bot.render.nightly import render_nightly_html, render_nightly_markdown
 from triage_bot.settings import Settings
-from triage_bot.storage import deliveries, jobs, runs, summaries
+from triage_bot.storage import deliveries, jobs, reviews, runs, summaries
 from triage_bot.storage.database import Engine
 
 _LONGEST_RUN = timedelta(hours=12)  # GitHub finds runs by when they began, queueing included
 _OVERLAP = timedelta(minutes=10)  # for clocks that differ, and lists that lag
-_ARTIFACT_LIFE = timedelta(days=5)
 _DAY = timedelta(days=1)
 _REDELIVERY_WINDOW = timedelta(days=7)
 
@@ -25,7 +25,7 @@ log = logging.getLogger(__name__)
 
 
 @dataclass(frozen=True)
-class Upkeep:
+class Schedules:
     settings: Settings
     engine: Engine
     inbox: Engine
@@ -49,6 +49,7 @@ class Upkeep:
             day += _DAY
         runs.prune(self.engine, self.settings.retention_days)
         summaries.prune_summaries(self.engine, oldest)
+        reviews.prune_reviews(self.engine, now - timedelta(self.settings.retention_days))
         deliveries.prune_deliveries(self.inbox, now - _REDELIVERY_WINDOW)
         # Never past its run, or a job would be taken for done with nothing to show for it.
         jobs.prune_jobs(self.engine, now - min(_REDELIVERY_WINDOW, now.date() - oldest))
@@ -65,7 +66,7 @@ class Upkeep:
             # A new installation does not comment on what ended before it.
             deliveries.mark_polled(self.inbox, repository, now)
             return
-        since = max(last - _OVERLAP, now - _ARTIFACT_LIFE)
+        since = max(last - _OVERLAP, now - ARTIFACT_LIFE)
         with connect(self.settings, repository) as forge:
             events = [
                 run_event(repository, run.id, run.attempt)

@@ -1,12 +1,12 @@
 """A job's steps, taken in this process."""
 
-import json
 import socket
 from datetime import timedelta
 
 import pytest
 
 from tests.fake_github.fixtures import (
+    CLAIMS,
     STALE,
     TEST,
     claims,
@@ -19,40 +19,7 @@ from tests.fake_github.fixtures import (
 from tests.fake_github.github import ACTIONS_BOT, APP_BOT
 from tests.fake_github.server import error
 from tests.fake_github.service import patches_in
-from triage_bot.forge.events import read_event
-from triage_bot.service import jobs, patch_limit
-from triage_bot.service.jobs import Job, Jobs
-from triage_bot.storage.database import open_database
-
-CLAIMS = "triage-bot (Linux X64)"
-
-
-def _handler(github, settings, engine, scratch):
-    def handle(cause, **changes):
-        """Takes a run or a comment to its outcome."""
-        name, payload = (github.run_event if hasattr(cause, "jobs") else github.comment_event)(
-            cause
-        )
-        steps = Jobs(settings.model_copy(update=changes), engine, scratch)
-        job = Job(read_event(name, json.dumps(payload).encode(), settings))
-        for step in (steps.locate, steps.choose, steps.analyse, steps.publish):
-            job = job if job.outcome else step(job)
-        return job.outcome
-
-    return handle
-
-
-@pytest.fixture
-def handle(github, settings, tmp_path):
-    """On SQLite, for what does not turn on the database."""
-    engine = open_database(settings.database_url)
-    yield _handler(github, settings, engine, tmp_path)
-    engine.dispose()
-
-
-@pytest.fixture
-def handle_on_each(github, settings, engine, tmp_path):
-    return _handler(github, settings, engine, tmp_path)
+from triage_bot.service import patch_limit, steps
 
 
 def ask(github, pull):
@@ -89,14 +56,15 @@ def test_a_failure_on_main_is_not_the_pull_requests(github, handle_on_each):
     pull = github.repository.open_pull()
     run = finished_run(github, pull, "add.ll")
     run.upload(claims(diff()), CLAIMS)
-    assert handle_on_each(run) == "created"
+    assert handle_on_each(run) == "silent"
+    assert handle_on_each(ask(github, pull)) == "created"
     [comment] = github.comments(pull.number)
     assert "fails the same way on main" in comment.replace("`", "")
     assert not patches_in(comment)
 
 
 def test_past_the_limit_a_line_replaces_the_old_triage(github, pull, handle_on_each, monkeypatch):
-    monkeypatch.setattr(jobs, "MAX_TRIAGES_PER_DAY", 1)
+    monkeypatch.setattr(steps, "MAX_TRIAGES_PER_DAY", 1)
     handle_on_each(finished_run(github, pull, "add.ll"))
     assert handle_on_each(ask(github, pull)) == "unchanged"
     github.repository.push(pull)
@@ -114,7 +82,7 @@ def test_a_late_event_does_not_undo_a_newer_run_of_the_same_head(github, pull, h
 def test_a_rerun_that_ends_in_mid_job_wins(github, pull, handle):
     run = finished_run(github, pull, "add.ll")
     github.on("/logs", call=lambda: run.rerun("success"))
-    assert handle(run) == "stale"
+    assert handle(run, tries=2) == "stale"
 
 
 def test_a_run_that_is_only_touched_in_mid_job_still_counts(github, pull, handle):
@@ -138,7 +106,7 @@ def test_a_green_run_with_failed_tests_is_no_pass_and_no_news(github, pull, hand
     run.conclusion = run.jobs[0].conclusion = "success"
     assert handle(run) == "silent"
     assert handle(ask(github, pull)) == "created"
-    assert "advisor" in github.comments(pull.number)[0]
+    assert "not from this change" in github.comments(pull.number)[0]
 
 
 def test_a_red_run_with_no_failed_test_is_no_pass(github, pull, handle):
@@ -183,14 +151,6 @@ def test_the_label_a_closing_and_a_dry_run_keep_it_quiet(github, pull, handle):
     pull.labels, pull.state = [], "closed"
     assert handle(run) == "unwanted"
     assert not github.seen("(POST|PATCH) /repos")
-
-
-def test_without_git_the_diagnosis_is_still_posted(github, pull, handle):
-    github.on("/git/", error(500, "down"), times=99)
-    run = finished_run(github, pull, "add.ll")
-    run.upload(claims(diff()), CLAIMS)
-    assert handle(run) == "created"
-    assert not patches_in(github.comments(pull.number)[0])
 
 
 def test_a_claim_that_edits_a_run_line_is_not_shown(github, pull, handle):
@@ -278,3 +238,13 @@ def test_the_time_budget_ends_a_build(github, pull, handle, monkeypatch):
     monkeypatch.setattr("triage_bot.service.operator.OperatorRepairer._seconds_left", 0.2)
     assert handle(finished_run(github, pull, "add.ll"), build_command="sleep 600") == "created"
     assert "cap on time" in github.comments(pull.number)[0]
+
+
+@pytest.mark.parametrize(
+    ("role", "outcome"), [("write", "created"), ("triage", "created"), ("read", "unwanted")]
+)
+def test_a_private_member_may_ask_and_a_stranger_may_not(github, pull, handle, role, outcome):
+    finished_run(github, pull, "add.ll")
+    github.repository.roles["someone"] = role
+    asked = github.repository.add_comment(pull.number, "someone", "/triage", "CONTRIBUTOR")
+    assert handle(asked) == outcome

@@ -4,7 +4,7 @@ from tests.fake_github.github import NAME
 from tests.fake_github.server import error
 from triage_bot.history.record import record_run
 from triage_bot.model import Triage
-from triage_bot.service.upkeep import Upkeep
+from triage_bot.service.schedules import Schedules
 from triage_bot.storage.deliveries import mark_polled, waiting_deliveries
 from triage_bot.storage.records import Run
 from triage_bot.storage.runs import load_run
@@ -20,14 +20,14 @@ def test_polling_finds_what_ended_since_the_last_poll(github, settings, engine, 
 
     run(40, 39), run(2, 1, "cancelled"), run(1, 0, None)
     missed = {run(33, 29), run(10, 9, "success"), run(2, 1)}
-    upkeep = Upkeep(settings, engine, inbox)
-    upkeep.poll()
+    schedules = Schedules(settings, engine, inbox)
+    schedules.poll()
     assert waiting_deliveries(inbox, 10) == {}  # a new installation has missed nothing
 
     mark_polled(inbox, NAME, datetime.now(UTC) - timedelta(hours=30))
     github.on("/runs", error(429, "slow down"), skip=3)
-    upkeep.poll()
-    upkeep.poll()
+    schedules.poll()
+    schedules.poll()
     assert set(waiting_deliveries(inbox, 10)) == missed
 
 
@@ -37,11 +37,11 @@ def test_missed_days_are_made_up_and_each_is_posted_once(github, settings, engin
     save_summary(engine, days[-1], "<p>", None)
     tracked = settings.model_copy(update={"nightly_issue": f"{NAME}#7"})
     github.on("POST", error(502, "Bad Gateway"), applied=True)
-    Upkeep(tracked, engine, inbox).nightly()
+    Schedules(tracked, engine, inbox).nightly()
     assert summary_days(engine) == days
-    Upkeep(tracked, engine, inbox).nightly()
+    Schedules(tracked, engine, inbox).nightly()
     asked = len(github.requests)
-    Upkeep(tracked, engine, inbox).nightly()
+    Schedules(tracked, engine, inbox).nightly()
     assert len(github.requests) == asked
     headings = [body.splitlines()[1] for body in github.comments(7)]
     assert headings == [f"## Tests on {day} (UTC)" for day in (days[1], days[0])]
@@ -52,7 +52,7 @@ def test_retention_drops_old_runs_and_summaries(github, settings, engine, inbox)
     for age in (1, 5):
         record_run(engine, Run(f"aged-{age}", "0" * 40, now - timedelta(age), NAME, pr=1), Triage())
     save_summary(engine, now.date() - timedelta(400), "<p>", None)
-    Upkeep(settings.model_copy(update={"retention_days": 2}), engine, inbox).nightly()
+    Schedules(settings.model_copy(update={"retention_days": 2}), engine, inbox).nightly()
     assert (bool(load_run(engine, "aged-1")), load_run(engine, "aged-5")) == (True, None)
     assert summary_days(engine) == [now.date() - timedelta(ago) for ago in (1, 2)]
     assert not github.requests

@@ -1,0 +1,24 @@
+"""Prints those of pyproject.toml's dependencies that the Action needs.
+
+With --github, also those for talking to GitHub, which `replay` does not do.
+"""
+
+import re
+import sys
+from pathlib import Path
+
+if sys.version_info < (3, 11):  # noqa: UP036
+    sys.exit(f"triage-bot needs Python 3.11 or later; the input `python` is {sys.version}")
+
+import tomllib
+
+# The service's, and the terminal's progress bar.
+NEVER = {"aiohttp", "alembic", "dbos", "prometheus-client", "psycopg", "sqlalchemy", "rich"}
+GITHUB = {"pydantic", "pydantic-settings", "pygithub", "pyjwt", "requests", "urllib3"}
+
+left_out = NEVER if "--github" in sys.argv else NEVER | GITHUB
+pyproject = tomllib.loads((Path(__file__).parents[1] / "pyproject.toml").read_text())
+for requirement in pyproject["project"]["dependencies"]:
+    name = re.split(r"[^\w-]", requirement)[0]  # `psycopg` in `psycopg[binary]>=3.2`
+    if name.lower() not in left_out:
+        print(requirement)

@@ -1,0 +1,87 @@
+"""The Action alone, on a stand-in for GitHub's runner."""
+
+import itertools
+import subprocess
+import sys
+
+import pytest
+
+from tests.fake_github.action import Runner, issue_write
+from tests.fake_github.fixtures import advice, xunit
+from tests.fake_github.github import ACTIONS_BOT
+
+
+@pytest.fixture
+def leg(github, pull, tmp_path):
+    """Runs the Action in a job in which these tests failed, and which has no build."""
+    numbers = itertools.count()
+
+    def run(artifacts, *failing, files=None, **options):
+        workspace = tmp_path / f"job-{next(numbers)}"
+        (workspace / "build/bin").mkdir(parents=True)
+        (workspace / "llvm/test/CodeGen/NVPTX").mkdir(parents=True)
+        [(name, text)] = xunit(*failing).items()
+        for path, content in ({f"build/{name}": text} | (files or {})).items():
+            (workspace / path).write_text(content)
+        options = {"status": "failure" if failing else "success", "comments": "true"} | options
+        runner = Runner(github, pull, workspace / "temp", artifacts, **options)
+        # Stands in for the Triage step, which test_end_to_end.py runs with a real build.
+        replay = ["replay", f"build/{name}", "--output-dir", "temp/triage-bot"]
+        subprocess.run([sys.executable, "-m", "triage_bot", *replay], cwd=workspace, check=True)
+        runner.context["inputs.reports"] = "none*"
+        runner.run(workspace)
+        assert not runner.summary, runner.log
+
+    return run
+
+
+def post(github, pull, artifacts):
+    issue_write(github, pull, artifacts)
+    artifacts.clear()
+    return github.comments(pull.number, ACTIONS_BOT)
+
+
+def test_a_passing_leg_never_overwrites_a_failing_legs_comment(github, pull, leg):
+    artifacts = {}
+    leg(artifacts, "x64.ll")
+    leg(artifacts, arch="ARM64")
+    [comment] = post(github, pull, artifacts)
+    assert "x64.ll" in comment and "https://ci.example/artifact" in comment
+    github.repository.add_comment(pull.number, "mallory", comment)
+
+    leg(artifacts, arch="ARM64")  # that leg alone is run again
+    assert post(github, pull, artifacts) == [comment]
+
+    github.repository.push(pull)
+    leg(artifacts, "arm64.ll", arch="ARM64")
+    leg(artifacts)  # it would take back its own comment, but the other leg has news
+    [comment] = post(github, pull, artifacts)
+    assert "arm64.ll" in comment
+
+    github.repository.push(pull)
+    leg(artifacts, arch="ARM64")
+    [comment] = post(github, pull, artifacts)
+    assert len(comment.splitlines()) == 2
+    assert {request.method for request in github.requests} == {"GET"}
+
+
+def test_what_is_not_the_authors_is_no_news(github, pull, leg):
+    artifacts = {}
+    leg(artifacts, "old.ll", status="success")
+    leg(artifacts, "old.ll", files=advice("old.ll", ["old.ll"]))
+    assert post(github, pull, artifacts) == []
+    leg(artifacts, "old.ll", "new.ll", files=advice("new.ll", ["old.ll"]))
+    [comment] = post(github, pull, artifacts)
+    assert "new.ll" in comment and "failing already" in comment
+
+
+def test_a_job_with_no_results_is_passed_over(github, pull, tmp_path):
+    runner = Runner(github, pull, tmp_path / "temp", {}).run(tmp_path)
+    assert "no test results" in runner.log
+    assert (runner.summary, runner.artifacts) == ("", {})
+
+
+def test_a_failed_install_is_in_the_jobs_summary(github, pull, tmp_path):
+    runner = Runner(github, pull, tmp_path / "temp", {}, python="false", comments="true")
+    [line] = runner.run(tmp_path, pip=True).summary.splitlines()
+    assert '"Install triage-bot" failed' in line

@@ -1,0 +1,116 @@
+"""The Action's steps beyond `replay`. Only action.yml runs them, so they are no public commands."""
+
+import json
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass, replace
+from pathlib import Path
+
+import click
+
+from triage_bot.errors import TriageError
+from triage_bot.forge import advisor
+from triage_bot.forge.client import Forge, connect
+from triage_bot.forge.comments import Rewrite
+from triage_bot.forge.issue_write import issue_write_comments
+from triage_bot.forge.publish import (
+    NO_FAILING_TEST,
+    UNREADABLE,
+    blames_author,
+    no_triage,
+    put_triage,
+)
+from triage_bot.json_report import from_json
+from triage_bot.model import Compiler, Fix, Origin, Triage
+from triage_bot.parsers.records import ReportError, name_key
+from triage_bot.render.comment import render_comment
+from triage_bot.settings import load_settings
+
+_PATH = click.Path(path_type=Path)
+_EXPLAINED = "premerge's advisor finds that it was failing already"
+
+
+@click.group()
+@click.option("--repo", required=True)
+@click.option("--pr", type=int, required=True)
+@click.option("--commit", required=True, help="The pull request's head.")
+@click.option("--folder", type=_PATH, required=True, help="For the report.")
+@click.option("--comments", type=_PATH, required=True, help="The file for issue-write.")
+@click.pass_context
+def action(
+    context: click.Context, repo: str, pr: int, commit: str, folder: Path, comments: Path
+) -> None:
+    context.obj = _Job(repo, pr, commit, folder, comments)
+
+
+@dataclass(frozen=True)
+class _Job:
+    repo: str
+    pr: int
+    commit: str
+    folder: Path
+    comments: Path
+
+    @contextmanager
+    def connected(self) -> Iterator[Forge]:
+        try:
+            with connect(load_settings(), self.repo) as forge:
+                yield forge
+        except TriageError as error:
+            raise click.ClickException(str(error)) from None
+
+    def write_comments(self, forge: Forge, rewrite: Rewrite, *, news: bool) -> None:
+        """Prints the step's outputs. A matrix's legs share one artifact, where news must win."""
+        comments = issue_write_comments(forge, self.pr, self.commit, rewrite)
+        self.comments.write_text(json.dumps(comments))
+        click.echo(f"upload={json.dumps(bool(comments))}\noverwrite={json.dumps(news)}")
+
+
+@action.command()
+@click.argument("advice", nargs=-1, type=_PATH)
+@click.option("--leg", required=True, help="The runner's system and processor.")
+@click.option("--status", required=True, help="The job's, so far.")
+@click.option("--artifact-url")
+@click.pass_obj
+def triage(job: _Job, advice: Iterable[Path], leg: str, status: str, artifact_url: str) -> None:
+    """Writes the comment for what `replay` found. ADVICE are the advisor's comment files."""
+    passed, saved = status == "success", job.folder / "triage.json"
+    text, news = no_triage(job.commit, UNREADABLE), False
+    if passed or saved.exists():
+        found = from_json(saved.read_bytes()) if saved.exists() else Triage()
+        # A job passes in spite of failures only if the advisor has explained every one.
+        explained = {name_key(test.name) for test in found.tests} if passed else _marked(advice)
+        found = _excused(found, explained)
+        if found.compiler is Compiler.LOCAL:
+            found = replace(found, compiler=Compiler.CI)
+        if passed or found.failed:
+            text = render_comment(found, report_url=artifact_url or None, commit=job.commit)
+        else:
+            text = no_triage(job.commit, NO_FAILING_TEST)
+        news = blames_author(found) and not passed
+    with job.connected() as forge:
+        job.write_comments(forge, put_triage(text, news=news, leg=leg), news=news)
+
+
+def _marked(files: Iterable[Path]) -> set[str]:
+    marked = set()
+    for file in files:
+        try:
+            marked |= advisor.already_failing(advisor.read_comments_file(file.read_bytes()))
+        except (OSError, ReportError) as error:
+            click.echo(f"triage-bot: not using {file}: {error}", err=True)
+    return marked
+
+
+def _excused(triage: Triage, keys: set[str]) -> Triage:
+    tests = tuple(
+        replace(test, origin=Origin.PRE_EXISTING, origin_evidence=_EXPLAINED, fix=Fix())
+        if name_key(test.name) in keys
+        else test
+        for test in triage.tests
+    )
+    return replace(triage, tests=tests)
+
+
+if __name__ == "__main__":
+    action()

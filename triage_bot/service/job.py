@@ -1,0 +1,68 @@
+"""A job on its way from an event to a comment."""
+
+from dataclasses import dataclass
+from datetime import datetime
+from enum import StrEnum
+
+from triage_bot.forge.events import Event
+from triage_bot.forge.runs import Run
+
+# Tries before a job makes do: it goes on without a file, or a refusal or bug counts as an error.
+FEW_TRIES = 3
+# Tries before an outage counts as an error. With the waits between them, over an hour.
+MANY_TRIES = 14
+
+
+class Step(StrEnum):
+    LOCATE = "locate"
+    CHOOSE = "choose"
+    ANALYSE = "analyse"
+    PUBLISH = "publish"
+    REVIEW = "review"
+    FINISH = "finish"
+    DONE = "done"
+
+
+class Lack(StrEnum):
+    """What a degraded result lacks."""
+
+    COMMIT = "commit"  # git did not give the tested commit, so there is no fix
+    RESULTS = "results"  # a failed job's test results
+    DOWNLOAD = "download"  # another file, such as the CI step's fixes
+    TIME = "time"  # the time budget ran out
+
+
+@dataclass(frozen=True)
+class Analysed:
+    """What an analysis leaves beside the stored triage."""
+
+    run_id: str
+    suggestable: tuple[str, ...] = ()  # fixed tests that are the same file in head and merge
+    lacks: Lack | None = None
+    trouble: str | None = None  # why it lacks that, if another try may go better
+
+
+@dataclass(frozen=True)
+class Job:
+    """What one step leaves for the next. Only `event` must stay readable by later releases."""
+
+    event: Event
+    since: datetime
+    step: Step = Step.LOCATE
+    pull: int | None = None  # None for a run on a branch
+    run: Run | None = None
+    analysed: Analysed | None = None
+    outcome: str | None = None
+    failures: int = 0
+    wait: float = 0  # seconds before the next step
+    stalled: bool = False  # an earlier try held its slot for long, only to fail
+
+    @property
+    def turn(self) -> str:
+        """Jobs that share this run one at a time, in order.
+
+        Stalled jobs all share one until they publish, so together they hold at most one slot.
+        """
+        if self.stalled and self.step in (Step.CHOOSE, Step.ANALYSE):
+            return "stalled"
+        return f"{self.event.repository}#{self.pull or 'branches'}"

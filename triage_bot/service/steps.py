@@ -1,0 +1,166 @@
+"""The steps from an event to a comment. Each may run more than once."""
+
+import logging
+import time
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass, replace
+from datetime import UTC, datetime, timedelta
+from pathlib import Path
+from tempfile import TemporaryDirectory
+
+from triage_bot.forge.client import Forge, Unavailable, connect
+from triage_bot.forge.events import EVENT_JSON, Event, Trigger
+from triage_bot.forge.publish import UNREADABLE, Publisher
+from triage_bot.forge.run_files import RunFiles
+from triage_bot.forge.runs import find_pull, get_pull, get_run, is_collaborator, latest_run
+from triage_bot.service.analysis import Analysis
+from triage_bot.service.job import FEW_TRIES, MANY_TRIES, Analysed, Job, Lack, Step
+from triage_bot.service.stored import run_id_of, stored_run
+from triage_bot.settings import Settings
+from triage_bot.storage import jobs
+from triage_bot.storage.database import Engine
+from triage_bot.storage.deliveries import store_deliveries
+
+MAX_TRIAGES_PER_DAY = 30  # of one pull request; premerge takes about an hour per push
+
+log = logging.getLogger(__name__)
+
+
+@dataclass(frozen=True)
+class Steps:
+    settings: Settings
+    engine: Engine
+    inbox: Engine
+    scratch: Path
+
+    def take(self, job: Job) -> Job:
+        """Takes the step that `job.step` names."""
+        return {
+            Step.LOCATE: self._locate,
+            Step.CHOOSE: self._choose,
+            Step.ANALYSE: self._analyse,
+            Step.PUBLISH: self._publish,
+            Step.FINISH: self._finish,
+        }[job.step](job)
+
+    def report_error(self, job: Job) -> None:
+        """Also takes down what the comment says of an older commit."""
+        try:
+            if job.step is Step.ANALYSE and job.pull:
+                self._publish(job)
+        finally:
+            jobs.finish_job(self.engine, job.event.key, jobs.ERROR)
+
+    def _locate(self, job: Job) -> Job:
+        """Finds the pull request."""
+        event = job.event
+        if event.unverified:
+            with connect(self.settings, event.repository) as forge:
+                if not is_collaborator(forge, event.unverified):
+                    return _ending(job, "unwanted")
+        if event.trigger is not Trigger.RUN:
+            return replace(job, step=Step.CHOOSE, pull=event.number)
+        with connect(self.settings, event.repository) as forge:
+            run = get_run(forge, event.number, event.attempt)
+            if run and run.pushed:
+                return replace(job, step=Step.ANALYSE, run=run)
+            if run and (pull := find_pull(forge, run)):
+                return replace(job, step=Step.CHOOSE, run=run, pull=pull.number)
+        return _ending(job, "stale")
+
+    def _choose(self, job: Job) -> Job:
+        """Finds the run that counts, now that it is this job's turn."""
+        assert job.pull
+        with connect(self.settings, job.event.repository) as forge:
+            pull = get_pull(forge, job.pull)
+            if not pull.wants_comment(self.settings):
+                return _ending(job, "unwanted")
+            # GitHub's list can lag behind its events, so the event's own run counts too.
+            runs = [
+                run for run in (latest_run(forge, pull), job.run) if run and pull.tested_by(run)
+            ]
+        if not runs:
+            return _ending(job, "stale")
+        return replace(job, step=Step.ANALYSE, run=max(runs, key=lambda run: run.finished_at))
+
+    def _analyse(self, job: Job) -> Job:
+        """Triages the run and stores the result, unless that is done."""
+        assert job.run
+        event, run_id = job.event, run_id_of(job.event.repository, job.run)
+        if job.analysed and job.analysed.run_id == run_id:
+            return replace(job, step=Step.PUBLISH)
+        done = not event.trigger.asked and jobs.is_triaged(self.engine, run_id)
+        if done or self._past_limit(job):
+            return replace(job, step=Step.PUBLISH, analysed=Analysed(run_id))
+        if job.pull:
+            jobs.start_triage(self.engine, event.key, event.repository, job.pull, run_id)
+        with self._working(job) as (forge, folder):
+            files = RunFiles(forge, job.run, folder, insist=job.failures < FEW_TRIES)
+            analysis = Analysis(self.engine, files, retry=job.failures > 0)
+            analysed = (
+                analysis.of_pull(get_pull(forge, job.pull)) if job.pull else analysis.of_branch()
+            )
+        jobs.finish_triage(self.engine, event.key, whole=analysed.lacks in (None, Lack.TIME))
+        return replace(job, step=Step.PUBLISH, analysed=analysed)
+
+    def _publish(self, job: Job) -> Job:
+        assert job.run
+        run_id = run_id_of(job.event.repository, job.run)
+        stored = stored_run(self.engine, run_id)
+        if job.pull is None:
+            outcome = "recorded" if stored else "silent"
+        else:
+            with connect(self.settings, job.event.repository) as forge:
+                pull = get_pull(forge, job.pull)
+                publisher = Publisher(forge, pull, job.run, job.event.trigger.asked)
+                if stored:
+                    page = self.settings.public_url and f"{self.settings.public_url}/runs/{run_id}"
+                    suggestable = job.analysed.suggestable if job.analysed else ()
+                    outcome = publisher.triage(stored[1], page=page, suggestable=suggestable)
+                    log.info("the report is at /runs/%s", run_id)
+                elif self._past_limit(job):
+                    limit = f"has had its {MAX_TRIAGES_PER_DAY} triages for the day"
+                    outcome = publisher.note(f"this pull request {limit}")
+                else:
+                    outcome = publisher.note(UNREADABLE)
+        if not stored and job.analysed and job.analysed.trouble:
+            raise Unavailable(job.analysed.trouble)
+        return _ending(job, outcome)
+
+    def _finish(self, job: Job) -> Job:
+        """A job that had to make do has an outcome, but goes on trying for a better result."""
+        assert job.outcome
+        lacks = job.analysed.lacks if job.analysed else None
+        trouble = job.analysed.trouble if job.analysed and job.failures + 1 < MANY_TRIES else None
+        jobs.finish_job(self.engine, job.event.key, job.outcome, lacks, retrying=bool(trouble))
+        log.info("finished: %s", job.outcome)
+        if trouble:
+            raise Unavailable(trouble)
+        return replace(job, step=Step.DONE)
+
+    def _past_limit(self, job: Job) -> bool:
+        if job.pull is None:
+            return False
+        since = datetime.now(UTC) - timedelta(days=1)
+        others = jobs.other_triages(
+            self.engine, job.event.key, job.event.repository, job.pull, since
+        )
+        return others >= MAX_TRIAGES_PER_DAY
+
+    def _start_jobs(self, events: Iterable[Event]) -> None:
+        store_deliveries(self.inbox, {e.key: EVENT_JSON.dump_json(e).decode() for e in events})
+
+    @contextmanager
+    def _working(self, job: Job) -> Iterator[tuple[Forge, Path]]:
+        """A connection with the job's time budget, and an empty folder."""
+        deadline = time.monotonic() + self.settings.job_seconds
+        with (
+            connect(self.settings, job.event.repository, deadline) as forge,
+            TemporaryDirectory(dir=self.scratch, ignore_cleanup_errors=True) as folder,
+        ):
+            yield forge, Path(folder)
+
+
+def _ending(job: Job, outcome: str) -> Job:
+    return replace(job, step=Step.FINISH, outcome=outcome)
