@@ -106,7 +106,7 @@ def results(semantics: Semantics | None) -> list[str]:
         if function.status is not Behaviour.WRONG:
             alike.setdefault(result(function), []).append(function.name)
     wrong = [counterexample(f) for f in functions if f.status is Behaviour.WRONG]
-    return wrong + [f"{said}: {listed(names, 8)}" for said, names in alike.items()]
+    return wrong + [f"{said}: {listed(names, 20)}" for said, names in alike.items()]
 
 
 def result(function: FunctionBehaviour) -> str:

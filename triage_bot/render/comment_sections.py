@@ -20,7 +20,7 @@ from triage_bot.render.groups import (
     short_names,
 )
 from triage_bot.render.markdown import code, details, excerpt_fence, fence, link, prose, table
-from triage_bot.render.text import clipped, listed
+from triage_bot.render.text import clipped, listed, some_of
 
 _OPEN_ROWS = 5  # a longer table is folded
 _OPEN_NAMES = 6
@@ -243,12 +243,11 @@ class Sections:
         return link(str(part.number), self._url(address_of_cause(part.number)))
 
     def _names(self, tests: Sequence[FailingTest], most: int | None = None) -> str:
-        shown = tests[: min(most or self.detail.names, self.detail.names) or 1]
-        text = ", ".join(
-            link(code(self._short[test.name], 120), self._url(address_of_test(test.name)))
-            for test in shown
-        )
-        return text + (f" and {len(tests) - len(shown):,} more" if len(tests) > len(shown) else "")
+        most = min(most or self.detail.names, self.detail.names) or 1
+        return some_of([test.name for test in tests], most, self._name)
+
+    def _name(self, name: str) -> str:
+        return link(code(self._short[name], 120), self._url(address_of_test(name)))
 
     def _url(self, address: str) -> str | None:
         return self.page_url and self.page_url + address

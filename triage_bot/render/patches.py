@@ -12,11 +12,11 @@ _PARTS = {
 }
 # Every file that a triage can have, and what it holds.
 PATCHES = {
-    DEFAULT_PATCH: "the patch: every fix that passes lit and is not suspicious",
-    "changed.patch": "its regenerated tests whose code changed",
-    "hand-written.patch": "its edits to hand-written checks",
-    "mechanical.patch": "its tests in which only names, declarations or order changed",
-    SUSPICIOUS_PATCH: "fixes that are not in the patch; apply one only if its change is intended",
+    DEFAULT_PATCH: "every fix that passes lit and is neither wrong nor suspicious",
+    "changed.patch": "the part of it in which the code changed",
+    "hand-written.patch": "the part of it that edits hand-written checks",
+    "mechanical.patch": "the part of it in which only names, declarations or order changed",
+    SUSPICIOUS_PATCH: "the fixes to decide on; apply one only if its change is intended",
 }
 
 

@@ -77,10 +77,10 @@ class _Comment:
         lines = [f"- {self._place(found.test, first.line)}: {prose(first.text, _REMARK_WIDTH)}"]
         for remark in others:
             url = summary.line_url(self.source_url, found.test, remark.line)
-            place = f"{link(f'line {remark.line}', url)}: " if remark.line else "also: "
+            place = f"{link(f'line {remark.line}', url)}: " if remark.line else ""
             lines.append(f"  - {place}{prose(remark.text, _REMARK_WIDTH)}")
         if rest := len(found.remarks[_REMARKS:]):
-            lines[-1] += f" ({link(f'{rest:,} more', self._on_page(found.test))})"
+            lines.append(f"  - and {link(f'{rest:,} more', self._on_page(found.test))}")
         return "\n".join(lines)
 
     def extent(self) -> list[str]:

@@ -24,7 +24,7 @@ def render_review_html(
     return environment.get_template("review.html").render(
         review=review,
         subject=subject,
-        concerns=concerns(review),
+        concerning=len(sections.keys() - {_TO_READ, _NOISE}),
         sections=sections,
         short=short_paths(test.path for test in review.tests),
         cause_of={path: n for n, cause in enumerate(review.causes, 1) for path in cause.tests},

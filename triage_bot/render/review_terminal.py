@@ -5,9 +5,10 @@ from collections.abc import Iterator
 from triage_bot.diff_review import DiffReview
 from triage_bot.render import overview
 from triage_bot.render import review_summary as summary
-from triage_bot.render.groups import count
+from triage_bot.render.groups import count, short_paths
 from triage_bot.render.review_summary import Concern, Concerned
 from triage_bot.render.terminal_lines import command, heading, line
+from triage_bot.render.text import some_of
 
 _REMARKS = 5  # of one test
 _TOP = 5
@@ -49,8 +50,16 @@ def render_review_terminal(review: DiffReview, *, build: str = "build") -> str:
     ]
     if review.tests:
         notes = filter(None, (summary.what_to_read(review), summary.what_was_checked(review)))
-        blocks.append([*notes, heading(summary.headline(review))])
+        blocks += [[*notes], [heading(summary.headline(review)), *_recap(review)]]
     return "\n\n".join("\n".join(block) for block in blocks) + "\n"
+
+
+def _recap(review: DiffReview) -> Iterator[str]:
+    """The findings may have scrolled away by now."""
+    short = short_paths(test.path for test in review.tests)
+    for concern, found in summary.concerns(review).items():
+        names = some_of([short[each.test.path] for each in found], _TOP)
+        yield line(f"{concern.heading}: {names}", 2)
 
 
 def _place(path: str, number: int | None) -> str:

@@ -36,7 +36,7 @@ def difference(line: str, other: str | None) -> tuple[str, str, str]:
     ours, theirs = _TOKEN.findall(line), _TOKEN.findall(other)
     start = _shared(ours, theirs)
     end = len(ours) - _shared(ours[start:][::-1], theirs[start:][::-1])
-    if start == 0 and end == len(ours):
+    if (end - start) * 3 > len(ours) * 2:  # marking most of a line points at nothing
         return line, "", ""
     return "".join(ours[:start]), "".join(ours[start:end]), "".join(ours[end:])
 

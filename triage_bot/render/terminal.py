@@ -23,7 +23,7 @@ from triage_bot.render.groups import (
     tests_in,
 )
 from triage_bot.render.terminal_lines import command, diff_lines, heading, line, wrapped
-from triage_bot.render.text import printable
+from triage_bot.render.text import printable, some_of
 
 _CHECKS_SHOWN = 3
 _EDITS_SHOWN = 5
@@ -138,9 +138,7 @@ class _Report:
             colour = colour_of(group) if group.needs_author else None
             yield line(f"{len(tests):>5,}  {group.happened}: {action}", colour=colour)
             if group.needs_author:
-                shown = ", ".join(self._short[test.name] for test in tests[:_NAMED_AT_THE_END])
-                rest = len(tests) - _NAMED_AT_THE_END
-                yield line(shown + (f" and {rest:,} more" if rest > 0 else ""), 9)
+                yield line(some_of([self._short[t.name] for t in tests], _NAMED_AT_THE_END), 9)
 
     def next_commands(self, saved: bool, applied: bool) -> Iterator[str]:
         if not saved:

@@ -1,6 +1,6 @@
 """Plain sentences, in which backticks mark quoted code. Each format shows that in its own way."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 
 import regex
 
@@ -22,7 +22,12 @@ def quoted(text: str, limit: int = 200) -> str:
     return f"`{clipped(words, limit)}`" if words else "`''`"
 
 
+def some_of(names: Sequence[str], most: int, show: Callable[[str], str] = str) -> str:
+    """a, b and 3 more"""
+    rest = f" and {len(names) - most:,} more" if len(names) > most else ""
+    return ", ".join(map(show, names[:most])) + rest
+
+
 def listed(names: Sequence[str], most: int) -> str:
     """`a`, `b` and 3 more"""
-    rest = f" and {len(names) - most:,} more" if len(names) > most else ""
-    return ", ".join(map(quoted, names[:most])) + rest
+    return some_of(names, most, quoted)
