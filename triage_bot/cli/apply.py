@@ -9,7 +9,7 @@ from triage_bot.cli.output import apply_and_say
 from triage_bot.errors import TriageError
 from triage_bot.model import FailingTest, Triage
 from triage_bot.render.groups import count
-from triage_bot.render.markdown import printable
+from triage_bot.render.text import printable
 from triage_bot.worktree.patching import undo_fixes
 from triage_bot.worktree.saved import Diffs, Saved, last_triage
 from triage_bot.worktree.selection import Selection

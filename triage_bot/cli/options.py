@@ -1,4 +1,4 @@
-"""The options that `replay`, `fix` and `pr` share."""
+"""The options that several commands share."""
 
 import functools
 import os
@@ -11,7 +11,20 @@ import click
 from triage_bot.cli.output import FORMATS
 from triage_bot.worktree.trees import find_checkout, require_build
 
+Callback = Callable[..., Any]
+
+
+def _together(*options: Callable[[Callback], Callback]) -> Callable[[Callback], Callback]:
+    return lambda command: functools.reduce(lambda inner, add: add(inner), options[::-1], command)
+
+
 FOLDER = click.Path(exists=True, file_okay=False, resolve_path=True, path_type=Path)
+FORMAT = click.option(
+    "--format",
+    type=click.Choice(FORMATS),
+    default="text",
+    help="markdown is the pull request comment.",
+)
 CHECKOUT = click.option(
     "--checkout",
     type=FOLDER,
@@ -20,34 +33,9 @@ CHECKOUT = click.option(
 FROM = click.option(
     "--from", "folder", type=FOLDER, help="What --output-dir wrote, in place of the last triage."
 )
-_OPTIONS = (
-    click.option(
-        "--format",
-        type=click.Choice(FORMATS),
-        default="text",
-        help="markdown is the pull request comment.",
-    ),
-    CHECKOUT,
-    click.option(
-        "--build", type=FOLDER, help="Its build tree: regenerate the checks and verify them."
-    ),
-    click.option(
-        "--base-build", type=FOLDER, help="The base commit's build tree, when there is one."
-    ),
-    click.option(
-        "--patch",
-        type=click.Path(dir_okay=False, path_type=Path),
-        help="Write the verified fixes here.",
-    ),
-    click.option("--apply", is_flag=True, help="Apply the verified fixes to the checkout."),
-    click.option(
-        "--include-suspicious", is_flag=True, help="With --patch or --apply: suspicious fixes too."
-    ),
-    click.option(
-        "--output-dir",
-        type=click.Path(file_okay=False, path_type=Path),
-        help="Write triage.json, comment.md, report.html and the patches here.",
-    ),
+NEW_FOLDER = click.Path(file_okay=False, path_type=Path)
+# How tests and their new code are run.
+RUNNING = _together(
     click.option(
         "-j",
         "--jobs",
@@ -68,7 +56,7 @@ _OPTIONS = (
         "--time-budget",
         type=click.FloatRange(0),
         metavar="SECONDS",
-        help="Stop fixing after this long, and report what is done.",
+        help="Stop after this long, and report what is done.",
     ),
     click.option(
         "--memory-limit",
@@ -88,20 +76,45 @@ _OPTIONS = (
         metavar="FILE",
         help="Alive2's alive-tv. Default: the one on PATH, if any.",
     ),
+)
+_TRIAGE = _together(
+    FORMAT,
+    CHECKOUT,
+    click.option(
+        "--build", type=FOLDER, help="Its build tree: regenerate the checks, and run lit on them."
+    ),
+    click.option(
+        "--base-build", type=FOLDER, help="The base commit's build tree, when there is one."
+    ),
+    click.option(
+        "--patch", type=click.Path(dir_okay=False, path_type=Path), help="Write the fixes here."
+    ),
+    click.option("--apply", is_flag=True, help="Apply the fixes to the checkout."),
+    click.option(
+        "--include-suspicious",
+        is_flag=True,
+        help="With --patch or --apply: suspicious fixes too, but never wrong code.",
+    ),
+    click.option(
+        "--output-dir",
+        type=NEW_FOLDER,
+        help="Write triage.json, comment.md, report.html and the patches here.",
+    ),
+    RUNNING,
     click.option("--no-reduce", is_flag=True, help="Do not reduce the inputs of crashes."),
     click.option("--exit-code", is_flag=True, help="Exit 1 when tests failed."),
 )
 
 
-def triage_options(command: Callable[..., int]) -> Callable[..., int]:
+def triage_options(command: Callback) -> Callback:
     """The command gets the checkout that was found, and a build where its options need one."""
 
     @functools.wraps(command)
-    def with_trees(**options: Any) -> int:
+    def with_trees(**options: Any) -> Any:
         options["checkout"] = find_checkout(options["checkout"], options["build"])
         for name in ("base_build", "patch", "apply"):
             if options[name] and not options["build"]:
                 options["build"] = require_build(options["checkout"], f"--{name.replace('_', '-')}")
         return command(**options)
 
-    return functools.reduce(lambda inner, option: option(inner), _OPTIONS[::-1], with_trees)
+    return _TRIAGE(with_trees)

@@ -10,22 +10,34 @@ from triage_bot.json_report import to_json
 from triage_bot.model import FailingTest, Triage, join_diffs
 from triage_bot.render.comment import render_comment
 from triage_bot.render.groups import count
-from triage_bot.render.patches import DEFAULT_PATCH, PATCH_NAMES, patch_files
+from triage_bot.render.patches import PATCHES, patch_files
 from triage_bot.render.terminal import render_terminal
 from triage_bot.worktree.saved import TRIAGE_FILE, Saved
 from triage_bot.worktree.selection import Selection
+from triage_bot.worktree.trees import find_builds
 from triage_bot.worktree.writing import write_whole
 
 FORMATS = ("text", "json", "markdown", "html")
 _FILES = {TRIAGE_FILE: "json", "comment.md": "markdown", "report.html": "html"}
 
 
-def rendered(triage: Triage, format: str) -> str:
+def rendered(triage: Triage, format: str, *, beside_patches: bool = False, **terminal: Any) -> str:
+    if format == "text":
+        return render_terminal(triage, **terminal)
     if format == "html":
         from triage_bot.render.html import render_html  # Jinja2 is slow to import
 
-        return render_html(triage)
-    return {"text": render_terminal, "json": to_json, "markdown": render_comment}[format](triage)
+        return render_html(triage, patches_at="" if beside_patches else None)
+    return to_json(triage) if format == "json" else render_comment(triage)
+
+
+def build_for_commands(checkout: Path | None, build: Path | None) -> str:
+    """The build's path, for commands that are run from the repository's root."""
+    builds = [build] if build else find_builds(checkout) if checkout else []
+    if len(builds) != 1:
+        return "build"
+    inside = checkout and builds[0].is_relative_to(checkout)
+    return str(builds[0].relative_to(checkout or "") if inside else builds[0])
 
 
 def print_result(text: str, format: str) -> None:
@@ -35,11 +47,13 @@ def print_result(text: str, format: str) -> None:
 
 def emit(triage: Triage, **options: Any) -> int:
     """Prints the triage, writes what was asked for, and gives the exit code."""
-    if options["checkout"]:
-        _save(triage, options["checkout"], options["build"])
+    checkout, format = options["checkout"], options["format"]
+    saved = bool(checkout) and _save(triage, checkout, options["build"])
+    build = build_for_commands(checkout, options["build"])
+    text = rendered(triage, format, build=build, saved=saved, applied=options["apply"])
     # Printed first, so that a folder that cannot be written loses nothing.
     try:
-        print_result(rendered(triage, options["format"]), options["format"])
+        print_result(text, format)
     finally:  # `| head` closes standard output, and the rest is still wanted
         if options["output_dir"]:
             _write_folder(triage, options["output_dir"])
@@ -51,7 +65,7 @@ def emit(triage: Triage, **options: Any) -> int:
             tests = count(len({test.path for test in fixes}), "test")
             click.echo(f"Wrote the fixes for {tests} to {options['patch']}", err=True)
         elif options["apply"]:
-            apply_and_say(options["checkout"], fixes)
+            apply_and_say(checkout, fixes)
     return int(options["exit_code"] and triage.failed)
 
 
@@ -68,19 +82,21 @@ def apply_and_say(checkout: Path, tests: Iterable[FailingTest]) -> None:
     )
 
 
-def _save(triage: Triage, checkout: Path, build: Path | None) -> None:
+def _save(triage: Triage, checkout: Path, build: Path | None) -> bool:
     try:
         Saved(checkout).keep(triage, build)
     except OSError as error:  # a CI job's home may be read-only, and it has no use for `show`
         click.echo(
             f"Not saved for `show` and `apply`: {error.filename}: {error.strerror}", err=True
         )
+        return False
+    return True
 
 
 def _write_folder(triage: Triage, folder: Path) -> None:
-    files = {name: rendered(triage, format) for name, format in _FILES.items()}
+    files = {name: rendered(triage, format, beside_patches=True) for name, format in _FILES.items()}
     folder.mkdir(parents=True, exist_ok=True)
-    for name in (*_FILES, DEFAULT_PATCH, *PATCH_NAMES.values()):
+    for name in (*_FILES, *PATCHES):
         (folder / name).unlink(missing_ok=True)  # an earlier run's would pass for this one's
     for name, text in (files | patch_files(triage)).items():
         write_whole(folder / name, text)

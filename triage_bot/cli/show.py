@@ -1,18 +1,22 @@
 """`triage-bot show`"""
 
+from dataclasses import replace
 from pathlib import Path
 
 import click
 
-from triage_bot.cli.options import CHECKOUT, FROM
-from triage_bot.cli.output import FORMATS, print_result, rendered
+from triage_bot.cli.options import CHECKOUT, FORMAT, FROM
+from triage_bot.cli.output import build_for_commands, print_result, rendered
+from triage_bot.model import FailingTest, Triage
+from triage_bot.render.terminal_tests import render_tests
 from triage_bot.worktree.saved import last_triage
+from triage_bot.worktree.selection import Selection
 from triage_bot.worktree.trees import find_checkout
 
 
 @click.command("show")
 @click.argument("whats", nargs=-1, metavar="[WHAT]...")
-@click.option("--format", type=click.Choice(FORMATS), default="text")
+@FORMAT
 @FROM
 @CHECKOUT
 def command(
@@ -23,4 +27,25 @@ def command(
     WHAT is a test's path, a glob, a cause's number, or a verdict.
     """
     checkout = find_checkout(checkout)
-    print_result(rendered(last_triage(checkout, folder), format), format)
+    triage = last_triage(checkout, folder)
+    build = build_for_commands(checkout, None)
+    if not whats:
+        print_result(rendered(triage, format, build=build, saved=not folder), format)
+        return
+    tests = Selection(triage, checkout).tests(whats)
+    if not tests:
+        click.echo(f"No test of the triage is {' or '.join(whats)}", err=True)
+    elif format == "text":
+        print_result(render_tests(triage, tests, build=build), format)
+    else:
+        print_result(rendered(_narrowed(triage, tests), format), format)
+
+
+def _narrowed(triage: Triage, tests: list[FailingTest]) -> Triage:
+    names = {test.name for test in tests}
+    causes = (replace(c, tests=tuple(n for n in c.tests if n in names)) for c in triage.causes)
+    return Triage(
+        tests=tuple(tests),
+        causes=tuple(cause for cause in causes if cause.tests),
+        compiler=triage.compiler,
+    )

@@ -7,8 +7,9 @@ from pathlib import Path
 
 from triage_bot.errors import TriageError
 from triage_bot.model import Behaviour, FailingTest, Failure, FixState, Triage, Verdict
+from triage_bot.render.groups import Group, group_of
 
-_WORDS = {*Verdict, *FixState, *Failure, *Behaviour}
+_WORDS = {*Verdict, *FixState, *Failure, *(group.word for group in Group)}
 
 
 @dataclass(frozen=True)
@@ -79,8 +80,7 @@ class Selection:
 
 
 def _words_for(test: FailingTest) -> tuple[str | None, ...]:
-    fix = test.fix
-    return fix.review, fix.state, test.failure, fix.semantics.status if fix.semantics else None
+    return test.fix.review, test.fix.state, test.failure, group_of(test).word
 
 
 def _matches(path: str, pattern: str) -> bool:
