@@ -8,6 +8,7 @@ from triage_bot.change import Change
 from triage_bot.checkout import MAX_TEST_BYTES
 from triage_bot.diff_review import DiffReview, FileStatus, Remark, ReviewedTest
 from triage_bot.filecheck.coverage import lost_coverage
+from triage_bot.filecheck.testfile import TestFile
 from triage_bot.findings.coverage import Lost
 from triage_bot.findings.finding import Finding
 from triage_bot.findings.review import Evidence, Unread, Worse
@@ -22,6 +23,9 @@ from triage_bot.review.comparison import Comparison
 from triage_bot.review.functions import changed_functions, line_counts, target_totals
 from triage_bot.review.moves import without_moves
 from triage_bot.sandbox.runner import Runner
+
+# One remark names all the functions that these are found in.
+_SAID_ONCE = (Worse.FAMILY_GONE, Lost.FUNCTION, Lost.ALL_CHECKS)
 
 
 def review_changes(
@@ -68,9 +72,10 @@ def _run(changes: Sequence[Change], runner: Runner) -> tuple[Sequence[Change], s
 
 def _lost_coverage(change: Change) -> list[Finding] | None:
     try:
-        return lost_coverage(change.before, change.after, change.outputs)
+        found = lost_coverage(change.before, change.after, change.outputs)
     except Exception:  # One odd test must not sink the rest. It is listed as unread.
         return None
+    return sorted(found, key=lambda finding: finding.kind.value)  # the most lost first
 
 
 def _reviewed(
@@ -93,8 +98,8 @@ def _reviewed(
         sentences(findings),
         test.instructions,
         semantics,
-        _remarks(lost),
-        _remarks(worse),
+        _remarks(lost, change.after),
+        _remarks(worse, change.after),
         changed_functions(test, wrong),
         line_counts(test, wrong),
     )
@@ -108,18 +113,23 @@ def _status(change: Change, old_path: str | None) -> FileStatus:
     return FileStatus.MODIFIED if change.after.text else FileStatus.DELETED
 
 
-def _remarks(findings: Iterable[Finding]) -> tuple[Remark, ...]:
+def _remarks(findings: Iterable[Finding], test: TestFile) -> tuple[Remark, ...]:
     """One for each kind in each function, at the first RUN line and the first line that show it."""
     places: dict[tuple[Enum, str | None], list[Finding]] = {}
     for finding in findings:
-        whole_file = finding.kind in (Worse.FAMILY_GONE, Lost.RUN_LINE)
-        places.setdefault((finding.kind, None if whole_file else finding.function), []).append(
-            finding
-        )
+        function = None if finding.kind in _SAID_ONCE else finding.function
+        places.setdefault((finding.kind, function), []).append(finding)
     return tuple(
-        Remark("; ".join(sentences(own)), own[0].line, own[0].function, own[0].run_line)
+        Remark("; ".join(sentences(own)), _line(own[0], test), own[0].function, own[0].run_line)
         for own in places.values()
     )
+
+
+def _line(finding: Finding, test: TestFile) -> int | None:
+    """What is gone has no line of its own: take its function's, or else a RUN line's."""
+    function = test.functions.get(finding.function) if finding.function else None
+    first_run = test.runs[0].line if test.runs else None
+    return finding.line or (function[0].number if function else finding.run_line or first_run)
 
 
 def _is_wrong(test: ReviewedTest) -> bool:

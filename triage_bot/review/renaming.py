@@ -6,6 +6,7 @@ and never a verdict.
 """
 
 from collections.abc import Iterable, Mapping
+from itertools import zip_longest
 from typing import NamedTuple
 
 from triage_bot.review.alignment import Pair
@@ -13,7 +14,8 @@ from triage_bot.review.equivalence import steps_of
 from triage_bot.targets.lines import Line
 from triage_bot.targets.steps import MEMORY, Exit, Flow
 
-_Source = int | str  # the line that wrote a value, or its name if no line did
+_Result = tuple[int, int]  # a line, and which of its writes
+_Source = _Result | str  # the name, if no line wrote it
 
 
 class _Side:
@@ -23,13 +25,13 @@ class _Side:
         self.lines, self.steps = lines, steps_of(lines, flow)
         # Labels and virtual registers may be used above the line that defines them.
         writers = {
-            name: index
+            name: (index, position)
             for index, step in reversed(list(enumerate(self.steps)))
             if step.label or not flow.convention
-            for name in step.writes
+            for position, name in enumerate(step.writes)
         }
         self.sources: list[list[_Source]] = []
-        self.exported: dict[int, dict[str, int]] = {}  # at each call and return, by register
+        self.exported: dict[int, dict[str, _Source]] = {}  # at each call and return, by register
         for index, step in enumerate(self.steps):
             self.sources.append([writers.get(name, name) for name in step.reads if name[0] != " "])
             if flow.convention and step.exit:
@@ -37,9 +39,9 @@ class _Side:
                 exit = Exit.CALL if tail_call else step.exit
                 names = flow.convention.read_at(exit) if exit is not Exit.UNKNOWN else ()
                 self.exported[index] = {name: writers[name] for name in names if name in writers}
-            for name in step.writes:
-                writers[name] = index
-        self.read = {source for sources in self.sources for source in sources}
+            for position, name in enumerate(step.writes):
+                writers[name] = index, position
+        self.read = {source[0] for sources in self.sources for source in sources}
 
     def results(self, index: int) -> list[str]:
         return [name for name in self.steps[index].writes if name[0] != " "]
@@ -66,14 +68,15 @@ def doubtful(old: list[Line], new: list[Line], flow: Flow, alike: Alike) -> set[
             writers.update(wrong)
         before, after = was.exported.get(i, {}), now.exported.get(j, {})
         for name in before | after:
-            if partners.get(before.get(name, -1)) != after.get(name):
-                writers.add((before.get(name, name), after.get(name, name)))
+            pair = before.get(name, name), after.get(name, name)
+            if not links.agree(*pair):
+                writers.add(pair)
     for i, j in alike.edited:
         remaining = iter(was.sources[i])
         if not all(any(links.agree(a, b) for a in remaining) for b in now.sources[j]):
             found.add(i)
 
-    old_writers, new_writers = {a for a, _ in writers}, {b for _, b in writers}
+    old_writers, new_writers = {a[0] for a, _ in writers}, {b[0] for _, b in writers}
     for i, j in partners.items():
         # A result that no line is seen to read is for a caller, a callee or another block.
         unread = i not in was.read and j not in now.read and flow.convention
@@ -87,23 +90,22 @@ class _Links:
     """Which old line's result is which new line's."""
 
     def __init__(self, partners: Mapping[int, int]) -> None:
-        self._forward: dict[_Source, _Source] = dict(partners.items())
-        self._taken: set[_Source] = set(partners.values())
+        self._forward, self._taken = dict(partners), set(partners.values())
 
     def agree(self, old: _Source, new: _Source) -> bool:
-        return old == new if isinstance(old, str) else self._forward.get(old) == new
+        return new == (old if isinstance(old, str) else (self._forward.get(old[0]), old[1]))
 
     def mismatches(self, old: list[_Source], new: list[_Source]) -> list[tuple[_Source, _Source]]:
-        if len(old) != len(new):
-            return [("", "")]
-        wrong = list({(a, b): 0 for a, b in zip(old, new, strict=True) if not self.agree(a, b)})
+        pairs = zip_longest(old, new, fillvalue="nothing")
+        wrong = [pair for pair in dict.fromkeys(pairs) if not self.agree(*pair)]
         if len(wrong) == 1:
             # One rewritten line stands for another. With two, the operands may have swapped.
             [(a, b)] = wrong
-            rewritten = isinstance(a, int) and isinstance(b, int)
-            if rewritten and a not in self._forward and b not in self._taken:
-                self._forward[a] = b
-                self._taken.add(b)
+            if isinstance(a, str) or isinstance(b, str) or a[1] != b[1]:
+                return wrong
+            if a[0] not in self._forward and b[0] not in self._taken:
+                self._forward[a[0]] = b[0]
+                self._taken.add(b[0])
                 return []
         return wrong
 

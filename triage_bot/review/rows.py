@@ -43,7 +43,9 @@ def rows_of(function: Function, equivalent: bool) -> list[Row]:
         ]
         unsure = {i for i, _ in renamed + alike.moved}
         if unsure and function.flow:
-            unsure &= doubtful(old.code, new.code, function.flow, alike)
+            doubts = unsure & doubtful(old.code, new.code, function.flow, alike)
+            # If nothing else differs, it is these lines that the proof of equivalence failed on.
+            unsure = doubts if doubts or function.delta else unsure
     return list(_with_noise(list(_code_rows(function, alike, unsure)), old, new))
 
 

@@ -8,6 +8,7 @@ from typing import NamedTuple
 from triage_bot.change import Change
 from triage_bot.filecheck.coverage import lost_coverage
 from triage_bot.filecheck.functions import Line
+from triage_bot.filecheck.patterns import has_blocks, pieces
 from triage_bot.filecheck.testfile import TestFile
 from triage_bot.findings.edits import Edit, Title
 from triage_bot.findings.finding import Finding
@@ -145,7 +146,8 @@ def _new_input(change: Change, functions: list[Function]) -> _Outcome:
 
 
 def _equivalent(change: Change, functions: list[Function], rows: Iterable[list[Row]]) -> _Outcome:
-    if lost_coverage(change.before, change.after):
+    looser = any(_open(f.new) > _open(f.old) for f in functions)
+    if looser or lost_coverage(change.before, change.after):
         relaxed = Finding(Title.RELAXED)
         return _Outcome(Verdict.CHANGED, [relaxed], [explanation(relaxed, 1.0)])
     renamed = [f for f in functions if _codes(f.old) != _codes(f.new)]
@@ -173,6 +175,13 @@ def _comment_edits(rows: Iterable[list[Row]]) -> list[Explanation]:
 def _only_renames(change: Change, checked: list[Listing]) -> bool:
     return change.before.text != change.after.text and all(
         _shapes(function.old) == _shapes(function.new) for function in functions_of(checked)
+    )
+
+
+def _open(side: Side) -> int:
+    """How many parts of the patterns match any text of some form."""
+    return sum(
+        bool(piece.regex) for text in side.texts if has_blocks(text) for piece in pieces(text)
     )
 
 

@@ -7,7 +7,7 @@ from triage_bot.targets.target import Safeguard
 TARGETS = (
     assembly(
         "ARM",
-        r"(?:arm(?!64)|thumb)\w*+",
+        r"(?:arm(?!64)|thumb)[\w.]*+",
         calls="blx?",
         stack_frame=r"sub(?:\.w|w)? sp, |push(?:\.w)? ",
         safeguards=(
