@@ -1,137 +1,187 @@
-"""Repairs a test file's hand-written checks for every FileCheck call that reads them."""
+"""Repairs a test's hand-written checks for every FileCheck call that reads them."""
 
 import time
 from collections.abc import Sequence
-from itertools import pairwise
+from dataclasses import dataclass, replace
 
-from triage_bot.filecheck.testfile import Directive, TestFile
-from triage_bot.parsers.prefixes import check_prefixes
+from triage_bot.execution import Output
+from triage_bot.filecheck.directives import Directive
+from triage_bot.filecheck.matching import Input, blocks, first_failure, run_block
+from triage_bot.filecheck.options import read_options
+from triage_bot.filecheck.patterns import Syntax
+from triage_bot.filecheck.prefix_lists import with_prefixes
+from triage_bot.filecheck.testfile import TestFile
+from triage_bot.filecheck.translation import TooComplex, canonical
+from triage_bot.findings.finding import Finding
+from triage_bot.findings.handwritten import NotEdited
 from triage_bot.parsers.records import Kind
-from triage_bot.repair.handwritten.alignment import realign
-from triage_bot.repair.handwritten.matching import Block, Input, blocks, forbids, run_block
-from triage_bot.repair.handwritten.pattern import NoRepair, Options, Variables
-from triage_bot.sandbox.workbench import FileCheckCall
+from triage_bot.repair.handwritten import report
+from triage_bot.repair.handwritten.callees import callees
+from triage_bot.repair.handwritten.layout import Revision, revised, revision_of
+from triage_bot.repair.handwritten.rewrites import rewrite
+from triage_bot.repair.handwritten.search import NoRepair, Problem
+from triage_bot.repair.handwritten.small_edits import small_edit
 
-_SECONDS = 10  # for one test
+_CPU_SECONDS = 20  # for one test
 _MAX_BLOCK = 1000  # directives
+# After these, a larger edit would only be a guess or a way around a -NOT.
+_FINAL = (NotEdited.FORBIDDEN, NotEdited.AMBIGUOUS)
 
 
-def repair_checks(
-    test: TestFile, path: str, calls: Sequence[FileCheckCall], base_inputs: Sequence[str] = ()
-) -> TestFile:
-    """Raises NoRepair where an edit would have to relax, delete or swap out a check."""
-    own = [
-        (call, base_inputs[index] if base_inputs else None)
-        for index, call in enumerate(calls)
-        if any(argument.endswith(f"/{path}") for argument in call.arguments)
-    ]
-    failing = [(call, base) for call, base in own if not call.passed]
-    if not failing or len(failing) < sum(not call.passed for call in calls):
-        raise NoRepair("the failing checks are not in the test file, or their input is not at hand")
-    deadline = time.monotonic() + _SECONDS
-    edited = test
+@dataclass(frozen=True)
+class HandEdit:
+    test: TestFile | None  # None when the checks are left to their author
+    findings: tuple[Finding, ...]  # why; or what the second tier changed
+    rewritten: bool = False  # the second tier was needed
+
+
+def edit_checks(
+    test: TestFile, path: str, outputs: Sequence[Output], base_outputs: Sequence[Output] = ()
+) -> HandEdit:
+    """`outputs` are of a run of `test`. In a regenerated test, the script's lines stay."""
+    own = [o for o in outputs if f"/{read_options(o.arguments).check_file}".endswith(f"/{path}")]
+    failing = [output for output in own if not output.passed]
+    if not failing or len(failing) < sum(not output.passed for output in outputs):
+        return HandEdit(None, (Finding(NotEdited.ELSEWHERE),))
+    editor = _Editor(test, path)
     try:
-        for call, base in failing:
-            edited = _repair_call(edited, call, base, deadline)
-        if edited is test:
-            raise NoRepair("it fails in a way that an edit of its checks is not tried for")
-        was = {(d.prefix, d.pattern, d.line) for d in test.directives}
-        changed = {d.prefix for d in edited.directives if (d.prefix, d.pattern, d.line) not in was}
-        for call, _ in own:
-            if changed.intersection(_prefixes(call)) and len(own) > 1 and _fails(edited, call):
-                raise NoRepair(
-                    f"its RUN lines share checks and now disagree (RUN at line {call.line}); "
-                    "split the shared lines by prefix"
-                )
-    except TimeoutError:
-        raise NoRepair("its patterns take too long to match") from None
-    return edited
+        for output in failing:
+            editor.repair(output, _base_of(output, outputs, base_outputs))
+        editor.check(own)
+    except NoRepair as refusal:
+        return HandEdit(None, (editor.as_it_was(refusal.finding),))
+    except TooComplex:
+        return HandEdit(None, (Finding(NotEdited.TOO_COMPLEX),))
+    return HandEdit(editor.test, tuple(dict.fromkeys(editor.findings)), editor.rewritten)
 
 
-def _prefixes(call: FileCheckCall) -> tuple[str, ...]:
-    return check_prefixes(" ".join(["FileCheck", *(a for a in call.arguments if "/" not in a)]))
+class _Editor:
+    """Edits for one FileCheck call after another."""
 
+    def __init__(self, test: TestFile, path: str) -> None:
+        self.test, self.findings, self.rewritten = test, list[Finding](), False
+        self._original, self._path = test, path
+        self._origins = list(range(1, len(test.lines) + 1))  # of each line of `test`
+        self._deadline = time.thread_time() + _CPU_SECONDS
 
-def _input(call: FileCheckCall) -> Input:
-    flags = {argument.lstrip("-") for argument in call.arguments}
-    options = Options("strict-whitespace" in flags, "match-full-lines" in flags)
-    defined = dict(
-        argument[2:].lstrip("#").partition("=")[::2]
-        for argument in call.arguments
-        if argument.startswith("-D")
-    )
-    implicit_not = tuple(
-        argument.partition("=")[2] or following
-        for argument, following in pairwise((*call.arguments, ""))
-        if argument.lstrip("-").partition("=")[0] == "implicit-check-not"
-    )
-    text = options.canonical(call.input.replace("\r\n", "\n"))
-    return Input(text, options, defined, implicit_not)
+    def as_it_was(self, finding: Finding) -> Finding:
+        """With its line in the original test."""
+        return replace(finding, line=self._origins[finding.line - 1] if finding.line else None)
 
-
-def _blocks(test: TestFile, call: FileCheckCall, given: Input) -> list[Block]:
-    prefixes = _prefixes(call)
-    return list(blocks([d for d in test.directives if d.prefix in prefixes], given))
-
-
-def _fails(test: TestFile, call: FileCheckCall) -> bool:
-    given = _input(call)
-    outcome: Variables | Directive = given.defined
-    for block in _blocks(test, call, given):
-        if isinstance(outcome, Directive):
-            break
-        outcome = run_block(block._replace(variables=outcome), given)
-    return isinstance(outcome, Directive)
-
-
-def _repair_call(
-    test: TestFile, call: FileCheckCall, base: str | None, deadline: float
-) -> TestFile:
-    given = _input(call)
-    unchanged = _unchanged_lines(given, base) if base else set()
-    variables = given.defined
-    edits: list[Directive] = []
-    for block in _blocks(test, call, given):
-        block = block._replace(variables=variables)
-        outcome = run_block(block, given)
-        if isinstance(outcome, Directive):
-            if outcome.kind is Kind.NOT:
-                raise forbids(outcome)
-            if len(block.directives) > _MAX_BLOCK:
-                raise NoRepair(f"line {outcome.line} is in a block of too many checks to align")
-            block = block._replace(directives=realign(block, given, unchanged, deadline))
-            edits += block.directives
+    def repair(self, output: Output, base: Output | None) -> None:
+        given = Input.of(output)
+        unchanged = _unchanged_lines(given, base.text) if base else set()
+        view = self.test.view(given.options.prefixes)
+        functions = {d.line: name for name, directives in view.items() for d in directives}
+        revision: dict[int, Sequence[Directive]] = {}
+        variables = dict(given.options.defined)
+        for block in blocks(self._read_by(given), given):
+            block = block._replace(variables=variables)
             outcome = run_block(block, given)
-        assert not isinstance(outcome, Directive)
-        variables = outcome
-    return _rewrite(test, edits) if edits else test
+            if outcome.failed:
+                problem = Problem(block, given, unchanged, self._deadline)
+                revision.update(edited := self._repair_block(problem, outcome.failed, functions))
+                directives = [directive for each in edited.values() for directive in each]
+                _require_callees(block.directives, directives)
+                outcome = run_block(block._replace(directives=directives), given)
+            variables = dict(outcome.variables)
+        if revision:
+            self.test, origins = revised(self.test, revision)
+            self._origins = [self._origins[origin - 1] for origin in origins]
+
+    def check(self, outputs: Sequence[Output]) -> None:
+        """The edits for one call must not fail another, nor leave a prefix or variable unused."""
+        if self.test is self._original:
+            raise NoRepair(NotEdited.NOT_UNDERSTOOD)
+        for output in outputs:
+            given = Input.of(output)
+            old = [d for d in self._original.directives if d.prefix in given.options.prefixes]
+            new = self._read_by(given)
+            if [*map(str, old)] == [*map(str, new)]:
+                continue
+            if failed := first_failure(new, given):
+                refusal = NoRepair(NotEdited.CONFLICT if outputs[1:] else NotEdited.NO_FIT, failed)
+                refusal.finding = replace(refusal.finding, run_line=output.run_line)
+                raise refusal
+            _require_definitions(old, new)
+        self._drop_unused_prefixes()
+
+    def _read_by(self, given: Input) -> list[Directive]:
+        return [d for d in self.test.directives if d.prefix in given.options.prefixes]
+
+    def _repair_block(
+        self, problem: Problem, failing: Directive, functions: dict[int, str]
+    ) -> Revision:
+        old = problem.block.directives
+        if failing.kind is Kind.NOT:
+            raise NoRepair(NotEdited.FORBIDDEN, failing)
+        if self.test.scripts and functions[failing.line]:
+            raise NoRepair(NotEdited.GENERATED, failing)
+        if len(old) > _MAX_BLOCK:
+            raise TooComplex
+        try:
+            revision: dict[int, list[Directive]] = {}
+            for directive in small_edit(problem, failing):
+                revision.setdefault(directive.line, []).append(directive)
+            return revision
+        except NoRepair as refusal:
+            if refusal.finding.kind in _FINAL or problem.given.options.strict_whitespace:
+                raise
+        names = {piece.name for d in self.test.directives for piece in d.pieces}
+        checks = rewrite(problem, failing, names)
+        if not self.test.scripts:  # a regenerated test is about what the script checks
+            report.require_subject(old, checks, functions, self._path)
+        found = report.edits(old, checks, functions)
+        self.findings += map(self.as_it_was, found)
+        self.findings += map(self.as_it_was, report.stale_negatives(self.test.directives, checks))
+        self.rewritten = True
+        return revision_of(old, checks)
+
+    def _drop_unused_prefixes(self) -> None:
+        """FileCheck refuses a prefix that has no directive."""
+        used = {directive.prefix for directive in self.test.directives}
+        emptied = [d for d in self._original.directives if d.prefix not in used]
+        for run in self.test.runs if emptied else ():
+            for index, (_, options) in enumerate(run.calls):
+                left = [p for p in options.prefixes if all(d.prefix != p for d in emptied)]
+                if len(left) < len(options.prefixes):
+                    scripted = left and self.test.scripts
+                    edited = with_prefixes(self.test, run.line, left, index) if scripted else None
+                    if not edited:
+                        self._origins = list(range(1, len(self._original.lines) + 1))
+                        raise NoRepair(NotEdited.GONE, emptied[0])
+                    self.test = edited
+
+
+def _base_of(output: Output, outputs: Sequence[Output], base: Sequence[Output]) -> Output | None:
+    """The same FileCheck call with the base build."""
+    now, then = ([o for o in side if o.run_line == output.run_line] for side in (outputs, base))
+    return then[now.index(output)] if len(now) == len(then) else None
 
 
 def _unchanged_lines(given: Input, base: str) -> set[int]:
     """Lines that stood between the same neighbours with the base build."""
-    old = given.options.canonical(base).split("\n")
+    old = canonical(base, given.options).split("\n")
     known = set(zip(old, old[1:], old[2:], strict=False))
     new = zip(given.lines, given.lines[1:], given.lines[2:], strict=False)
     return {number for number, triple in enumerate(new, 1) if triple in known}
 
 
-def _rewrite(test: TestFile, edits: list[Directive]) -> TestFile:
-    """Each line keeps its comment marker, indentation and padding, and new lines copy them."""
-    originals = {directive.line: directive for directive in test.directives}
-    written: dict[int, list[str]] = {}
-    for index, edit in enumerate(edits):
-        old, line = originals[edit.line], test.lines[edit.line - 1]
-        lead = line[: old.column]
-        label = f"{old.prefix}{old.suffix}:"
-        rest = line[old.column + len(label) :]
-        padding = rest[: len(rest) - len(rest.lstrip(" \t"))]
-        tail = rest[len(rest.rstrip()) :] if old.pattern else "\r" * rest.endswith("\r")
-        if any(after.line == edit.line for after in edits[index + 1 : index + 2]):  # a new line
-            if lead.strip(" \t;/#!@*-"):
-                raise NoRepair(f"line {edit.line} has code before its check, and needs new lines")
-            label = f"{old.prefix}{edit.suffix}:"
-            padding = (padding or " ") if edit.pattern else ""
-            tail = "\r" * rest.endswith("\r")
-        written.setdefault(edit.line, []).append(lead + label + padding + edit.pattern + tail)
-    lines = (text for n, line in enumerate(test.lines, 1) for text in written.get(n, [line]))
-    return TestFile("\n".join(lines))
+def _require_callees(old: Sequence[Directive], new: Sequence[Directive]) -> None:
+    """Whatever the search did, every callee is still checked, and in the same order."""
+    left = (name for directive in new for name in callees(directive.pattern))
+    for directive in old:
+        for name in callees(directive.pattern):
+            if name not in left:
+                raise NoRepair(NotEdited.CALLEE, directive, name)
+
+
+def _require_definitions(old: Sequence[Directive], new: Sequence[Directive]) -> None:
+    """A -NOT that uses a variable is an error without its definition."""
+    was, now = ({p.name for d in side for p in d.pieces if p.regex} for side in (old, new))
+    for directive in new:
+        if any(p.syntax is Syntax.USE and p.name in was - now for p in directive.pieces):
+            raise NoRepair(NotEdited.NO_FIT, directive)
+
+
+from triage_bot.repair.handwritten.pattern import repair_checks as repair_checks  # noqa: E402

@@ -1,37 +1,33 @@
 """Fits one pattern to one input line by changing names and numbers, never the instruction."""
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator
 from functools import lru_cache
 from typing import NamedTuple
 
 import regex
 
-from triage_bot.filecheck.testfile import Directive
+from triage_bot.filecheck.directives import Directive
+from triage_bot.filecheck.matching import Input
+from triage_bot.filecheck.patterns import Piece, Syntax, escaped
+from triage_bot.filecheck.translation import Translation, Variables
 from triage_bot.parsers.records import Kind
-from triage_bot.repair.handwritten.matching import Input, parts_of
-from triage_bot.repair.handwritten.pattern import Found, Piece, Translation, Variables, escaped
+from triage_bot.repair.handwritten.callees import callees
+from triage_bot.repair.handwritten.search import Fit, Renames
+from triage_bot.repair.handwritten.style import is_portable
 
 # What each change costs. A name that was already changed this way is nearly free.
 _KNOWN_RENAME, _NAME, _NUMBER, _INSERTION = 0.25, 1.0, 2.0, 3.0
 _MAX_COST = 8.0
 
+# Spaces, `-4`, `%x.addr`, `.LBB0_1`, or any one character
 _TOKEN = regex.compile(r"[ \t]++|-?\d[\w.]*+|[%$@^]?[\w.$][\w.$-]*+(?<!-)|[%$@]?[\w.$]++|.")
 _NUMBER_TOKEN = r"-?\d[\w.]*+"
-_SHORT_REGISTER = regex.compile(r"(?![if]\d\d?$)[a-z]{1,2}\d{1,3}")
+_SHORT_REGISTER = regex.compile(r"(?![if]\d\d?$)[a-z]{1,2}\d{1,3}")  # x8 or rd12, but not i32
 _BEFORE_OPCODE = frozenset(
     {"tail", "musttail", "notail", "renamable", "frame-setup", "lock", "rep"}
 )
 _BLOCK_LABEL = regex.compile(r"([\w.$^-]++):")
 _DIAGNOSTIC = regex.compile(r"\b(?:error|warning|remark|note):")
-
-Renames = Mapping[str, str]
-
-
-class Fit(NamedTuple):
-    pattern: str
-    cost: float
-    found: Found
-    renames: Renames
 
 
 class _Token(NamedTuple):
@@ -44,9 +40,13 @@ class _Token(NamedTuple):
 def _tokens(parts: tuple[Piece, ...]) -> tuple[str | None, tuple[_Token, ...]]:
     """The opcode, and the pattern's tokens with the freedom that each has."""
     split = [
-        Piece(text, piece.literal)
+        part
         for piece in parts
-        for text in (_TOKEN.findall(piece.text) if piece.literal else [piece.text])
+        for part in (
+            [Piece(Syntax.TEXT, text) for text in _TOKEN.findall(piece.text)]
+            if piece.literal
+            else [piece]
+        )
     ]
     texts = [piece.text for piece in split]
     assigned = next(
@@ -86,7 +86,7 @@ def _freedom(text: str) -> tuple[str | None, float]:
         return regex.escape(text[0]) + r"[\w.$-]++", _NAME
     if _SHORT_REGISTER.fullmatch(text):
         return r"[a-z]{1,2}\d{1,3}\b", _NAME
-    if text[0] != "@" and regex.search(r"\d", text):  # a callee is the instruction under test
+    if text[0] != "@" and regex.search(r"\d", text):
         return r"\d++".join(map(regex.escape, regex.split(r"\d++", text))), _NUMBER
     return None, 0  # a word can turn the meaning round: `ult`, `acquire`, `true`
 
@@ -104,7 +104,7 @@ def fits(
             )
             yield from [Fit(renamed.pattern, _KNOWN_RENAME, found, renames)] if found else []
         return
-    opcode, tokens = _tokens(parts_of(directive))
+    opcode, tokens = _tokens(directive.pieces)
     # Without an opcode only the place says which line is meant.
     pinned = directive.kind in (Kind.NEXT, Kind.SAME)
     if directive.kind is Kind.LABEL or not (opcode or pinned) or given.options.strict_whitespace:
@@ -124,9 +124,16 @@ def fits(
             if match := translation.search(given.text, given.starts[number], end):
                 candidates.remove(number)
                 pattern, cost, learned = _edit(tokens, match, renames)
-                if 0 < cost <= _MAX_COST:
-                    found = Found(*match.span(), translation.variables_after(match))
-                    yield Fit(pattern, cost, found, learned)
+                if 0 < cost <= _MAX_COST and _is_safe(directive, pattern, given.lines[number]):
+                    yield Fit(pattern, cost, translation.found(match), learned)
+
+
+def _is_safe(old: Directive, pattern: str, line: str) -> bool:
+    """A pattern can be a bare `f1`, and only its line shows that this is a callee."""
+    was, now = (set(_TOKEN.findall(text)) for text in (old.pattern, pattern))
+    touched = any(name in token for name in callees(line) for token in now - was)
+    portable = is_portable(pattern) or not is_portable(old.pattern)
+    return portable and not touched and callees(old.pattern) == callees(pattern)
 
 
 def _loosened(

@@ -1,0 +1,59 @@
+"""Writes edited directives into the test, each like the line that it replaces or stands by."""
+
+from collections.abc import Mapping, Sequence
+
+from triage_bot.filecheck.directives import Directive
+from triage_bot.filecheck.testfile import TestFile
+from triage_bot.findings.handwritten import NotEdited
+from triage_bot.repair.handwritten.arrangement import Check
+from triage_bot.repair.handwritten.report import unmoved
+from triage_bot.repair.handwritten.search import NoRepair
+
+# By line of the file, the directives that take its place.
+Revision = Mapping[int, Sequence[Directive]]
+
+
+def revision_of(old: Sequence[Directive], checks: Sequence[Check]) -> Revision:
+    """An added or moved check goes before the next one that stays in place."""
+    revision: dict[int, list[Directive]] = {directive.line: [] for directive in old}
+    in_place = set(unmoved(checks))
+    line, waiting = old[0].line, []
+    for check in checks:
+        waiting.append(check.new)
+        if check.old and check in in_place:
+            line = check.old.line
+            revision[line], waiting = waiting, []
+    revision[line] += waiting
+    return revision
+
+
+def revised(test: TestFile, revision: Revision) -> tuple[TestFile, list[int]]:
+    """The new test, and for each of its lines the line of the old one that it comes from."""
+    directives = {directive.line: directive for directive in test.directives}
+    lines, origins = [], []
+    for number, line in enumerate(test.lines, 1):
+        written = [line]
+        if number in revision:
+            old = directives[number]
+            if len(revision[number]) != 1 and line[: old.column].strip(" \t;/#!@*-"):
+                raise NoRepair(NotEdited.BESIDE_CODE, old)
+            written = [_like(line, old, new) for new in revision[number]]
+        lines += written
+        origins += [number] * len(written)
+    return TestFile("\n".join(lines)), origins
+
+
+def _like(line: str, old: Directive, new: Directive) -> str:
+    lead = line[: old.column]
+    label, new_label = f"{old.prefix}{old.suffix}:", f"{new.prefix}{new.suffix}:"
+    rest = line[old.column + len(label) :]
+    padding = rest[: len(rest) - len(rest.lstrip(" \t"))] if old.pattern else " "
+    same = label == new_label and old.pattern
+    tail = rest[len(rest.rstrip()) :] if same else "\r" * rest.endswith("\r")
+    # Authors line up the patterns, by padding either before the prefix or after the colon.
+    shorter = len(label) - len(new_label)
+    if lead.strip() and lead.endswith("  "):
+        lead = lead.rstrip(" ") + " " * max(len(lead) - len(lead.rstrip(" ")) + shorter, 1)
+    elif "  " in padding:
+        padding = " " * max(len(padding) + shorter, 1) if shorter else padding
+    return lead + new_label + (padding + new.pattern if new.pattern else "") + tail

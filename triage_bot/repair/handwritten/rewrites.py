@@ -1,0 +1,181 @@
+"""The second tier: finds the line that replaced each check's line, or that none did."""
+
+from collections.abc import Iterator
+from functools import cached_property
+
+from triage_bot.filecheck.directives import Directive
+from triage_bot.filecheck.functions import function_started_by
+from triage_bot.filecheck.matching import run_block
+from triage_bot.filecheck.translation import Found, Variables
+from triage_bot.findings.handwritten import NotEdited
+from triage_bot.parsers.records import Kind
+from triage_bot.repair.handwritten.arrangement import Arranger, Check
+from triage_bot.repair.handwritten.atoms import Alignment, align, atoms, is_word, opcode_of, tokens
+from triage_bot.repair.handwritten.callees import callees
+from triage_bot.repair.handwritten.search import (
+    BEHIND,
+    Fit,
+    NoRepair,
+    Placed,
+    Problem,
+    State,
+    advanced,
+    exact,
+    lowest_line,
+    search,
+)
+
+# Costs, beside those of search.py. A rewrite costs more the less of its pattern it keeps.
+_REWRITE, _UNLIKE, _DELETE, _OTHER_FUNCTION = 1.0, 5.0, 5.0, 1.0
+_MARGIN = 15.0
+_CANDIDATES = 4  # lines tried for one directive
+_LIKE, _VERY_LIKE = 0.35, 0.6
+
+
+def rewrite(problem: Problem, failing: Directive, names_in_use: set[str]) -> list[Check]:
+    """The block's checks, rewritten to pass."""
+    rewriter = _Rewriter(problem)
+    passing: list[tuple[float, list[Check]]] = []
+    for state in search(problem, rewriter.steps, _MARGIN):
+        if passing and state.cost > passing[0][0] + 1e-9:
+            break
+        for with_definitions in (True, False):
+            checks = Arranger(problem, rewriter.aligned, names_in_use).arranged(
+                state, with_definitions
+            )
+            if checks is None:
+                continue
+            edited = problem.block._replace(directives=[check.new for check in checks])
+            failed = run_block(edited, problem.given).failed
+            if failed and failed.kind is Kind.NOT:
+                raise NoRepair(NotEdited.FORBIDDEN, failed)
+            if not failed:
+                passing.append((state.cost, checks))
+                break
+    if not passing:
+        raise NoRepair(NotEdited.NO_FIT, failing)
+    if len({tuple(str(check.new) for check in checks) for _, checks in passing}) > 1:
+        raise NoRepair(NotEdited.AMBIGUOUS, failing)
+    return passing[0][1]
+
+
+class _Rewriter:
+    def __init__(self, problem: Problem) -> None:
+        self._problem, self._given = problem, problem.given
+        self._alignments: dict[tuple[object, ...], Alignment | None] = {}
+        self._ranked: dict[str, list[tuple[int, int]]] = {}
+
+    def steps(self, state: State, directive: Directive) -> Iterator[State]:
+        problem, given = self._problem, self._given
+        orphan = directive.kind is Kind.SAME and _head_is_deleted(state)
+        ahead = None if orphan else exact(problem, state, directive, behind=False)
+        fits = [ahead] if ahead else []
+        here = given.line_at(state.origin(directive))
+        end = given.line_at(ahead.found.start) if ahead else given.line_at(problem.block.end) + 1
+        settled = ahead and (
+            end <= here + (directive.kind is not Kind.SAME) or directive.kind is Kind.DAG
+        )
+        if not settled and not orphan and directive.kind is not Kind.EMPTY:
+            if directive.kind in (Kind.PLAIN, Kind.NEXT, Kind.DAG):
+                fits += filter(None, [exact(problem, state, directive, behind=True)])
+            fits += self._rewrites(state, directive, here, end)
+        ways = list(filter(None, (advanced(problem, state, directive, fit) for fit in fits)))
+        yield from ways
+        deletable = directive.kind not in (Kind.LABEL, Kind.COUNT)
+        if deletable and not (settled and ways) and not callees(directive.pattern):
+            deleted = Placed(directive, -1, -1, _DELETE)
+            yield state._replace(
+                cost=state.cost + _DELETE,
+                dag_start=state.origin(directive),
+                placed=(*state.placed, deleted),
+            )
+
+    def aligned(self, directive: Directive, start: int, variables: Variables) -> Alignment | None:
+        """The directive against one line, from this offset on."""
+        pattern = atoms(directive.pieces)
+        values = tuple(variables.get(name) for atom in pattern for name in atom.uses)
+        key = directive.pattern, start, values
+        if key not in self._alignments:
+            number = self._given.line_at(start)
+            text, column = self._given.lines[number], start - self._given.starts[number]
+            line = [token for token in tokens(text) if token.start >= column]
+            found = align(pattern, line, text, variables, self._given.options.match_full_lines)
+            self._alignments[key] = (
+                found if found and _keeps_callees(found, directive, text) else None
+            )
+        return self._alignments[key]
+
+    def _rewrites(self, state: State, directive: Directive, here: int, end: int) -> Iterator[Fit]:
+        given, taken = self._given, state.taken()
+        if directive.kind is Kind.SAME:
+            starts = [state.position]
+        else:
+            lowest = lowest_line(self._problem, here)
+            end = min(end, here + BEHIND) if directive.kind is Kind.NEXT else end
+            free = [
+                (shared, line < here, abs(line - here), line)
+                for shared, line in self._alike(directive)
+                if lowest <= line < end and line not in taken
+            ]
+            nearest = sorted(free, key=lambda each: each[1:])[:_CANDIDATES]
+            lines = {each[-1] for each in (*sorted(free)[:_CANDIDATES], *nearest)}
+            if directive.kind is Kind.NEXT and here + 1 < end:
+                lines.add(here + 1)
+            starts = [given.starts[line] for line in sorted(lines)]
+        for start in starts:
+            line = given.line_at(start)
+            found = self.aligned(directive, start, state.variables)
+            span = [token for step in found.steps for token in step.tokens] if found else []
+            if not found or not span or self._problem.forbids(line, state.variables):
+                continue
+            crosses = any(here < first < line for first in self._function_starts)
+            pinned = directive.kind is Kind.NEXT and line == here + 1
+            if pinned or _is_the_same_instruction(found, doubtful=crosses or line < here):
+                cost = _REWRITE + _UNLIKE * (1 - found.likeness) + _OTHER_FUNCTION * crosses
+                offset = given.starts[line]
+                variables = {**state.variables, **found.defined}
+                where = Found(offset + span[0].start, offset + span[-1].end, variables)
+                yield Fit(directive.pattern, cost, where, state.renames)
+
+    def _alike(self, directive: Directive) -> list[tuple[int, int]]:
+        """The lines that share a word with the pattern: minus how many, and the line."""
+        if directive.pattern not in self._ranked:
+            pattern = atoms(directive.pieces)
+            words = {atom.text for atom in pattern if atom.literal and is_word(atom.text)}
+            opcode = opcode_of(pattern)
+            words.update(opcode.text.strip(".").split(".") if opcode else ())
+            first, last = (self._given.line_at(n) for n in self._problem.block[2:4])
+            counted = (
+                (-sum(word in self._given.lines[line] for word in words), line)
+                for line in range(first, last + 1)
+            )
+            self._ranked[directive.pattern] = [each for each in counted if each[0]]
+        return self._ranked[directive.pattern]
+
+    @cached_property
+    def _function_starts(self) -> list[int]:
+        block, given = self._problem.block, self._given
+        lines = range(given.line_at(block.start) + 1, given.line_at(block.end))
+        named = ((n, given.lines[n]) for n in lines if not given.lines[n].endswith(":"))
+        return [number for number, text in named if function_started_by(text)]
+
+
+def _head_is_deleted(state: State) -> bool:
+    heads = (each for each in reversed(state.placed) if each.directive.kind is not Kind.SAME)
+    head = next(heads, None)
+    return bool(head and head.first < 0)
+
+
+def _is_the_same_instruction(found: Alignment, *, doubtful: bool) -> bool:
+    """Another opcode counts only where a captured value ties the line to the check."""
+    if found.keeps_opcode:
+        return found.likeness >= (_VERY_LIKE if doubtful else _LIKE)
+    tied = any(step.kept and step.atom and step.atom.uses for step in found.steps)
+    return tied and not doubtful and found.likeness >= _LIKE
+
+
+def _keeps_callees(found: Alignment, directive: Directive, line: str) -> bool:
+    dropped = [step.atom.text for step in found.steps if step.atom and not step.kept]
+    if any(name in text for name in callees(directive.pattern) for text in dropped):
+        return False
+    return not any(token.text.lstrip("@&") in callees(line) for token in found.new_tokens)

@@ -1,0 +1,138 @@
+"""Writes new text as the test's author would: with their captures, wildcards and spacing."""
+
+import re
+from collections.abc import Iterable, Mapping, Sequence
+
+from triage_bot.filecheck.directives import Directive
+from triage_bot.filecheck.patterns import Piece, Syntax, escaped
+from triage_bot.filecheck.translation import Variables
+from triage_bot.repair.handwritten.atoms import Atom, Step, Token, atoms, opcode_of, tokens
+
+# A name that the compiler chose: `%3`, `%x.addr`, `%rd12`, `$push0`, `!12`, `^bb1`
+_CHOSEN_NAME = re.compile(r"[%^].++|[$!][a-z]*+\d++")
+_REGISTER = re.compile(r"[a-z]{1,3}\d{1,3}")
+_ABSOLUTE_PATH = re.compile(r"(?<![\w.}])/[\w.-]++/")
+
+
+def is_portable(text: str) -> bool:
+    """A check that held a path of the sandbox would pass nowhere else."""
+    return not _ABSOLUTE_PATH.search(text)
+
+
+def defined_value(line: str) -> str | None:
+    """`%3` for `%3 = add ...`, and for MLIR's `%3:2 = ...`."""
+    match = re.match(r" ?(%[\w.$-]++)(?::\d++)? = ", line)
+    return match[1] if match else None
+
+
+class Style:
+    """Learnt from one block's directives."""
+
+    def __init__(self, directives: Sequence[Directive], names_in_use: Iterable[str]) -> None:
+        written = list({a.text: a for d in directives for a in atoms(d.pieces)}.values())
+        self._literals = {atom.text for atom in written if atom.literal}
+        self._blocks = [atom for atom in written if not atom.literal and not atom.free]
+        self._names = set(names_in_use)
+        self._own = {p.name for atom in self._blocks for p in atom.pieces if _defines(p)}
+
+    def captures(self, value: str) -> bool:
+        """Whether the author would capture such a value."""
+        return self._model(value, Syntax.DEFINITION) is not None
+
+    def rewritten(self, steps: Sequence[Step], text: str, variables: Variables) -> str:
+        """The pattern that an alignment leads to."""
+        parts: list[str] = []
+        end, after_wildcard = 0, False
+        for atom, span, kept in steps:
+            if atom and atom.free:
+                parts += [atom.space, atom.text]
+                end, after_wildcard = span[-1].end if span else end, True
+                continue
+            for token in span[:1] if kept else span:
+                gap = text[end : token.start]
+                if atom and (after_wildcard or bool(atom.space) == bool(gap)):
+                    gap = atom.space
+                parts += [gap, atom.text if atom and kept else self._spelled(token, variables)]
+                end, after_wildcard = (span[-1] if kept else token).end, False
+        return _joined(parts)
+
+    def new_pattern(self, text: str, variables: Variables, names: Mapping[str, str]) -> str:
+        """For a line that no check had. `names` are the variables wanted for some values."""
+        parts: list[str] = []
+        end, result = 0, defined_value(text)
+        for token in tokens(text):
+            spelled = self._spelled(token, variables)
+            if not end and result and (model := self._model(result, Syntax.DEFINITION)):
+                spelled = self._definition(model, names.get(result) or self._fresh_name(text))
+            parts += [text[end : token.start], spelled]
+            end = token.end
+        return _joined(parts)
+
+    def _spelled(self, token: Token, variables: Variables) -> str:
+        text = token.text
+        chosen = _CHOSEN_NAME.fullmatch(text)
+        if text in self._literals or not (chosen or _REGISTER.fullmatch(text)):
+            return text
+        for atom in reversed(self._blocks):
+            use = Atom(tuple(map(_as_use, atom.pieces)), "")
+            # A variable of another block may be out of scope, or stand for another function's.
+            if (
+                use.uses
+                and self._own.issuperset(use.uses)
+                and use.match(text, variables) is not None
+            ):
+                return use.text
+        model = chosen and (self._model(text, Syntax.REGEX) or self._model(text, Syntax.DEFINITION))
+        return "".join(map(_as_wildcard, model.pieces)) if model else text
+
+    def _model(self, value: str, syntax: Syntax) -> Atom | None:
+        """An atom of the author's with one such block, which matches this value."""
+        fitting = (
+            atom
+            for atom in self._blocks
+            if atom.is_name
+            and [piece.syntax for piece in atom.pieces if not piece.literal] == [syntax]
+            and atom.match(value, {}) is not None
+        )
+        return next(fitting, None)
+
+    def _definition(self, model: Atom, name: str) -> str:
+        pieces = tuple(
+            p if p.literal else Piece(Syntax.DEFINITION, f"[[{name}:{p.regex}]]", name, p.regex)
+            for p in model.pieces
+        )
+        self._blocks.append(Atom(pieces, ""))
+        self._own.add(name)
+        return self._blocks[-1].text
+
+    def _fresh_name(self, line: str) -> str:
+        """`SELECT` for `arith.select`, then `SELECT_1`."""
+        opcode = opcode_of(atoms((Piece(Syntax.TEXT, line),)))
+        stem = re.sub(r"\W|^\d", "_", opcode.text.rpartition(".")[2].upper()) if opcode else "VAL"
+        name, number = stem, 0
+        while not name or name in self._names:
+            number += 1
+            name = f"{stem}_{number}"
+        self._names.add(name)
+        return name
+
+
+def _joined(parts: list[str]) -> str:
+    """New brackets must not become a block of FileCheck's."""
+    text = ""
+    for part in parts:
+        clash = part in ("[", "{") and text.endswith(part)
+        text = text[:-1] + escaped(part * 2) if clash else text + part
+    return text.strip()
+
+
+def _defines(piece: Piece) -> bool:
+    return piece.syntax is Syntax.DEFINITION
+
+
+def _as_use(piece: Piece) -> Piece:
+    return Piece(Syntax.USE, f"[[{piece.name}]]", piece.name) if _defines(piece) else piece
+
+
+def _as_wildcard(piece: Piece) -> str:
+    return f"{{{{{piece.regex}}}}}" if _defines(piece) else piece.text
