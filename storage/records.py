@@ -57,7 +57,7 @@ class FailureRow(NamedTuple):
     signature: str
     symptom: str | None  # a digest of what was found; None where the report shows nothing
     platforms: str  # joined by commas
-    kind: str  # the first failing check's kind; without a check, the kind of failure
+    kind: str  # of a mismatch, its first failing check's; otherwise the kind of failure
     drift: str | None
     cause: str | None
     fix: str

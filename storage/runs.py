@@ -4,9 +4,9 @@ import re
 import zlib
 from collections.abc import Collection, Mapping
 from dataclasses import dataclass, field, fields
-from datetime import UTC, datetime, time, timedelta
+from datetime import UTC, date, datetime, time, timedelta
 
-from sqlalchemy import delete, func, insert, select, update
+from sqlalchemy import case, delete, func, insert, select, true, update
 
 from .database import Engine, exclusive, reading
 from .names import assign_numbers, batches
@@ -34,7 +34,7 @@ class Results:
 
 def save_run(engine: Engine, run: Run, results: Results) -> bool:
     """Stores the run and says whether it is new. A run saved again is replaced, and counts once."""
-    packed = zlib.compress(results.triage_json.encode(errors="replace"))
+    packed = _pack(results.triage_json)
     values = {**vars(run), **vars(results.extent)}
     with exclusive(engine) as connection:
         numbers = assign_numbers(connection, results.names) if results.names else {}
@@ -72,6 +72,28 @@ def load_run(engine: Engine, run_id: str) -> tuple[Run, str] | None:
     return (Run(*row[:-1]), zlib.decompress(row.json).decode()) if row else None
 
 
+def replace_triage(engine: Engine, run_id: str, triage_json: str) -> None:
+    number = select(runs.c.number).where(runs.c.id == run_id).scalar_subquery()
+    with exclusive(engine) as connection:
+        connection.execute(
+            update(triages).where(triages.c.run == number).values(json=_pack(triage_json))
+        )
+
+
+def failures_of(engine: Engine, run_id: str) -> dict[int, FailureRow]:
+    query = select(failures.c.test, *_FAILURE).join(runs).where(runs.c.id == run_id)
+    with reading(engine) as connection:
+        return {row[0]: FailureRow._make(row[1:]) for row in connection.execute(query)}
+
+
+def runs_by_day(engine: Engine) -> dict[date, tuple[int, int]]:
+    """How many runs each UTC day has, and how many of them failed."""
+    day = func.date(runs.c.at)
+    query = select(day, func.count(), func.count(case((runs.c.failed > 0, 1)))).group_by(day)
+    with reading(engine) as connection:
+        return {date.fromisoformat(str(row[0])): row[1:] for row in connection.execute(query)}
+
+
 def latest_run(
     engine: Engine, *, repository: str | None = None, commit: str | None = None
 ) -> Run | None:
@@ -95,10 +117,15 @@ def first_time(engine: Engine) -> datetime | None:
 
 
 def load_history(
-    engine: Engine, start: datetime, end: datetime, tests: Collection[int] | None = None
+    engine: Engine,
+    start: datetime,
+    end: datetime,
+    tests: Collection[int] | None = None,
+    *,
+    branches_only: bool = False,
 ) -> list[PastRun]:
     """The runs from `start` up to `end`, oldest first, with all failures or those of `tests`."""
-    during = (runs.c.at >= start, runs.c.at < end)
+    during = (runs.c.at >= start, runs.c.at < end, runs.c.pr.is_(None) if branches_only else true())
     of_runs = select(runs.c.number, runs.c.roster, *_RUN, *_EXTENT).where(*during)
     of_failures = select(failures.c.run, failures.c.test, *_FAILURE).join(runs).where(*during)
     queries = [of_failures]
@@ -119,10 +146,16 @@ def load_history(
     return list(found.values())
 
 
-def prune(engine: Engine, retention_days: int, now: datetime | None = None) -> int:
-    """Drops the days before the last `retention_days`, and says how many runs went."""
+def prune(
+    engine: Engine, retention_days: int, now: datetime | None = None, keep: Collection[str] = ()
+) -> int:
+    """Drops all older than `retention_days`, but the runs with these ids. Says how many went."""
     first_day = (now or datetime.now(UTC)).astimezone(UTC).date() - timedelta(retention_days)
     old = runs.c.at < datetime.combine(first_day, time(), UTC)
     with exclusive(engine) as connection:
         connection.execute(delete(times).where(times.c.day < first_day))
-        return connection.execute(delete(runs).where(old)).rowcount
+        return connection.execute(delete(runs).where(old, runs.c.id.not_in(keep))).rowcount
+
+
+def _pack(triage_json: str) -> bytes:
+    return zlib.compress(triage_json.encode(errors="replace"))

@@ -14,11 +14,14 @@ summaries = Table(
     Column("day", Date, primary_key=True),
     Column("html", Text, nullable=False),
     Column("unposted", Text),  # the comment, until the tracking issue has it
+    Column("headline", Text),  # the state of main, for the list of days
 )
 
 
-def save_summary(engine: Engine, day: date, html: str, unposted: str | None) -> None:
-    row = upsert(engine, summaries).values(day=day, html=html, unposted=unposted)
+def save_summary(
+    engine: Engine, day: date, html: str, unposted: str | None, headline: str | None = None
+) -> None:
+    row = upsert(engine, summaries).values(day=day, html=html, unposted=unposted, headline=headline)
     with writing(engine) as connection:
         connection.execute(row.on_conflict_do_nothing())
 
@@ -27,6 +30,13 @@ def summary_days(engine: Engine) -> list[date]:
     """Newest first."""
     with reading(engine) as connection:
         return list(connection.scalars(select(summaries.c.day).order_by(summaries.c.day.desc())))
+
+
+def summary_headlines(engine: Engine) -> dict[date, str | None]:
+    """Newest first."""
+    query = select(summaries.c.day, summaries.c.headline).order_by(summaries.c.day.desc())
+    with reading(engine) as connection:
+        return dict(connection.execute(query).all())
 
 
 def summary_page(engine: Engine, day: date) -> str | None:

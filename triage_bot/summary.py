@@ -22,10 +22,42 @@ class Count:
 
 
 @dataclass(frozen=True)
+class Sighting:
+    """A run in which something was seen."""
+
+    repository: str | None
+    pr: int | None
+    commit: str
+    run: str  # its id
+    url: str | None  # of the CI run
+
+
+@dataclass(frozen=True)
 class CommonCause:
     title: str
     pull_requests: int
     tests: int
+    latest: tuple[Sighting, ...] = ()
+
+
+@dataclass(frozen=True)
+class Break:
+    """Tests that broke on main together. Commits are main's; None where none is on record."""
+
+    tests: tuple[str, ...]
+    repository: str | None
+    platforms: tuple[str, ...]
+    inferred: bool  # from pull requests alone, so the commits and times are those of their bases
+    last_good: str | None
+    last_good_at: datetime | None  # None if no pass is on record: it may have begun earlier
+    first_bad: str | None
+    since: datetime
+    last_bad: str | None
+    last_seen: datetime
+    mended_by: str | None  # the first commit that is known to be good again
+    mended_at: datetime | None
+    latest: Sighting
+    pull_requests: tuple[Sighting, ...]  # that failed because of it
 
 
 @dataclass(frozen=True)
@@ -34,10 +66,11 @@ class BrokenTest:
     repository: str | None
     platforms: tuple[str, ...]
     last_good: str | None  # None if no pass is on record
-    first_bad: str
+    first_bad: str | None  # None if it is inferred, and that base is not on record
     since: datetime
     last_seen: datetime
     run: str  # the id of the latest run that it failed
+    inferred: bool = False
 
 
 @dataclass(frozen=True)
@@ -47,12 +80,14 @@ class FlakyTest:
     failures: int
     runs: int
     evidence: str
+    latest: tuple[Sighting, ...] = ()
 
 
 @dataclass(frozen=True)
 class BrittleTest:
     name: str
     pull_requests: int  # in which it failed for mechanical reasons
+    latest: tuple[Sighting, ...] = ()
 
 
 @dataclass(frozen=True)
@@ -72,12 +107,13 @@ class Summary:
     by_target: tuple[Count, ...] = ()
     by_platform: tuple[Count, ...] = ()
     causes: tuple[CommonCause, ...] = ()
-    main_recorded: bool = False  # without it, an empty `broken_on_main` means nothing
+    main_recorded: bool = False  # without it, only pull requests can show a break
     broken_on_main: tuple[BrokenTest, ...] = ()
     flaky: tuple[FlakyTest, ...] = ()
     brittle: tuple[BrittleTest, ...] = ()
     slowest: tuple[SlowTest, ...] = ()
     slower: tuple[SlowTest, ...] = ()
+    breaks: tuple[Break, ...] = ()  # those that still stand, then those mended on this day
 
     @property
     def today(self) -> Day:

@@ -1,4 +1,5 @@
-from tests.history.script import FAIL, PASS, SUITE, TEST, hours, lit_log, mismatch, xunit
+from tests.history.script import FAIL, NAME, PASS, SUITE, TEST, hours, lit_log, mismatch, xunit
+from tests.samples import comment, external
 
 OTHER_CHECK = {TEST: mismatch(TEST, expected="mul.lo.s32 %r1, %r2;")}
 
@@ -124,3 +125,22 @@ def test_others_failing_since_mains_last_pass_leave_it_unknown(history):
     history.add(2, "p2", FAIL, pr=2)
     assert history.origin(pr=1) == "unknown"
     assert history.origin(pr=1, base_commit="m1") == "new"
+
+
+def on_both(linux, windows):
+    return comment({NAME: linux}) + comment({NAME: windows}, title="Windows x64")
+
+
+def test_a_crash_on_main_does_not_excuse_another_crash_on_another_platform(history):
+    known, new = (external(f"llc: Assertion `{what}' failed.", code=134) for what in "ab")
+    history.write = str
+    history.add(1, "m1", comment({NAME: known}))
+    assert history.origin(on_both(known, known), pr=1) == "pre-existing"
+    assert history.origin(on_both(known, new), pr=1) == "unknown"
+
+
+def test_a_flake_on_one_platform_excuses_no_other(history):
+    history.add(1, "m1", FAIL, file="windows.xml")
+    history.add(2, "m1", PASS, file="windows.xml")
+    assert history.origin(pr=1, file="windows.xml") == "flaky"
+    assert history.origin(pr=1, file="linux.xml") == "unknown"

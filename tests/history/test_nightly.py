@@ -1,8 +1,9 @@
 from dataclasses import replace
 
 from tests.history.script import FAIL, NAME, PASS, SUITE, TEST, hours, mismatch, xunit
+from triage_bot.history.breaks import prune_history
 from triage_bot.model import Fix, FixState, Verdict
-from triage_bot.summary import BrittleTest, Count, Day
+from triage_bot.summary import Count, Day
 
 RENUMBERED = {TEST: mismatch(TEST, ".reg .b32 %r<5>;", ".reg .b32 %r<7>;")}
 
@@ -76,7 +77,7 @@ def test_brittle_tests_fail_mechanically_in_many_pull_requests(history):
     history.add(5, "p4", FAIL, pr=4)
     assert history.summary().brittle == ()
     history.add(6, "p5", RENUMBERED, pr=5)
-    assert history.summary().brittle == (BrittleTest(NAME, 3),)
+    assert [(t.name, t.pull_requests) for t in history.summary().brittle] == [(NAME, 3)]
 
 
 def test_one_break_of_main_does_not_make_a_test_brittle(history):
@@ -84,3 +85,29 @@ def test_one_break_of_main_does_not_make_a_test_brittle(history):
     for pr in range(1, 5):
         history.add(pr, f"p{pr}", RENUMBERED, pr=pr)
     assert history.summary().brittle == ()
+
+
+def test_a_crash_counts_as_one_whatever_filecheck_then_said(history):
+    crash = mismatch(TEST).replace("line 1\n", "line 1\nStack dump:\n")
+    history.add(1, "p1", {TEST: crash}, pr=1)
+    assert (history.summary().by_kind, history.summary().by_drift) == ((Count("crash", 1),), ())
+
+
+def test_tests_that_one_commit_broke_are_one_break(history):
+    many = {test: mismatch(test) for test in SUITE[1:]}
+    for hour, result in enumerate([PASS, many, many | FAIL, many]):
+        history.add(hour, f"m{hour}", result)
+    history.add(3.5, "p1", many, pr=1)
+    standing, mended = history.summary().breaks
+    assert (len(standing.tests), standing.last_good, standing.first_bad) == (11, "m0", "m1")
+    assert [seen.pr for seen in standing.pull_requests] == [1]
+    assert (mended.tests, mended.first_bad, mended.mended_by) == ((NAME,), "m2", "m3")
+    assert history.summary(1).breaks == (standing,)
+
+
+def test_an_old_break_keeps_its_first_bad_commit(history):
+    for day in range(-9, 100, 3):
+        history.add(24 * day, f"m{day}", FAIL if day >= 0 else PASS)
+    assert {tuple(history.broken(day)) for day in (5, 31, 34, 99)} == {(("m-3", "m0"),)}
+    assert prune_history(history.engine, 20, hours(24 * 99 + 1)) == 28
+    assert history.broken(99) == [("m-3", "m0")]

@@ -14,6 +14,7 @@ from triage_bot.render.nightly import (
     render_nightly_json,
     render_nightly_markdown,
 )
+from triage_bot.render.nightly_links import Links
 from triage_bot.summary import Day, Summary
 
 DAY = date(2026, 3, 10)
@@ -30,7 +31,7 @@ def on_github(summary):
 
 
 def test_markdown_has_every_section(summary):
-    markdown = render_nightly_markdown(summary, public_url="https://bot.invalid")
+    markdown = render_nightly_markdown(summary, Links("https://bot.invalid"))
     assert re.findall("### (.*)", markdown) == [
         "Broken on main",
         "Flaky over 30 days",
@@ -41,7 +42,8 @@ def test_markdown_has_every_section(summary):
         "Slowest",
     ]
     [broken] = summary.broken_on_main
-    assert f"| `{broken.name}` | {broken.last_good[:12]} | {broken.first_bad[:12]} |" in markdown
+    test = f"[`{broken.name}`](https://bot.invalid/runs/{broken.run}#LLVM::{showcase.BROKEN})"
+    assert f"| {test} | {broken.last_good[:12]} | {broken.first_bad[:12]} |" in markdown
     assert markdown.endswith("(https://bot.invalid/nightly/2026-03-10)\n")
 
 

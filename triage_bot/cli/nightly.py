@@ -13,9 +13,12 @@ from triage_bot.render.nightly import (
     render_nightly_json,
     render_nightly_markdown,
 )
+from triage_bot.render.nightly_days import with_navigation
+from triage_bot.render.nightly_links import Links
 from triage_bot.settings import load_settings
 from triage_bot.storage.database import Engine, open_database
 from triage_bot.storage.runs import first_time
+from triage_bot.storage.summaries import summary_days
 
 _FILES = {"markdown": "nightly.md", "html": "nightly.html", "json": "nightly.json"}
 
@@ -52,9 +55,13 @@ def command(
     engine = open_database(settings.database_url)
     day = (date or _default_day(engine)).date()
     summary = summarize(engine, day, checkout_or_current(checkout))
+    links = Links(settings.public_url, settings.github_api_url)
+    page = render_nightly_html(summary, links)
+    if settings.public_url:
+        page = with_navigation(page, day, summary_days(engine), f"{settings.public_url}/nightly/")
     texts = {
-        "markdown": render_nightly_markdown(summary, public_url=settings.public_url),
-        "html": render_nightly_html(summary, public_url=settings.public_url),
+        "markdown": render_nightly_markdown(summary, links),
+        "html": page,
         "json": render_nightly_json(summary),
     }
     if output_dir:

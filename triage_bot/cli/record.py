@@ -43,8 +43,20 @@ def _time(context: click.Context, parameter: click.Parameter, value: str | None)
     callback=_time,
     help="When the tests ran; UTC unless it names a zone.  [default: now]",
 )
+@click.option(
+    "--base", metavar="SHA", callback=_word, help="What the pull request was merged into."
+)
+@click.option("--base-time", metavar="ISO-TIME", callback=_time, help="When that was committed.")
+@click.option("--author", metavar="LOGIN", callback=_word, help="Who wrote the pull request.")
 def command(
-    inputs: tuple[str, ...], commit: str, pr: int | None, branch: str | None, at: datetime | None
+    inputs: tuple[str, ...],
+    commit: str,
+    pr: int | None,
+    branch: str | None,
+    at: datetime | None,
+    base: str | None,
+    base_time: datetime | None,
+    author: str | None,
 ) -> int:
     """Add one run's reports to history.
 
@@ -52,15 +64,26 @@ def command(
     """
     if (pr is None) == (branch is None):
         raise click.UsageError("give either --pr or --branch")
+    if branch and (base or base_time or author):
+        raise click.UsageError("--base, --base-time and --author go with --pr")
     settings = load_settings()
     seen = Collector()
     reports = read_reports(inputs, seen)
     triage = resolve(diagnose(reports))
     repository = settings.repositories[0] if settings.repositories else ""
-    run_id = digest(
-        repository, commit, pr, branch, at and at.isoformat(), fingerprint(reports, seen)
+    where = (repository, commit, pr, branch, at and at.isoformat())
+    run_id = digest(*where, fingerprint(reports, seen), *filter(None, [base]))
+    run = Run(
+        run_id,
+        commit,
+        at or datetime.now(UTC),
+        repository,
+        pr,
+        branch,
+        base,
+        base_time,
+        author=author,
     )
-    run = Run(run_id, commit, at or datetime.now(UTC), repository, pr, branch)
     engine = open_database(settings.database_url)
     new = record_run(engine, run, triage, seen, reports)
     failing = count(len(triage.tests), "failing test")

@@ -83,7 +83,8 @@ def _excuses(excuse: FailingTest, entry: FailingTest) -> bool:
 
 
 def _says_little(test: FailingTest) -> bool:
-    return test.truncated or (test.failure is Failure.UNKNOWN and not test.message)
+    cut = test.truncated and test.failure is not Failure.CRASH
+    return cut or (test.failure is Failure.UNKNOWN and not test.message)
 
 
 def _elsewhere(others: list[FailingTest], best: FailingTest) -> tuple[OtherFailure, ...]:
@@ -91,7 +92,7 @@ def _elsewhere(others: list[FailingTest], best: FailingTest) -> tuple[OtherFailu
     found: dict[tuple[Failure, str | None], dict[str, None]] = {}
     for entry in others:
         mismatches = entry.failure is best.failure is Failure.MISMATCH
-        if entry.platforms and not (mismatches or _says_little(entry) or same_failure(entry, best)):
+        if entry.platforms and not (mismatches or same_failure(entry, best)):
             found.setdefault((entry.failure, entry.message), {})[entry.platforms[0]] = None
     return tuple(OtherFailure(tuple(platforms), *key) for key, platforms in found.items())
 

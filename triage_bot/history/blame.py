@@ -1,21 +1,28 @@
 """Asks history whose failure each one is."""
 
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
-from datetime import datetime, timedelta
+from dataclasses import dataclass, replace
+from datetime import UTC, datetime, timedelta
 
+from triage_bot.findings.finding import Finding
+from triage_bot.findings.history import Seen
 from triage_bot.history.flakes import by_chance, find_flakes
-from triage_bot.history.outcomes import position
+from triage_bot.history.inference import TOGETHER
+from triage_bot.history.outcomes import MAIN, NEAR, line_of, position
+from triage_bot.history.record import failure_row
 from triage_bot.history.signature import signature, symptom, systems
 from triage_bot.history.timeline import WINDOW_DAYS, Subject, Timeline
 from triage_bot.model import Blame, FailingTest, Origin
+from triage_bot.parsers.platforms import DEFAULT
 from triage_bot.parsers.records import name_key
+from triage_bot.render.sentences.history import sentence
 from triage_bot.storage.database import Engine
 from triage_bot.storage.names import find_numbers
-from triage_bot.storage.records import PastRun
+from triage_bot.storage.records import Extent, PastRun, Roster, Run
 from triage_bot.storage.runs import latest_run, load_history
 
-_NEAR = timedelta(days=3)  # an older run of the base branch says nothing about this base
+_STACKED = "users/"  # LLVM's stacks of pull requests are based on such branches, and those on main
+_NAMED = 3  # pull requests, in the evidence
 
 
 def blame(
@@ -40,6 +47,7 @@ def blame(
     if commit and (known := latest_run(engine, repository=repository, commit=commit)):
         repository, commit, at = known.repository, known.commit, at or known.at
         pr, branch = pr or known.pr, branch or known.branch
+        author, touched = author or known.author, touched or known.touched
         if not (base_commit or base_time):
             base_commit, base_time = known.base_commit, known.base_time
     latest = latest_run(engine, repository=repository)
@@ -63,11 +71,31 @@ def blame(
         (test, numbers[key]) for test in tests if (key := name_key(test.name)) in numbers
     ]
     subjects = [(number, on) for test, number in known_tests for on in systems(test.platforms)]
+    run = Run(
+        id="",
+        commit=commit or "",
+        at=at or latest.at + TOGETHER,
+        pr=pr or 0,
+        branch=MAIN if (branch or "").startswith(_STACKED) else branch,
+        base_commit=base_commit,
+        base_time=base_time,
+        author=author,
+        touched=tuple(touched),
+    )
+    rows = {number: failure_row(test) for test, number in known_tests}
+    this = PastRun(run, Extent(DEFAULT, None, len(rows)), Roster.of(()), rows)
+    # Its earlier runs speak only of what they passed.
+    own_passes = [
+        replace(past, failures={n: row._replace(symptom=None) for n, row in past.failures.items()})
+        for past in own
+    ]
     judge = _Judge(
+        this=this,
+        with_this=Timeline([*others, *own_passes, this]),
         timeline=timeline,
         own=own,
         bad={subject: base.failures(subject, place) for subject in subjects},
-        good=base.last_passes(dict.fromkeys(subjects, place), since=time - _NEAR),
+        good=base.last_passes(dict.fromkeys(subjects, place), since=time - NEAR),
         commit=commit,
         base_commit=base_commit,
         time=time,
@@ -79,6 +107,8 @@ def blame(
 
 @dataclass(frozen=True)
 class _Judge:
+    this: PastRun  # the run that is being judged
+    with_this: Timeline
     timeline: Timeline  # without the pull request's own runs, which never excuse it
     own: Sequence[PastRun]  # they can count against it
     bad: Mapping[Subject, list[PastRun]]  # the base branch's failures in a row, at the base
@@ -90,26 +120,41 @@ class _Judge:
 
     def __call__(self, test: FailingTest, number: int) -> Blame | None:
         wanted = signature(test)
+        failed_on = systems(test.platforms)
         flakes = [f for f in find_flakes(self.timeline, number) if f.signature == wanted]
         breaks, passes = [], []
-        for system in sorted(systems(test.platforms)):
+        for system in sorted(failed_on):
             if bad := self.bad[number, system]:
                 breaks += [bad] if self._near(bad[-1]) else []
             elif (good := self.good.get((number, system))) and self._near(good):
                 passes.append(good)
         inherited = breaks and all(self._inherits(bad, number, wanted) for bad in breaks)
         if inherited and not passes and not by_chance(breaks[0], number, flakes):
-            return Blame(Origin.PRE_EXISTING, f"fails the same way on {_where(breaks[0][-1])}")
+            return _blame(Origin.PRE_EXISTING, _on_branch(Seen.FAILS_ON_BRANCH, breaks[0][-1]))
+        if inferred := self._inferred(number, failed_on):
+            return _blame(Origin.PRE_EXISTING, inferred)
         if flakes:
-            if symptom(test) is None or self._keeps_failing(number):
+            excused = failed_on <= flakes[0].systems and symptom(test) is not None
+            if not excused or self._keeps_failing(number):
                 return None
-            return Blame(Origin.FLAKY, flakes[0].evidence)
+            return _blame(Origin.FLAKY, flakes[0].evidence)
         if passes and not self._seen_since(passes[0], number, wanted):
-            return Blame(Origin.NEW, f"passed on {_where(passes[0])}")
+            return _blame(Origin.NEW, _on_branch(Seen.PASSED_ON_BRANCH, passes[0]))
         return None
 
+    def _inferred(self, number: int, failed_on: frozenset[str]) -> Finding | None:
+        """The break that this failure is a part of, if there is one on each of its systems."""
+        branch = self.this.run.branch
+        breaks = [b for b in self.with_this.inferred(branch, number) if self.this in b.failing]
+        if {each.system for each in breaks} != failed_on:
+            return None
+        others = [past.run for past in breaks[0].failing if past is not self.this]
+        pulls = list(dict.fromkeys(run.pr or 0 for run in others))
+        texts = (line_of(branch), _minute(position(others[0])), _minute(position(others[-1])))
+        return Finding(Seen.FAILS_IN_OTHERS, texts, (len(pulls), *pulls[-_NAMED:]))
+
     def _near(self, past: PastRun) -> bool:
-        return past.run.commit == self.base_commit or self.time - position(past.run) <= _NEAR
+        return past.run.commit == self.base_commit or self.time - position(past.run) <= NEAR
 
     def _inherits(self, bad: Sequence[PastRun], number: int, wanted: str) -> bool:
         if bad[-1].failures[number].signature != wanted:
@@ -144,5 +189,13 @@ class _Judge:
         )
 
 
-def _where(past: PastRun) -> str:
-    return f"{past.run.branch} at {past.run.commit[:12]} ({past.run.at:%Y-%m-%d %H:%M} UTC)"
+def _blame(origin: Origin, evidence: Finding) -> Blame:
+    return Blame(origin, sentence(evidence))
+
+
+def _on_branch(kind: Seen, past: PastRun) -> Finding:
+    return Finding(kind, (past.run.branch or MAIN, past.run.commit, _minute(past.run.at)))
+
+
+def _minute(time: datetime) -> str:
+    return f"{time.astimezone(UTC):%Y-%m-%d %H:%M}"

@@ -3,10 +3,12 @@
 from bisect import bisect_left, bisect_right
 from collections import defaultdict
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from datetime import timedelta
 from itertools import pairwise
 
+from triage_bot.findings.finding import Finding
+from triage_bot.findings.history import Seen
 from triage_bot.history.outcomes import MAIN, failed_on, line_of, passed, position
 from triage_bot.history.timeline import Timeline
 from triage_bot.model import FixState
@@ -23,7 +25,8 @@ _BREAK_RUNS = 3
 @dataclass(frozen=True)
 class Flake:
     signature: str
-    evidence: str
+    evidence: Finding
+    systems: frozenset[str]  # on which it was seen
 
 
 def find_flakes(timeline: Timeline, test: int) -> list[Flake]:
@@ -33,26 +36,28 @@ def find_flakes(timeline: Timeline, test: int) -> list[Flake]:
         len(timeline.by_commit[p.run.commit]) == 1 for p in failing
     ):
         return []  # as for nearly every test
-    flakes: dict[str, str] = {}
+    flakes: dict[str, Flake] = {}
+
+    def add(runs: Sequence[PastRun], evidence: Finding) -> None:
+        signature = runs[0].failures[test].signature
+        flake = flakes.get(signature) or Flake(signature, evidence, frozenset())
+        seen = flake.systems.union(*(failed_on(past, test) for past in runs))
+        flakes[signature] = replace(flake, systems=seen)
+
     for past in reversed(failing):
-        signature = past.failures[test].signature
-        if signature not in flakes and _passed_on_same_code(timeline, past, test):
-            where = f"{past.run.commit[:12]} ({past.run.at:%Y-%m-%d})"
-            flakes[signature] = f"failed and passed on the same commit, {where}"
+        if _passed_on_same_code(timeline, past, test):
+            day = f"{past.run.at:%Y-%m-%d}"
+            add([past], Finding(Seen.FAILED_AND_PASSED, (past.run.commit, day)))
     alike: dict[tuple[str, str], list[PastRun]] = defaultdict(list)
     for past in failing:
         row = past.failures[test]
         if past.run.pr is not None and row.symptom and row.signature not in flakes:
             alike[row.signature, row.symptom].append(past)
-    for (signature, _), runs in alike.items():
+    for runs in alike.values():
         if len(episodes := _episodes(timeline, runs, test)) >= _EPISODES:
-            latest = ", ".join(str(past.run.pr) for past in episodes[-_EPISODES:])
-            flakes.setdefault(
-                signature,
-                f"failed the same way in {len(episodes)} unrelated pull requests"
-                f" (the latest: {latest}), and passed in between",
-            )
-    return [Flake(signature, evidence) for signature, evidence in flakes.items()]
+            latest = (past.run.pr or 0 for past in episodes[-_EPISODES:])
+            add(episodes, Finding(Seen.COMES_AND_GOES, numbers=(len(episodes), *latest)))
+    return list(flakes.values())
 
 
 def by_chance(bad: Sequence[PastRun], test: int, flakes: Sequence[Flake]) -> bool:

@@ -2,25 +2,39 @@
 
 import gc
 from collections import Counter, defaultdict
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from datetime import UTC, date, datetime, time, timedelta
 from pathlib import Path
 
-from triage_bot.history.flakes import Flake, by_chance, find_flakes
-from triage_bot.history.outcomes import MAIN, count_runs, line_of, position
+from triage_bot.history.breaks import Flakes, find_breaks
+from triage_bot.history.flakes import find_flakes
+from triage_bot.history.outcomes import MAIN, count_runs, line_of, sightings
 from triage_bot.history.slow import slow_tests
 from triage_bot.history.timeline import WINDOW_DAYS, Timeline
 from triage_bot.model import Drift, FixState, Verdict
+from triage_bot.parsers.platforms import platform_of
+from triage_bot.render.sentences.history import sentence
 from triage_bot.storage.database import Engine
 from triage_bot.storage.names import load_names
 from triage_bot.storage.records import FailureRow, PastRun
 from triage_bot.storage.runs import load_history
 from triage_bot.storage.times import DayTimes, load_times
-from triage_bot.summary import BrittleTest, BrokenTest, CommonCause, Count, Day, FlakyTest, Summary
+from triage_bot.summary import (
+    Break,
+    BrittleTest,
+    BrokenTest,
+    CommonCause,
+    Count,
+    Day,
+    FlakyTest,
+    Sighting,
+    Summary,
+)
 
 _TOP = 20  # of causes and brittle tests; broken and flaky tests are all listed
 _BRITTLE_PRS = 3
+_LATEST = 5  # runs that stand for a cause, or for a flaky or brittle test
 _MECHANICAL_DRIFT = (Drift.REG_COUNT, Drift.REGISTER)
 # The names of test folders that belong to one of LLVM's targets.
 _TARGETS = {
@@ -28,8 +42,6 @@ _TARGETS = {
     "LoongArch", "M68k", "Mips", "MSP430", "NVPTX", "PowerPC", "RISCV", "SPARC", "Sparc", "SPIRV",
     "SystemZ", "Thumb", "Thumb2", "VE", "WebAssembly", "X86", "XCore", "Xtensa",
 }  # fmt: skip
-
-_Flakes = Mapping[int, list[Flake]]  # by test
 
 
 @contextmanager
@@ -47,7 +59,8 @@ def summarize(engine: Engine, day: date, checkout: Path | None = None) -> Summar
     """What history held at the end of this UTC day. A checkout's files explain slow tests."""
     dates = [day - timedelta(age) for age in reversed(range(WINDOW_DAYS))]
     start = datetime.combine(dates[0], time(), UTC)
-    history = load_history(engine, start, start + timedelta(WINDOW_DAYS))
+    end = start + timedelta(WINDOW_DAYS)
+    history = load_history(engine, start, end)
     times = load_times(engine, dates[0], day)
     by_date: dict[date, list[PastRun]] = defaultdict(list)
     by_repository: dict[str, list[PastRun]] = defaultdict(list)
@@ -55,6 +68,7 @@ def summarize(engine: Engine, day: date, checkout: Path | None = None) -> Summar
         by_date[past.run.at.date()].append(past)
         by_repository[past.run.repository].append(past)
 
+    breaks: list[Break] = []
     broken: list[BrokenTest] = []
     flaky: list[FlakyTest] = []
     brittle: list[BrittleTest] = []
@@ -63,7 +77,9 @@ def summarize(engine: Engine, day: date, checkout: Path | None = None) -> Summar
         flakes = {
             test: found for test in timeline.failing if (found := find_flakes(timeline, test))
         }
-        broken += _broken(engine, timeline, flakes)
+        its_breaks, its_broken = find_breaks(engine, timeline, flakes, start, end)
+        breaks += its_breaks
+        broken += its_broken
         days = [each for each in times if each.repository == repository]
         flaky += _flaky(engine, timeline, flakes, days)
         brittle += _brittle(engine, timeline, flakes)
@@ -76,7 +92,7 @@ def summarize(engine: Engine, day: date, checkout: Path | None = None) -> Summar
         by_kind=_counts(row.kind for _, row in today),
         by_drift=_counts(row.drift for _, row in today if row.drift),
         by_target=_counts(_target(names[test]) for test, _ in today),
-        by_platform=_counts(p or "unknown" for _, row in today for p in row.platforms.split(",")),
+        by_platform=_counts(name for _, row in today for name in _platforms(row)),
         causes=_causes(by_date[day]),
         main_recorded=any(not past.run.pr and line_of(past.run.branch) == MAIN for past in history),
         broken_on_main=tuple(sorted(broken, key=lambda test: (-test.since.timestamp(), test.name))),
@@ -84,6 +100,7 @@ def summarize(engine: Engine, day: date, checkout: Path | None = None) -> Summar
         brittle=tuple(sorted(brittle, key=lambda test: (-test.pull_requests, test.name))[:_TOP]),
         slowest=slowest,
         slower=slower,
+        breaks=tuple(sorted(breaks, key=lambda b: (bool(b.mended_at), -b.since.timestamp()))),
     )
 
 
@@ -109,80 +126,67 @@ def _counts(names: Iterable[str]) -> tuple[Count, ...]:
     return tuple(sorted(counts, key=lambda count: (-count.count, count.name)))
 
 
+def _platforms(row: FailureRow) -> set[str]:
+    return {platform_of(name) or name or "unknown" for name in row.platforms.split(",")}
+
+
 def _target(name: str) -> str:
     folders = name.rpartition(" :: ")[2].split("/")[:-1]
     return next((folder for folder in folders if folder in _TARGETS), "none")
 
 
 def _causes(runs: Iterable[PastRun]) -> tuple[CommonCause, ...]:
-    prs: dict[str, set[tuple[str, int]]] = defaultdict(set)
+    hit: dict[str, dict[PastRun, None]] = defaultdict(dict)
     tests: dict[str, set[int]] = defaultdict(set)
     for past in runs:
         for test, row in past.failures.items():
             if past.run.pr and row.cause:
-                prs[row.cause].add((past.run.repository, past.run.pr))
+                hit[row.cause][past] = None
                 tests[row.cause].add(test)
-    causes = (CommonCause(title, len(prs[title]), len(tests[title])) for title in prs)
+    seen = {title: sightings(runs) for title, runs in hit.items()}
+    causes = (
+        CommonCause(title, len(pulls), len(tests[title]), pulls[-_LATEST:])
+        for title, pulls in seen.items()
+    )
     return tuple(sorted(causes, key=lambda c: (-c.pull_requests, -c.tests, c.title))[:_TOP])
 
 
-def _broken(engine: Engine, timeline: Timeline, flakes: _Flakes) -> Iterator[BrokenTest]:
-    main = timeline.branch(MAIN)
-    breaks: dict[int, dict[str, list[PastRun]]] = defaultdict(dict)  # by test and system
-    places = {}
-    for (test, system), bad in sorted(main.broken()):
-        if not by_chance(bad, test, flakes.get(test, [])):
-            breaks[test][system] = bad
-            places[test, system] = main.place(bad[0].run.commit, bad[0].run.at)
-    passes = main.last_passes(places)
-    names = load_names(engine, breaks)
-    for test, by_system in breaks.items():
-        system, oldest = min(by_system.items(), key=lambda item: position(item[1][0].run))
-        latest = [bad[-1] for bad in by_system.values()]
-        last = max((past.run for past in latest), key=lambda run: run.at)
-        platforms = {name for past in latest for name in past.failures[test].platforms.split(",")}
-        good = passes.get((test, system))
-        yield BrokenTest(
-            name=names[test],
-            repository=last.repository or None,
-            platforms=tuple(sorted(platforms - {""})),
-            last_good=good.run.commit if good else None,
-            first_bad=oldest[0].run.commit,
-            since=oldest[0].run.at,
-            last_seen=last.at,
-            run=last.id,
-        )
-
-
 def _flaky(
-    engine: Engine, timeline: Timeline, flakes: _Flakes, days: Sequence[DayTimes]
+    engine: Engine, timeline: Timeline, flakes: Flakes, days: Sequence[DayTimes]
 ) -> Iterator[FlakyTest]:
     sizes = {test: timeline.failing[test][-1].extent.size for test in flakes}
     counts = count_runs(timeline.runs, days, sizes)
     names = load_names(engine, flakes)
     for test, found in flakes.items():
         signatures = {flake.signature for flake in found}
-        failures = sum(p.failures[test].signature in signatures for p in timeline.failing[test])
+        failed = [p for p in timeline.failing[test] if p.failures[test].signature in signatures]
         runs = max(counts[test], len(timeline.failing[test]) + 1)  # it passed at least once
-        yield FlakyTest(names[test], round(failures / runs, 5), failures, runs, found[0].evidence)
+        yield FlakyTest(
+            name=names[test],
+            rate=round(len(failed) / runs, 5),
+            failures=len(failed),
+            runs=runs,
+            evidence=sentence(found[0].evidence),
+            latest=sightings(failed)[-_LATEST:],
+        )
 
 
-def _brittle(engine: Engine, timeline: Timeline, flakes: _Flakes) -> Iterator[BrittleTest]:
-    counts: dict[int, int] = {}
+def _brittle(engine: Engine, timeline: Timeline, flakes: Flakes) -> Iterator[BrittleTest]:
+    seen: dict[int, tuple[Sighting, ...]] = {}
     for test, runs in timeline.failing.items():
         if len(runs) < _BRITTLE_PRS:
             continue
         by_luck = {flake.signature for flake in flakes.get(test, [])}
-        prs = {
-            past.run.pr
+        pulls = sightings(
+            past
             for past in runs
             if past.run.pr and _mechanical(row := past.failures[test])
             if row.signature not in by_luck and not timeline.inherited(past, test)
-        }
-        if len(prs) >= _BRITTLE_PRS:
-            counts[test] = len(prs)
-    for test, name in load_names(engine, counts).items():
-        yield BrittleTest(name, counts[test])
+        )
+        if len(pulls) >= _BRITTLE_PRS:
+            seen[test] = pulls
+    for test, name in load_names(engine, seen).items():
+        yield BrittleTest(name, len(seen[test]), seen[test][-_LATEST:])
 
 
 def _mechanical(row: FailureRow) -> bool:

@@ -1,14 +1,16 @@
 """What one stored run says about a test."""
 
-from collections.abc import Mapping, Sequence
-from datetime import datetime
+from collections.abc import Iterable, Mapping, Sequence
+from datetime import datetime, timedelta
 from functools import lru_cache
 
 from triage_bot.history.signature import systems
 from triage_bot.storage.records import PastRun, Run
 from triage_bot.storage.times import DayTimes
+from triage_bot.summary import Sighting
 
 MAIN = "main"
+NEAR = timedelta(days=3)  # an older result on a branch says nothing about a later base
 _MAIN_NAMES = (None, "main", "master", "trunk")
 _ALIKE = 0.9  # two runs that share this much ran the same suites
 
@@ -52,6 +54,15 @@ def passed(past: PastRun, test: int, system: str, size: int | None) -> bool:
         system in ran_on(past)
         and system not in failed_on(past, test)
         and (test in past.roster or _presumed(past, size))
+    )
+
+
+def sightings(runs: Iterable[PastRun]) -> tuple[Sighting, ...]:
+    """The last of these runs for each pull request, or for each commit of a branch."""
+    last = {(past.run.repository, past.run.pr or past.run.commit): past.run for past in runs}
+    return tuple(
+        Sighting(run.repository or None, run.pr, run.commit, run.id, run.url)
+        for run in last.values()
     )
 
 

@@ -6,7 +6,7 @@ from dataclasses import dataclass, field
 
 from triage_bot.history.signature import signature, symptom, systems
 from triage_bot.json_report import to_json
-from triage_bot.model import FailingTest, Triage
+from triage_bot.model import FailingTest, Failure, Triage
 from triage_bot.parsers.records import Report, name_key
 from triage_bot.storage.database import Engine
 from triage_bot.storage.records import Extent, FailureRow, Run, digest
@@ -64,7 +64,9 @@ def record_run(
     """
     seen = seen or Collector()
     causes = {name: cause.title for cause in triage.causes for name in cause.tests}
-    failures = {name_key(test.name): _row(test, causes.get(test.name)) for test in triage.tests}
+    failures = {
+        name_key(test.name): failure_row(test, causes.get(test.name)) for test in triage.tests
+    }
     names = {key: seen.names[key] for key in seen.passed}
     names |= {name_key(test.name): test.name for test in triage.tests}
     seconds = {key: taken for key, taken in seen.seconds.items() if key in names}
@@ -87,8 +89,9 @@ def _extent(triage: Triage, reports: Iterable[Report], named: int) -> Extent:
     )
 
 
-def _row(test: FailingTest, cause: str | None) -> FailureRow:
-    first = test.checks[0] if test.checks else None
+def failure_row(test: FailingTest, cause: str | None = None) -> FailureRow:
+    # FileCheck also fails after a crash, and its error then says nothing.
+    first = test.checks[0] if test.checks and test.failure is Failure.MISMATCH else None
     return FailureRow(
         signature=signature(test),
         symptom=symptom(test),

@@ -2,7 +2,7 @@
 
 from collections import defaultdict
 from collections.abc import Iterable, Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from datetime import date
 from heapq import nlargest
 from pathlib import Path, PurePosixPath
@@ -12,9 +12,13 @@ import regex
 
 from triage_bot.checkout import Checkout
 from triage_bot.diagnosis.paths import SUITE_ROOTS, is_safe
+from triage_bot.filecheck.patterns import pieces
 from triage_bot.filecheck.testfile import TestFile
+from triage_bot.findings.finding import Finding
+from triage_bot.findings.history import Seen
 from triage_bot.history.signature import systems
 from triage_bot.parsers.records import name_key
+from triage_bot.render.sentences.history import sentences
 from triage_bot.storage.database import Engine
 from triage_bot.storage.names import keys_under, load_names
 from triage_bot.storage.times import DayTimes
@@ -32,6 +36,7 @@ _MANY_LINES = 10_000
 
 # Not by the RUN lines' prefixes: a generator holds its checks in strings.
 _CHECK = regex.compile(r"(?<![\w-])[A-Z][\w-]*+: ")
+# `import matrix`, `from matrix import rows`
 _IMPORT = regex.compile(r"^(?:import|from) (\w++)", regex.MULTILINE)
 
 
@@ -70,7 +75,7 @@ def slow_tests(
             seconds=round(entry.seconds, 3),
             usual_seconds=None if entry.usual is None else round(entry.usual, 3),
             neighbours_seconds=round(median_low(beside), 3) if beside else None,
-            suspects=tuple(_suspects(name, tree)) if tree else (),
+            suspects=tuple(sentences(_suspects(name, tree))) if tree else (),
         )
 
     return tuple(map(describe, slowest)), tuple(map(describe, slower))
@@ -108,30 +113,30 @@ def _folder(name: str) -> str:
     return folder + slash or "".join(name_key(name).partition(" :: ")[:2])
 
 
-def _suspects(name: str, tree: Checkout) -> Iterator[str]:
+def _suspects(name: str, tree: Checkout) -> Iterator[Finding]:
     path = _find(name, tree)
     if not (path and (file := tree.find(path))):
         return
     yield from _costs(file)
     if len(file.runs) >= _MANY_RUNS:
-        yield f"{len(file.runs)} RUN lines"
+        yield Finding(Seen.MANY_RUN_LINES, numbers=(len(file.runs),))
     if path.endswith(".py"):
         for module in dict.fromkeys(_IMPORT.findall(file.text)):
             if imported := tree.find(str(PurePosixPath(path).with_name(f"{module}.py"))):
-                yield from (f"{cost} in {module}.py" for cost in _costs(imported))
+                yield from (replace(cost, texts=(f"{module}.py",)) for cost in _costs(imported))
 
 
-def _costs(file: TestFile) -> Iterator[str]:
+def _costs(file: TestFile) -> Iterator[Finding]:
     checks = [(m[0], line[m.end() :]) for line in file.lines if (m := _CHECK.search(line))]
     # FileCheck searches the whole input anew for each -DAG, and `.*` makes each search a regex's.
     dags = sum(directive.endswith("-DAG: ") for directive, _ in checks)
-    wildcards = sum(".*" in pattern.partition("{{")[2] for _, pattern in checks)
+    wildcards = sum(any(".*" in piece.regex for piece in pieces(text)) for _, text in checks)
     if dags >= _MANY_DAGS:
-        yield f"{dags:,} -DAG checks"
+        yield Finding(Seen.MANY_DAG_CHECKS, numbers=(dags,))
     if wildcards >= _MANY_WILDCARDS:
-        yield f"{wildcards:,} broad patterns (.*)"
+        yield Finding(Seen.MANY_WILDCARDS, numbers=(wildcards,))
     if len(file.lines) >= _MANY_LINES:
-        yield f"{len(file.lines):,} lines"
+        yield Finding(Seen.MANY_LINES, numbers=(len(file.lines),))
 
 
 def _find(name: str, tree: Checkout) -> str | None:

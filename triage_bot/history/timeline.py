@@ -7,6 +7,7 @@ from dataclasses import dataclass, field
 from datetime import datetime
 from functools import cache
 
+from triage_bot.history.inference import WITNESSES, InferredBreak, Line
 from triage_bot.history.outcomes import failed_on, line_of, passed, position, ran_on, same_suites
 from triage_bot.storage.records import PastRun
 
@@ -50,11 +51,11 @@ class Branch:
                 return each.runs[: bisect_right(each.places, place)]
         return []
 
-    def broken(self) -> Iterator[tuple[Subject, list[PastRun]]]:
-        """The tests that fail at the branch's end, with their failures in a row."""
+    def breaks(self) -> Iterator[tuple[Subject, list[PastRun], PastRun | None]]:
+        """Each test's failures in a row, and a run of the commit that ended them, if one did."""
         for subject, breaks in self._breaks.items():
-            if breaks[-1].end is None:
-                yield subject, breaks[-1].runs
+            for each in breaks:
+                yield subject, each.runs, self._commits[each.end - 1][0] if each.end else None
 
     def last_passes(
         self, places: Mapping[Subject, int], since: datetime | None = None
@@ -109,21 +110,42 @@ class Timeline:
         self.by_pr: dict[int, list[PastRun]] = defaultdict(list)
         self.by_commit: dict[str, list[PastRun]] = defaultdict(list)
         lines: dict[str, list[PastRun]] = defaultdict(list)
+        branches: dict[str, list[PastRun]] = defaultdict(list)
         for past in self.runs:
+            lines[line_of(past.run.branch)].append(past)
             for test in past.failures:
                 self.failing[test].append(past)
             self.by_commit[past.run.commit].append(past)
             if past.run.pr is None:
-                lines[line_of(past.run.branch)].append(past)
+                branches[line_of(past.run.branch)].append(past)
             else:
                 self.by_pr[past.run.pr].append(past)
-        self._branches = {line: Branch(runs) for line, runs in lines.items()}
+        self._branches = {name: Branch(runs) for name, runs in branches.items()}
+        self._lines = {name: Line(runs) for name, runs in lines.items()}
+        self._inferred: dict[tuple[str, int], list[InferredBreak]] = {}
 
     def branch(self, name: str | None) -> Branch:
         return self._branches.get(line_of(name)) or Branch(())
 
+    def line(self, name: str | None) -> Line:
+        return self._lines.get(line_of(name)) or Line(())
+
+    def inferred(self, branch: str | None, test: int) -> list[InferredBreak]:
+        """The breaks of this test on this branch that pull requests show."""
+        failing, key = self.failing.get(test, ()), (line_of(branch), test)
+        if len(failing) < WITNESSES:
+            return []  # as for nearly every test
+        if key not in self._inferred:
+            self._inferred[key] = list(self.line(branch).breaks(test, failing))
+        return self._inferred[key]
+
     def inherited(self, past: PastRun, test: int) -> bool:
-        """Whether a pull request's run failed just as its base branch then did."""
+        """Whether a pull request's failure was its base branch's."""
+        inferred = self.inferred(past.run.branch, test)
+        return any(past in each.failing for each in inferred) or self.failed_on_branch(past, test)
+
+    def failed_on_branch(self, past: PastRun, test: int) -> bool:
+        """Whether a pull request's run failed just as a run of its base branch then did."""
         branch = self.branch(past.run.branch)
         place = branch.place(past.run.base_commit, position(past.run))
         return any(

@@ -1,23 +1,26 @@
 """A day's summary as Markdown, as JSON, and as one page that loads nothing."""
 
 import json
-import re
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
-from datetime import date
+from datetime import date, datetime
 from typing import TypeVar
 
 from triage_bot.render.groups import count
-from triage_bot.render.markdown import code, prose, table
+from triage_bot.render.markdown import code, link, prose, table
+from triage_bot.render.nightly_links import Links, is_hash
 from triage_bot.render.pages import environment
-from triage_bot.summary import Count, Day, SlowTest, Summary
+from triage_bot.summary import Break, Count, Day, SlowTest, Summary
 
 SCHEMA = 1
 # Together these keep the Markdown within a GitHub comment's 65,536 characters.
 _ROWS = 10
 _CELL = 160
 _PAGE_ROWS = 200
-_COMMIT = re.compile("[0-9a-f]{7,64}")
+_SHOWN_TESTS = 3  # of a break; the page folds the others
+_NAMED_PULLS = 5
+_FOLDED_TESTS = 2000
+_NO_SERVICE = Links()
 
 _Item = TypeVar("_Item")
 
@@ -39,42 +42,62 @@ def render_nightly_json(summary: Summary) -> str:
     return json.dumps(document, default=plain, indent=1, ensure_ascii=False) + "\n"
 
 
-def render_nightly_html(summary: Summary, *, public_url: str | None = None) -> str:
-    """With the service's `public_url`, each broken test links to its latest run."""
+def render_nightly_html(
+    summary: Summary, links: Links = _NO_SERVICE, *, public_url: str | None = None
+) -> str:
+    links = Links(public_url) if public_url else links
     return environment.get_template("nightly.html").render(
         summary=summary,
         headline=_headline(summary),
         figures=_figures(summary),
         breakdowns=_breakdowns(summary),
-        public_url=public_url,
+        links=links,
         rows=_PAGE_ROWS,
+        shown=_SHOWN_TESTS,
+        folded=_FOLDED_TESTS,
         percent=_percent,
         seconds=_seconds,
     )
 
 
-def render_nightly_markdown(summary: Summary, *, public_url: str | None = None) -> str:
-    """With the service's `public_url`, it links to the day's page."""
+def render_nightly_markdown(
+    summary: Summary, links: Links = _NO_SERVICE, *, public_url: str | None = None
+) -> str:
+    """It links to no pull request, since GitHub would note each mention on that pull request."""
+    links = Links(public_url) if public_url else links
     parts = [f"## Tests on {summary.today.date} (UTC)", _headline(summary)]
     if summary.today.runs:
-        parts += _sections(summary)
-        if public_url:
-            parts.append(f"[Charts and whole lists]({public_url}/nightly/{summary.today.date})")
+        parts += _sections(summary, links)
+        if links.service:
+            parts.append(f"[Charts and whole lists]({links.service}/nightly/{summary.today.date})")
     return "\n\n".join(filter(None, parts)) + "\n"
 
 
-def _headline(summary: Summary) -> str:
-    today, broken = summary.today, len(summary.broken_on_main)
+def state_of_main(summary: Summary) -> str:
+    broken = len(summary.broken_on_main)
+    mended = sum(bool(each.mended_at) for each in summary.breaks)
     tests = count(broken, "test")
-    if not today.runs:
-        still = f" When main last ran, {tests} {'was' if broken == 1 else 'were'} broken."
-        return "No runs were recorded on this day." + (still if broken else "")
+    if not summary.today.runs:
+        still = f"When main last ran, {tests} {'was' if broken == 1 else 'were'} broken."
+        return still if broken else ""
+    sentences = []
     if broken:
-        main = f"{tests} {'is' if broken == 1 else 'are'} broken on main."
-    elif summary.main_recorded:
-        main = "No test is known to be broken on main."
-    else:
-        main = "No run of main is on record."
+        sentences.append(f"{tests} {'is' if broken == 1 else 'are'} broken on main.")
+    if mended:
+        sentences.append(
+            f"{count(mended, 'break')} of main {'was' if mended == 1 else 'were'} mended."
+        )
+    if sentences:
+        return " ".join(sentences)
+    if summary.main_recorded:
+        return "No test is known to be broken on main."
+    return "No run of main is on record. Pull requests show no break."
+
+
+def _headline(summary: Summary) -> str:
+    today, main = summary.today, state_of_main(summary)
+    if not today.runs:
+        return f"No runs were recorded on this day. {main}".rstrip()
     return f"{main} {today.failing_runs:,} of {count(today.runs, 'run')} failed."
 
 
@@ -101,7 +124,7 @@ def _figures(summary: Summary) -> list[_Figure]:
 
 def _breakdowns(summary: Summary) -> dict[str, tuple[Count, ...]]:
     every = {
-        "check kind": summary.by_kind,
+        "kind": summary.by_kind,
         "drift": summary.by_drift,
         "target": summary.by_target,
         "platform": summary.by_platform,
@@ -109,7 +132,7 @@ def _breakdowns(summary: Summary) -> dict[str, tuple[Count, ...]]:
     return {title: counts for title, counts in every.items() if counts}
 
 
-def _sections(summary: Summary) -> list[str]:
+def _sections(summary: Summary, links: Links) -> list[str]:
     window = f"{len(summary.days)} days"
     breakdowns = [
         f"- By {title}: "
@@ -125,14 +148,9 @@ def _sections(summary: Summary) -> list[str]:
         ),
         _table(
             "Broken on main",
-            ("Test", "Last good", "First bad", "Since"),
-            summary.broken_on_main,
-            lambda test: (
-                _text(test.name),
-                _commit(test.last_good),
-                _commit(test.first_bad),
-                f"{test.since:%Y-%m-%d %H:%M}",
-            ),
+            ("Tests", "Last good", "First bad", "Since", "Good again", "Pull requests hit"),
+            summary.breaks,
+            lambda broken: _break_row(broken, links),
         ),
         _table(
             f"Flaky over {window}",
@@ -160,6 +178,28 @@ def _sections(summary: Summary) -> list[str]:
         _slow_table("Got slower", summary.slower),
         _slow_table("Slowest", summary.slowest),
     ]
+
+
+def _break_row(broken: Break, links: Links) -> tuple[str, ...]:
+    def point(commit: str | None, time: datetime | None, absent: str) -> str:
+        return _commit(commit) if commit else f"{time:%Y-%m-%d %H:%M}" if time else absent
+
+    first, *others = broken.tests
+    page = links.run(broken.latest, first) if links.service else None
+    tests = link(_text(first), page) if page and len(page) < 3 * _CELL else _text(first)
+    bad = point(broken.first_bad, broken.since, "")
+    since = f"{broken.since:%Y-%m-%d %H:%M}"
+    suspects = links.suspects(broken)
+    numbers = ", ".join(str(seen.pr) for seen in broken.pull_requests[:_NAMED_PULLS])
+    witnesses = f" (inferred from {numbers}{', …' if broken.pull_requests[_NAMED_PULLS:] else ''})"
+    return (
+        f"{tests} and {len(others):,} more" if others else tests,
+        point(broken.last_good, broken.last_good_at, "unknown"),
+        bad if broken.last_good_at else f"{bad} or earlier",
+        link(since, suspects) if suspects else since,
+        point(broken.mended_by, broken.mended_at, "not yet"),
+        f"{len(broken.pull_requests):,}{witnesses if broken.inferred else ''}",
+    )
 
 
 def _slow_table(title: str, tests: Sequence[SlowTest]) -> str:
@@ -191,10 +231,8 @@ def _text(text: str) -> str:
     return code(text if len(text) <= _CELL else f"{text[: _CELL // 2]}…{text[-_CELL // 2 :]}")
 
 
-def _commit(commit: str | None) -> str:
-    if commit is None:
-        return "unknown"
-    return commit[:12] if _COMMIT.fullmatch(commit) else _text(commit)  # GitHub links a bare hash
+def _commit(commit: str) -> str:
+    return commit[:12] if is_hash(commit) else _text(commit)  # GitHub links a bare hash
 
 
 def _percent(share: float) -> str:

@@ -1,4 +1,4 @@
-"""Who wrote a pull request and which files it changes, to tell related ones apart."""
+"""A pull request's author and files, to tell related ones apart; and each summary's headline."""
 
 import sqlalchemy as sa
 from alembic import op
@@ -10,3 +10,4 @@ down_revision = "0002"
 def upgrade() -> None:
     op.add_column("runs", sa.Column("author", sa.Text))
     op.add_column("runs", sa.Column("touched", sa.Text))
+    op.add_column("summaries", sa.Column("headline", sa.Text))
