@@ -133,6 +133,7 @@ def by_hand(old, new, body="%y = add i32 %x, 1"):
         ("COUNT-2", "COUNT-1", [Lost.RELAXED]),
         ("add a0, a0, 1", "add", [Lost.RELAXED]),
         ("add a0, a0, 1", "add {{.*}}, 1", [Lost.RELAXED]),
+        ("|-NEXT: add", "|-NEXT: {{.*}}|-NEXT: add", [Lost.RELAXED]),
         ("|-NOT: call", "", [Lost.NEGATIVE]),
         ("NOT: call", "NOT: jalr", [Lost.NEGATIVE]),
         ("|-DAG: sd a1", "", [Lost.CHECK]),
@@ -140,6 +141,13 @@ def by_hand(old, new, body="%y = add i32 %x, 1"):
 )
 def test_hand_written_checks_with_no_output(old, new, lost):
     assert kinds(*by_hand(old, new)) == lost
+
+
+@pytest.mark.parametrize("header", ["", HEADER])
+def test_a_use_that_becomes_a_definition_is_relaxed(header):
+    before = header + RUNS + function("f", "-NEXT: [[R:%.*]] = add i8 %x, 1|-NEXT: ret i8 [[R]]")
+    assert kinds(before, before.replace("[[R]]", "[[R:%.*]]")) == [Lost.RELAXED]
+    assert kinds(before, before.replace("[[R", "[[SUM")) == []
 
 
 def test_hand_written_checks_against_the_output():

@@ -80,7 +80,11 @@ def by_hand(old: Sequence[Directive], new: Sequence[Directive]) -> Difference:
         for a, b in (*_kept(was, now), *replaced)
         if _is_looser(a, b) or _is_widened(a.pattern, b.pattern)
     ]
-    return Difference(dropped, [], replaced, relaxed)
+    has_partner = {directive.line for _, directive in replaced}
+    relaxed += [
+        (None, d) for d in added if matches_anything(d.pattern) and d.line not in has_partner
+    ]
+    return Difference(dropped, [], replaced, [*relaxed, *_uncoupled(old, new, scripted=False)])
 
 
 def by_script(
@@ -89,6 +93,7 @@ def by_script(
     """A script's checks follow the code, so fewer are no loss. Those added by hand can be."""
     was, now = positives(old), positives(new)
     relaxed: list[tuple[Directive | None, Directive]] = [*_widened(old, new)]
+    relaxed += _uncoupled(old, new, scripted=True)
     if not complete or not was or not now:
         by_kind = [d for d in was if d.kind in (Kind.DAG, Kind.COUNT)]
         return Difference(missing(by_kind, now), [], [], relaxed)
@@ -139,6 +144,31 @@ def _widened(
             removed = missing(old, new)[:200]
             was = next((d for d in removed if _is_widened(d.pattern, directive.pattern)), None)
             yield from [(was, directive)] if was else []
+
+
+def _uncoupled(
+    old: Sequence[Directive], new: Sequence[Directive], scripted: bool
+) -> Iterator[tuple[Directive, Directive]]:
+    """A use turned into a definition matches any value: `ret [[R]]` to `ret [[R:%.*]]`.
+
+    A script does that where an argument is now first used, but it defines no variable twice.
+    """
+    was, now = ({d.pattern for d in side} for side in (old, new))
+    removed = {shape(d.pattern): d for d in old if "[[" in d.pattern and d.pattern not in now}
+    suspects = {d for d in new if removed and d.pattern not in was and shape(d.pattern) in removed}
+    defined: set[str] = set()
+    for directive in new if suspects else ():
+        if directive in suspects:
+            partner = removed[shape(directive.pattern)]
+            blocks = ([p for p in d.pieces if p.name] for d in (partner, directive))
+            if any(
+                a.syntax is Syntax.USE
+                and b.syntax is Syntax.DEFINITION
+                and (b.name if scripted else a.name) in defined
+                for a, b in zip(*blocks, strict=False)
+            ):
+                yield partner, directive
+        defined.update(p.name for p in directive.pieces if p.syntax is Syntax.DEFINITION)
 
 
 def _is_widened(old: str, new: str) -> bool:

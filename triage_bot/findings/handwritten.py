@@ -10,6 +10,7 @@ class Edited(Enum):
     DELETED = auto()  # texts: the pattern
     ADDED = auto()  # texts: the pattern
     MOVED = auto()  # texts: the pattern
+    SPLIT = auto()  # texts: the shared prefix, and those that now have a check each
     STALE_NOT = auto()  # texts: a -NOT's pattern, and how the output now spells its opcode
 
 

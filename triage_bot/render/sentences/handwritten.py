@@ -30,6 +30,9 @@ def _edit(found: Sequence[Finding]) -> str:
             return f"the test no longer checks {patterns} ({checks} deleted)"
         case Edited.ADDED:
             return f"it adds {checks}: {patterns}"
+        case Edited.SPLIT:
+            shared, *own = map(quoted, first.texts)
+            return f"RUN lines now disagree on {checks}, so it splits {shared} into {listed(own)}"
         case Edited.MOVED:
             return f"it moves {checks} to follow the new order: {patterns}"
     return (

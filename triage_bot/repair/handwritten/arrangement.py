@@ -38,7 +38,6 @@ class Arranger:
     ) -> None:
         self._problem, self._given, self._aligned = problem, problem.given, aligned
         self._style = Style(problem.block.directives, names_in_use)
-        self._names: dict[str, str] = {}  # for values whose variable lost its definition
 
     def arranged(self, state: State, with_definitions: bool) -> list[Check] | None:
         """None if a -NOT would cover other lines, or a new line may not be checked."""
@@ -85,9 +84,7 @@ class Arranger:
         """Unchecked lines that define what rewritten checks now use, and what those lines use."""
         given, block = self._given, self._problem.block
         taken = {line for each in state.placed for line in range(each.first, each.last + 1)}
-        defined = {
-            p.name for e in state.placed if e.first >= 0 for p in e.directive.pieces if p.regex
-        }
+        defined = set(state.variables)
         wanted: list[tuple[int, str]] = []
         for each in state.placed:
             found = (
@@ -99,7 +96,7 @@ class Arranger:
                 if not kept:
                     wanted += [(each.first, token.text) for token in span]
                     if atom and len(span) == len(atom.uses) == 1 and atom.uses[0] not in defined:
-                        self._names[span[0].text] = atom.uses[0]
+                        self._style.wanted[span[0].text] = atom.uses[0]
                         defined.add(atom.uses[0])
         lines: set[int] = set()
         first = given.line_at(block.start)
@@ -158,10 +155,11 @@ class Arranger:
                 checks.append(Check(directive if old else directive._replace(pattern=""), old))
                 continue
             text, end = given.lines[line], given.starts[(placed.last if placed else line) + 1] - 1
-            start = position if directive.kind is Kind.SAME else given.starts[line]
+            follows = directive.kind is not Kind.DAG and given.line_at(position) == line
+            start = position if follows else given.starts[line]
             check = Check(directive, placed.directive if placed else None)
             if not placed:
-                pattern = self._style.new_pattern(text, variables, self._names)
+                pattern = self._style.new_pattern(text, variables)
                 check = Check(directive._replace(pattern=pattern), None)
             elif not given.find(directive, variables, start, end):
                 if not (found := self._aligned(directive, start, variables)):

@@ -17,7 +17,7 @@ _SIGILS = "%^@#!$"
 _BEFORE_OPCODE = ("tail", "musttail", "notail", "renamable", "frame-setup", "lock", "rep")
 _MAX_SPAN = 12  # tokens that one block can stand for
 _MAX_CELLS = 40_000
-_GAP = 0.15  # the cost of one new token
+_GAP = 0.08  # the cost of one new token
 _WHOLE = Options(match_full_lines=True)
 
 
@@ -120,10 +120,10 @@ def opcode_of(pattern: tuple[Atom, ...]) -> Atom | None:
 
 
 def is_respelt(old: str, new: str) -> bool:
-    """`atom.cas.b32` and `atom.sys.cas.b32`: one has all the parts of the other, and its first."""
-    was, now = (re.split(r"[._]", text.strip(".")) for text in (old, new))
+    """`atom.cas.b32` and `atom.sys.cas.b64`: types aside, one has all the parts of the other."""
+    was, now = ([p for p in re.split(r"[._]", text) if p.isalpha()] for text in (old, new))
     shorter, longer = sorted((was, now), key=len)
-    return was[0] == now[0] and len(shorter) < len(longer) and set(shorter) <= set(longer)
+    return old != new and bool(shorter) and was[0] == now[0] and set(shorter) <= set(longer)
 
 
 def align(
@@ -133,18 +133,21 @@ def align(
     if not pattern or not line or len(pattern) * len(line) > _MAX_CELLS:
         return None
     opcode = opcode_of(pattern)
+    weights = [atom.weight * (2.5 if atom is opcode else 1) for atom in pattern]
+    if pattern[-1].text in ")]}>":  # worth reaching past a list that has grown
+        weights[-1] = 2
     # best[i][j]: the score for i atoms and j tokens, where it came from, and if the atom is kept
     best = [[(-_GAP * j * whole, 0, max(j - 1, 0), False) for j in range(len(line) + 1)]]
     for i, atom in enumerate(pattern, 1):
         above = best[-1]
         row = [(cell[0], i - 1, j, atom.free) for j, cell in enumerate(above)]
-        weight = atom.weight * (2.5 if atom is opcode else 1)
+        weight = weights[i - 1]
         for start, end, share in _spans(pattern, i - 1, line, text, variables):
             score = above[start][0] + weight * share - 0.01 * (end - start > 1) * (end - start)
             if score > row[end][0] or (atom.free and end > start and score > row[end][0] - 0.02):
                 row[end] = score, i - 1, start, share == 1
         for j in range(1, len(row)):
-            if row[j - 1][0] - _GAP > row[j][0]:
+            if row[j - 1][0] - _GAP > row[j][0] - 1e-9:  # in a tie, new tokens come last
                 row[j] = row[j - 1][0] - _GAP, i, j - 1, False
         best.append(row)
     to_end = whole or pattern[-1].text == "{{$}}"
@@ -156,14 +159,13 @@ def align(
         steps.append(Step(pattern[from_i] if from_i < i else None, tuple(line[from_j:j]), kept))
         i, j = from_i, from_j
     steps = _with_ends(steps[::-1], line[:j], line[end:])
-    total = sum(atom.weight * (2.5 if atom is opcode else 1) for atom in pattern)
     at = next((step for step in steps if step.atom is opcode), None) if opcode else None
     keeps = not at or at.kept or any(is_respelt(opcode.text, t.text) for t in at.tokens if opcode)
     defined: dict[str, str] = {}
     for each, span, kept in steps:
         if each and kept and span and not each.literal and not each.free:
             defined.update(each.match(text[span[0].start : span[-1].end], variables) or {})
-    return Alignment(tuple(steps), max(score / (total or 1), 0), keeps, defined)
+    return Alignment(tuple(steps), max(score / (sum(weights) or 1), 0), keeps, defined)
 
 
 def _with_ends(steps: list[Step], before: list[Token], after: list[Token]) -> list[Step]:

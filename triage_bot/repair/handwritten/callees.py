@@ -28,6 +28,10 @@ _LOCAL = re.compile(r"\.?L?(?:BB|tmp|func_|CPI|JTI|pcrel_hi)[\w\0]++|(?:param|re
 _COMMENT = re.compile(r"\s(?:#|//|@)\s.*")
 
 
+def is_call(line: str) -> bool:
+    return bool(_CALL.search(line[:4000]) and callees(line))
+
+
 @lru_cache(maxsize=1 << 14)
 def callees(text: str) -> tuple[str, ...]:
     """In a pattern or a line of output. In doubt a word counts: `f1` is also a register."""

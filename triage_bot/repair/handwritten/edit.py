@@ -2,7 +2,7 @@
 
 import time
 from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 
 from triage_bot.execution import Output
 from triage_bot.filecheck.directives import Directive
@@ -11,13 +11,14 @@ from triage_bot.filecheck.options import read_options
 from triage_bot.filecheck.patterns import Syntax
 from triage_bot.filecheck.prefix_lists import with_prefixes
 from triage_bot.filecheck.testfile import TestFile
-from triage_bot.filecheck.translation import TooComplex, canonical
+from triage_bot.filecheck.translation import TooComplex, Variables, canonical
 from triage_bot.findings.finding import Finding
 from triage_bot.findings.handwritten import NotEdited
 from triage_bot.parsers.records import Kind
 from triage_bot.repair.handwritten import report
 from triage_bot.repair.handwritten.callees import callees
 from triage_bot.repair.handwritten.layout import Revision, revised, revision_of
+from triage_bot.repair.handwritten.merging import Wish, merged
 from triage_bot.repair.handwritten.rewrites import rewrite
 from triage_bot.repair.handwritten.search import NoRepair, Problem
 from triage_bot.repair.handwritten.small_edits import small_edit
@@ -45,77 +46,57 @@ def edit_checks(
         return HandEdit(None, (Finding(NotEdited.ELSEWHERE),))
     editor = _Editor(test, path)
     try:
-        for output in failing:
-            editor.repair(output, _base_of(output, outputs, base_outputs))
-        editor.check(own)
+        wishes = [editor.wish(output, _base_of(output, outputs, base_outputs)) for output in own]
+        revision, splits = merged(test, wishes)
+        if not revision:
+            raise NoRepair(NotEdited.NOT_UNDERSTOOD)
+        edited = revised(test, revision)
+        _require_passing(test, revision, own)
+        edited = _without_unused_prefixes(test, edited)
     except NoRepair as refusal:
-        return HandEdit(None, (editor.as_it_was(refusal.finding),))
+        return HandEdit(None, (refusal.finding,))
     except TooComplex:
         return HandEdit(None, (Finding(NotEdited.TOO_COMPLEX),))
-    return HandEdit(editor.test, tuple(dict.fromkeys(editor.findings)), editor.rewritten)
+    findings = tuple(dict.fromkeys((*editor.findings, *splits)))
+    return HandEdit(edited, findings, rewritten=editor.rewritten or bool(splits))
 
 
 class _Editor:
-    """Edits for one FileCheck call after another."""
-
     def __init__(self, test: TestFile, path: str) -> None:
-        self.test, self.findings, self.rewritten = test, list[Finding](), False
-        self._original, self._path = test, path
-        self._origins = list(range(1, len(test.lines) + 1))  # of each line of `test`
+        self.findings, self.rewritten = list[Finding](), False
+        self._test, self._path = test, path
         self._deadline = time.thread_time() + _CPU_SECONDS
 
-    def as_it_was(self, finding: Finding) -> Finding:
-        """With its line in the original test."""
-        return replace(finding, line=self._origins[finding.line - 1] if finding.line else None)
-
-    def repair(self, output: Output, base: Output | None) -> None:
+    def wish(self, output: Output, base: Output | None) -> Wish:
+        """The edit that one FileCheck call needs."""
         given = Input.of(output)
-        unchanged = _unchanged_lines(given, base.text) if base else set()
-        view = self.test.view(given.options.prefixes)
-        functions = {d.line: name for name, directives in view.items() for d in directives}
+        prefixes = given.options.prefixes
         revision: dict[int, Sequence[Directive]] = {}
-        variables = dict(given.options.defined)
-        for block in blocks(self._read_by(given), given):
-            block = block._replace(variables=variables)
-            outcome = run_block(block, given)
+        if output.passed:
+            return Wish(output.run_line, prefixes, revision)
+        unchanged = _unchanged_lines(given, base.text) if base else set()
+        functions = {d.line: f for f, view in self._test.view(prefixes).items() for d in view}
+        variables: Variables = dict(given.options.defined)
+        for block in blocks([d for d in self._test.directives if d.prefix in prefixes], given):
+            outcome = run_block(block._replace(variables=variables), given)
             if outcome.failed:
+                block = block._replace(variables=_inherited(block.directives, variables))
                 problem = Problem(block, given, unchanged, self._deadline)
-                revision.update(edited := self._repair_block(problem, outcome.failed, functions))
-                directives = [directive for each in edited.values() for directive in each]
+                revision.update(edit := self._repaired(problem, outcome.failed, functions))
+                directives = [directive for each in edit.values() for directive in each]
                 _require_callees(block.directives, directives)
+                _require_definitions(block.directives, directives)
                 outcome = run_block(block._replace(directives=directives), given)
-            variables = dict(outcome.variables)
-        if revision:
-            self.test, origins = revised(self.test, revision)
-            self._origins = [self._origins[origin - 1] for origin in origins]
+            variables = outcome.variables
+        return Wish(output.run_line, prefixes, revision)
 
-    def check(self, outputs: Sequence[Output]) -> None:
-        """The edits for one call must not fail another, nor leave a prefix or variable unused."""
-        if self.test is self._original:
-            raise NoRepair(NotEdited.NOT_UNDERSTOOD)
-        for output in outputs:
-            given = Input.of(output)
-            old = [d for d in self._original.directives if d.prefix in given.options.prefixes]
-            new = self._read_by(given)
-            if [*map(str, old)] == [*map(str, new)]:
-                continue
-            if failed := first_failure(new, given):
-                refusal = NoRepair(NotEdited.CONFLICT if outputs[1:] else NotEdited.NO_FIT, failed)
-                refusal.finding = replace(refusal.finding, run_line=output.run_line)
-                raise refusal
-            _require_definitions(old, new)
-        self._drop_unused_prefixes()
-
-    def _read_by(self, given: Input) -> list[Directive]:
-        return [d for d in self.test.directives if d.prefix in given.options.prefixes]
-
-    def _repair_block(
+    def _repaired(
         self, problem: Problem, failing: Directive, functions: dict[int, str]
     ) -> Revision:
         old = problem.block.directives
         if failing.kind is Kind.NOT:
             raise NoRepair(NotEdited.FORBIDDEN, failing)
-        if self.test.scripts and functions[failing.line]:
+        if self._test.scripts and functions[failing.line]:
             raise NoRepair(NotEdited.GENERATED, failing)
         if len(old) > _MAX_BLOCK:
             raise TooComplex
@@ -127,30 +108,49 @@ class _Editor:
         except NoRepair as refusal:
             if refusal.finding.kind in _FINAL or problem.given.options.strict_whitespace:
                 raise
-        names = {piece.name for d in self.test.directives for piece in d.pieces}
+        names = {piece.name for d in self._test.directives for piece in d.pieces}
         checks = rewrite(problem, failing, names)
-        if not self.test.scripts:  # a regenerated test is about what the script checks
+        if not self._test.scripts:  # a regenerated test is about what the script checks
             report.require_subject(old, checks, functions, self._path)
-        found = report.edits(old, checks, functions)
-        self.findings += map(self.as_it_was, found)
-        self.findings += map(self.as_it_was, report.stale_negatives(self.test.directives, checks))
+        self.findings += report.edits(old, checks, functions)
+        self.findings += report.stale_negatives(self._test.directives, checks)
         self.rewritten = True
         return revision_of(old, checks)
 
-    def _drop_unused_prefixes(self) -> None:
-        """FileCheck refuses a prefix that has no directive."""
-        used = {directive.prefix for directive in self.test.directives}
-        emptied = [d for d in self._original.directives if d.prefix not in used]
-        for run in self.test.runs if emptied else ():
-            for index, (_, options) in enumerate(run.calls):
-                left = [p for p in options.prefixes if all(d.prefix != p for d in emptied)]
-                if len(left) < len(options.prefixes):
-                    scripted = left and self.test.scripts
-                    edited = with_prefixes(self.test, run.line, left, index) if scripted else None
-                    if not edited:
-                        self._origins = list(range(1, len(self._original.lines) + 1))
-                        raise NoRepair(NotEdited.GONE, emptied[0])
-                    self.test = edited
+
+def _inherited(directives: Sequence[Directive], variables: Variables) -> Variables:
+    """Without the values that an earlier block left in variables which this one defines anew."""
+    first: dict[str, Syntax] = {}
+    for piece in (piece for directive in directives for piece in directive.pieces):
+        first.setdefault(piece.name, piece.syntax)
+    return {name: v for name, v in variables.items() if first.get(name) is not Syntax.DEFINITION}
+
+
+def _require_passing(test: TestFile, revision: Revision, outputs: Sequence[Output]) -> None:
+    directives = [new for old in test.directives for new in revision.get(old.line, [old])]
+    changed = {d.prefix for d in {*test.directives} ^ {*directives}}
+    for output in outputs:
+        given = Input.of(output)
+        read = [directive for directive in directives if directive.prefix in given.options.prefixes]
+        if changed.intersection(given.options.prefixes) and (failed := first_failure(read, given)):
+            kind = NotEdited.CONFLICT if len(outputs) > 1 else NotEdited.NO_FIT
+            raise NoRepair(kind, failed, run_line=output.run_line)
+
+
+def _without_unused_prefixes(before: TestFile, after: TestFile) -> TestFile:
+    """FileCheck refuses a prefix that has no directive."""
+    used = {directive.prefix for directive in after.directives}
+    emptied = {d.prefix: d for d in reversed(before.directives) if d.prefix not in used}
+    for run in after.runs if emptied else ():
+        for index, (_, options) in enumerate(run.calls):
+            if lost := [emptied[prefix] for prefix in options.prefixes if prefix in emptied]:
+                left = [prefix for prefix in options.prefixes if prefix not in emptied]
+                # By hand, a prefix is there for what its checks look for.
+                can_go = left and before.scripts
+                if not can_go or not (edited := with_prefixes(after, run.line, left, index)):
+                    raise NoRepair(NotEdited.GONE, lost[0])
+                after = edited
+    return after
 
 
 def _base_of(output: Output, outputs: Sequence[Output], base: Sequence[Output]) -> Output | None:

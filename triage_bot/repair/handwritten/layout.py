@@ -27,20 +27,18 @@ def revision_of(old: Sequence[Directive], checks: Sequence[Check]) -> Revision:
     return revision
 
 
-def revised(test: TestFile, revision: Revision) -> tuple[TestFile, list[int]]:
-    """The new test, and for each of its lines the line of the old one that it comes from."""
+def revised(test: TestFile, revision: Revision) -> TestFile:
     directives = {directive.line: directive for directive in test.directives}
-    lines, origins = [], []
+    lines = []
     for number, line in enumerate(test.lines, 1):
-        written = [line]
-        if number in revision:
-            old = directives[number]
-            if len(revision[number]) != 1 and line[: old.column].strip(" \t;/#!@*-"):
-                raise NoRepair(NotEdited.BESIDE_CODE, old)
-            written = [_like(line, old, new) for new in revision[number]]
-        lines += written
-        origins += [number] * len(written)
-    return TestFile("\n".join(lines)), origins
+        if number not in revision:
+            lines.append(line)
+            continue
+        old = directives[number]
+        if len(revision[number]) != 1 and line[: old.column].strip(" \t;/#!@*-"):
+            raise NoRepair(NotEdited.BESIDE_CODE, old)
+        lines += [_like(line, old, new) for new in revision[number]]
+    return TestFile("\n".join(lines))
 
 
 def _like(line: str, old: Directive, new: Directive) -> str:

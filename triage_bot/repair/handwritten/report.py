@@ -2,7 +2,6 @@
 
 import re
 from collections.abc import Iterator, Mapping, Sequence
-from dataclasses import replace
 from itertools import groupby
 
 from triage_bot.filecheck.directives import Directive
@@ -71,15 +70,14 @@ def require_subject(
             and (d.kind is not Kind.SAME or d not in staying)
             and re.search(r"\w", d.pattern)
         ]
-        left = {_opcode(directive) for directive in telling if directive in staying}
-        gone = [d for d in telling if d not in staying and _opcode(d) not in left - {""}]
+        left = {_stem(directive) for directive in telling if directive in staying} - {""}
+        gone = [d for d in telling if d not in staying and _stem(d) not in left]
         title = set(_parts(f"{function} {path.rpartition('/')[2].rpartition('.')[0]}"))
-        named = [d for d in gone if title.intersection(_stems(_opcode(d)))]
+        named = [d for d in gone if _stem(d).rpartition(".")[2] in title]
         if named or (gone and 2 * len(gone) >= len(telling)):
             first, *others = named or gone
-            refusal = NoRepair(NotEdited.GONE, first, *(d.pattern for d in others))
-            refusal.finding = replace(refusal.finding, function=function or None)
-            raise refusal
+            patterns = (directive.pattern for directive in others)
+            raise NoRepair(NotEdited.GONE, first, *patterns, function=function or None)
 
 
 def _opcode(directive: Directive) -> str:
@@ -91,7 +89,7 @@ def _parts(name: str) -> list[str]:
     return re.findall(r"[a-z]{3,}+", name.lower())
 
 
-def _stems(opcode: str) -> list[str]:
-    """`fma` for `fma.rn.f32`, and `insert` for `vector.insert`, whose first part is a dialect."""
-    parts = [part for part in opcode.lower().split(".") if re.fullmatch(r"[a-z_]{3,}+", part)]
-    return parts[-1:]
+def _stem(directive: Directive) -> str:
+    """The opcode without its types: `ld.param` for `ld.param.v2.b32`."""
+    opcode = _opcode(directive).lower()
+    return ".".join(part for part in opcode.split(".") if not re.search(r"\d", part)) or opcode

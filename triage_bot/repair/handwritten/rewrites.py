@@ -28,16 +28,19 @@ from triage_bot.repair.handwritten.search import (
 # Costs, beside those of search.py. A rewrite costs more the less of its pattern it keeps.
 _REWRITE, _UNLIKE, _DELETE, _OTHER_FUNCTION = 1.0, 5.0, 5.0, 1.0
 _MARGIN = 15.0
+_FAR_BEHIND = 200  # lines in which an unchanged check is looked for, within its function
 _CANDIDATES = 4  # lines tried for one directive
-_LIKE, _VERY_LIKE = 0.35, 0.6
+_LIKE, _VERY_LIKE = 0.35, 0.8
+_SECOND_BEST = 3.0  # if the best edit fails, one that costs much more is a way around the cause
 
 
 def rewrite(problem: Problem, failing: Directive, names_in_use: set[str]) -> list[Check]:
     """The block's checks, rewritten to pass."""
     rewriter = _Rewriter(problem)
     passing: list[tuple[float, list[Check]]] = []
-    for state in search(problem, rewriter.steps, _MARGIN):
-        if passing and state.cost > passing[0][0] + 1e-9:
+    states = search(problem, rewriter.steps, _MARGIN)
+    for state in states:
+        if state.cost > (passing[0][0] + 1e-9 if passing else states[0].cost + _SECOND_BEST):
             break
         for with_definitions in (True, False):
             checks = Arranger(problem, rewriter.aligned, names_in_use).arranged(
@@ -53,6 +56,11 @@ def rewrite(problem: Problem, failing: Directive, names_in_use: set[str]) -> lis
                 passing.append((state.cost, checks))
                 break
     if not passing:
+        block = problem.block
+        for negative in (d for d in block.directives if d.kind is Kind.NOT):
+            beside = block.directives[block.directives.index(negative) + 1 :][:1] == [failing]
+            if beside and problem.given.find(negative, block.variables, block.start, block.end):
+                raise NoRepair(NotEdited.FORBIDDEN, negative)
         raise NoRepair(NotEdited.NO_FIT, failing)
     if len({tuple(str(check.new) for check in checks) for _, checks in passing}) > 1:
         raise NoRepair(NotEdited.AMBIGUOUS, failing)
@@ -68,7 +76,7 @@ class _Rewriter:
     def steps(self, state: State, directive: Directive) -> Iterator[State]:
         problem, given = self._problem, self._given
         orphan = directive.kind is Kind.SAME and _head_is_deleted(state)
-        ahead = None if orphan else exact(problem, state, directive, behind=False)
+        ahead = None if orphan else exact(problem, state, directive)
         fits = [ahead] if ahead else []
         here = given.line_at(state.origin(directive))
         end = given.line_at(ahead.found.start) if ahead else given.line_at(problem.block.end) + 1
@@ -77,7 +85,9 @@ class _Rewriter:
         )
         if not settled and not orphan and directive.kind is not Kind.EMPTY:
             if directive.kind in (Kind.PLAIN, Kind.NEXT, Kind.DAG):
-                fits += filter(None, [exact(problem, state, directive, behind=True)])
+                begun = max((n for n in self._function_starts if n <= here), default=0)
+                behind = min(here - begun, _FAR_BEHIND)
+                fits += filter(None, [exact(problem, state, directive, max(behind, 1))])
             fits += self._rewrites(state, directive, here, end)
         ways = list(filter(None, (advanced(problem, state, directive, fit) for fit in fits)))
         yield from ways
@@ -129,6 +139,8 @@ class _Rewriter:
             if not found or not span or self._problem.forbids(line, state.variables):
                 continue
             crosses = any(here < first < line for first in self._function_starts)
+            if line in self._function_starts and not found.keeps_opcode:
+                continue
             pinned = directive.kind is Kind.NEXT and line == here + 1
             if pinned or _is_the_same_instruction(found, doubtful=crosses or line < here):
                 cost = _REWRITE + _UNLIKE * (1 - found.likeness) + _OTHER_FUNCTION * crosses

@@ -25,8 +25,16 @@ Renames = Mapping[str, str]
 class NoRepair(Exception):
     """Why the checks are left to their author."""
 
-    def __init__(self, kind: NotEdited, at: Directive | None = None, *more: str) -> None:
-        self.finding = Finding(kind, (at.pattern, *more), line=at.line) if at else Finding(kind)
+    def __init__(
+        self,
+        kind: NotEdited,
+        at: Directive | None = None,
+        *more: str,
+        function: str | None = None,
+        run_line: int | None = None,
+    ) -> None:
+        texts, line = ((at.pattern, *more), at.line or None) if at else ((), None)
+        self.finding = Finding(kind, texts, (), run_line, function, line)
 
 
 @dataclass(frozen=True)
@@ -132,8 +140,8 @@ def advanced(problem: Problem, state: State, directive: Directive, fit: Fit) -> 
     )
 
 
-def exact(problem: Problem, state: State, directive: Directive, *, behind: bool) -> Fit | None:
-    """The directive's next match as it stands; or its nearest one among the lines before."""
+def exact(problem: Problem, state: State, directive: Directive, behind: int = 0) -> Fit | None:
+    """The directive's next match as it stands; or its nearest among so many lines before."""
     given, origin, taken = problem.given, state.origin(directive), state.taken()
     here = given.line_at(origin)
 
@@ -146,15 +154,15 @@ def exact(problem: Problem, state: State, directive: Directive, *, behind: bool)
             start = given.starts[line + 1] if behind else max(found.end, found.start + 1)
 
     if behind:
-        start = given.starts[lowest_line(problem, here)]
+        start = given.starts[lowest_line(problem, here, behind)]
         found = next(reversed(list(matches(start, given.starts[here] - 1))), None)
     else:
         found = next(matches(origin, problem.block.end), None)
     return Fit(directive.pattern, 0, found, state.renames) if found else None
 
 
-def lowest_line(problem: Problem, here: int) -> int:
-    return max(here - BEHIND, problem.given.line_at(problem.block.start - 1) + 1)
+def lowest_line(problem: Problem, here: int, behind: int = BEHIND) -> int:
+    return max(here - behind, problem.given.line_at(problem.block.start - 1) + 1)
 
 
 def longest_rising(numbers: Sequence[int]) -> set[int]:

@@ -10,7 +10,7 @@ from triage_bot.filecheck.matching import run_block
 from triage_bot.filecheck.patterns import escaped
 from triage_bot.findings.handwritten import NotEdited
 from triage_bot.parsers.records import Kind
-from triage_bot.repair.handwritten.callees import callees
+from triage_bot.repair.handwritten.callees import is_call
 from triage_bot.repair.handwritten.fitting import fits
 from triage_bot.repair.handwritten.search import (
     BEHIND,
@@ -64,7 +64,7 @@ def small_edit(problem: Problem, failing: Directive) -> list[Directive]:
 def _fits(problem: Problem, state: State, directive: Directive) -> Iterator[Fit]:
     given = problem.given
     here, end = given.line_at(state.origin(directive)), given.line_at(problem.block.end) + 1
-    if ahead := exact(problem, state, directive, behind=False):
+    if ahead := exact(problem, state, directive):
         yield ahead
         # A pattern that still matches further on may mean a nearer line that changed.
         end = given.line_at(ahead.found.start)
@@ -75,7 +75,7 @@ def _fits(problem: Problem, state: State, directive: Directive) -> Iterator[Fit]
     lowest = here
     if directive.kind in _MOVABLE:
         lowest = min(lowest_line(problem, here), here)
-        yield from filter(None, [exact(problem, state, directive, behind=True)])
+        yield from filter(None, [exact(problem, state, directive, BEHIND)])
     reach = {Kind.SAME: 1, Kind.NEXT: BEHIND}.get(directive.kind, _AHEAD)
     lines = range(lowest, min(here + reach, end))
     yield from fits(directive, given, lines, state.variables, state.renames)
@@ -118,7 +118,7 @@ def _arrange(problem: Problem, state: State) -> tuple[float, list[Directive]] | 
 def _is_notable(problem: Problem, line: int, state: State) -> bool:
     """Whether a new line is more than the first tier may add."""
     text = problem.given.lines[line]
-    return bool(callees(text)) or not is_portable(text) or problem.forbids(line, state.variables)
+    return is_call(text) or not is_portable(text) or problem.forbids(line, state.variables)
 
 
 def _runs(directives: Sequence[Directive]) -> Iterator[Sequence[Directive]]:

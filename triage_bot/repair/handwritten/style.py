@@ -1,7 +1,7 @@
 """Writes new text as the test's author would: with their captures, wildcards and spacing."""
 
 import re
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Iterable, Sequence
 
 from triage_bot.filecheck.directives import Directive
 from triage_bot.filecheck.patterns import Piece, Syntax, escaped
@@ -33,7 +33,7 @@ class Style:
         self._literals = {atom.text for atom in written if atom.literal}
         self._blocks = [atom for atom in written if not atom.literal and not atom.free]
         self._names = set(names_in_use)
-        self._own = {p.name for atom in self._blocks for p in atom.pieces if _defines(p)}
+        self.wanted: dict[str, str] = {}  # by value, a variable whose definition was deleted
 
     def captures(self, value: str) -> bool:
         """Whether the author would capture such a value."""
@@ -42,7 +42,8 @@ class Style:
     def rewritten(self, steps: Sequence[Step], text: str, variables: Variables) -> str:
         """The pattern that an alignment leads to."""
         parts: list[str] = []
-        end, after_wildcard = 0, False
+        end = next((step.tokens[0].start for step in steps if step.tokens), 0)
+        after_wildcard = False
         for atom, span, kept in steps:
             if atom and atom.free:
                 parts += [atom.space, atom.text]
@@ -52,18 +53,22 @@ class Style:
                 gap = text[end : token.start]
                 if atom and (after_wildcard or bool(atom.space) == bool(gap)):
                     gap = atom.space
-                parts += [gap, atom.text if atom and kept else self._spelled(token, variables)]
+                same = atom.text if atom and kept else None
+                parts += [gap, same or self._spelled(token, variables)]
                 end, after_wildcard = (span[-1] if kept else token).end, False
         return _joined(parts)
 
-    def new_pattern(self, text: str, variables: Variables, names: Mapping[str, str]) -> str:
-        """For a line that no check had. `names` are the variables wanted for some values."""
+    def new_pattern(self, text: str, variables: Variables) -> str:
+        """For a line that no check had."""
         parts: list[str] = []
         end, result = 0, defined_value(text)
         for token in tokens(text):
-            spelled = self._spelled(token, variables)
             if not end and result and (model := self._model(result, Syntax.DEFINITION)):
-                spelled = self._definition(model, names.get(result) or self._fresh_name(text))
+                spelled = self._definition(
+                    model, self.wanted.pop(result, "") or self._fresh_name(text)
+                )
+            else:
+                spelled = self._spelled(token, variables)
             parts += [text[end : token.start], spelled]
             end = token.end
         return _joined(parts)
@@ -75,15 +80,12 @@ class Style:
             return text
         for atom in reversed(self._blocks):
             use = Atom(tuple(map(_as_use, atom.pieces)), "")
-            # A variable of another block may be out of scope, or stand for another function's.
-            if (
-                use.uses
-                and self._own.issuperset(use.uses)
-                and use.match(text, variables) is not None
-            ):
+            if use.uses and use.match(text, variables) is not None:
                 return use.text
-        model = chosen and (self._model(text, Syntax.REGEX) or self._model(text, Syntax.DEFINITION))
-        return "".join(map(_as_wildcard, model.pieces)) if model else text
+        if text in self.wanted and (model := self._model(text, Syntax.DEFINITION)):
+            return self._definition(model, self.wanted.pop(text))
+        model = self._model(text, Syntax.REGEX) or self._model(text, Syntax.DEFINITION)
+        return "".join(map(_as_wildcard, model.pieces)) if model and chosen else text
 
     def _model(self, value: str, syntax: Syntax) -> Atom | None:
         """An atom of the author's with one such block, which matches this value."""
@@ -102,7 +104,6 @@ class Style:
             for p in model.pieces
         )
         self._blocks.append(Atom(pieces, ""))
-        self._own.add(name)
         return self._blocks[-1].text
 
     def _fresh_name(self, line: str) -> str:
