@@ -6,7 +6,12 @@ from enum import StrEnum
 from pathlib import Path
 from typing import Protocol
 
+from triage_bot.errors import TriageError
 from triage_bot.parsers.records import Status
+
+
+class SetupError(TriageError):
+    """lit, or one of its suites, cannot start. That says nothing about any test."""
 
 
 class Cap(StrEnum):
@@ -54,7 +59,6 @@ class LitRun:
     """One test, run by the build's lit."""
 
     code: str = ""  # lit's, such as PASS; empty when the run was stopped or broke off
-    name: str = ""
     output: str = ""
     commands: Mapping[int, str] = field(default_factory=dict)  # by RUN line, when recorded
     outputs: tuple[Output, ...] = ()

@@ -1,48 +1,23 @@
-"""The one way through: the command line, the CI step and the service all call these two."""
+"""The one way through. The command line, the CI step and the service all come here."""
 
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from pathlib import Path
 from types import MappingProxyType
-from typing import TYPE_CHECKING
 
 from triage_bot.checkout import Checkout
-from triage_bot.diagnosis.diagnose import diagnose_reports, with_source
-from triage_bot.diagnosis.merge import merge_tests, merge_totals
-from triage_bot.diagnosis.paths import shorten
-from triage_bot.model import Blame, FailingTest, Fix, FixState, Triage, Verdict
-from triage_bot.parsers.limits import check_failures
+from triage_bot.diagnosis.reports import triage_of
+from triage_bot.model import Blame, Compiler, FailingTest, Fix, Triage
 from triage_bot.parsers.records import Report
-from triage_bot.repair.outcome import Repair, Repairer
-from triage_bot.review.causes import find_causes
-
-if TYPE_CHECKING:
-    from triage_bot.review.judge import Review
+from triage_bot.render.sentences.diagnosis import in_words
+from triage_bot.render.sentences.edits import worded_causes, worded_edits
+from triage_bot.repair.case import Context, Repairer
+from triage_bot.review.causes import group_by_cause
 
 
 def diagnose(reports: Sequence[Report], checkout: Path | None = None) -> Triage:
     """What failed, and how. Reads the checkout's test files, and runs nothing."""
-    tree = Checkout(checkout.resolve()) if checkout else None
-    tests = merge_tests(diagnose_reports(reports, tree.has if tree else lambda _: False))
-    check_failures(len(tests))
-    if tree:
-        tests = tuple(with_source(test, tree.find) for test in tests)
-    errors = (
-        replace(error, message=shorten(error.message))
-        for report in reports
-        for error in report.build_errors
-    )
-    # A whole report of a platform makes up for a cut one of the same run.
-    whole = {(r.platform, r.totals.failed) for r in reports if not r.truncated}
-    return Triage(
-        totals=merge_totals(reports, len(tests)),
-        tests=tests,
-        build_errors=tuple(dict.fromkeys(errors)),
-        truncated=any(
-            r.truncated and (r.totals.failed is None or (r.platform, r.totals.failed) not in whole)
-            for r in reports
-        ),
-    )
+    return triage_of(reports, Checkout(checkout.resolve()) if checkout else None, in_words)
 
 
 def resolve(
@@ -53,36 +28,67 @@ def resolve(
     touched: Sequence[str] = (),
 ) -> Triage:
     """Blames, repairs and reviews the failing tests, and groups them by cause."""
-    tests = {test.name: _blamed(test, history.get(test.name)) for test in triage.tests}
-    reviews: dict[str, Review] = {}
-    if repairer:
-        for repair in repairer([test for test in tests.values() if not test.excused]):
-            test = repair.test
-            if review := _review(repair):
-                reviews[test.name] = review
-                if test.fix.state is FixState.VERIFIED:
-                    fix = replace(
-                        test.fix,
-                        review=review.verdict,
-                        reasons=(*review.evidence, *test.fix.reasons),
-                        instructions=review.instructions,
-                    )
-                    test = replace(test, fix=fix)
-            tests[test.name] = test
-        triage = replace(triage, compiler=repairer.compiler)
-    final = tuple(tests.values())
-    return replace(triage, tests=final, causes=find_causes(final, reviews, touched))
+    tests = tuple(_blamed(test, history.get(test.name)) for test in triage.tests)
+    if not repairer:
+        return replace(
+            triage, tests=tests, causes=worded_causes(group_by_cause(tests, {}, touched))
+        )
+    with repairer.open(tests) as context:
+        triage = replace(triage, tests=tests, compiler=repairer.compiler)
+        return _repair(triage, replace(context, touched=touched))
 
 
-def _review(repair: Repair) -> "Review | None":
-    from triage_bot.review.judge import Review, judge  # slow to import, and needs a build
+def run_and_resolve(paths: Sequence[str], repairer: Repairer, touched: Sequence[str]) -> Triage:
+    """As `resolve`, on a report that we make ourselves by running the tests at these paths."""
+    from triage_bot.repair.first_run import run_tests
 
-    if not repair.before or not repair.after:
-        return None
-    try:
-        return judge(repair.before, repair.after, repair.outputs)
-    except Exception as error:  # one odd test must not sink the rest, nor pass unseen
-        return Review(Verdict.SUSPICIOUS, (f"the review failed on it: {error!r}"[:200],))
+    with repairer.open(()) as context:
+        report, runs = run_tests(paths, context)
+        triage = replace(triage_of([report], context.checkout, in_words), compiler=Compiler.LOCAL)
+        return _repair(triage, replace(context, touched=touched, runs=runs))
+
+
+def _repair(triage: Triage, context: Context) -> Triage:
+    # Imported here, since they take longer to load than most reports take to read.
+    from triage_bot.render.sentences.cases import worded_test
+    from triage_bot.repair import (
+        behaviour,
+        blame,
+        ci_fixes,
+        compare,
+        guard,
+        hand_edit,
+        read,
+        regenerate,
+        run,
+        schedule,
+        verify,
+    )
+
+    with_a_build = (
+        read.read,
+        read.find_committed,
+        run.run,
+        blame.blame,
+        run.keep_mismatches,
+        regenerate.regenerate,
+        hand_edit.edit_by_hand,
+        verify.verify,
+        guard.guard,
+        blame.discount_churn,
+        compare.compare,
+    )
+    from_ci = (ci_fixes.take_ci_fix, compare.compare)
+    stages = from_ci if triage.compiler is Compiler.CI else with_a_build
+    cases = schedule.take_through(stages, triage.tests, context)
+    cases, edits = compare.compare_across(cases)
+    cases = behaviour.check(cases, context)
+
+    worded = {case.test.name: worded_test(case) for case in cases}
+    tests = tuple(worded.get(test.name, test) for test in triage.tests)
+    compared = {case.test.name: case.comparison for case in cases if case.comparison}
+    causes = worded_causes(group_by_cause(tests, compared, context.touched))
+    return replace(triage, tests=tests, causes=causes, edits=worded_edits(edits))
 
 
 def _blamed(test: FailingTest, blame: Blame | None) -> FailingTest:

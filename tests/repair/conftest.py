@@ -1,3 +1,4 @@
+import json
 import os
 import shutil
 import subprocess
@@ -8,14 +9,17 @@ import pytest
 
 from tests import samples
 from triage_bot.pipeline import diagnose, resolve
-from triage_bot.repair.sandboxed import BuildRepairer
+from triage_bot.repair.build import BuildRepairer
+from triage_bot.repair.case import Options
+from triage_bot.sandbox.runner import RunOptions
 
 
 class Suite:
     """The demo's project, emptied, to which a test adds its own files."""
 
-    def __init__(self, project):
+    def __init__(self, project, triage_bot):
         self.project = project
+        self._triage_bot = triage_bot
         self.folder = project.checkout / "llvm/test/T"
         self.utils = project.checkout / "llvm/utils"
         shutil.rmtree(project.checkout / "llvm/test/CodeGen")
@@ -48,18 +52,50 @@ class Suite:
         assert old in self.read(name)
         self.write(name, self.read(name).replace(old, new))
 
-    def triage(self, report=None, **options):
+    def triage(self, report=None, base_build=None, semantics=False, **options):
         """By file name. The report is lit's own, unless one is given."""
         project = self.project
         found = diagnose(samples.reports(report or project.lit("-v").stdout), project.checkout)
         before = {file: file.read_bytes() for file in self.folder.iterdir()}
-        self.result = resolve(
-            found, repairer=BuildRepairer(project.checkout, project.build, **options)
+        repairer = BuildRepairer(
+            project.checkout, project.build, base_build, RunOptions(**options), Options(semantics)
         )
+        self.result = resolve(found, repairer=repairer)
         assert {file: file.read_bytes() for file in self.folder.iterdir()} == before
         return {test.path.rpartition("/")[2]: test for test in self.result.tests}
 
-    def claim_failing(self, *names):
+    def command(self, *args, cwd=None, **options):
+        """Runs triage-bot as a user does, in the checkout and with its build."""
+        build = () if "--build" in args else ("--build", self.project.build)
+        return self._triage_bot(*args, *build, cwd=cwd or self.project.checkout, **options)
+
+    def json(self, *args, **options):
+        """The tests of the command's JSON, by file name."""
+        self.done = self.command(*args, "--format=json", **options)
+        assert self.done.returncode == 0, self.done.stderr
+        tests = json.loads(self.done.stdout)["tests"]
+        return {test["path"].rpartition("/")[2]: test for test in tests}
+
+    def replay(self, report, *options, **more):
+        return self.json("replay", "-", *options, stdin=report, **more)
+
+    def tool(self, name, script, build=None):
+        """Puts a shell script into the build, as a STAND-IN for a changed compiler."""
+        file = (build or self.project.build) / "bin" / name
+        file.unlink(missing_ok=True)
+        file.write_text(f"#!/bin/sh\n{script}\n")
+        file.chmod(0o755)
+
+    def write_stale(self, *names, runs=""):
+        """Hand-written tests that expect another number than they get."""
+        for name in names:
+            self.write(name, f"{runs}; RUN: echo 'add r1, 2' | FileCheck %s\n; CHECK: add r1, 1\n")
+
+    def commit(self):
+        self.project.git("add", "-A")
+        self.project.git("commit", "-qm", "Add tests")
+
+    def report_failing(self, *names):
         """A report in which these tests are mismatches, whatever they do here."""
         outputs = {n: samples.external(samples.mismatch(path=f"llvm/test/T/{n}")) for n in names}
         return samples.log({f"LLVM :: T/{name}": output for name, output in outputs.items()})
@@ -73,8 +109,8 @@ class Suite:
 
 
 @pytest.fixture
-def suite(project):
-    return Suite(project)
+def suite(project, triage_bot):
+    return Suite(project, triage_bot)
 
 
 @pytest.fixture(params=["stand-in", "real scripts"])

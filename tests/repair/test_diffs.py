@@ -1,12 +1,11 @@
 import tempfile
 from pathlib import Path
 
-import pytest
-from hypothesis import example, given, settings
+from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from triage_bot.errors import TriageError
-from triage_bot.repair.diffs import apply_patch, make_diffs
+from triage_bot.git import git
+from triage_bot.repair.diffs import make_diff
 
 LINES = [
     "a\n",
@@ -26,24 +25,13 @@ PATHS = st.sampled_from(
 
 
 @settings(max_examples=40)
-@given(st.dictionaries(PATHS, st.tuples(TEXT, TEXT), min_size=1))
-@example({path: ("a", path) for path in ("t/a.ll", "t/a/b.ll", "t/a-b.ll", "t/a0")})
-def test_every_diff_applies_to_its_own_file(edits):
-    diffs = make_diffs(edits)
-    assert set(diffs) == {path for path, (before, after) in edits.items() if before != after}
-    for path, diff in diffs.items():
-        with tempfile.TemporaryDirectory() as folder:
-            file = Path(folder, path)
-            file.parent.mkdir(parents=True)
-            file.write_bytes(edits[path][0].encode())
-            apply_patch(diff, Path(folder))
-            assert file.read_bytes() == edits[path][1].encode()
-
-
-def test_a_patch_that_half_applies_changes_nothing(tmp_path):
-    (tmp_path / "a").write_text("1\n")
-    (tmp_path / "b").write_text("edited meanwhile\n")
-    patch = "".join(make_diffs({"a": ("1\n", "2\n"), "b": ("1\n", "2\n")}).values())
-    with pytest.raises(TriageError, match="does not apply"):
-        apply_patch(patch, tmp_path)
-    assert (tmp_path / "a").read_text() == "1\n"
+@given(PATHS, TEXT, TEXT)
+def test_every_diff_applies_to_its_own_file(path, before, after):
+    diff = make_diff(path, before, after)
+    assert bool(diff) == (before != after)
+    with tempfile.TemporaryDirectory() as folder:
+        file = Path(folder, path)
+        file.parent.mkdir(parents=True)
+        file.write_bytes(before.encode())
+        git("apply", "--allow-empty", cwd=Path(folder), stdin=diff.encode())
+        assert file.read_bytes() == after.encode()

@@ -40,6 +40,7 @@ def test_a_stale_count_gets_a_verified_patch(scripted, sandboxed):
     assert [test.fix.diff.count("\n+;") for test in tests.values()] == [1, 1, 1]
     assert tests["sum.ll"].fix.by == ("update_llc_test_checks.py",)
     assert tests["sum.ll"].fix.not_run == ("line 3: %if ptxas %{ ptxas %s %}",)
+    assert tests["sum.ll"].fix.unmet_conditions == ("ptxas",)
     scripted.apply_and_pass()
 
 
@@ -70,7 +71,7 @@ def test_tests_that_cannot_be_fixed_say_why_and_sink_no_other(suite):
     suite.edit("unsupported.ll", "; RUN", "; REQUIRES: never\n; RUN")
     (suite.folder / "link.ll").symlink_to("fine.ll")
     names = [file.name for file in suite.folder.iterdir()]
-    tests = suite.triage(suite.claim_failing(*names, "absent.ll"), test_seconds=8)
+    tests = suite.triage(suite.report_failing(*names, "absent.ll"), test_seconds=4)
     expected = {
         "fine.ll": ("verified", ""),
         "foreign.ll": ("not-tried", "not one of LLVM's update scripts"),
@@ -91,7 +92,7 @@ def test_a_test_that_takes_the_sandbox_down_costs_only_itself(suite):
     suite.use_stand_in()
     add(suite, "fine.ll")
     add(suite, "crowd.ll", "; RUN: sh -c 'for n in `seq 60`; do sleep 600 & done; wait'\n" + RUN)
-    tests = suite.triage(suite.claim_failing("fine.ll", "crowd.ll"), limits=Limits(processes=40))
+    tests = suite.triage(suite.report_failing("fine.ll", "crowd.ll"), limits=Limits(processes=40))
     assert tests["fine.ll"].fix.state == "verified"
     assert tests["crowd.ll"].fix.reasons == ("the sandbox stopped it at the cap on processes",)
 
@@ -105,21 +106,17 @@ def test_a_script_that_hangs_or_fails_leaves_no_fix(suite):
         "if 'tool.ll' in sys.argv[1]: import subprocess; subprocess.check_call('false')\n"
         "open(sys.argv[1], 'w').write('; RUN: true')\nraise OSError('disk full')\n"
     )
-    assert [(t.fix.state, *t.fix.reasons) for t in suite.triage(test_seconds=8).values()] == [
-        ("error", "update_llc_test_checks.py failed: OSError: disk full"),
-        ("error", "update_llc_test_checks.py failed: it ran longer than 8 s"),
-        (
-            "error",
-            "update_llc_test_checks.py failed: subprocess.CalledProcessError:"
-            " Command 'false' returned non-zero exit status 1.",
-        ),
+    assert [(t.fix.state, *t.fix.reasons) for t in suite.triage(test_seconds=4).values()] == [
+        ("error", "update_llc_test_checks.py failed: disk full"),
+        ("error", "update_llc_test_checks.py failed: it ran longer than 4 s"),
+        ("error", "update_llc_test_checks.py failed: `false` exited with status 1"),
     ]
 
 
 def test_churn_in_a_test_that_passes_is_no_fix(scripted):
     add(scripted, "sum.ll", stale=False)
     scripted.edit("sum.ll", "ret;", "ret")
-    fix = scripted.triage(scripted.claim_failing("sum.ll"))["sum.ll"].fix
+    fix = scripted.triage(scripted.report_failing("sum.ll"))["sum.ll"].fix
     assert (fix.state, fix.diff) == ("not-reproduced", None)
 
 
@@ -182,7 +179,7 @@ def test_the_traps(suite, shared, llvm_project):
     suite.write(
         "eats-stale.ll", suite.read("eats-handwritten.ll").replace(": ret i32\n", ": ret i64\n")
     )
-    tests = suite.triage(suite.claim_failing(*(file.name for file in suite.folder.iterdir())))
+    tests = suite.triage(suite.report_failing(*(file.name for file in suite.folder.iterdir())))
     assert {name: test.fix.state for name, test in tests.items()} == {
         "eats-handwritten.ll": "not-reproduced",
         "eats-stale.ll": "withheld",
@@ -197,7 +194,7 @@ def test_a_run_line_that_writes_beside_the_test_writes_nothing_here(scripted):
         "sum.ll",
         RUN.replace("llc < %s", f"sh -c 'touch %S/marker {scripted.folder}/marker; cat %s' | llc"),
     )
-    assert scripted.triage(scripted.claim_failing("sum.ll"))["sum.ll"].fix.state == "verified"
+    assert scripted.triage(scripted.report_failing("sum.ll"))["sum.ll"].fix.state == "verified"
     assert not list(scripted.project.checkout.rglob("marker"))
 
 
@@ -259,6 +256,6 @@ def test_a_tool_missing_from_the_build_is_not_taken_from_the_system(suite):
     suite.use_stand_in()
     add(suite, "sum.ll", "; RUN: echo x | FileCheck %s\n")
     (suite.project.build / "bin/llc").unlink()
-    assert suite.triage(suite.claim_failing("sum.ll"))["sum.ll"].fix.reasons == (
+    assert suite.triage(suite.report_failing("sum.ll"))["sum.ll"].fix.reasons == (
         "the build has no bin/llc",
     )

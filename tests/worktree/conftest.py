@@ -17,7 +17,7 @@ from triage_bot.model import (
     Triage,
     Verdict,
 )
-from triage_bot.repair.diffs import make_diffs
+from triage_bot.repair.diffs import make_diff
 from triage_bot.worktree.saved import Saved
 
 WRONG = Semantics(Behaviour.WRONG, (FunctionBehaviour("f", 1, Behaviour.WRONG),))
@@ -42,7 +42,7 @@ class Desk:
     def triage(self, fixes=FIXES, text=lambda name: "; RUN: true\n; CHECK: old\n"):
         self.old = {f"llvm/test/{name}": text(name) for name in fixes}
         self.new = {path: old.replace("old", "new") for path, old in self.old.items()}
-        diffs = make_diffs({path: (self.old[path], self.new[path]) for path in self.old})
+        diffs = {path: make_diff(path, self.old[path], self.new[path]) for path in self.old}
         tests = []
         for (name, fix), path in zip(fixes.items(), self.old, strict=True):
             (self.root / path).parent.mkdir(parents=True, exist_ok=True)

@@ -9,7 +9,18 @@ import click
 from triage_bot.errors import TriageError
 from triage_bot.parsers.records import ReportError
 
-_COMMANDS = ("replay", "show", "apply", "pr", "serve", "worker", "record", "nightly", "doctor")
+_COMMANDS = (
+    "fix",
+    "replay",
+    "show",
+    "apply",
+    "pr",
+    "serve",
+    "worker",
+    "record",
+    "nightly",
+    "doctor",
+)
 
 
 class _LazyGroup(click.Group):

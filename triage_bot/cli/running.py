@@ -1,18 +1,24 @@
-"""Takes reports through the pipeline, as the options ask."""
+"""Takes reports or tests through the pipeline, as the options ask."""
 
+import shutil
+import signal
 import sys
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
-from typing import Any
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
 
 import click
 
 from triage_bot import pipeline
-from triage_bot.checkout import checkout_or_current
 from triage_bot.errors import TriageError
 from triage_bot.model import Blame, Triage
 from triage_bot.parsers.limits import MIB
 from triage_bot.parsers.records import Report
+from triage_bot.repair.case import Options, Progress, Repairer
+
+if TYPE_CHECKING:  # a replay with no build does not load the sandbox
+    from triage_bot.sandbox.runner import RunOptions
 
 
 def run_triage(
@@ -22,53 +28,120 @@ def run_triage(
     touched: Sequence[str] = (),
     **options: Any,
 ) -> Triage:
-    for option in ("base_build", "patch", "apply"):
-        if options[option] and not options["build"]:
-            raise click.UsageError(f"--{option.replace('_', '-')} needs --build")
-    if options["patch"] and options["apply"]:
-        raise click.UsageError("choose one of --patch and --apply")
-    if options["patch"] and not options["patch"].parent.is_dir():
-        raise click.UsageError(f"--patch: there is no folder {options['patch'].parent}")
-    checkout = checkout_or_current(options["checkout"])
+    _check(options)
+    checkout = options["checkout"]
     triage = pipeline.diagnose(reports, checkout)
     history = blame(triage) if blame else {}
     if not options["build"]:
         return pipeline.resolve(triage, history=history, touched=touched)
-    if not checkout:
-        raise TriageError("--build needs a checkout: run inside one, or pass --checkout DIR")
     paths = [test.path for test in triage.tests if test.path]
     if paths and not any((checkout / path).parent.is_dir() for path in paths):
         raise TriageError(f"{checkout} has no {paths[0]}; pass the tested tree as --checkout DIR")
-
-    from triage_bot.repair.diffs import local_changes
-    from triage_bot.repair.sandboxed import BuildRepairer
-    from triage_bot.sandbox.process import Limits
-
-    touched = touched or local_changes(checkout)
-    with _progress_bar() as on_progress:
-        repairer = BuildRepairer(
-            checkout,
-            options["build"],
-            options["base_build"],
-            jobs=options["jobs"],
-            budget_seconds=options["time_budget"],
-            sandboxed=not options["no_sandbox"],
-            test_seconds=options["timeout"],
-            limits=Limits(memory=options["memory_limit"] * MIB),
-            touched=touched,
-            on_progress=on_progress,
-        )
+    with _repairer(options) as repairer:
+        touched = touched or _local_changes(checkout)
         return pipeline.resolve(triage, repairer=repairer, history=history, touched=touched)
 
 
-@contextmanager
-def _progress_bar() -> Iterator[Callable[[float], None]]:
-    if not sys.stderr.isatty():
-        yield lambda fraction: None
-        return
-    from rich.console import Console
-    from rich.progress import Progress
+def run_tests(paths: Sequence[str], **options: Any) -> Triage:
+    """`paths` are from the root of the checkout."""
+    _check(options)
+    with _repairer(options) as repairer:
+        return pipeline.run_and_resolve(paths, repairer, _local_changes(options["checkout"]))
 
-    with Progress(console=Console(stderr=True), transient=True) as bar:
-        task = bar.add_task("Regenerating and verifying", total=1)
-        yield lambda fraction: bar.update(task, completed=fraction)
+
+def _check(options: Mapping[str, Any]) -> None:
+    if options["patch"] and options["apply"]:
+        raise click.UsageError("choose one of --patch and --apply")
+    if options["patch"] and not options["patch"].parent.is_dir():
+        raise click.UsageError(f"--patch: there is no folder {options['patch'].parent}")
+    if options["build"] and not options["checkout"]:
+        raise TriageError("--build needs a checkout: run inside one, or pass --checkout DIR")
+    if options["build"] and sys.platform == "win32":
+        raise TriageError("running tests needs Linux, or macOS with --no-sandbox")
+
+
+def _local_changes(checkout: Path) -> Sequence[str]:
+    from triage_bot.repair.diffs import local_changes
+
+    return local_changes(checkout)
+
+
+def run_options(options: Mapping[str, Any]) -> "RunOptions":
+    from triage_bot.sandbox.process import Limits
+    from triage_bot.sandbox.runner import RunOptions
+
+    return RunOptions(
+        jobs=options["jobs"],
+        sandboxed=not options["no_sandbox"],
+        test_seconds=options["timeout"],
+        budget_seconds=options["time_budget"],
+        limits=Limits(memory=options["memory_limit"] * MIB),
+        programs=tuple(filter(None, [alive_tv(options)])),
+    )
+
+
+def alive_tv(options: Mapping[str, Any]) -> Path | None:
+    found = options["alive_tv"] or shutil.which("alive-tv")
+    return Path(found).resolve() if found else None
+
+
+@contextmanager
+def _repairer(options: Mapping[str, Any]) -> Iterator[Repairer]:
+    from triage_bot.repair.build import BuildRepairer
+
+    with exit_on_signals(), _progress_bar() as on_progress:
+        yield BuildRepairer(
+            options["checkout"],
+            options["build"],
+            options["base_build"],
+            run_options(options),
+            Options(
+                semantics=not options["no_semantics"],
+                alive_tv=alive_tv(options),
+                reduce=not options["no_reduce"],
+                on_progress=on_progress,
+                on_setup_error=_on_setup_error,
+            ),
+        )
+
+
+def _on_setup_error(error: str, nothing_ran: bool) -> None:
+    if nothing_ran:
+        raise TriageError(f"{error}; see `triage-bot doctor`")
+    click.echo(f"triage-bot: {' '.join(error.split())}", err=True)
+
+
+@contextmanager
+def exit_on_signals() -> Iterator[None]:
+    """SIGTERM and SIGHUP unwind as Ctrl-C does, which ends our processes and removes our files."""
+    numbers = (signal.SIGTERM, signal.SIGHUP)
+    before = {number: signal.getsignal(number) for number in numbers}
+    for number in numbers:
+        if before[number] is signal.SIG_DFL:  # nohup has SIGHUP ignored
+            signal.signal(number, lambda number, frame: sys.exit(128 + number))
+    try:
+        yield
+    finally:
+        for number, handler in before.items():
+            signal.signal(number, handler)
+
+
+@contextmanager
+def _progress_bar() -> Iterator[Progress]:
+    if not sys.stderr.isatty():
+        yield lambda what, done, total: None
+        return
+    from rich import progress
+    from rich.console import Console
+
+    columns = (
+        progress.TextColumn("{task.description}"),
+        progress.BarColumn(),
+        progress.MofNCompleteColumn(),
+        progress.TimeElapsedColumn(),
+    )
+    with progress.Progress(*columns, console=Console(stderr=True), transient=True) as bar:
+        task = bar.add_task("Starting lit", total=None)
+        yield lambda what, done, total: bar.update(
+            task, description=what, completed=done, total=total
+        )

@@ -1,13 +1,14 @@
 """Who wrote a test's checks, and which command rewrites them."""
 
 import shlex
-from collections.abc import Container
+from collections.abc import Container, Sequence
 from dataclasses import dataclass
-from functools import cache
+from itertools import takewhile
 
 import regex
 
-from triage_bot.filecheck.testfile import RunLine, TestFile
+from triage_bot.filecheck.runlines import Prints, RunLine, read_command
+from triage_bot.filecheck.testfile import TestFile
 from triage_bot.model import Authoring
 
 
@@ -17,46 +18,42 @@ class Script:
 
     name: str
     tool: str  # must be in the build
-    option: str  # names the tool's binary
-    reads: str  # a pattern for the RUN lines that it serves
+    option: str | None  # names the tool's binary; None where the header would keep that path
+    reads: tuple[Prints, ...] = tuple(Prints)
 
     @property
     def path(self) -> str:
         return f"llvm/utils/{self.name}"
 
-    def serves(self, command: str) -> bool:
-        return self.tool in command and bool(_compiled(self.reads).search(command[:4096]))
+    def serves(self, run: RunLine) -> bool:
+        """Whether the RUN line is of the kind that this script writes checks for."""
+        checked = [*takewhile(lambda command: command.tool != "FileCheck", run.commands)]
+        piped = any(call.invocation.piped for call in run.calls)
+        return piped and run.prints in self.reads and self.tool in (each.tool for each in checked)
 
-
-_compiled = cache(regex.compile)  # most runs need few of the patterns
-
-
-def _piped(tool: str, having: str = "") -> str:
-    return rf"(?:^|[|/ ]){tool}\s{having}[^|]*+\|[^|]*FileCheck"
-
-
-_STOPS = r"[^|]{0,2000}?-(?:run-pass|stop-after|stop-before|passes)\b"
-_PRINTS = r"[^|]{0,2000}?(?:print<|-analyze\b)"
 
 # A header is the pull request's text, so only these ever run. Where several serve one test,
 # they run in this order.
 SCRIPTS = {
     script.name: script
     for script in (
-        Script("update_test_checks.py", "opt", "--opt-binary", _piped("opt", f"(?!{_PRINTS})")),
+        Script("update_test_checks.py", "opt", "--opt-binary", (Prints.IR,)),
         Script(
-            "update_analyze_test_checks.py", "opt", "--opt-binary", _piped("opt", f"(?={_PRINTS})")
+            "update_analyze_test_checks.py", "opt", "--opt-binary", (Prints.COST, Prints.ANALYSIS)
         ),
-        Script("update_llc_test_checks.py", "llc", "--llc-binary", _piped("llc", f"(?!{_STOPS})")),
-        Script("update_mir_test_checks.py", "llc", "--llc-binary", _piped("llc", f"(?={_STOPS})")),
-        Script("update_givaluetracking_test_checks.py", "llc", "--llc-binary", r"(?!)"),
-        Script("update_cc_test_checks.py", "clang", "--clang", r"(?:^|[%/ ])clang(?:_cc1|xx)?\s"),
-        Script("update_mca_test_checks.py", "llvm-mca", "--llvm-mca-binary", _piped("llvm-mca")),
-        Script("update_mc_test_checks.py", "llvm-mc", "--llvm-mc-binary", _piped("llvm-mc")),
+        Script("update_llc_test_checks.py", "llc", "--llc-binary", (Prints.ASSEMBLY,)),
+        Script("update_mir_test_checks.py", "llc", "--llc-binary", (Prints.MIR,)),
+        Script("update_givaluetracking_test_checks.py", "llc", "--llc-binary", ()),
+        Script("update_cc_test_checks.py", "clang", "--clang", (Prints.IR, Prints.MLIR)),
+        Script("update_mca_test_checks.py", "llvm-mca", "--llvm-mca-binary"),
+        Script("update_mc_test_checks.py", "llvm-mc", "--llvm-mc-binary"),
+        Script("update_llubi_test_checks.py", "llubi", None),
     )
 }
 
+# FileCheck --check-prefix=A %t.ll
 _TEMPORARY_CHECKS = regex.compile(r"\bFileCheck\b(?:\s++-\S++(?:\s++[A-Z][\w,-]*+)?)*+\s++%[tT]")
+# %python %S/wmma.py
 _GENERATOR = regex.compile(r"(?:%python|%\{python\}|\bpython3?)\s++(\S++)")
 
 
@@ -88,36 +85,43 @@ def named_scripts(test: TestFile) -> list[Script]:
 
 
 def needed_scripts(test: TestFile, failing: Container[int]) -> list[Script]:
-    """Those, after the ones for the failing RUN lines that they skip."""
+    """The named scripts, and before them any other that a failing RUN line needs."""
     named = named_scripts(test)
-    skipped = [
-        run.text
+    unserved = [
+        run
         for run in test.runs
-        if run.prefixes
-        and run.line in failing
-        and not any(script.serves(run.text) for script in named)
+        if run.line in failing and not any(script.serves(run) for script in named)
     ]
     extra = [
         script
         for script in SCRIPTS.values()
+        # Two scripts for opt would each rewrite the other's checks. Those for llc do not.
         if all(script.tool != other.tool or script.tool == "llc" for other in named)
         and script not in named
-        and any(map(script.serves, skipped))
+        and any(map(script.serves, unserved))
     ]
     return extra + named if named else []
 
 
-def update_command(scripts: list[Script], path: str, *options: str) -> str:
+def update_command(scripts: Sequence[Script], path: str, *options: str) -> str:
     """To run from the repository root, with the build in `build`."""
     if len(scripts) > 1:
         options = ("--force-update",)
     return " && ".join(
         shlex.join([script.path, script.option, f"build/bin/{script.tool}", *options, path])
+        if script.option
+        else f'PATH=build/bin/:"$PATH" {shlex.join([script.path, *options, path])}'
         for script in scripts
     )
 
 
+def named_command(test: TestFile, path: str) -> str | None:
+    return update_command(named_scripts(test), path) or None
+
+
 def guessed_command(run_line: str, path: str) -> str | None:
     """With no checkout the header is unknown; `--update-only` spares hand-written checks."""
-    scripts = [script for script in SCRIPTS.values() if script.serves(run_line)]
-    return update_command(scripts[-1:], path, "--update-only") or None
+    run = read_command(run_line)
+    scripts = [script for script in SCRIPTS.values() if script.serves(run)]
+    last = [script for script in scripts if script.tool == run.tool] or scripts
+    return update_command(last[-1:], path, "--update-only") or None

@@ -137,10 +137,3 @@ def _from_message(tests: list[FailingTest], sources: Sources) -> Group:
         command=min(commands, key=len, default=None),
         files=sources.behind(tests),
     )
-
-
-def find_causes(tests, reviews, touched=()):  # type: ignore[no-untyped-def]
-    """Until the pipeline calls `group_by_cause`."""
-    from triage_bot.render.sentences.edits import worded_causes
-
-    return worded_causes(group_by_cause(tests, {n: r.whole for n, r in reviews.items()}, touched))

@@ -7,6 +7,7 @@ import os
 import sys
 from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import dataclass, field
+from itertools import pairwise
 from pathlib import Path
 
 import regex
@@ -41,7 +42,7 @@ def python() -> Path:
 def mounts_for(build: Path, given: Iterable[Path] = (), programs: Iterable[Path] = ()) -> Mounts:
     """All that is needed to run a build's tools and suites, and these `programs`."""
     launcher = build / "bin/llvm-lit"
-    sites = site_configs(build)
+    sites = _site_configs(build)
     heads = {file: _head(file) for file in (launcher, *sites)}
     pythons = {Path(a or b) for head in heads.values() for a, b in _PYTHON.findall(head)}
     # A pyenv or asdf shim needs its whole installation and the user's settings. Ours stands in.
@@ -68,12 +69,24 @@ def mounts_for(build: Path, given: Iterable[Path] = (), programs: Iterable[Path]
     )
 
 
-def site_configs(build: Path) -> list[Path]:
+def _site_configs(build: Path) -> list[Path]:
     """Each suite's lit.site.cfg.py, as the launcher lists them."""
     named = _QUOTED_PATH.findall(_head(build / "bin/llvm-lit"))
     files = (build / "bin" / path for path in named if path.endswith("/lit.site.cfg.py"))
     resolved = {Path(os.path.realpath(file)) for file in (*files, build / "test/lit.site.cfg.py")}
     return sorted(file for file in resolved if build in file.parents[1:] and file.is_file())
+
+
+def suite_folders(build: Path) -> dict[Path, str]:
+    """For each suite's output folder, its source folder from the root of the checkout."""
+    named = _QUOTED_PATH.findall(_head(build / "bin/llvm-lit"))
+    files = [Path(os.path.realpath(build / "bin" / path)) for path in named]
+    tree = Path(os.path.realpath(source_tree(build) or build))
+    return {
+        site.parent: config.parent.relative_to(tree).as_posix()
+        for config, site in pairwise(files)  # map_config(CONFIG, SITE)
+        if (config.name, site.name) == ("lit.cfg.py", "lit.site.cfg.py") and tree in config.parents
+    }
 
 
 def source_tree(build: Path) -> Path | None:

@@ -13,8 +13,7 @@ from functools import partial
 from pathlib import Path
 from typing import Any, Literal, TypeVar
 
-from triage_bot.errors import TriageError
-from triage_bot.execution import Cap, Command, Execution, LitRun, Output, ScriptRun
+from triage_bot.execution import Cap, Command, Execution, LitRun, Output, ScriptRun, SetupError
 from triage_bot.sandbox.bubblewrap import Sandbox
 from triage_bot.sandbox.mounts import Mounts, mounts_for, python
 from triage_bot.sandbox.process import Limits, Process
@@ -30,10 +29,6 @@ _START = (
 )
 _START_SECONDS = 120
 _GRACE_SECONDS = 5  # a worker ends a command itself; this is for when it cannot
-
-
-class SetupError(TriageError):
-    """lit, or one of its suites, cannot start. That says nothing about any test."""
 
 
 @dataclass(frozen=True)
@@ -81,10 +76,6 @@ class Runner:
         given = (self.checkout, _INSIDE, *self.options.readable)
         return replace(self, build=build, _mounts=mounts_for(build, given, self.options.programs))
 
-    @property
-    def out_of_time(self) -> bool:
-        return time.monotonic() >= self.deadline
-
     def has_tool(self, name: str) -> bool:
         return (self.build / "bin" / name).is_file()
 
@@ -112,6 +103,9 @@ class Runner:
         reply = self._ask("lit", {"kind": "test", "path": path, "text": text, "record": record})
         with contextlib.suppress(*_MALFORMED):
             return _lit_run(reply.fields)
+        if reply.stopped is Cap.TIME:  # in the words of lit's own --timeout
+            said = f"Timeout: Reached timeout of {self.options.test_seconds:g} seconds"
+            return LitRun("TIMEOUT", output=f"Exit Code: -9\n{said}\n")
         return LitRun(stopped=reply.stopped, output=reply.stderr)
 
     def update(self, script: str, path: str, text: str, outputs: Mapping[str, str]) -> ScriptRun:
@@ -124,11 +118,13 @@ class Runner:
             return ScriptRun(None if new is None else _text(new), int(reply.fields["status"]), log)
         return ScriptRun(None, stopped=reply.stopped, log=reply.stderr)
 
-    def list_tests(self, path: str) -> list[str]:
-        """The test files that lit finds at a path of the checkout."""
+    def list_tests(self, path: str) -> dict[str, str]:
+        """The tests that lit finds at a path of the checkout: its name for each, by path."""
         reply = self._ask("lit", {"kind": "list", "path": path}, _START_SECONDS)
         with contextlib.suppress(*_MALFORMED):
-            return [_text(each) for each in reply.fields["paths"]]
+            return {_text(path): _text(name) for path, name in reply.fields["tests"].items()}
+        if reply.stopped is Cap.BUDGET:
+            return {}
         raise SetupError(f"lit cannot list the tests of {path}: {_last_words(reply)}")
 
     def _execute(self, command: Command) -> Execution:
@@ -166,7 +162,8 @@ class Runner:
             if left <= 0:
                 return Reply(stopped=Cap.BUDGET)
             reply = self._workers.ask(key, lambda: self._start(kind), request, min(seconds, left))
-            return Reply(stopped=Cap.BUDGET) if reply.stopped and self.out_of_time else reply
+            late = reply.stopped and time.monotonic() >= self.deadline
+            return Reply(stopped=Cap.BUDGET) if late else reply
 
         if not self._workers.has(key):
             hello = ask({"kind": "hello"}, _START_SECONDS)
@@ -213,7 +210,6 @@ def _lit_run(fields: dict[str, Any]) -> LitRun:
         return LitRun(stopped=Cap.OUTPUT)
     return LitRun(
         _text(fields["code"]),
-        _text(fields.get("name", "")),
         _text(fields.get("output", "")),
         {int(line): _text(text) for line, text in fields.get("commands", {}).items()},
         outputs,

@@ -16,11 +16,11 @@ from triage_bot.history.blame import blame
 from triage_bot.history.record import Collector, record_run
 from triage_bot.model import Blame, Compiler, FixState, Triage
 from triage_bot.pipeline import diagnose, resolve
-from triage_bot.repair.claims import ClaimRepairer, read_claims
-from triage_bot.repair.outcome import Repairer
+from triage_bot.repair.case import Repairer
+from triage_bot.repair.ci_fixes import CiRepairer, read_ci_fixes
 from triage_bot.service.job import Analysed, Lack
 from triage_bot.service.operator import OperatorRepairer
-from triage_bot.service.patch_limit import Capped
+from triage_bot.service.patch_limit import capped
 from triage_bot.service.stored import run_id_of
 from triage_bot.service.stored import stored_run as stored_run
 from triage_bot.storage import records
@@ -82,6 +82,7 @@ class Analysis:
             history=self._history(triage, record),
             touched=record.touched,
         )
+        triage = capped(triage)
         if all(test.fix.state in (FixState.NOT_TRIED, FixState.ERROR) for test in triage.tests):
             triage = replace(triage, compiler=Compiler.NONE)  # so none is said to have checked
         record_run(self._engine, record, triage, seen, results.reports)
@@ -146,12 +147,10 @@ class Analysis:
         return None
 
     def _repairer(self, tested: Tested) -> Repairer | None:
-        if claims := read_claims(self._files.claims()):
-            return Capped(ClaimRepairer(self._checkout, claims, self._forge.deadline))
+        if fixes := read_ci_fixes(self._files.claims()):
+            return CiRepairer(self._checkout, fixes, self._forge.deadline)
         if self._forge.settings.build_command:
             build = self._files.folder / "build"
             settings = self._forge.settings
-            return Capped(
-                OperatorRepairer(settings, self._clone, tested.commit, self._checkout, build)
-            )
+            return OperatorRepairer(settings, self._clone, tested.commit, self._checkout, build)
         return None

@@ -3,18 +3,22 @@
 import logging
 import time
 from collections.abc import Iterator, Sequence
+from contextlib import ExitStack, contextmanager
 from dataclasses import dataclass, replace
 from pathlib import Path
 
+from triage_bot.checkout import Checkout
 from triage_bot.errors import TriageError
-from triage_bot.forge.mirror import Mirror
-from triage_bot.model import Compiler, FailingTest, Failure, FixState
+from triage_bot.forge.clone import Clone
+from triage_bot.model import Compiler, FailingTest
 from triage_bot.parsers.limits import MIB
-from triage_bot.repair.outcome import Repair, ended
-from triage_bot.repair.sandboxed import BuildRepairer
+from triage_bot.repair.build import BuildRepairer
+from triage_bot.repair.case import Context
+from triage_bot.repair.run import worth_a_run
 from triage_bot.sandbox.bubblewrap import Sandbox
 from triage_bot.sandbox.mounts import mounts_for
 from triage_bot.sandbox.process import Limits
+from triage_bot.sandbox.runner import RunOptions
 from triage_bot.settings import Settings
 
 _BUILD_LIMITS = Limits(memory=16_384 * MIB, processes=2048, disk=8192 * MIB, output=64 * MIB)
@@ -26,31 +30,35 @@ log = logging.getLogger(__name__)
 @dataclass(frozen=True)
 class OperatorRepairer:
     settings: Settings
-    mirror: Mirror
+    clone: Clone
     commit: str
     checkout: Path
     build: Path
     compiler: Compiler = Compiler.OPERATOR
 
-    def __call__(self, tests: Sequence[FailingTest]) -> Iterator[Repair]:
-        stale = [test for test in tests if test.path and test.failure is Failure.MISMATCH]
-        if not stale:
-            return
-        try:
-            self._build()
-        except TriageError as why:
-            yield from (Repair(ended(test, FixState.ERROR, str(why))) for test in stale)
-            return
-        yield from BuildRepairer(
-            self.checkout, self.build, budget_seconds=self._seconds_left, compiler=self.compiler
-        )(tests)
+    @contextmanager
+    def open(self, tests: Sequence[FailingTest]) -> Iterator[Context]:
+        with ExitStack() as stack:
+            context = Context(Checkout(self.checkout.resolve()))
+            try:
+                if any(map(worth_a_run, tests)):
+                    self._build()
+                    context = stack.enter_context(self._with_the_build().open(tests))
+            except TriageError as why:
+                context = replace(context, build_error=str(why))
+            yield context
+
+    def _with_the_build(self) -> BuildRepairer:
+        mounts = tuple(self.settings.build_mounts)
+        options = RunOptions(budget_seconds=self._seconds_left, readable=mounts)
+        return BuildRepairer(self.checkout, self.build, run_options=options)
 
     @property
     def _seconds_left(self) -> float:
-        return max(self.mirror.deadline - time.monotonic(), 0)
+        return max(self.clone.deadline - time.monotonic(), 0)
 
     def _build(self) -> None:
-        self.mirror.check_out(self.commit, self.checkout)
+        self.clone.check_out(self.commit, self.checkout)
         (self.build / "bin").mkdir(parents=True)
         # What an empty build needs is the Python that will run lit.
         mounts = mounts_for(self.build, (self.checkout, *self.settings.build_mounts))

@@ -1,33 +1,27 @@
-"""A cap on the size of one run's fixes."""
+"""A cap on the size of one run's fixes, which the service stores and serves."""
 
-from collections.abc import Iterator, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import replace
 
-from triage_bot.model import Compiler, FailingTest, Fix
+from triage_bot.findings.finding import Finding
+from triage_bot.findings.repair import Repair
+from triage_bot.model import Fix, Triage
 from triage_bot.parsers.limits import MIB
-from triage_bot.repair.outcome import Repair, Repairer
+from triage_bot.render.sentences import sentences
 
 MAX_PATCH_BYTES = 64 * MIB  # all of a run's fixes together
 
 
-@dataclass(frozen=True)
-class Capped:
-    """Keeps what one run can make the service store and serve within bounds."""
-
-    inner: Repairer
-
-    @property
-    def compiler(self) -> Compiler:
-        return self.inner.compiler
-
-    def __call__(self, tests: Sequence[FailingTest]) -> Iterator[Repair]:
-        room = MAX_PATCH_BYTES
-        for repair in self.inner(tests):
-            size = len((repair.test.fix.diff or "").encode())
-            if size > room:
-                why = f"the patch is past the limit of {MAX_PATCH_BYTES // MIB} MiB"
-                fix = Fix(reasons=(why,), command=repair.test.fix.command)
-                yield Repair(replace(repair.test, fix=fix))
-            else:
-                room -= size
-                yield repair
+def capped(triage: Triage) -> Triage:
+    room = MAX_PATCH_BYTES
+    tests = []
+    for test in triage.tests:
+        size = len((test.fix.diff or "").encode())
+        if size <= room:
+            room -= size
+        elif test.fix.miscompiled:  # that must still be said
+            test = replace(test, fix=replace(test.fix, diff=None, hunks=None))
+        else:
+            why = Finding(Repair.PATCH_TOO_LARGE, numbers=(MAX_PATCH_BYTES // MIB,))
+            test = replace(test, fix=Fix(reasons=sentences([why]), command=test.fix.command))
+        tests.append(test)
+    return replace(triage, tests=tuple(tests))

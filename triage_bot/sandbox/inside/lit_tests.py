@@ -6,6 +6,7 @@ import contextlib
 import importlib
 import io
 import os
+from collections.abc import Callable, Iterator
 from pathlib import Path
 from typing import Any
 
@@ -39,7 +40,7 @@ class Tests:
     def handle(self, request: dict[str, Any], folder: Path) -> dict[str, Any]:
         try:
             if request["kind"] == "list":
-                return {"paths": list(self._list(Path(request["path"])))}
+                return {"tests": dict(self._list(Path(request["path"])))}
             with self._shadow.holding(request["path"], request["text"]) as copy:
                 if request["kind"] == "script":
                     reply = self._scripts.run(request, copy, folder)
@@ -66,7 +67,6 @@ class Tests:
         test.setResult(self._worker._execute(test, self._lit_config))
         code = test.result.code.name
         reply = {
-            "name": test.getFullName(),
             "code": code,
             "output": recorder.hide(test.result.output or "")[-_MAX_OUTPUT:],
             "commands": recorder.commands,
@@ -92,16 +92,17 @@ class Tests:
         )
         return found[0] if found else None
 
-    def _list(self, path: Path) -> Any:
-        """The test files that lit finds under a path."""
+    def _list(self, path: Path) -> Iterator[tuple[str, str]]:
+        """The path and name of each test file that lit finds under a path."""
         root = self._root_of(path)
         if root is None:
             if (self._setup.checkout / path / "test").is_dir():  # a project, such as `clang`
                 yield from self._list(path / "test")
             return
         if not (self._setup.checkout / path).is_dir():
-            if self._test(path):
-                yield path.as_posix()
+            test = self._test(path)
+            if test:
+                yield path.as_posix(), test.getFullName()
             return
         suite, parts = self._suite(root), path.relative_to(root).parts
         config = self._loading(
@@ -113,7 +114,7 @@ class Tests:
         if not config.test_format or getattr(config, "standalone_tests", False):
             return
         for test in config.test_format.getTestsInDirectory(suite, parts, self._lit_config, config):
-            yield root.joinpath(*test.path_in_suite).as_posix()
+            yield root.joinpath(*test.path_in_suite).as_posix(), test.getFullName()
         for entry in sorted(os.scandir(self._setup.checkout / path), key=lambda entry: entry.name):
             skipped = entry.name in ("Output", "Unit", ".git") or entry.name in config.excludes
             if entry.is_dir(follow_symlinks=False) and not skipped:
@@ -148,7 +149,7 @@ class Tests:
             self._suites[root] = suite
         return self._suites[root]
 
-    def _loading(self, folder: Path, load: Any) -> Any:
+    def _loading(self, folder: Path, load: Callable[[], Any]) -> Any:
         """lit prints why a configuration failed, and exits."""
         if folder not in self._unloadable:
             said = io.StringIO()

@@ -44,7 +44,7 @@ class Shadow:
             private.unlink(missing_ok=True)
         private.mkdir()
         real = self._checkout / folder
-        for entry in os.scandir(real):
+        for entry in os.scandir(real) if real.is_dir() else ():  # a new test's folder is new too
             if entry.name != ".git":
                 os.symlink(entry.path, f"{private}/{entry.name}")  # noqa: PTH211
         self._folders.add(folder)

@@ -3,7 +3,7 @@ import pytest
 from tests.fake_github.fixtures import FIXED, STALE, TEST, TEST_NAME, claims, diff
 from triage_bot.model import Compiler, FailingTest, Failure, FixState, Triage, Verdict
 from triage_bot.pipeline import resolve
-from triage_bot.repair.claims import ClaimRepairer, read_claims
+from triage_bot.repair.ci_fixes import CiRepairer, read_ci_fixes
 
 SOURCE = "llvm/lib/Lowering.cpp"
 
@@ -15,9 +15,9 @@ def fix_from(tmp_path):
         (tmp_path / path).write_text(text)
 
     def fix(*artifacts, path=TEST, failure=Failure.MISMATCH, **options):
-        found = read_claims(artifact["triage.json"].encode() for artifact in artifacts)
+        found = read_ci_fixes(artifact["triage.json"].encode() for artifact in artifacts)
         triage = Triage(tests=(FailingTest(TEST_NAME, path, failure=failure),))
-        triage = resolve(triage, repairer=ClaimRepairer(tmp_path, found, **options))
+        triage = resolve(triage, repairer=CiRepairer(tmp_path, found, **options))
         assert triage.compiler is Compiler.CI
         assert (tmp_path / TEST).read_text() == STALE
         return triage.tests[0].fix
@@ -98,4 +98,4 @@ def test_the_time_budget_ends_the_checking(fix_from):
     ids=["empty", "deep", "newer", "state"],
 )
 def test_a_document_off_the_schema_holds_no_claims(document):
-    assert read_claims([document.encode()]) == {}
+    assert read_ci_fixes([document.encode()]) == {}

@@ -1,0 +1,78 @@
+import pytest
+
+from triage_bot.execution import Cap, Command
+from triage_bot.sandbox.runner import RunOptions, open_runner
+
+
+@pytest.fixture(params=[True, False], ids=["sandbox", "no sandbox"])
+def runner(request, project):
+    options = RunOptions(jobs=2, sandboxed=request.param)
+    with open_runner(project.checkout, project.build, options) as runner:
+        yield runner
+
+
+def shell(script, **fields):
+    return Command(("sh", "-c", script), **fields)
+
+
+def test_each_command_has_its_own_folder_and_its_own_end(runner):
+    done = runner.run(
+        [
+            shell("./tools/a; cat; touch left", stdin=b"\xff", files={"tools/a": b"#!/bin/sh\necho a"}),
+            shell("ls; echo said >&2; exit 3"),
+            shell("echo begun; sleep 600", seconds=0.2),
+            shell("sleep 600 & kill -SEGV $$"),
+            shell("kill -9 $PPID"),
+            Command(("no-such-tool",)),
+            shell("command -v llc"),
+        ]
+    )  # fmt: skip
+    assert [(each.status, each.stdout, each.stopped) for each in done] == [
+        (0, b"a\n\xff", None),
+        (3, b"", None),
+        (-9, b"begun\n", Cap.TIME),
+        (-11, b"", None),
+        (-9, b"", None),
+        (127, b"", None),
+        (0, f"{runner.build}/bin/llc\n".encode(), None),
+    ]
+    assert done[1].stderr == b"said\n"
+
+
+def test_no_more_than_the_jobs_run_at_a_time_and_equal_commands_once(runner):
+    script = "date +%s.%N; sleep 0.05; date +%s.%N # {}"
+    done = runner.run([shell(script.format(number % 6)) for number in range(12)])
+    spans = {tuple(map(float, each.stdout.split())) for each in done}
+    assert len(spans) == 6
+    assert all(sum(start <= at < end for start, end in spans) <= 2 for at, _ in spans)
+
+
+def test_every_filecheck_call_is_recorded_though_the_first_fails(runner):
+    text = (
+        "; RUN: echo one | FileCheck %s\n"
+        "; RUN: echo two > %t && FileCheck %s \\\n"
+        "; RUN:   --input-file=%t && echo FileCheck three | FileCheck %s\n"
+        "; CHECK: two\n"
+    )
+    run = runner.lit("llvm/test/New/a.ll", text, record="on failure")
+    assert [(each.run_line, each.text, each.passed) for each in run.outputs] == [
+        (1, "one\n", False),
+        (2, "two\n", True),
+        (2, "FileCheck three\n", False),
+    ]
+    assert (run.failed, runner.lit("llvm/test/New/a.ll", text).code) == (True, "FAIL")
+
+
+def test_a_program_elsewhere_is_mounted_without_its_neighbours(project, tmp_path):
+    program = tmp_path / "home/alive-tv"
+    program.parent.mkdir()
+    program.write_text('#!/bin/sh\nls "${0%/*}"\n')
+    program.chmod(0o755)
+    program.with_name("secret").write_text("")
+    with open_runner(project.checkout, project.build, RunOptions(programs=(program,))) as runner:
+        assert runner.run([Command((str(program),))])[0].stdout == b"alive-tv\n"
+
+
+def test_a_spent_budget_starts_nothing(project):
+    with open_runner(project.checkout, project.build, RunOptions(budget_seconds=0)) as runner:
+        assert runner.run([shell("true")])[0].stopped is Cap.BUDGET

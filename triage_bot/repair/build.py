@@ -1,0 +1,28 @@
+"""Repair with a build."""
+
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+from dataclasses import dataclass
+from pathlib import Path
+
+from triage_bot.checkout import Checkout
+from triage_bot.model import Compiler, FailingTest
+from triage_bot.repair.case import Context, Options
+from triage_bot.sandbox.runner import RunOptions, open_runner
+
+
+@dataclass(frozen=True)
+class BuildRepairer:
+    checkout: Path
+    build: Path
+    base_build: Path | None = None
+    run_options: RunOptions = RunOptions()
+    options: Options = Options()
+    compiler: Compiler = Compiler.LOCAL
+
+    @contextmanager
+    def open(self, tests: Sequence[FailingTest]) -> Iterator[Context]:
+        with open_runner(self.checkout, self.build, self.run_options) as runner:
+            base = runner.with_build(self.base_build) if self.base_build else None
+            checkout = Checkout(runner.checkout)
+            yield Context(checkout, self.options, runner, base=base, deadline=runner.deadline)

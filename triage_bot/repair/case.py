@@ -1,0 +1,122 @@
+"""One failing test on its way through the stages, and what the stages work with."""
+
+import logging
+import math
+import time
+from collections.abc import Callable, Mapping, Sequence
+from contextlib import AbstractContextManager
+from dataclasses import dataclass, field, replace
+from pathlib import Path
+from typing import TYPE_CHECKING, Any, Protocol
+
+from triage_bot.change import Change
+from triage_bot.checkout import Checkout
+from triage_bot.diagnosis.authoring import Script
+from triage_bot.diagnosis.diagnose import Diagnosis
+from triage_bot.errors import TriageError
+from triage_bot.execution import LitRun
+from triage_bot.filecheck.testfile import TestFile
+from triage_bot.findings.finding import Finding
+from triage_bot.model import Compiler, FailingTest, FixState
+
+if TYPE_CHECKING:  # slow to import, and a replay with no build needs none of them
+    from triage_bot.repair.ci_fixes import CiFix
+    from triage_bot.review.comparison import Comparison
+    from triage_bot.sandbox.runner import Runner
+
+log = logging.getLogger(__name__)
+
+
+@dataclass(frozen=True)
+class Case:
+    test: FailingTest  # its `fix` fills up on the way, but for the sentences
+    path: str
+    before: TestFile = TestFile("")  # as the work tree has it
+    after: TestFile | None = None  # with the edit
+    committed: TestFile | None = None  # where the work tree has other checks for the same input
+    at_base: TestFile | None = None  # what the scripts write with the base build, where it differs
+    run: LitRun = LitRun()  # of `before`, with what each RUN line gave to FileCheck
+    base_run: LitRun = LitRun()
+    diagnosis: Diagnosis | None = None  # of `run`, when the report had none
+    scripts: tuple[Script, ...] = ()  # those that ran
+    rewritten: bool = False  # hand-written checks were changed by more than names and numbers
+    findings: tuple[Finding, ...] = ()  # become the fix's reasons
+    warnings: tuple[Finding, ...] = ()  # the scripts'; they join the findings if there is no fix
+    blame: tuple[Finding, ...] = ()  # become the origin's evidence
+    comparison: "Comparison | None" = None
+    ended: bool = False  # there will be no fix, and later stages pass it by
+
+    @property
+    def verified(self) -> bool:
+        return self.test.fix.state is FixState.VERIFIED
+
+    @property
+    def change(self) -> Change:
+        before = self.at_base or self.committed or self.before
+        after = self.after or self.before
+        rewritten = self.rewritten and after != before
+        return Change(self.path, before, after, self.run.outputs, self.base_run.outputs, rewritten)
+
+    def with_fix(self, **fields: Any) -> "Case":
+        return replace(self, test=replace(self.test, fix=replace(self.test.fix, **fields)))
+
+    def noting(self, *findings: Finding) -> "Case":
+        return replace(self, findings=(*self.findings, *findings))
+
+    def end(self, state: FixState, *why: Finding) -> "Case":
+        """With no fix. What was noted of an edit no longer matters."""
+        return replace(self.with_fix(state=state, diff=None), findings=why, ended=True)
+
+
+# Told what is being done, and how many of how many tests are through it.
+Progress = Callable[[str, int, int], None]
+
+
+@dataclass(frozen=True)
+class Options:
+    semantics: bool = True
+    alive_tv: Path | None = None
+    reduce: bool = True
+    on_progress: Progress = lambda what, done, total: None
+    # Told each SetupError once, and whether they kept every test from running.
+    on_setup_error: Callable[[str, bool], None] = lambda error, all: log.warning("%s", error)
+
+
+@dataclass(frozen=True)
+class Context:
+    """Either a build to run tests with, or the fixes that a CI job reports."""
+
+    checkout: Checkout
+    options: Options = Options()
+    runner: "Runner | None" = None
+    build_error: str = ""  # why there is no runner
+    base: "Runner | None" = None
+    ci_fixes: "Mapping[str, CiFix]" = field(default_factory=dict)  # by `name_key`
+    runs: Mapping[str, LitRun] = field(default_factory=dict)  # already made, by path
+    touched: Sequence[str] = ()  # the change's own files
+    deadline: float = math.inf  # on time.monotonic()
+    setup_errors: dict[str, None] = field(default_factory=dict)  # each is told once
+
+    @property
+    def build(self) -> "Runner":
+        """For the stages that run only where there is one."""
+        if not self.runner:
+            raise TriageError(self.build_error)
+        return self.runner
+
+    @property
+    def seconds_left(self) -> float:
+        return max(self.deadline - time.monotonic(), 0)
+
+
+Stage = Callable[[Case, Context], Case]
+
+
+class Repairer(Protocol):
+    """Where fixes come from."""
+
+    @property
+    def compiler(self) -> Compiler: ...
+
+    def open(self, tests: Sequence[FailingTest]) -> AbstractContextManager[Context]:
+        """Leaving the block ends all that was started."""

@@ -1,0 +1,16 @@
+"""What tests give to FileCheck, for callers that have no failure to repair."""
+
+from collections.abc import Mapping
+
+from triage_bot.execution import Output
+from triage_bot.filecheck.testfile import TestFile
+from triage_bot.sandbox.runner import Runner
+
+
+def outputs_of(runner: Runner, tests: Mapping[str, TestFile]) -> dict[str, tuple[Output, ...]]:
+    """By path. A test that cannot run here has none. It need not be in the checkout."""
+    runs = runner.map(lambda path: runner.lit(path, tests[path].text, record="always"), tests)
+    return {
+        path: run.outputs if run.code == "PASS" else ()
+        for path, run in zip(tests, runs, strict=True)
+    }

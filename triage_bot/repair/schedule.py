@@ -1,0 +1,59 @@
+"""Takes each test through the stages by itself, so that it neither waits for nor harms another."""
+
+import logging
+from collections.abc import Sequence
+from contextlib import suppress
+from functools import partial
+
+from triage_bot.errors import TriageError
+from triage_bot.execution import SetupError
+from triage_bot.findings.finding import Finding
+from triage_bot.findings.repair import Repair
+from triage_bot.model import FailingTest, FixState
+from triage_bot.repair.case import Case, Context, Stage
+from triage_bot.repair.run import worth_a_run
+
+log = logging.getLogger(__name__)
+
+
+def take_through(
+    stages: Sequence[Stage], tests: Sequence[FailingTest], context: Context
+) -> list[Case]:
+    """A case for each test that can be tried."""
+    cases = [Case(test, test.path) for test in tests if test.path and worth_a_run(test)]
+    cases.sort(key=lambda case: largest_first(case.path, context))
+    each = context.runner.map if context.runner else map
+    done: list[Case] = []
+    for case in each(partial(_one_case, stages, context), cases):
+        done.append(case)
+        context.options.on_progress("Fixing", len(done), len(cases))
+    no_setup = [any(f.kind is Repair.NO_SETUP for f in case.findings) for case in done]
+    for error in context.setup_errors:
+        context.options.on_setup_error(error, all(no_setup))
+    return done
+
+
+def largest_first(path: str, context: Context) -> int:
+    """A large test that starts last would leave the other jobs idle at the end."""
+    with suppress(OSError, ValueError):
+        return -(context.checkout.root / path).stat().st_size
+    return 0
+
+
+def _one_case(stages: Sequence[Stage], context: Context, case: Case) -> Case:
+    if not context.seconds_left:
+        return case.end(FixState.NOT_TRIED, Finding(Repair.OUT_OF_TIME))
+    for stage in stages:
+        try:
+            case = stage(case, context)
+        except SetupError as error:
+            context.setup_errors[str(error)] = None
+            case = case.end(FixState.NOT_TRIED, Finding(Repair.NO_SETUP, (str(error),)))
+        except TriageError as error:
+            case = case.end(FixState.ERROR, Finding(Repair.ERROR, (str(error),)))
+        except Exception:  # one odd test must not sink the rest
+            log.debug("%s failed on %s", stage.__name__, case.path, exc_info=True)
+            case = case.end(FixState.ERROR, Finding(Repair.STAGE_FAILED, (stage.__name__,)))
+        if case.ended:
+            break
+    return case
