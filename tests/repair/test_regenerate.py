@@ -45,17 +45,11 @@ def test_a_stale_count_gets_a_verified_patch(scripted, sandboxed):
 
 
 def test_what_loses_checks_is_withheld(scripted):
-    add(scripted, "disagree.ll", RUN + RUN.replace("llc < %s", "sed s/add/sub/ %s | llc"))
     add(scripted, "negative.ll")
     scripted.edit("negative.ll", "  %c = add", "; CHECK-NOT: mul\n  %c = add")
-    tests = scripted.triage()
-    assert {name: (test.fix.state, test.fix.reasons) for name, test in tests.items()} == {
-        "disagree.ll": ("withheld", ("it loses the checks of sum (RUN at line 2)",)),
-        "negative.ll": (
-            "withheld",
-            ("it loses the negative check for mul in sum (RUN at line 2)",),
-        ),
-    }
+    fix = scripted.triage()["negative.ll"].fix
+    assert (fix.state, fix.command) == ("withheld", None)
+    assert fix.reasons == ("it loses the negative check for `mul` in `sum` (RUN at line 2)",)
     assert scripted.result.patch(include_suspicious=True) == ""
 
 

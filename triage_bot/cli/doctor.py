@@ -54,7 +54,7 @@ def _machine(sandboxed: bool) -> Iterator[tuple[str, str]]:
         yield "ok", "the sandbox (bubblewrap) starts"
     except SandboxUnavailable as error:
         yield "missing" if sandboxed else "note", f"{error.problem}. {_sandbox_remedy()}"
-    if sys.platform != "win32" and os.geteuid() == 0:
+    if hasattr(os, "geteuid") and os.geteuid() == 0:
         yield "note", "running as root: prefer an unprivileged user for others' code"
 
 

@@ -3,6 +3,7 @@
 from dataclasses import replace
 
 from triage_bot.diagnosis.diagnose import Diagnosis
+from triage_bot.findings.repair import Repair
 from triage_bot.model import Behaviour, FailingTest, Verdict
 from triage_bot.render.sentences import sentences
 from triage_bot.render.sentences.diagnosis import in_words
@@ -16,7 +17,10 @@ def worded_test(case: Case) -> FailingTest:
     if case.blame:
         test = replace(test, origin_evidence=": ".join(sentences(case.blame)))
     if not (case.verified and case.comparison):
-        return replace(test, fix=replace(fix, reasons=sentences(case.findings) or fix.reasons))
+        reasons = sentences(case.findings) or fix.reasons
+        if case.findings and case.findings[0].kind is Repair.CI_REFUSED:
+            reasons = (": ".join(reasons[:2]), *reasons[2:])
+        return replace(test, fix=replace(fix, reasons=reasons))
     fix = replace(
         fix,
         review=case.comparison.verdict,

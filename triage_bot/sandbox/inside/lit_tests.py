@@ -31,6 +31,10 @@ class Tests:
         self._substitute = self._runner.applySubstitutions
         self._lit_config, self._setup = lit_config, setup
         lit_config.params.setdefault("output_limit", str(_MAX_OUTPUT))
+        # lit looks a configuration up by its real path, and CMake may have named it through a link.
+        known = lit_config.params.get("config_map") or {}
+        self._config_map = {os.path.realpath(config): site for config, site in known.items()}
+        lit_config.params["config_map"] = self._config_map
         self._shadow = Shadow(setup.checkout, setup.scratch / "llvm-project")
         self._scripts = Scripts(setup.checkout)
         self._suites: dict[Path, Any] = {}
@@ -130,8 +134,8 @@ class Tests:
         """Loads the suite as lit would, then moves its source and output folders."""
         if root not in self._suites:
             source = str(self._setup.checkout / root)
-            known = [str(Path(key).parent) for key in self._lit_config.params.get("config_map", ())]
-            if source not in known:  # the build was made from another checkout, or through a link
+            known = [str(Path(key).parent) for key in self._config_map]
+            if source not in known:  # the build was made from another checkout
                 source = next((each for each in known if each.endswith(f"/{root}")), source)
             try:
                 suite = self._loading(
