@@ -5,6 +5,7 @@ from dataclasses import dataclass
 from enum import Enum
 from functools import cache, cached_property
 from itertools import pairwise
+from operator import attrgetter
 
 from triage_bot.change import Change
 from triage_bot.filecheck.directives import checked_lines
@@ -13,6 +14,7 @@ from triage_bot.filecheck.pairing import paired_runs
 from triage_bot.filecheck.runlines import RunLine
 from triage_bot.filecheck.testfile import TestFile, View
 from triage_bot.findings.finding import Finding
+from triage_bot.parsers.records import Kind
 from triage_bot.review.delta import Delta, delta
 from triage_bot.targets import parse_line, target_of
 from triage_bot.targets.lines import Line, Role
@@ -87,7 +89,7 @@ class Listing:
 
     run_lines: list[int]
     changed: tuple[Function, ...]
-    unchanged: tuple[Side, ...]
+    unchanged: list[str]  # the lines of the other functions
 
 
 def from_checks(change: Change) -> list[Listing]:
@@ -102,8 +104,9 @@ def from_checks(change: Change) -> list[Listing]:
         key = first.prefixes, run.prefixes, run.prints, run.architecture, len(runs)
         if key not in listings:
             # A RUN line that comes or goes may share checks with those that stay.
-            old, new = _checked(before.view(first.prefixes)), _checked(after.view(run.prefixes))
+            old, new, same = _checked(before.view(first.prefixes), after.view(run.prefixes))
             listings[key] = reader.listing(run, target_of(run), old, new, paired=len(runs) == 2)
+            listings[key].unchanged.extend(same)
         listings[key].run_lines.append(run.line)
     return [listing for listing in listings.values() if listing.changed]
 
@@ -143,11 +146,11 @@ class _Reader:
     ) -> Listing:
         if not self._complete:
             old = _under_new_labels(old, new)
-        changed, unchanged = [], []
+        changed, unchanged = [], list[str]()
         for name in new | old:
             was, now = _side(target, old.get(name, ())), _side(target, new.get(name, ()))
             if was.texts == now.texts:
-                unchanged.append(now)
+                unchanged += now.texts
                 continue
             key = name, was, now, paired
             if key not in self._functions:
@@ -158,19 +161,23 @@ class _Reader:
                     name, was, now, run, after, self._complete, same_input, line
                 )
             changed.append(self._functions[key])
-        return Listing([], tuple(changed), tuple(unchanged))
+        return Listing([], tuple(changed), unchanged)
 
     def _same_input(self, name: str) -> bool:
         was, now = self._inputs(self._change.before), self._inputs(self._change.after)
-        return was.get(name) == now.get(name)
+        return _squeezed(was.get(name, ())) == _squeezed(now.get(name, ()))
 
     def _line(self, run: RunLine, name: str) -> int | None:
         checks = self._change.after.view(run.prefixes).get(name)
         return checks[0].line if checks else None
 
 
-def _inputs(test: TestFile) -> dict[str, list[str]]:
-    """Each function's input, without white space, which the scripts change."""
+def _squeezed(lines: Iterable[tuple[int, str]]) -> list[str]:
+    """Without white space, which the scripts change."""
+    return ["".join(text.split()) for _, text in lines]
+
+
+def _inputs(test: TestFile) -> Functions:
     functions = test.functions
     if len(functions) == 1 and test.scripts:
         # C has no functions that are known here, but the script puts each one's checks above it.
@@ -182,7 +189,7 @@ def _inputs(test: TestFile) -> dict[str, list[str]]:
             while line and line.number < end:
                 functions.setdefault(name, []).append(line)
                 line = next(lines, None)
-    return {name: ["".join(text.split()) for _, text in own] for name, own in functions.items()}
+    return functions
 
 
 def _under_new_labels(old: Functions, new: Functions) -> Functions:
@@ -192,8 +199,12 @@ def _under_new_labels(old: Functions, new: Functions) -> Functions:
     return {names.get(name, name): lines for name, lines in old.items()}
 
 
-def _checked(view: View) -> Functions:
-    return {name: checked_lines(checks) for name, checks in view.items()}
+def _checked(old: View, new: View) -> tuple[Functions, Functions, list[str]]:
+    """Each side's functions whose checks differ, and the patterns of the others, which are most."""
+    said = attrgetter("pattern", "suffix")
+    same = {f for f in old if f in new and list(map(said, old[f])) == list(map(said, new[f]))}
+    was, now = ({f: checked_lines(v[f]) for f in v if f not in same} for v in (old, new))
+    return was, now, [d.pattern for f in same for d in new[f] if d.kind is not Kind.NOT]
 
 
 def _side(target: Target, lines: Sequence[tuple[int, str]]) -> Side:

@@ -6,6 +6,7 @@ and never a verdict.
 """
 
 from collections.abc import Iterable, Mapping
+from functools import cached_property
 from itertools import zip_longest
 from typing import NamedTuple
 
@@ -41,7 +42,11 @@ class _Side:
                 self.exported[index] = {name: writers[name] for name in names if name in writers}
             for position, name in enumerate(step.writes):
                 writers[name] = index, position
-        self.read = {source[0] for sources in self.sources for source in sources}
+
+    @cached_property
+    def read(self) -> set[object]:
+        """The lines whose results are read."""
+        return {source[0] for sources in self.sources for source in sources}
 
     def results(self, index: int) -> list[str]:
         return [name for name in self.steps[index].writes if name[0] != " "]
@@ -66,7 +71,9 @@ def doubtful(old: list[Line], new: list[Line], flow: Flow, alike: Alike) -> set[
             found.add(i)
         if old[i].code == new[j].code:  # It will not be shown, so whatever misled it must be.
             writers.update(wrong)
-        before, after = was.exported.get(i, {}), now.exported.get(j, {})
+        if i not in was.exported:
+            continue
+        before, after = was.exported[i], now.exported.get(j, {})
         for name in before | after:
             pair = before.get(name, name), after.get(name, name)
             if not links.agree(*pair):
@@ -79,7 +86,7 @@ def doubtful(old: list[Line], new: list[Line], flow: Flow, alike: Alike) -> set[
     old_writers, new_writers = {a[0] for a, _ in writers}, {b[0] for _, b in writers}
     for i, j in partners.items():
         # A result that no line is seen to read is for a caller, a callee or another block.
-        unread = i not in was.read and j not in now.read and flow.convention
+        unread = flow.convention and i not in was.read and j not in now.read
         misleads = unread or i in old_writers or j in new_writers
         if misleads and not was.steps[i].label and was.results(i) != now.results(j):
             found.add(i)
@@ -97,10 +104,10 @@ class _Links:
 
     def mismatches(self, old: list[_Source], new: list[_Source]) -> list[tuple[_Source, _Source]]:
         pairs = zip_longest(old, new, fillvalue="nothing")
-        wrong = [pair for pair in dict.fromkeys(pairs) if not self.agree(*pair)]
-        if len(wrong) == 1:
+        wrong = [(a, b) for a, b in pairs if not self.agree(a, b)]
+        if wrong and len(set(wrong)) == 1:
             # One rewritten line stands for another. With two, the operands may have swapped.
-            [(a, b)] = wrong
+            a, b = wrong[0]
             if isinstance(a, str) or isinstance(b, str) or a[1] != b[1]:
                 return wrong
             if a[0] not in self._forward and b[0] not in self._taken:

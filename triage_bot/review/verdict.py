@@ -205,7 +205,18 @@ def _example(title: Finding, function: Function) -> Edit:
 
 def _other_lines(change: Change) -> tuple[OtherLines, ...]:
     """With these go checks under a prefix that one of lit's substitutions hides."""
-    old, new = _without_checks(change.before), _without_checks(change.after)
+    sides = _without_checks(change.before), _without_checks(change.after)
+    was, now = ([line for line in side if line.strip("; ")] for side in sides)
+    if was == now:
+        return ()
+    old, new = (
+        [
+            Line(number, " ".join(line.split()))
+            for number, line in enumerate(side, 1)
+            if not _BY_A_SCRIPT.match(line.strip())
+        ]
+        for side in sides
+    )
     pairs = common([line.text for line in old], [line.text for line in new])
     return tuple(
         OtherLines([old[i] for i in removed], [new[j] for j in added])
@@ -213,15 +224,11 @@ def _other_lines(change: Change) -> tuple[OtherLines, ...]:
     )
 
 
-def _without_checks(test: TestFile) -> list[Line]:
+def _without_checks(test: TestFile) -> list[str]:
     lines = list(test.lines)
-    for directive in test.directives:
-        lines[directive.line - 1] = lines[directive.line - 1][: directive.column]
-    return [
-        Line(number, " ".join(line.split()))
-        for number, line in enumerate(lines, 1)
-        if line != "; " and not _BY_A_SCRIPT.match(line.strip())
-    ]
+    for number, _, _, _, _, column in test.directives:
+        lines[number - 1] = lines[number - 1][:column]
+    return lines
 
 
 def _instructions(functions: list[Function]) -> Instructions | None:

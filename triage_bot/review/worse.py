@@ -7,6 +7,7 @@ from collections.abc import Iterable, Iterator
 from triage_bot.findings.finding import Finding
 from triage_bot.findings.review import Worse
 from triage_bot.review.listings import Function, Listing
+from triage_bot.targets import parse_line
 from triage_bot.targets.lines import Line, Role
 from triage_bot.targets.target import Safeguard, Target
 
@@ -46,10 +47,11 @@ def _families_gone(listing: Listing, functions: list[Function]) -> Iterator[Find
         if re.fullmatch(target.features, name)
         or ((name in named or (longer and by > 0)) and not re.fullmatch(target.routine, name))
     }
-    for side in (*(function.new for function in listing.changed), *listing.unchanged):
-        if lost:
-            lost -= _families(side.code)
+    texts = [*(t for f in listing.changed for t in f.new.texts), *listing.unchanged] if lost else []
     for name in sorted(lost):
+        word = max(re.split(r"[._]", name), key=len)  # Parsing every line would be slow.
+        if any(name in _families([parse_line(text, target)]) for text in texts if word in text):
+            continue
         gone = [(f, line) for f in functions for line in f.old.code if line.family == name]
         spellings = {line.untyped for _, line in gone}
         shown = spellings.pop() if len(spellings) == 1 else name
