@@ -9,7 +9,7 @@ from triage_bot.findings.finding import Finding
 from triage_bot.model import Check, Drift, FailingTest
 from triage_bot.parsers.records import Kind
 from triage_bot.review.explanations import Explanation, explanation, explanations
-from triage_bot.targets import parse_line, target_of
+from triage_bot.targets import is_declaration, parse_line, target_of
 from triage_bot.targets.lines import Role
 
 _CHECKS_READ = 50
@@ -20,7 +20,7 @@ def symptom(test: FailingTest) -> Explanation:
     """The commonest kind of mismatch in this test."""
     if not test.checks:
         return explanation(Finding(Title.UNSEEN), 1.0)
-    titles = [_title(test, check) for check in test.checks]
+    titles = [_title(check) for check in test.checks]
     [(title, _)] = Counter(titles).most_common(1)
     check = test.checks[titles.index(title)]
     kept = check.drift is Drift.INSERTED_LINE or check.kind is Kind.NOT
@@ -52,13 +52,10 @@ def logged_explanations(test: FailingTest) -> list[Explanation]:
     return [each for each in found.values() if each.weight >= 0.25]
 
 
-def _title(test: FailingTest, check: Check) -> Finding:
+def _title(check: Check) -> Finding:
     if check.kind is Kind.NOT:
         return Finding(Title.FORBIDDEN_TEXT)
-    drift = check.drift
-    lines = [line for line in (check.expected, check.actual) if line and line.startswith(".")]
-    if lines and drift is not Drift.REG_COUNT:
-        target = target_of(read_command(test.reproduce or ""))
-        if any(parse_line(line, target).role is Role.NOISE for line in lines):
-            drift = Drift.REG_COUNT  # A whole declaration of registers came or went.
-    return Finding(Title.DRIFT, (drift,))
+    # A whole declaration of registers may also come or go.
+    other = check.drift is not Drift.REG_COUNT
+    declares = other and any(map(is_declaration, (check.expected or "", check.actual or "")))
+    return Finding(Title.DRIFT, (Drift.REG_COUNT if declares else check.drift,))

@@ -34,6 +34,12 @@ def parse_line(text: str, target: Target) -> Line:
     return Line(text, Role.NOISE) if text in _BLANK else target.parse(text)
 
 
+@lru_cache(maxsize=1 << 10)
+def is_declaration(text: str) -> bool:
+    """Whether some target takes this line for a declaration of registers."""
+    return text.startswith(".") and any(re.match(t.declaration, text) for t in all_targets())
+
+
 def _evident(output: str) -> Prints | None:
     """llc prints IR, for one, when it is stopped before instruction selection."""
     if "Cost Model: " in output:

@@ -37,6 +37,7 @@ class Target:
     architectures: str = NOTHING  # matches the first part of a triple
     names: str = NOTHING  # finds the names of registers, values and labels
     labels: str = NOTHING  # finds those of labels, where they look unlike the others
+    declaration: str = NOTHING  # matches a line that only declares registers
     types: str = NOTHING  # matches a whole word that only gives a type or a plain value
     callee: str = NOTHING  # finds a direct call; its last group is the function called
     like_input: bool = False  # the test's input is in this language too
