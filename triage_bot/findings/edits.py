@@ -1,7 +1,7 @@
 """What a cause or a repeated edit is: the data behind its title."""
 
-from dataclasses import dataclass
 from enum import Enum, auto
+from typing import NamedTuple
 
 from triage_bot.findings.finding import Finding
 from triage_bot.model import Failure
@@ -53,8 +53,7 @@ class Title(Enum):
     UNSEEN = auto()  # FileCheck fails, and the report does not show how
 
 
-@dataclass(frozen=True)
-class Edit:
+class Edit(NamedTuple):
     """A difference between old and new lines, in terms that other tests can share."""
 
     title: Finding
@@ -62,8 +61,7 @@ class Edit:
     added: tuple[str, ...] = ()
 
 
-@dataclass(frozen=True)
-class Repeated:
+class Repeated(NamedTuple):
     """An edit that stands in many places."""
 
     edit: Edit
@@ -72,16 +70,14 @@ class Repeated:
     noise: bool  # names, comments or order only
 
 
-@dataclass(frozen=True)
-class Message:
+class Message(NamedTuple):
     """What a crash or another failure that is no mismatch says."""
 
     failure: Failure
     words: str  # with `…` where the tests' messages differ
 
 
-@dataclass(frozen=True)
-class Group:
+class Group(NamedTuple):
     """Tests with one cause."""
 
     cause: Edit | Message

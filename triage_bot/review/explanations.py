@@ -31,7 +31,7 @@ class Name(NamedTuple):
 
 _EXAMPLE_LINES = 2
 _FAMILIES = 3  # of those that a function gains or loses, the commonest
-_WORD = re.compile(r"[%@!#]?[A-Za-z][\w.]*+")
+_WORD = re.compile(r'(?<=\s)"[a-z][\w-]{0,60}+"|[%@!#]?[A-Za-z][\w.]*+')  # nsw, "target-cpu"
 # @g, the symbol in `%hi(g)`, 0xff, 0f3F800000, the exponent of 1.0e+00
 _SYMBOL = re.compile(r"@[\w.$]++|(?<=[(\[])[A-Za-z_][\w.$]*+(?=[)\]+])|\b0[xfd]\w++|e\+\d++")
 _REGISTER_CLASS = re.compile(r"\b[a-z]{1,3}_(?!\w)")  # s_, xmm_

@@ -81,9 +81,8 @@ def line_numbers(function: Function, row: Row) -> tuple[int | None, int | None]:
 
 
 def _may_fold(comparison: Comparison, function: Function) -> bool:
-    """A reader must see every real change to new input, to worse code and to a person's checks."""
-    by_script = bool(comparison.change.after.scripts)
-    return by_script and function.comparable and function.name not in comparison.worse_functions
+    """A reader must see every real change to worse code, and to a function with new input."""
+    return function.comparable and function.name not in comparison.worse_functions
 
 
 def _size(edit: Edit) -> float:

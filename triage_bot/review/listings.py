@@ -1,10 +1,10 @@
 """The old and the new code of each function, as each RUN line sees it."""
 
+from bisect import bisect
 from collections.abc import Hashable, Iterable, Sequence
 from dataclasses import dataclass
 from enum import Enum
-from functools import cache, cached_property
-from itertools import pairwise
+from functools import cached_property
 from operator import attrgetter
 
 from triage_bot.change import Change
@@ -139,7 +139,6 @@ class _Reader:
     def __init__(self, change: Change, complete: bool, real: bool = False) -> None:
         self._change, self._complete, self._real = change, complete, real
         self._functions: dict[Hashable, Function] = {}
-        self._inputs = cache(_inputs)
 
     def listing(
         self, run: RunLine, target: Target, old: Functions, new: Functions, paired: bool
@@ -164,8 +163,20 @@ class _Reader:
         return Listing([], tuple(changed), unchanged)
 
     def _same_input(self, name: str) -> bool:
-        was, now = self._inputs(self._change.before), self._inputs(self._change.after)
+        if self._inputs is None:
+            return True
+        was, now = self._inputs
         return _squeezed(was.get(name, ())) == _squeezed(now.get(name, ()))
+
+    @cached_property
+    def _inputs(self) -> tuple[Functions, Functions] | None:
+        """The old and the new input by function; None if it is one piece, and unchanged."""
+        before, after = self._change.before, self._change.after
+        if len(before.functions) > 1 or len(after.functions) > 1:
+            return before.functions, after.functions
+        if _squeezed(before.functions[""]) == _squeezed(after.functions[""]):
+            return None
+        return _by_checks_above(before), _by_checks_above(after)
 
     def _line(self, run: RunLine, name: str) -> int | None:
         checks = self._change.after.view(run.prefixes).get(name)
@@ -177,18 +188,14 @@ def _squeezed(lines: Iterable[tuple[int, str]]) -> list[str]:
     return ["".join(text.split()) for _, text in lines]
 
 
-def _inputs(test: TestFile) -> Functions:
-    functions = test.functions
-    if len(functions) == 1 and test.scripts:
-        # C has no functions that are known here, but the script puts each one's checks above it.
-        views = (test.view(run.prefixes) for run in test.runs)
-        starts = sorted({(checks[0].line, f) for view in views for f, checks in view.items()})
-        lines = iter(functions[""])
-        line, functions = next(lines, None), {}
-        for (_, name), (end, _) in pairwise([(0, ""), *starts, (len(test.lines) + 1, "")]):
-            while line and line.number < end:
-                functions.setdefault(name, []).append(line)
-                line = next(lines, None)
+def _by_checks_above(test: TestFile) -> Functions:
+    """C has no functions that are known here, but each one's checks stand above it or at its start."""
+    views = (test.view(run.prefixes) for run in test.runs)
+    starts = sorted({(checks[0].line, name) for view in views for name, checks in view.items()})
+    numbers, names = [0, *(line for line, _ in starts)], ["", *(name for _, name in starts)]
+    functions: Functions = {}
+    for line in test.functions[""]:
+        functions.setdefault(names[bisect(numbers, line.number) - 1], []).append(line)
     return functions
 
 

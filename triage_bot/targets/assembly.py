@@ -113,6 +113,7 @@ def assembly(
         architectures,
         names=syntax.names,
         labels=LOCAL_LABEL,
+        declaration=syntax.declaration,
         types=r"[a-z]|sp|zero|[wx]zr",
         callee=rf"^(?:{calls}|b|j|jmp) ([A-Za-z_][\w.$]*+)|{callee}",
         flow=lambda _: Flow(labels_only),

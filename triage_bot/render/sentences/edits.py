@@ -5,7 +5,8 @@ from collections.abc import Iterable
 from triage_bot.findings.edits import Edit, Group, Message, Repeated, Title
 from triage_bot.findings.finding import Finding
 from triage_bot.model import Cause, Drift, Failure, RepeatedEdit
-from triage_bot.render.sentences.quoting import code, cut, narrowed, plain
+from triage_bot.render.sentences.quoting import narrowed, plain
+from triage_bot.render.text import clipped, quoted
 
 _TITLE_WIDTH = 140
 _EXAMPLE_WIDTH = 160
@@ -82,7 +83,7 @@ def _cause(group: Group) -> Cause:
     if isinstance(cause, Edit):
         return Cause(_title(cause.title), group.tests, _example(cause), files=group.files)
     return Cause(
-        cut(_failure(cause), _TITLE_WIDTH),
+        clipped(_failure(cause), _TITLE_WIDTH),
         group.tests,
         command=group.command,
         files=group.files,
@@ -131,11 +132,11 @@ def _words(family: str, lost: str, gained: str) -> str:
 
 
 def _becomes(old: str, new: str) -> str:
-    return code(f"{cut(old, _PHRASE_WIDTH)} → {cut(new, _PHRASE_WIDTH)}", _TITLE_WIDTH)
+    return quoted(f"{clipped(old, _PHRASE_WIDTH)} → {clipped(new, _PHRASE_WIDTH)}", _TITLE_WIDTH)
 
 
 def _code(text: str) -> str:
-    return code(text, _PHRASE_WIDTH)
+    return quoted(text, _PHRASE_WIDTH)
 
 
 def _example(edit: Edit) -> str | None:
@@ -145,4 +146,4 @@ def _example(edit: Edit) -> str | None:
     if len(removed) == len(added) == 1:
         removed[0], added[0] = narrowed(removed[0], added[0], _EXAMPLE_WIDTH)
     lines = [f"-{line}" for line in removed] + [f"+{line}" for line in added]
-    return "\n".join(cut(line, _EXAMPLE_WIDTH) for line in lines) or None
+    return "\n".join(clipped(" ".join(line.split()), _EXAMPLE_WIDTH) for line in lines) or None

@@ -2,22 +2,14 @@
 
 import re
 
-_VARIABLE = re.compile(r"%?\[\[(\w++)\]\]")
+from triage_bot.render.text import quoted
+
+_VARIABLE = re.compile(r"(?<![#@!])%?\[\[(\w++)\]\]")  # but not #[[ATTR0]]
 
 
 def plain(line: str) -> str:
     """A check's pattern as the code that it stands for: `[[SUM]]` is `%sum`."""
     return _VARIABLE.sub(lambda name: f"%{name[1].lower()}", line)
-
-
-def cut(text: str, width: int) -> str:
-    text = " ".join(text.split())
-    return text if len(text) <= width else text[: width - 1] + "…"
-
-
-def code(text: str, width: int = 70) -> str:
-    """In backticks, which a backtick inside would end."""
-    return f"`{cut(text, width).replace('`', chr(39))}`"
 
 
 def narrowed(old: str, new: str, width: int) -> tuple[str, str]:
@@ -34,4 +26,4 @@ def narrowed(old: str, new: str, width: int) -> tuple[str, str]:
 
 def arrow(old: str, new: str, width: int = 70) -> str:
     was, now = narrowed(old, new, width)
-    return f"{code(was, width)} → {code(now, width)}"
+    return f"{quoted(was, width)} → {quoted(now, width)}"
