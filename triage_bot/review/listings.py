@@ -189,7 +189,7 @@ def _squeezed(lines: Iterable[tuple[int, str]]) -> list[str]:
 
 
 def _by_checks_above(test: TestFile) -> Functions:
-    """C has no functions that are known here, but each one's checks stand above it or at its start."""
+    """C's functions are not known here, but each one starts about where its checks do."""
     views = (test.view(run.prefixes) for run in test.runs)
     starts = sorted({(checks[0].line, name) for view in views for name, checks in view.items()})
     numbers, names = [0, *(line for line, _ in starts)], ["", *(name for _, name in starts)]
