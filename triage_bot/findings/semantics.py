@@ -1,0 +1,42 @@
+"""What the behaviour check finds: wrong code, and the reasons to leave a function unchecked."""
+
+from enum import Enum, auto
+
+
+class Semantic(Enum):
+    # texts: the arguments, the expected result, the actual one, the target ("" for IR)
+    WRONG = auto()
+    WRONG_BEFORE = auto()  # as WRONG; the old code fails on the same input
+
+    # The RUN line
+    TOOL = auto()  # texts: a tool whose output we cannot run
+    PIPELINE = auto()  # it is not one opt or llc that reads the test and prints code
+    PASS = auto()  # texts: a pass that is not known to preserve behaviour
+    OPTION = auto()  # texts: an option that changes what the IR means
+    INTERNAL = auto()  # texts: an interprocedural pass, which may change an internal function
+
+    # Finding the code
+    NO_FUNCTION = auto()  # the changed checks belong to no function that the test defines
+    NOT_IN_OUTPUT = auto()
+    PARTIAL_CHECKS = auto()  # the check lines do not spell out the whole function
+    UNNAMED_ARGUMENTS = auto()  # the result depends on which argument a FileCheck variable is
+    SIGNATURE = auto()  # the new function's type is not the source's
+    NO_LAYOUT = auto()  # texts: a triple whose data layout we do not know
+
+    # Reading and running it
+    UNREADABLE = auto()  # texts: the token at which reading stopped
+    UNSUPPORTED = auto()  # texts: an instruction, intrinsic, type, attribute or metadata
+    UNDECLARED = auto()  # texts: a name without a definition
+    MISMATCHED_CALL = auto()  # a call's type or calling convention is not its callee's
+    TOO_LARGE = auto()
+    OUT_OF_TIME = auto()
+    INTERNAL_ERROR = auto()  # texts: the exception's class
+
+    # The runs decide nothing
+    ORDERING = auto()  # atomics, fences or volatile accesses
+    FEW_INPUTS = auto()  # the source is undefined or poison on nearly all inputs
+    STEP_LIMIT = auto()
+    SOURCE_MAY_CHOOSE = auto()  # results differ, but undef, freeze or fast-math may allow that
+    LIBRARY_CALL = auto()  # texts: a library function. Results differ, and LLVM knows what it does
+    ADDRESS = auto()  # results differ, but depend on where an object lies
+    ASSUMPTION = auto()  # texts: an attribute or metadata. Results differ, but it may allow that

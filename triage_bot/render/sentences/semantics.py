@@ -1,0 +1,82 @@
+"""The behaviour check in words. A reason to leave a function unchecked is a short phrase."""
+
+from collections.abc import Iterable, Sequence
+
+from triage_bot.findings.finding import Finding
+from triage_bot.findings.semantics import Semantic
+from triage_bot.model import Behaviour, FunctionBehaviour, Semantics
+from triage_bot.render import sentences as all_areas
+from triage_bot.semantics.result import Checked
+
+_PHRASES = {
+    Semantic.TOOL: "the output of `{}` cannot be run",
+    Semantic.PIPELINE: "the RUN line is not one `opt` or `llc` that prints the test's code",
+    Semantic.PASS: "`{}` is not known to preserve behaviour",
+    Semantic.OPTION: "`{}` may change what the IR means",
+    Semantic.INTERNAL: "`{}` may change what an internal function or global does",
+    Semantic.NO_FUNCTION: "the changed checks belong to no function of the test",
+    Semantic.NOT_IN_OUTPUT: "the output has no such function",
+    Semantic.PARTIAL_CHECKS: "the check lines do not spell out the whole function",
+    Semantic.UNNAMED_ARGUMENTS: "the check lines do not say which argument is which",
+    Semantic.SIGNATURE: "the function's type has changed",
+    Semantic.NO_LAYOUT: "the data layout of `{}` is not known",
+    Semantic.UNREADABLE: "the IR could not be read at `{}`",
+    Semantic.UNSUPPORTED: "the interpreter does not know `{}`",
+    Semantic.UNDECLARED: "the definition of `{}` is not shown",
+    Semantic.MISMATCHED_CALL: "a call does not match its callee's type or calling convention",
+    Semantic.TOO_LARGE: "too large for the interpreter",
+    Semantic.OUT_OF_TIME: "the check ran out of time",
+    Semantic.INTERNAL_ERROR: "the check failed with `{}`",
+    Semantic.ORDERING: "uses atomics, fences or volatile accesses",
+    Semantic.FEW_INPUTS: "the IR is undefined or poison on nearly all inputs tried",
+    Semantic.STEP_LIMIT: "runs past the step limit",
+    Semantic.SOURCE_MAY_CHOOSE: "results differ where `undef`, `freeze` or fast-math may allow it",
+    Semantic.LIBRARY_CALL: "depends on what `@{}` does",
+    Semantic.ADDRESS: "depends on where objects lie in memory",
+    Semantic.ASSUMPTION: "results differ where `{}` may allow it",
+}
+
+
+def sentences(findings: Iterable[Finding]) -> Iterable[str]:
+    for finding in findings:
+        if finding.kind in (Semantic.WRONG, Semantic.WRONG_BEFORE):
+            arguments, expected, actual, target = finding.texts
+            code = f"{target} code" if target else "code"
+            before = ", and the old code is wrong there too" * (
+                finding.kind is Semantic.WRONG_BEFORE
+            )
+            yield (
+                f"`@{finding.function}({arguments})`: the IR gives `{expected}`, "
+                f"the new {code} gives `{actual}`{before}"
+            )
+        else:
+            yield _PHRASES[Semantic(finding.kind)].format(*finding.texts)
+
+
+def to_model(functions: Sequence[Checked]) -> Semantics:
+    statuses = {function.result.status for function in functions}
+    if Behaviour.WRONG in statuses:
+        status = Behaviour.WRONG
+    elif statuses <= {Behaviour.UNCHECKED}:
+        status = Behaviour.UNCHECKED
+    elif Behaviour.UNCHECKED in statuses:
+        status = Behaviour.PARTIAL
+    else:
+        status = Behaviour.TESTED if Behaviour.TESTED in statuses else Behaviour.PROVED
+    return Semantics(status, tuple(map(_worded, functions)))
+
+
+def _worded(function: Checked) -> FunctionBehaviour:
+    result = function.result
+    return FunctionBehaviour(
+        function.name,
+        function.run_line,
+        result.status,
+        result.by,
+        result.inputs,
+        all_areas.sentences([result.finding])[0] if result.finding else None,
+        result.counterexample,
+        function.line,
+        result.target,
+        result.old_code_too,
+    )

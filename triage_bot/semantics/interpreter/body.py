@@ -1,0 +1,221 @@
+"""Compiles one function to closures over a list of registers."""
+
+from collections.abc import Callable, Sequence
+from operator import itemgetter
+
+from triage_bot.findings.semantics import Semantic
+from triage_bot.semantics.interpreter.attributes import (
+    MEMORY_ATTRIBUTES,
+    check_function_attributes,
+    guard,
+)
+from triage_bot.semantics.interpreter.calls import call_operands
+from triage_bot.semantics.interpreter.constants import operation_of, value_of, weight
+from triage_bot.semantics.interpreter.context import Context
+from triage_bot.semantics.interpreter.fast_math import flags_of, function_flags, result_flags
+from triage_bot.semantics.interpreter.state import STEP_LIMIT
+from triage_bot.semantics.interpreter.values import Inconclusive, Operation, Undefined, Value
+from triage_bot.semantics.ir.syntax import Function, Instruction, Local, Operand
+from triage_bot.semantics.ir.types import VOID, IntType, Type
+from triage_bot.semantics.unchecked import Unchecked
+
+Registers = list[Value]
+Step = Callable[[Registers], None]
+Jump = Callable[[Registers], int]  # gives the number of the next block
+
+_RETURN = -1
+_RESULT = 0  # the register of the returned value; the arguments follow
+_MAX_DEPTH = 24
+_MEMORY_STEPS = 4  # an access or a call takes about as long as this many other instructions
+
+
+class Body:
+    def __init__(self, context: Context, function: Function) -> None:
+        check_function_attributes(function.attributes)
+        self._context = context
+        self._function = function
+        self._labels = {label: number for number, label in enumerate(function.blocks)}
+        self._template: Registers = [None]
+        self._registers: dict[Local, int] = {}
+        self.last: Registers = []  # of the latest call
+        self.comparisons: list[tuple[int, int]] = []  # the registers of each scalar integer icmp
+        for parameter in function.parameters:
+            self._define(parameter.name, parameter.type)
+        for instruction in function.instructions:
+            if instruction.name is not None:
+                self._define(instruction.name, instruction.type)
+        self._note_promises()
+        self._entry = list(filter(None, self._argument_steps()))
+        self._blocks = [self._block(label, block) for label, block in function.blocks.items()]
+
+    def __call__(self, arguments: Sequence[Value]) -> Value:
+        state, blocks, count = self._context.state, self._blocks, len(self._function.parameters)
+        state.depth += 1
+        state.steps -= len(self._template) >> 4
+        if state.depth > _MAX_DEPTH:
+            raise Inconclusive(STEP_LIMIT)
+        registers = self.last = self._template.copy()
+        registers[1 : count + 1] = arguments[:count]
+        for step in self._entry:
+            step(registers)
+        number = 0
+        while number != _RETURN:
+            cost, steps, jump = blocks[number]
+            state.spend(cost)
+            for step in steps:
+                step(registers)
+            number = jump(registers)
+        state.depth -= 1
+        return registers[_RESULT]
+
+    def _define(self, name: str, type_: Type) -> None:
+        weight(self._context, type_)
+        self._registers[Local(type_, name)] = len(self._template)
+        self._template.append(None)
+
+    def _register(self, operand: Operand) -> int:
+        if isinstance(operand, Local):
+            if operand not in self._registers:
+                raise Unchecked(Semantic.UNDECLARED, "%" + operand.name)
+            return self._registers[operand]
+        weight(self._context, operand.type)
+        self._template.append(value_of(self._context, operand))
+        return len(self._template) - 1
+
+    def _note_promises(self) -> None:
+        world, function = self._context.world, self._function
+        promised = {name for parameter in function.parameters for name in parameter.attributes}
+        promised -= {"readonly", "readnone", "writeonly"}  # other pointers may still do either
+        if (promised | function.attributes.keys()) & MEMORY_ATTRIBUTES:
+            world.calls_see_memory = False
+        if promised & MEMORY_ATTRIBUTES:
+            world.may_alias = False
+
+    def _argument_steps(self) -> list[Step | None]:
+        context, steps = self._context, list[Step | None]()
+        flags = function_flags(self._function.attributes) if context.state.source else frozenset()
+        for register, parameter in enumerate(self._function.parameters, 1):
+            checks = (
+                result_flags(context, parameter.type, flags - {"nsz"}),
+                guard(context, parameter.type, parameter.attributes),
+            )
+            steps += [_step(check, register, [register]) for check in checks if check]
+        return steps
+
+    def _block(self, label: str, block: Sequence[Instruction]) -> tuple[int, list[Step], Jump]:
+        context, steps, cost = self._context, [], 1
+        for instruction in block[:-1]:
+            operands = call_operands(instruction) if instruction.call else instruction.operands
+            types = [value.type for value in (instruction, *operands) if value.type != VOID]
+            cost += max((weight(context, type_) for type_ in types), default=1) * (
+                _MEMORY_STEPS if instruction.opcode in ("load", "store", "call") else 1
+            )
+            name = instruction.name
+            target = _RESULT if name is None else self._registers[Local(instruction.type, name)]
+            if instruction.opcode == "phi":
+                if check := result_flags(context, instruction.type, flags_of(context, instruction)):
+                    steps.append(_step(check, target, [target]))
+                continue
+            sources = [self._register(operand) for operand in operands]
+            steps.append(_step(operation_of(context, instruction), target, sources))
+            if instruction.opcode == "icmp" and isinstance(operands[0].type, IntType):
+                self.comparisons.append((sources[0], sources[1]))
+        return cost, steps, self._terminator(label, block[-1])
+
+    def _terminator(self, label: str, instruction: Instruction) -> Jump:
+        opcode, state = instruction.opcode, self._context.state
+        if opcode == "ret":
+            return self._return(instruction)
+        if opcode == "unreachable":
+            return _unreachable
+        edges = [self._edge(label, successor) for successor in instruction.labels]
+        if not instruction.operands:
+            return edges[0]
+        condition, *cases = instruction.operands
+        register, default = self._register(condition), edges[opcode == "br"]
+        values = [value_of(self._context, case) for case in cases]
+        table = {1: edges[0]} if opcode == "br" else dict(zip(values, edges[1:], strict=True))
+
+        def branch(registers: Registers) -> int:
+            value = registers[register]
+            if value.__class__ is not int:
+                value = state.required(value, condition.type, opcode)
+            return table.get(value, default)(registers)
+
+        return branch
+
+    def _edge(self, label: str, successor: str) -> Jump:
+        """Sets the successor's phis, all at once."""
+        if successor not in self._labels:
+            raise Unchecked(Semantic.UNDECLARED, "%" + successor)
+        number, targets, sources = self._labels[successor], [], []
+        for phi in self._function.blocks[successor]:
+            if phi.opcode != "phi" or phi.name is None:
+                break
+            if label not in phi.labels:
+                raise Unchecked(Semantic.UNREADABLE, "%" + phi.name)
+            targets.append(self._registers[Local(phi.type, phi.name)])
+            sources.append(self._register(phi.operands[phi.labels.index(label)]))
+
+        def jump(registers: Registers) -> int:
+            for target, value in zip(targets, [registers[s] for s in sources], strict=True):
+                registers[target] = value
+            return number
+
+        return jump if targets else lambda registers: number
+
+    def _return(self, instruction: Instruction) -> Jump:
+        context, function = self._context, self._function
+        if "noreturn" in function.attributes:
+            return _unreachable
+        if [operand.type for operand in instruction.operands] != [function.result][
+            : function.result != VOID
+        ]:
+            raise Unchecked(Semantic.UNREADABLE, "ret")
+        if not instruction.operands:
+            return lambda registers: _RETURN
+        source = self._register(instruction.operands[0])
+        fast_math = result_flags(context, function.result, flags_of(context, instruction))
+        checks = [
+            c for c in (fast_math, guard(context, function.result, function.result_attributes)) if c
+        ]
+
+        def leave(registers: Registers) -> int:
+            value = registers[source]
+            for check in checks:
+                value = check(value)
+            registers[_RESULT] = value
+            return _RETURN
+
+        return leave
+
+
+def _unreachable(registers: Registers) -> int:
+    raise Undefined("unreachable")
+
+
+def _step(operation: Operation, target: int, sources: Sequence[int]) -> Step:
+    if len(sources) == 2:
+        a, b = sources
+
+        def step(registers: Registers) -> None:
+            registers[target] = operation(registers[a], registers[b])
+
+    elif len(sources) > 2:
+        get = itemgetter(*sources)
+
+        def step(registers: Registers) -> None:
+            registers[target] = operation(*get(registers))
+
+    elif sources:
+        a = sources[0]
+
+        def step(registers: Registers) -> None:
+            registers[target] = operation(registers[a])
+
+    else:
+
+        def step(registers: Registers) -> None:
+            registers[target] = operation()
+
+    return step

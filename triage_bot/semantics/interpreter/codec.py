@@ -1,0 +1,209 @@
+"""Values as bytes in memory, and as the lanes of another type."""
+
+from collections.abc import Callable, Sequence
+from typing import Literal
+
+from triage_bot.semantics.interpreter.state import ADDRESS, State
+from triage_bot.semantics.interpreter.values import (
+    UNDEF,
+    UNKNOWN,
+    Block,
+    Byte,
+    Inconclusive,
+    Operation,
+    Part,
+    Pointer,
+    Storage,
+    Value,
+)
+from triage_bot.semantics.ir.layout import Layout
+from triage_bot.semantics.ir.types import I8, IntType, PointerType, Type, VectorType, scalar
+
+Encoder = Callable[[Value], list[Byte]]
+Decoder = Callable[[Sequence[Byte]], Value]
+
+
+class Codec:
+    def __init__(
+        self,
+        layout: Layout,
+        state: State,
+        block_at: Callable[[int], Block | None] = lambda address: None,
+    ) -> None:
+        self._layout = layout
+        self._state = state
+        self._block_at = block_at
+        self._order: Literal["big", "little"] = "big" if layout.big_endian else "little"
+        self._encoders: dict[Type, Encoder] = {}
+        self._decoders: dict[Type, Decoder] = {}
+
+    def address_of(self, pointer: Pointer) -> int:
+        """Remembers the pointer's object, for when the address becomes a pointer again."""
+        if pointer.block:
+            self._state.blocks[pointer.address] = pointer.block
+            if pointer.block.storage is Storage.LOCAL:
+                self._state.doubt = self._state.doubt or ADDRESS
+        return pointer.address
+
+    def pointer_to(self, address: int) -> Pointer:
+        return Pointer(address, self._state.blocks.get(address) or self._block_at(address))
+
+    def encoder(self, type_: Type) -> Encoder:
+        if type_ not in self._encoders:
+            self._encoders[type_] = self._encoder(type_)
+        return self._encoders[type_]
+
+    def decoder(self, type_: Type) -> Decoder:
+        if type_ not in self._decoders:
+            self._decoders[type_] = self._decoder(type_)
+        return self._decoders[type_]
+
+    def bitcast(self, old: Type, new: Type) -> Operation:
+        """Poison spreads only to the lanes that it overlaps."""
+        if scalar(old) == scalar(new):
+            convert: Operation = tuple
+        else:
+            convert = self._regroup(scalar(old), scalar(new))
+        listed, vector = isinstance(old, VectorType), isinstance(new, VectorType)
+
+        def cast(value: Value) -> Value:
+            lanes = convert(value if listed else (value,))
+            return lanes if vector else lanes[0]
+
+        return cast
+
+    def _regroup(self, old: Type, new: Type) -> Operation:
+        old_bits, new_bits = self._layout.bits(old), self._layout.bits(new)
+        step = -1 if self._layout.big_endian else 1
+        old_mask, new_mask, state = (1 << old_bits) - 1, (1 << new_bits) - 1, self._state
+
+        def regroup(lanes: Sequence[Value]) -> tuple[Value, ...]:
+            whole = poison = unknown = undef = 0
+            for index, lane in enumerate(lanes[::step]):
+                shift = index * old_bits
+                if lane.__class__ is not int:
+                    undef |= old_mask << shift if lane is UNDEF else 0
+                    if lane is not UNDEF or old_bits % new_bits:
+                        lane = state.settle(lane, old)
+                    poison |= old_mask << shift if lane is None else 0
+                    unknown |= old_mask << shift if lane is UNKNOWN else 0
+                whole |= lane << shift if lane.__class__ is int else 0
+            result: list[Value] = []
+            for shift in range(0, len(lanes) * old_bits, new_bits):
+                if poison >> shift & new_mask:
+                    result.append(None)
+                elif undef >> shift & new_mask == new_mask:
+                    result.append(UNDEF)
+                else:
+                    result.append(
+                        UNKNOWN if unknown >> shift & new_mask else whole >> shift & new_mask
+                    )
+            return tuple(result[::step])
+
+        return regroup
+
+    def _packed(self, type_: Type) -> IntType | None:
+        """The integer that holds a vector whose lanes are not whole bytes."""
+        if isinstance(type_, VectorType) and self._layout.bits(type_.element) % 8:
+            return IntType(self._layout.bits(type_))
+        return None
+
+    def _spans(self, type_: Type) -> list[tuple[Type, slice]]:
+        members = self._layout.members(type_)
+        sizes = [self._layout.store_size(member) for member in members]
+        if isinstance(type_, VectorType):
+            starts = [index * size for index, size in enumerate(sizes)]
+        else:
+            starts = self._layout.offsets(type_)
+        return [(m, slice(s, s + n)) for m, s, n in zip(members, starts, sizes, strict=True)]
+
+    def _encoder(self, type_: Type) -> Encoder:
+        size = self._layout.store_size(type_)
+        if packed := self._packed(type_):
+            pack, encode_packed = self.bitcast(type_, packed), self.encoder(packed)
+            return lambda value: encode_packed(pack(value))
+        if self._layout.is_aggregate(type_) or isinstance(type_, VectorType):
+            parts = [(self.encoder(member), span) for member, span in self._spans(type_)]
+
+            def encode_members(value: Value) -> list[Byte]:
+                data: list[Byte] = [UNDEF] * size
+                for (encode, span), member in zip(parts, value, strict=True):
+                    data[span] = encode(member)
+                return data
+
+            return encode_members
+        padded, order = self._state.source and self._layout.bits(type_) % 8, self._order
+
+        def encode(value: Value) -> list[Byte]:
+            if value.__class__ is Pointer:
+                value = self.address_of(value) % (1 << 8 * size)
+            if value.__class__ is int and not padded:
+                return list(value.to_bytes(size, order))
+            if value is None or value is UNDEF or value is UNKNOWN:
+                return [value] * size
+            return [Part(value, type_, index) for index in range(size)]
+
+        return encode
+
+    def _decoder(self, type_: Type) -> Decoder:
+        if packed := self._packed(type_):
+            unpack, decode_packed = self.bitcast(packed, type_), self.decoder(packed)
+            return lambda data: unpack(decode_packed(data))
+        if self._layout.is_aggregate(type_) or isinstance(type_, VectorType):
+            parts = [(self.decoder(member), span) for member, span in self._spans(type_)]
+            return lambda data: tuple([decode(data[span]) for decode, span in parts])
+        bits, is_pointer, order = (
+            self._layout.bits(type_),
+            isinstance(type_, PointerType),
+            self._order,
+        )
+
+        def decode(data: Sequence[Byte]) -> Value:
+            try:
+                number = int.from_bytes(data, order)
+            except TypeError:
+                return self._decode_open(type_, data)
+            if number >> bits:
+                if self._state.source:
+                    raise Inconclusive(ADDRESS)  # LangRef: undefined, unless stored as this type
+                number %= 1 << bits
+            return self.pointer_to(number) if is_pointer else number
+
+        return decode
+
+    def _decode_open(self, type_: Type, data: Sequence[Byte]) -> Value:
+        if None in data:
+            return None
+        if all(byte is UNDEF for byte in data):
+            return UNDEF
+        if is_whole(data) and data[0].type == type_:
+            return data[0].value
+        settled = [self._settle(byte) for byte in data]
+        return UNKNOWN if UNKNOWN in settled else self.decoder(type_)(settled)
+
+    def _settle(self, byte: Byte) -> Byte:
+        if byte.__class__ is not Part:
+            return self._state.settle(byte, I8)
+        value = self._state.settle(byte.value, byte.type)
+        value = self._state.approximately(value.address if isinstance(value, Pointer) else value)
+        if value is UNKNOWN:
+            return value
+        return value.to_bytes(self._layout.store_size(byte.type), self._order)[byte.index]
+
+
+def is_whole(data: Sequence[Byte]) -> bool:
+    """Whether the bytes are the Parts of one value, in order from its first."""
+    return all(
+        byte.__class__ is Part and byte.index == index and byte.value is data[0].value
+        for index, byte in enumerate(data)
+    )
+
+
+def to_bytes(value: Value, type_: Type, layout: Layout) -> bytes:
+    """Padding, poison and undef are zero."""
+    data = Codec(layout, State(source=False)).encoder(type_)(value)
+    return bytes(byte if isinstance(byte, int) else 0 for byte in data)
+
+
+def from_bytes(data: bytes, type_: Type, layout: Layout) -> Value:
+    return Codec(layout, State(source=False)).decoder(type_)(data[: layout.store_size(type_)])

@@ -1,0 +1,126 @@
+"""A module's text, indexed by name. Nothing is parsed until it is asked for."""
+
+from functools import cached_property
+
+import regex
+
+from triage_bot.findings.semantics import Semantic
+from triage_bot.semantics.ir.instructions import read_function
+from triage_bot.semantics.ir.layout import Layout, layout_of_triple
+from triage_bot.semantics.ir.operands import at_value, read_value
+from triage_bot.semantics.ir.syntax import Attributes, Function, Variable
+from triage_bot.semantics.ir.tokens import Tokens
+from triage_bot.semantics.ir.types import OtherType, Type
+from triage_bot.semantics.unchecked import Unchecked
+
+_COMMENT_LINE = regex.compile(r"^[ \t]*+;.*+\n?", regex.MULTILINE)
+_ENTRY = regex.compile(
+    r"""^[ \t]*+(?:
+        (?P<keyword>define|declare)\b[^@]{0,2000}+(?P<key>@(?&name))  # define i32 @f
+      | (?P<key>[@!$](?&name))\s*+=                                   # @g =    !0 =
+      | (?P<key>%(?&name))\s*+=\s*+type\b                             # %T = type
+      | attributes\s++(?P<key>\#\d++)                                 # attributes #0
+      | target\s++(?P<key>datalayout|triple)
+      | (?P<key>source_filename|module\ asm) )
+      (?(DEFINE)(?P<name>"[^"\n]*+"|[-\w.$]++))""",
+    regex.MULTILINE | regex.VERBOSE,
+)
+
+
+class Module:
+    """`layout` and `triple` stand in where the text has none.
+
+    `fallback` supplies what the text does not define: check lines show only a function's body.
+    """
+
+    def __init__(
+        self, text: str, layout: str = "", triple: str = "", fallback: "Module | None" = None
+    ) -> None:
+        self.text = _COMMENT_LINE.sub("", text.removeprefix("\ufeff"))
+        self._entries: dict[str, str] = dict(fallback._entries) if fallback else {}
+        self._functions: dict[str, Function] = {}
+        self._types: dict[str, Type] = {}
+        matches = list(_ENTRY.finditer(self.text))
+        ends = [match.start() for match in matches[1:]] + [len(self.text)]
+        defined = []
+        for match, end in zip(matches, ends, strict=False):
+            key = match["key"].replace('"', "")
+            self._entries[key] = self.text[match.start() : end].lstrip()
+            if match["keyword"] == "define":
+                defined.append(key[1:])
+        self.defined = tuple(defined)
+        self.triple = self._target("triple") or triple or (fallback.triple if fallback else "")
+        self._layout = (
+            self._target("datalayout") or layout or (fallback._layout if fallback else "")
+        )
+
+    @cached_property
+    def layout(self) -> Layout:
+        text = self._layout or layout_of_triple(self.triple)
+        if text is None:
+            raise Unchecked(Semantic.NO_LAYOUT, self.triple)
+        return Layout(text)
+
+    def source_of(self, key: str) -> str | None:
+        """The text that defines `@name`, `%name`, `#0` or `!0`."""
+        return self._entries.get(key)
+
+    def names(self, sigil: str) -> list[str]:
+        return [key[1:] for key in self._entries if key[0] == sigil]
+
+    def is_function(self, name: str) -> bool:
+        return self._entries.get("@" + name, "").startswith("de")
+
+    def function(self, name: str) -> Function:
+        """A definition or a declaration."""
+        if name not in self._functions:
+            if not self.is_function(name):
+                raise Unchecked(Semantic.UNDECLARED, "@" + name)
+            self._functions[name] = read_function(self._tokens("@" + name, skip=0))
+        return self._functions[name]
+
+    def variable(self, name: str) -> Variable:
+        tokens = self._tokens("@" + name, skip=2)
+        attributes = tokens.attributes(tokens.at_type)
+        if "global" not in attributes and "constant" not in attributes:
+            raise Unchecked(Semantic.UNSUPPORTED, "alias" if "alias" in attributes else "ifunc")
+        type_, initializer = tokens.type(), None
+        if tokens.peek() not in ("", ",") and (at_value(tokens) or not tokens.peek()[0].isalpha()):
+            initializer = read_value(tokens, type_)
+        while tokens.accept(","):
+            attributes |= tokens.attributes(lambda: False)
+        return Variable(name, type_, int(attributes.get("addrspace", 0)), attributes, initializer)
+
+    def named_type(self, name: str) -> Type:
+        if name not in self._types:
+            tokens = self._tokens("%" + name, skip=3)
+            self._types[name] = OtherType("opaque")  # also ends a type that contains itself
+            try:
+                if not tokens.accept("opaque"):
+                    self._types[name] = tokens.type()
+            except Unchecked:
+                del self._types[name]
+                raise
+        return self._types[name]
+
+    def attribute_group(self, name: str) -> Attributes:
+        if name not in self._entries:
+            return {}  # LLVM accepts this too
+        tokens = self._tokens(name, skip=4)
+        return tokens.attributes(lambda: tokens.peek().startswith("#"))
+
+    def metadata_numbers(self, node: str) -> list[int]:
+        """The integers of `!0` or of `!{i32 0, i32 10}`."""
+        tokens = Tokens(node, self) if "{" in node else self._tokens(node, skip=2)
+        return [int(token) for token in tokens.tokens if token.removeprefix("-").isdecimal()]
+
+    def _tokens(self, key: str, skip: int) -> Tokens:
+        if key not in self._entries:
+            raise Unchecked(Semantic.UNDECLARED, key)
+        tokens = Tokens(self._entries[key], self)
+        tokens.position = skip
+        return tokens
+
+    def _target(self, key: str) -> str:
+        parts = self._entries.get(key, "").split('"')
+        return parts[1] if len(parts) > 2 else ""

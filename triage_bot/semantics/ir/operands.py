@@ -1,0 +1,152 @@
+"""Reads values: names, constants and constant expressions."""
+
+import math
+import struct
+
+from triage_bot.findings.semantics import Semantic
+from triage_bot.semantics.ir.floats import FORMATS
+from triage_bot.semantics.ir.syntax import (
+    Aggregate,
+    Constant,
+    Fill,
+    Global,
+    Instruction,
+    Local,
+    Operand,
+)
+from triage_bot.semantics.ir.tokens import Tokens, string_bytes, unquoted
+from triage_bot.semantics.ir.types import (
+    I8,
+    FloatType,
+    IntType,
+    OtherType,
+    Type,
+    VectorType,
+    shaped_like,
+)
+from triage_bot.semantics.unchecked import Unchecked
+
+FAST_MATH = frozenset({"nnan", "ninf", "nsz", "arcp", "contract", "afn", "reassoc"})
+# fmt: off
+BINARY = frozenset({
+    "add", "sub", "mul", "udiv", "sdiv", "urem", "srem", "shl", "lshr", "ashr", "and", "or", "xor",
+    "fadd", "fsub", "fmul", "fdiv", "frem",
+})
+CASTS = frozenset({
+    "trunc", "zext", "sext", "fptrunc", "fpext", "fptoui", "fptosi", "uitofp", "sitofp",
+    "ptrtoint", "ptrtoaddr", "inttoptr", "bitcast", "addrspacecast",
+})
+_FLAGS = FAST_MATH | {
+    "fast", "nuw", "nsw", "exact", "disjoint", "nneg", "samesign", "inbounds", "nusw", "volatile",
+    "atomic", "weak",
+}
+_WORDS: dict[str, int | Fill] = {
+    "true": 1, "false": 0, "null": Fill.ZERO, "none": Fill.ZERO,
+    **{fill.value: fill for fill in Fill},
+}
+# fmt: on
+_EXPRESSIONS = BINARY | CASTS | {"getelementptr"}
+_CLOSERS = {"<": ">", "[": "]", "{": "}"}
+
+
+def read_flags(tokens: Tokens) -> frozenset[str]:
+    flags = set()
+    while tokens.peek() in _FLAGS:
+        flags.add(tokens.take())
+    if "fast" in flags:
+        flags = flags - {"fast"} | FAST_MATH
+    if "inbounds" in flags:
+        flags.add("nusw")
+    return frozenset(flags)
+
+
+def at_value(tokens: Tokens) -> bool:
+    """Whether the next word starts a value, and so is no attribute."""
+    token = tokens.peek()
+    return (
+        token in _WORDS
+        or token in _EXPRESSIONS
+        or token in ("splat", "blockaddress", "dso_local_equivalent", "no_cfi", "ptrauth", "asm")
+        or token.startswith(('c"', "u0x", "s0x"))
+    )
+
+
+def read_typed(tokens: Tokens) -> Operand:
+    return read_value(tokens, tokens.type())
+
+
+def read_value(tokens: Tokens, type_: Type) -> Operand:
+    token = tokens.take()
+    if token[0] == "%":
+        return Local(type_, unquoted(token))
+    if token[0] == "@":
+        return Global(type_, unquoted(token))
+    if token in _WORDS:
+        return Constant(type_, _WORDS[token])
+    if token in _CLOSERS:
+        packed = token == "<" and tokens.accept("{")
+        elements = tuple(
+            read_typed(tokens) for _ in tokens.until("}" if packed else _CLOSERS[token])
+        )
+        if packed:
+            tokens.expect(">")
+        return Aggregate(type_, elements)
+    if token == "splat":
+        tokens.expect("(")
+        return Aggregate(type_, tuple(read_typed(tokens) for _ in tokens.until(")")))
+    if token.startswith('c"'):
+        return Aggregate(type_, tuple(Constant(I8, byte) for byte in string_bytes(token)))
+    if token in _EXPRESSIONS:
+        return _expression(tokens, token)
+    if isinstance(type_, OtherType):
+        raise Unchecked(Semantic.UNSUPPORTED, type_.name)
+    if token[0].isalpha() and token[1:3] != "0x":
+        raise Unchecked(Semantic.UNSUPPORTED, token)
+    try:
+        return Constant(type_, _number(token, type_))
+    except ValueError:
+        raise Unchecked(Semantic.UNREADABLE, token) from None
+
+
+def address_of(element: Type, operands: list[Operand], flags: frozenset[str]) -> Instruction:
+    """A getelementptr. It gives a vector of pointers if any operand is a vector."""
+    type_ = operands[0].type
+    if not isinstance(type_, VectorType):
+        shapes = (operand.type for operand in operands if isinstance(operand.type, VectorType))
+        type_ = shaped_like(next(shapes, type_), type_)
+    return Instruction("getelementptr", type_, tuple(operands), flags=flags, element=element)
+
+
+def _expression(tokens: Tokens, opcode: str) -> Instruction:
+    flags = read_flags(tokens)
+    if tokens.peek() == "inrange":
+        raise Unchecked(Semantic.UNSUPPORTED, "inrange")
+    tokens.expect("(")
+    if opcode in CASTS:
+        operand = read_typed(tokens)
+        tokens.expect("to")
+        type_ = tokens.type()
+        tokens.expect(")")
+        return Instruction(opcode, type_, (operand,), flags=flags)
+    if opcode in BINARY:
+        pair = tuple(read_typed(tokens) for _ in tokens.until(")"))
+        return Instruction(opcode, pair[0].type, pair, flags=flags)
+    element = tokens.type()
+    tokens.expect(",")
+    return address_of(element, [read_typed(tokens) for _ in tokens.until(")")], flags)
+
+
+def _number(token: str, type_: Type) -> int:
+    if isinstance(type_, IntType) and token[0] != "s":
+        return (int(token[1:], 16) if token[0] == "u" else int(token)) % (1 << type_.bits)
+    if not isinstance(type_, FloatType):
+        raise ValueError(token)
+    format_ = FORMATS[type_.name]
+    if token.startswith(("0xH", "0xR")):
+        return int(token[3:], 16) & 0xFFFF
+    if not token.startswith("0x"):
+        return format_.encode(float(token))
+    # IR writes the narrower formats as the double of the same value, a NaN's payload included.
+    bits = int(token, 16) % (1 << 64)
+    (value,) = struct.unpack("<d", struct.pack("<Q", bits))
+    return format_.nan_from(bits, FORMATS["double"]) if math.isnan(value) else format_.encode(value)

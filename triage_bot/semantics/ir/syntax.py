@@ -1,0 +1,123 @@
+"""Functions, instructions and operands, as the reader gives them."""
+
+from collections.abc import Iterator, Mapping
+from dataclasses import dataclass, field
+from enum import Enum
+
+from triage_bot.semantics.ir.types import Type
+
+# Each attribute or keyword with its argument, if any: {"noundef": "", "align": "8", "fastcc": ""}.
+# The names of string attributes are here without their quotes.
+Attributes = Mapping[str, str]
+
+
+class Fill(Enum):
+    """A constant that can be of any type."""
+
+    ZERO = "zeroinitializer"
+    UNDEF = "undef"
+    POISON = "poison"
+
+
+@dataclass(frozen=True)
+class Local:
+    type: Type
+    name: str
+
+
+@dataclass(frozen=True)
+class Global:
+    type: Type
+    name: str
+
+
+@dataclass(frozen=True)
+class Constant:
+    type: Type
+    value: int | Fill  # an integer's or a float's bits
+
+
+@dataclass(frozen=True)
+class Aggregate:
+    type: Type
+    elements: tuple["Operand", ...]  # only one for a splat
+
+
+@dataclass(frozen=True)
+class Instruction:
+    """Also a constant expression, when it stands as an operand."""
+
+    opcode: str
+    type: Type  # of the result
+    operands: tuple["Operand", ...] = ()  # a call's are its arguments
+    name: str | None = None
+    flags: frozenset[str] = frozenset()  # nsw, nnan, inbounds, volatile, atomic, ...
+    predicate: str = ""  # of icmp and fcmp; the operation of atomicrmw
+    element: Type | None = None  # what getelementptr steps over, or alloca allocates
+    align: int = 0
+    labels: tuple[str, ...] = ()  # a switch's default comes first; a phi has one for each operand
+    indices: tuple[int, ...] = ()  # of extractvalue and insertvalue
+    call: "CallSite | None" = None
+    metadata: Mapping[str, str] = field(default_factory=dict)  # {"range": "!0"}
+
+
+Operand = Local | Global | Constant | Aggregate | Instruction
+
+
+@dataclass(frozen=True)
+class CallSite:
+    callee: Operand
+    attributes: Attributes
+    result_attributes: Attributes
+    argument_attributes: tuple[Attributes, ...]
+    bundles: tuple[tuple[str, tuple[Operand, ...]], ...] = ()
+
+
+@dataclass(frozen=True)
+class Parameter:
+    type: Type
+    name: str
+    attributes: Attributes
+
+
+@dataclass(frozen=True)
+class Function:
+    name: str
+    result: Type
+    parameters: tuple[Parameter, ...]
+    variadic: bool
+    attributes: Attributes  # with the linkage and the calling convention
+    result_attributes: Attributes
+    text: str  # as the module has it, less lines of comment
+    blocks: Mapping[str, tuple[Instruction, ...]]  # the entry first; none in a declaration
+
+    @property
+    def instructions(self) -> Iterator[Instruction]:
+        return (instruction for block in self.blocks.values() for instruction in block)
+
+    @property
+    def internal(self) -> bool:
+        return "internal" in self.attributes or "private" in self.attributes
+
+
+@dataclass(frozen=True)
+class Variable:
+    """A global variable."""
+
+    name: str
+    type: Type
+    space: int
+    attributes: Attributes  # the linkage, `constant`, `align`
+    initializer: Operand | None
+
+
+def walk(operand: Operand) -> Iterator[Operand]:
+    """The operand and all that it is made of."""
+    yield operand
+    parts: tuple[Operand, ...] = ()
+    if isinstance(operand, Aggregate):
+        parts = operand.elements
+    elif isinstance(operand, Instruction):
+        parts = (*operand.operands, operand.call.callee) if operand.call else operand.operands
+    for part in parts:
+        yield from walk(part)
