@@ -1,11 +1,12 @@
 # From the repository's root: docker build -f docker/Dockerfile -t triage-bot .
-FROM python:3.13-slim-bookworm AS wheels
+FROM python:3.13-slim-trixie AS wheels
 COPY . /source
 RUN pip wheel --no-cache-dir --wheel-dir /wheels /source
 
-FROM python:3.13-slim-bookworm
+FROM python:3.13-slim-trixie
+# lld and qemu-user run new assembly. Those of Debian 12 are too old for LoongArch.
 RUN apt-get update \
-    && apt-get install -y --no-install-recommends bubblewrap ca-certificates git tini \
+    && apt-get install -y --no-install-recommends bubblewrap ca-certificates git lld qemu-user tini \
     && rm -rf /var/lib/apt/lists/* \
     && useradd --uid 10001 --create-home triage \
     && install -d -o triage -g triage /data
