@@ -1,0 +1,24 @@
+"""Why a function's assembly or PTX is unchecked."""
+
+from enum import Enum, auto
+
+
+class MachineCode(Enum):
+    NO_OUTPUT = auto()  # no compiler ran, and check lines leave out constant pools
+    TARGET = auto()  # texts: a triple whose code we cannot run
+    MISSING_TOOL = auto()  # texts: the emulator or the linker
+    VECTOR_LENGTH = auto()  # the code needs a length that the emulator does not offer
+
+    CONVENTION = auto()  # texts: a calling convention, attribute or type that the driver lacks
+    FUNCTION_ADDRESS = auto()
+    CANNOT_RUN = auto()  # texts: the part of the assembly that `Runner.cannot_run` found
+    TOO_LARGE = auto()
+
+    NOT_BUILT = auto()  # texts: the step that failed (driver, assembler or linker)
+    NOT_RUN = auto()  # the driver gave no readable results
+    STOPPED = auto()  # texts: the sandbox's cap
+    ILLEGAL_INSTRUCTION = auto()  # the CPU or the emulator lacks one
+    MISSING_SYMBOL = auto()  # texts: what the code calls or reads, and nothing defines
+    UNKNOWN_PTX = auto()  # texts: an opcode or an operand
+
+    RELAXED = auto()  # texts: an option or attribute. Results differ, but it may allow that

@@ -1,0 +1,28 @@
+"""Why assembly or PTX is unchecked, each as a short phrase."""
+
+from collections.abc import Iterable
+
+from triage_bot.findings.finding import Finding
+from triage_bot.findings.machine import MachineCode
+
+_PHRASES = {
+    MachineCode.NO_OUTPUT: "assembly can be run only where the compiler ran",
+    MachineCode.TARGET: "code for `{}` cannot be run",
+    MachineCode.MISSING_TOOL: "`{}` is not installed; see `triage-bot doctor`",
+    MachineCode.VECTOR_LENGTH: "needs a vector length that the emulator lacks",
+    MachineCode.CONVENTION: "cannot be called or stubbed because of `{}`",
+    MachineCode.FUNCTION_ADDRESS: "uses the address of a function",
+    MachineCode.CANNOT_RUN: "code with `{}` cannot be run",
+    MachineCode.TOO_LARGE: "too large to run",
+    MachineCode.NOT_BUILT: "the {} failed, so the code was not run",
+    MachineCode.NOT_RUN: "the program that runs the code gave no results",
+    MachineCode.STOPPED: "running the code passed the cap on {}",
+    MachineCode.ILLEGAL_INSTRUCTION: "has an instruction that the CPU or emulator lacks",
+    MachineCode.MISSING_SYMBOL: "needs `{}` from a library",
+    MachineCode.UNKNOWN_PTX: "the PTX interpreter does not know `{}`",
+    MachineCode.RELAXED: "results differ where `{}` may allow it",
+}
+
+
+def sentences(findings: Iterable[Finding]) -> Iterable[str]:
+    return (_PHRASES[MachineCode(each.kind)].format(*each.texts) for each in findings)

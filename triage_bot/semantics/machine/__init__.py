@@ -1,0 +1,1 @@
+"""Runs the assembly that llc printed, natively or under qemu-user."""

@@ -1,0 +1,29 @@
+"""Where things lie in the program's memory. The test's own data lies in `world.ARENA`."""
+
+IMAGE = 0x0800_0000  # the code
+
+# Each symbol that nothing defines gets an address here, where nothing is mapped. The address of
+# a fault then says which symbol the code needed.
+MISSING = 0x0700_0000
+MISSING_STRIDE = 64
+
+# What the driver exchanges with the script. The small parts are offsets, for the assembly.
+EXCHANGE = 0x0C00_0000
+GARBAGE = 0  # random bytes for registers that hold nothing
+GARBAGE_SIZE = 1024
+SAVED = 1024  # the driver's callee-saved registers, during the call
+RETURNED = 1280  # what the function left in them
+LINK = 1536
+TARGET = 1544
+
+VALUE_SIZE = 0x1_0000  # at most: of all arguments, or of a result
+ARGUMENTS = EXCHANGE + VALUE_SIZE
+RESULT = ARGUMENTS + VALUE_SIZE
+# These two start with their own length so far, in a slot of its own.
+REPLIES = RESULT + VALUE_SIZE  # what the stubs are to return
+CALLS = (
+    REPLIES + 16 * VALUE_SIZE
+)  # what the stubs were called with; last, so that too many calls fault
+EXCHANGE_SIZE = CALLS + 16 * VALUE_SIZE - EXCHANGE
+
+SLOT = 16  # every value starts at a multiple of this

@@ -1,0 +1,106 @@
+"""What a RUN line's options and a function's attributes mean for running its code."""
+
+import re
+from collections.abc import Iterator, Mapping
+
+from triage_bot.filecheck.shell import Invocation
+from triage_bot.findings.machine import MachineCode
+from triage_bot.semantics.ir.syntax import Attributes
+from triage_bot.semantics.unchecked import Unchecked
+from triage_bot.targets.runner import Vectors
+
+# These say where output goes and how code is selected. Any other option may bear on the ABI.
+_NOT_FOR_THE_DRIVER = re.compile(
+    r"--?(?:o$|o=|O|filetype|global-isel|fast-isel|verify|debug|stats|time-passes|print|start-"
+    r"|pass-remarks|enable-machine-outliner|enable-ipra|regalloc|opt-bisect|x86-asm-syntax)"
+    r"|.*%|-$"
+)
+_ABI_ATTRIBUTES = (
+    "target-features", "target-cpu", "use-soft-float", "min-legal-vector-width",
+    "prefer-vector-width",
+)  # fmt: skip
+
+# The interpreter knows these attributes. llc's options of the same names set them everywhere.
+_ASSUMPTIONS = ("no-nans-fp-math", "no-infs-fp-math", "no-signed-zeros-fp-math")
+# Options and attributes that let floating-point results differ, with the values that do not.
+_RELAXING: Mapping[str, tuple[str, ...]] = {
+    **dict.fromkeys(("enable-unsafe-fp-math", "unsafe-fp-math"), ("false", "0")),
+    **dict.fromkeys(("enable-approx-func-fp-math", "approx-func-fp-math"), ("false", "0")),
+    **dict.fromkeys(("denormal-fp-math", "denormal-fp-math-f32"), ("ieee", "ieee,ieee")),
+    "less-precise-fpmad": ("false",),
+    "reciprocal-estimates": (),
+    "limit-float-precision": ("0",),
+    "fp-contract": ("on", "off"),
+    "vector-library": ("none",),
+    "nvptx-fma-level": ("0",),
+    "nvptx-prec-divf32": ("2",),
+    "nvptx-prec-sqrtf32": ("", "1", "true"),
+}
+_SHORTEST_VECTOR = 128  # bits; qemu offers no less
+
+
+def driver_options(llc: Invocation) -> tuple[str, ...]:
+    kept, dropping = [], True
+    for word in llc.argv[1:]:
+        if word.startswith("-") or "%" in word:
+            dropping = bool(_NOT_FOR_THE_DRIVER.match(word))
+        if not dropping:  # a word without a dash is the value of the option before it
+            kept.append(word)
+    return tuple(kept)
+
+
+def abi_attributes(attributes: Attributes) -> str:
+    """Those that decide which registers carry a value, as IR writes them."""
+    written = [f'"{name}"="{attributes[name]}"' for name in _ABI_ATTRIBUTES if name in attributes]
+    if "vscale_range" in attributes:
+        written.append(f"vscale_range({attributes['vscale_range']})")
+    return " ".join(written)
+
+
+def assumptions(llc: Invocation) -> dict[str, str]:
+    """The function attributes that llc's options amount to."""
+    given = dict(_options(llc))
+    return {
+        name: "true"
+        for name in _ASSUMPTIONS
+        if given.get(f"enable-{name}", "false") not in ("false", "0")
+    }
+
+
+def relaxation(llc: Invocation, attributes: Attributes) -> str | None:
+    """The option or attribute, if any, under which floats need not be what LangRef says."""
+    for name, value in (*_options(llc), *attributes.items()):
+        if name in _RELAXING and value not in _RELAXING[name]:
+            return name
+    return None
+
+
+def vector_lengths(
+    vectors: Vectors, llc: Invocation, attributes: Attributes, assembly: str
+) -> tuple[int, ...]:
+    """The shortest length that the code allows, in bits, and a longer one if it allows that."""
+    lows = [*llc.values(*vectors.shortest_options)]
+    if vectors.shortest_pattern:
+        lows += re.findall(vectors.shortest_pattern, assembly)
+    shortest = max([_SHORTEST_VECTOR, *_numbers(lows)])
+    longest = min([vectors.longest, *_numbers(llc.values(*vectors.longest_options))])
+    if written := re.findall(r"\d{1,9}", attributes.get("vscale_range", "")):
+        shortest = max(shortest, int(written[0]) * vectors.bits_per_vscale)
+        longest = min(longest, int(written[-1]) * vectors.bits_per_vscale or longest)
+    shortest = 1 << (shortest - 1).bit_length()
+    if shortest > longest:
+        raise Unchecked(MachineCode.VECTOR_LENGTH)
+    return tuple(bits for bits in (shortest, 2 * shortest) if bits <= longest)
+
+
+def _options(llc: Invocation) -> Iterator[tuple[str, str]]:
+    for word in llc.argv[1:]:
+        if word.startswith("-"):
+            name, equals, value = word.lstrip("-").partition("=")
+            following = "" if equals else llc.values(name)[0]
+            yield name, value if equals else "" if following[:1] in "-%" else following
+
+
+def _numbers(texts: list[str]) -> list[int]:
+    """Zero stands for no limit."""
+    return [int(text) for text in texts if re.fullmatch(r"[1-9][0-9]{0,8}", text)]

@@ -1,0 +1,82 @@
+"""The emulators and the linker on this machine."""
+
+import platform
+import re
+import shutil
+import subprocess
+import sys
+from collections.abc import Iterator
+from pathlib import Path
+
+from triage_bot.targets import all_targets
+from triage_bot.targets.runner import Runner
+
+_QEMU_WITH_ALL_VECTORS = 9  # the first major version that has LoongArch's LASX throughout
+
+
+def runners() -> dict[str, Runner]:
+    """By the name of their target."""
+    return {target.name: target.runner for target in all_targets() if target.runner}
+
+
+def runs_natively(runner: Runner) -> bool:
+    return runner.native and sys.platform == "linux" and platform.machine() in runner.architectures
+
+
+def emulator_name(runner: Runner) -> str:
+    return f"qemu-{runner.architectures[0]}"
+
+
+def emulator(runner: Runner) -> Path | None:
+    return _on_path(emulator_name(runner)) or _on_path(f"{emulator_name(runner)}-static")
+
+
+def linker(build: Path | None) -> Path | None:
+    """The machine's own if it is recent, since the change under test may have broken its lld."""
+    built = build / "bin/ld.lld" if build and (build / "bin/ld.lld").is_file() else None
+    return _newest_linker() or built or _on_path("ld.lld")
+
+
+def programs() -> tuple[Path, ...]:
+    """What the sandbox must be able to run."""
+    found = (linker(None), *map(emulator, runners().values()))
+    return tuple(path for path in found if path)
+
+
+def advice(build: Path | None) -> Iterator[tuple[str, str]]:
+    """For `doctor`: each tool, with "ok" or "note" and what to install."""
+    if found := linker(build):
+        yield "ok", f"{found}, which links assembly for the behaviour check"
+    else:
+        yield "note", "no ld.lld, so all assembly stays unchecked: apt-get install lld"
+    for target, runner in runners().items():
+        name, code = emulator_name(runner), f"{target} code"
+        if runs_natively(runner):
+            yield "ok", f"{code} runs natively"
+        elif not (found := emulator(runner)):
+            yield "note", f"no {name}, so {code} stays unchecked: apt-get install qemu-user"
+        elif _major_version(found) < _QEMU_WITH_ALL_VECTORS:
+            remedy = "on Debian 12, install qemu-user from bookworm-backports"
+            yield (
+                "note",
+                f"{name} is old, so {code} with newer extensions stays unchecked: {remedy}",
+            )
+        else:
+            yield "ok", f"{name}, which runs {code}"
+
+
+def _on_path(name: str) -> Path | None:
+    found = shutil.which(name)
+    return Path(found) if found else None
+
+
+def _newest_linker() -> Path | None:
+    """Debian names them ld.lld-22. Before 18, lld lacks some of LoongArch's relocations."""
+    versions = (f"ld.lld-{version}" for version in range(40, 17, -1))
+    return next(filter(None, map(_on_path, versions)), None)
+
+
+def _major_version(qemu: Path) -> int:
+    said = subprocess.run([qemu, "--version"], capture_output=True, text=True, check=False).stdout
+    match = re.search(r"version (\d+)", said)
+    return int(match[1]) if match else 0

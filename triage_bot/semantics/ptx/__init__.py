@@ -1,0 +1,1 @@
+"""Interprets the PTX that llc printed, for one thread."""

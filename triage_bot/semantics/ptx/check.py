@@ -1,0 +1,190 @@
+"""Holds the PTX that llc printed against the test's IR, by interpreting both."""
+
+from collections.abc import Sequence
+from dataclasses import replace
+from random import Random
+
+from triage_bot.filecheck.directives import checked_lines
+from triage_bot.filecheck.patterns import has_blocks
+from triage_bot.filecheck.testfile import TestFile
+from triage_bot.findings.machine import MachineCode
+from triage_bot.findings.semantics import Semantic
+from triage_bot.model import Behaviour, Method
+from triage_bot.semantics.interpreter import world
+from triage_bot.semantics.interpreter.run import Call, Outcome
+from triage_bot.semantics.interpreter.values import Value
+from triage_bot.semantics.ir.module import Module
+from triage_bot.semantics.ir.syntax import Attributes, Function
+from triage_bot.semantics.ir.tokens import Tokens
+from triage_bot.semantics.ir.types import VOID, Type
+from triage_bot.semantics.job import Job
+from triage_bot.semantics.machine.options import assumptions
+from triage_bot.semantics.machine.signature import as_called
+from triage_bot.semantics.machine.source import (
+    direct_calls,
+    float_relaxation,
+    refuse_function_addresses,
+    source_module,
+)
+from triage_bot.semantics.machine.trials import INPUTS, Observation, Subject, Trial, examine, sample
+from triage_bot.semantics.ptx import parameters
+from triage_bot.semantics.ptx.reader import Body, bodies, read_body
+from triage_bot.semantics.ptx.thread import Fault, Thread
+from triage_bot.semantics.reference import Reference
+from triage_bot.semantics.result import Result
+from triage_bot.semantics.unchecked import Unchecked
+
+_SHORT_POINTERS = "-p3:32:32-p4:32:32-p5:32:32-p7:32:32"  # with -nvptx-short-ptr
+_TENSOR_POINTERS = "-p6:32:32"
+_MAX_STEPS = 1_000_000  # for all inputs of a function
+
+
+def check_ptx(job: Job) -> dict[str, Result]:
+    llc = job.run.compiler
+    assert llc
+    layout = _TENSOR_POINTERS + _SHORT_POINTERS * llc.has("nvptx-short-ptr")
+    new = _Code(job.output, job.after, job.run.prefixes)
+    old = _Code(job.base_output, job.before, job.old_prefixes)
+    results, subjects = {}, []
+    for name in job.functions:
+        try:
+            module = source_module(job.after.text, job.run.architecture, layout)
+            reference = Reference(
+                module, name, hardware=True, follow_calls=False, attributes=assumptions(llc)
+            )
+            refuse_function_addresses(module, reference.function)
+            new.body(name)
+            relaxation = float_relaxation(reference, llc)
+            subjects.append(Subject(name, reference, sample(reference, INPUTS), 0, relaxation))
+        except Unchecked as error:
+            results[name] = Result(Behaviour.UNCHECKED, finding=error.finding)
+    found = examine(subjects, new.run, old.run, Method.PTX)
+    results |= {subject.name: result for subject, result in zip(subjects, found, strict=True)}
+    return {name: replace(results[name], target="PTX") for name in job.functions}
+
+
+class _Code:
+    """The functions of an output or, where there is none, of a test's check lines."""
+
+    def __init__(self, output: str | None, test: TestFile, prefixes: tuple[str, ...]) -> None:
+        self._printed = None if output is None else bodies(output)
+        self._test = test
+        self._prefixes = prefixes
+        self._bodies: dict[str, Body] = {}
+
+    def body(self, name: str) -> Body:
+        if name not in self._bodies:
+            if self._printed is not None and name not in self._printed:
+                raise Unchecked(Semantic.NOT_IN_OUTPUT)
+            text = self._checked(name) if self._printed is None else self._printed[name]
+            self._bodies[name] = read_body(text)
+        return self._bodies[name]
+
+    def run(self, subjects: Sequence[Subject]) -> list[list[Observation | Unchecked]]:
+        return [self._observations(subject) for subject in subjects]
+
+    def _checked(self, name: str) -> str:
+        """Only a script's checks are whole lines: a label, the opening brace, and then all."""
+        directives = self._test.view(self._prefixes).get(name, [])
+        lines = [line.text for line in checked_lines(directives)]
+        in_a_row = all(each.suffix in ("-NEXT", "-EMPTY") for each in directives[2:])
+        if not (self._test.complete and in_a_row and lines[1:2] == ["{"]):
+            raise Unchecked(Semantic.PARTIAL_CHECKS)
+        if any(map(has_blocks, lines)):
+            raise Unchecked(Semantic.PARTIAL_CHECKS)
+        return "\n".join(lines[2:])
+
+    def _observations(self, subject: Subject) -> list[Observation | Unchecked]:
+        observations: list[Observation | Unchecked] = []
+        steps = 0
+        try:
+            for trial in subject.trials:
+                invocation = _Invocation(trial)
+                observations.append(invocation.observe(self.body(subject.name)))
+                if (steps := steps + invocation.thread.steps) > _MAX_STEPS:
+                    break
+        except Unchecked as error:
+            observations.append(error)
+        return observations
+
+
+class _Invocation:
+    """One call of the function under test. Its own calls are recorded, not followed."""
+
+    def __init__(self, trial: Trial) -> None:
+        self._trial = trial
+        self._function = trial.reference.function
+        self._module = trial.reference.world.source
+        self._layout = trial.reference.world.layout
+        self._calls: list[Call] = []
+        self._breach = ""
+        self.thread = Thread(trial.reference.addresses, self._call, Random(trial.seed))
+
+    def observe(self, body: Body) -> Observation:
+        function, thread = self._function, self.thread
+        for address, data in self._trial.image:
+            thread.store(address, data)
+        self._pass_arguments()
+        returns = function.result != VOID
+        result = thread.allocate(
+            "func_retval0", self._layout.size(function.result) if returns else 0
+        )
+        try:
+            if not thread.run(body):
+                raise Unchecked(MachineCode.UNKNOWN_PTX, "}")
+        except Fault as fault:
+            return Observation(Outcome(undefined=str(fault)))
+        expected, attributes = self._trial.expected.value, function.result_attributes
+        value = self._read(result, function.result, attributes, expected) if returns else None
+        arena = range(world.ARENA, world.ARENA + world.ARENA_SIZE)
+        memory = {address: thread.memory[address] for address in thread.written if address in arena}
+        return Observation(Outcome(value, memory, tuple(self._calls)), self._breach)
+
+    def _pass_arguments(self) -> None:
+        pairs = zip(self._function.parameters, self._trial.inputs.arguments, strict=True)
+        for index, (parameter, value) in enumerate(pairs):
+            name = f"{self._function.name}_param_{index}"
+            if "byval" in parameter.attributes:  # the parameter holds the bytes, not their address
+                size = self._layout.size(Tokens(parameter.attributes["byval"], self._module).type())
+                data = self.thread.load(value.address, size)
+                self.thread.store(self.thread.allocate(name, size), data)
+            else:
+                address = self.thread.allocate(name, self._layout.size(parameter.type))
+                parameters.write(
+                    self.thread, address, value, parameter.type, parameter.attributes, self._layout
+                )
+        self.thread.written.clear()
+
+    def _call(self, name: str, arguments: Sequence[int], result: int | None) -> None:
+        callee = _callee(self._module, self._function, name)
+        expected = self._trial.expected.calls[len(self._calls) :][:1]
+        same = expected[0] if expected and expected[0].name == name else None
+        wanted = same.arguments if same else [None] * len(arguments)
+        values = tuple(
+            self._read(address, parameter.type, parameter.attributes, value)
+            for address, parameter, value in zip(arguments, callee.parameters, wanted, strict=True)
+        )
+        self._calls.append(Call(name, tuple(each.type for each in callee.parameters), values))
+        if result is not None and same:
+            attributes = callee.result_attributes
+            parameters.write(
+                self.thread, result, same.result, callee.result, attributes, self._layout
+            )
+
+    def _read(self, address: int, type_: Type, attributes: Attributes, expected: Value) -> Value:
+        value = parameters.read(self.thread, address, type_, self._layout)
+        # The upper bits of poison or undef may be anything.
+        if value == expected and not parameters.is_extended(
+            self.thread, address, type_, attributes
+        ):
+            self._breach = f"an {type_} that is not extended as its attribute says"
+        return value
+
+
+def _callee(module: Module, caller: Function, name: str) -> Function:
+    call = next((call for callee, call in direct_calls(caller) if callee == name), None)
+    if call is None:
+        raise Unchecked(MachineCode.MISSING_SYMBOL, name)
+    if module.function(name).variadic:
+        raise Unchecked(MachineCode.CONVENTION, "...")
+    return as_called(module.function(name), call)
