@@ -58,7 +58,9 @@ def _repair(triage: Triage, context: Context) -> Triage:
         compare,
         guard,
         hand_edit,
+        prefixes,
         read,
+        reduction,
         regenerate,
         run,
         schedule,
@@ -72,6 +74,7 @@ def _repair(triage: Triage, context: Context) -> Triage:
         blame.blame,
         run.keep_mismatches,
         regenerate.regenerate,
+        prefixes.add_prefixes,
         hand_edit.edit_by_hand,
         verify.verify,
         guard.guard,
@@ -88,6 +91,7 @@ def _repair(triage: Triage, context: Context) -> Triage:
     tests = tuple(worded.get(test.name, test) for test in triage.tests)
     compared = {case.test.name: case.comparison for case in cases if case.comparison}
     causes = worded_causes(group_by_cause(tests, compared, context.touched))
+    causes = reduction.reduce_crashes(causes, cases, context)
     return replace(triage, tests=tests, causes=causes, edits=worded_edits(edits))
 
 
