@@ -14,6 +14,7 @@ _COMMANDS = (
     "replay",
     "show",
     "apply",
+    "review",
     "pr",
     "serve",
     "worker",
