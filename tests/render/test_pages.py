@@ -8,6 +8,7 @@ from tests.render import showcase
 from tests.render.examples import REVIEW, WITH_BUILD_ERROR, appended
 from triage_bot.render.html import render_html
 from triage_bot.render.nightly import render_nightly_html
+from triage_bot.render.nightly_links import Links
 from triage_bot.render.review_html import render_review_html
 
 MARKUP = '"></style></title><img id=bad src=x onerror=alert(1)><script>alert(1)</script>&amp;'
@@ -30,7 +31,7 @@ def page_with(request, summary):
         return lambda text: render_review_html(
             appended(REVIEW, text), subject=text, source_url="https://x.invalid"
         )
-    return lambda text: render_nightly_html(appended(summary, text), public_url="https://x.invalid")
+    return lambda text: render_nightly_html(appended(summary, text), Links("https://x.invalid"))
 
 
 def test_markup_stays_text(show, page_with):
@@ -73,14 +74,3 @@ def test_all_text_has_the_contrast_that_wcag_asks(show, page_with, scheme):
         darker, lighter = sorted([luminance(text), luminance(background)])
         assert (lighter + 0.05) / (darker + 0.05) >= 4.5, (text, background)
         assert (luminance(background) < 0.5) == (scheme == "dark")
-
-
-def test_the_nightly_page_charts_each_day(show, summary):
-    page = show(render_nightly_html(summary))
-    bars = page.locator("svg").first.locator("rect")
-    heights = bars.evaluate_all("bars => bars.map(bar => bar.getBoundingClientRect().height)")
-    runs = [day.runs for day in summary.days]
-    assert [round(height / max(heights) * max(runs)) for height in heights] == runs
-    assert showcase.BROKEN in page.inner_text("#broken")
-    assert showcase.FLAKY in page.inner_text("#flaky")
-    assert "96 -DAG checks" in page.inner_text("#slower")

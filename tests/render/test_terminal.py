@@ -1,9 +1,10 @@
 import pytest
 from click import unstyle
 
-from tests.render.examples import TRIAGE, diff_of, fixed, of
-from triage_bot.model import Cause, Triage, Verdict
+from tests.render.examples import TRIAGE, diff_of, failing, fixed, of
+from triage_bot.model import Cause, Fix, Triage, Verdict
 from triage_bot.render.commands import with_build
+from triage_bot.render.comment import render_comment
 from triage_bot.render.terminal import render_terminal
 from triage_bot.render.terminal_tests import render_tests
 
@@ -62,3 +63,9 @@ def test_show_gives_evidence_and_whole_diffs():
     assert "unchecked (uses atomics): `h`" in text
     assert "$ update.py out/bin/llc llvm/test/A/longer.ll" in text
     assert "update.py out/bin/llc llvm/test/A/wrong.ll" not in text
+
+
+def test_a_reason_that_many_tests_share_is_said_once():
+    triage = of(*(failing(f"t{n}", fix=Fix(reasons=("the suite cannot load",))) for n in range(9)))
+    for text in (render_terminal(triage), render_comment(triage)):
+        assert text.count("the suite cannot load") == 1

@@ -9,16 +9,21 @@ from datetime import UTC, date, datetime
 import pytest
 import requests
 from aiohttp import web
+from pydantic import TypeAdapter
 
 from tests.fake_github.fixtures import TEST, diff
 from tests.fake_github.github import sign
+from tests.render.examples import REVIEW
+from triage_bot.diff_review import DiffReview
 from triage_bot.history.record import record_run
 from triage_bot.model import FailingTest, Fix, FixState, Triage, Verdict
+from triage_bot.render.pages import POLICY
 from triage_bot.service import webhook
 from triage_bot.service.server import make_app
 from triage_bot.storage.database import StorageError, exclusive
 from triage_bot.storage.deliveries import waiting_deliveries
 from triage_bot.storage.records import Run
+from triage_bot.storage.reviews import StoredReview, save_review
 from triage_bot.storage.summaries import save_summary
 
 
@@ -116,13 +121,22 @@ def test_pages_and_patches(url, engine):
     assert "a/b#7" in page.text
     assert 'href="abc/fixes.patch"' in page.text
     assert "<script>alert" not in page.text
-    assert page.headers["Content-Security-Policy"].startswith("default-src 'none'")
+    assert page.headers["Content-Security-Policy"].startswith(POLICY)
     patch = get("/runs/abc/fixes.patch")
     assert patch.text == diff()
     assert patch.headers["Content-Type"].startswith("text/plain")
     assert patch.headers["X-Content-Type-Options"] == "nosniff"
     assert 'href="2026-01-02"' in get("/nightly/").text
-    assert get("/nightly/2026-01-02").text == "<p>summary"
+    assert "<p>summary" in get("/nightly/2026-01-02").text
+    assert {get(path).url for path in ("/", "/nightly")} == {f"{url}/nightly/"}
     assert get("/healthz").ok
     absent = ["/runs/abd", "/runs/%00", "/runs/abc/suspicious.patch", "/nightly/2026-01-03"]
     assert {get(path).status_code for path in [*absent, "/nightly/soon", "/runs/"]} == {404}
+
+
+def test_a_reviews_page_links_to_the_lines(url, engine):
+    record = StoredReview("abc", "a/b", 7, "1" * 40, datetime.now(UTC))
+    save_review(engine, record, TypeAdapter(DiffReview).dump_json(REVIEW))
+    page = requests.get(f"{url}/reviews/abc", timeout=10).text
+    assert f"/a/b/blob/{'1' * 40}/llvm/test/A/lost.ll#L12" in page
+    assert requests.get(f"{url}/reviews/abd", timeout=10).status_code == 404

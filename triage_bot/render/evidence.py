@@ -3,7 +3,9 @@
 Sentences are plain text, with quoted code in backticks.
 """
 
-from triage_bot.model import Check, Drift, FailingTest, Failure, FixState
+from collections import Counter
+
+from triage_bot.model import Authoring, Check, Drift, FailingTest, Failure, FixState
 from triage_bot.parsers.records import Kind
 from triage_bot.render import behaviour
 from triage_bot.render.groups import CauseTests, count
@@ -33,8 +35,16 @@ def reasons(test: FailingTest) -> list[str]:
     said = [behaviour.first_counterexample(old)] if old else []
     said += fix.reasons
     if fix.state is FixState.NOT_TRIED and test.failure is Failure.MISMATCH:
+        said += ["hand-written checks"] if test.authoring is Authoring.HAND_WRITTEN else []
         said += [f"more than renumbering: {hint}" for hint in test.hints]
     return said
+
+
+def shared_reasons(tests: list[FailingTest]) -> dict[str, str]:
+    """Why many tests got no fix, such as a suite that cannot load: each reason, said once."""
+    unfixed = (test.fix for test in tests if test.fix.state in (FixState.NOT_TRIED, FixState.ERROR))
+    counts = Counter(reason for fix in unfixed for reason in set(fix.reasons))
+    return {why: f"{count(n, 'test')}: {why}" for why, n in counts.most_common() if n > 2}
 
 
 def notes(test: FailingTest) -> list[str]:

@@ -7,7 +7,6 @@ from enum import Enum
 
 from triage_bot.model import (
     HAND_EDIT,
-    Authoring,
     Behaviour,
     Cause,
     FailingTest,
@@ -104,8 +103,7 @@ def group_of(test: FailingTest) -> Group:
         return Group[test.failure.name]
     if fix.state is FixState.ERROR:
         return Group.ERROR
-    by_hand = test.authoring in (Authoring.HAND_WRITTEN, Authoring.GENERATED)
-    return Group.UNTRIED if fix.state is FixState.NOT_TRIED and not by_hand else Group.UNREPAIRED
+    return Group.UNTRIED if fix.state is FixState.NOT_TRIED else Group.UNREPAIRED
 
 
 def _group_of_fix(fix: Fix) -> Group:

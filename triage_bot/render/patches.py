@@ -30,6 +30,3 @@ def patch_files(triage: Triage) -> dict[str, str]:
         SUSPICIOUS_PATCH: join_diffs(tests_in(groups, *TO_DECIDE)),
     }
     return {name: text for name, text in files.items() if text}
-
-
-PATCH_NAMES = {name: name for name in PATCHES}

@@ -1,7 +1,7 @@
 """A triage for a terminal. It ends with what needs the reader, and the next command."""
 
 import shlex
-from collections.abc import Iterator
+from collections.abc import Container, Iterator
 from dataclasses import dataclass
 from functools import cached_property
 
@@ -70,11 +70,13 @@ class _Report:
     def sections(self) -> Iterator[list[str]]:
         for group, tests in self.groups.items():
             lines = [heading(f"{group.happened} ({len(tests):,})", colour_of(group))]
+            said = evidence.shared_reasons(tests)
+            lines += [line(text, 2, "yellow", whole=True) for text in said.values()]
             for part in by_cause(self.triage, tests):
-                lines += self._cause(part, group)
+                lines += self._cause(part, group, said)
             yield lines
 
-    def _cause(self, part: CauseTests, group: Group) -> Iterator[str]:
+    def _cause(self, part: CauseTests, group: Group, said: Container[str]) -> Iterator[str]:
         title = line(title_line(part), 2, "cyan")
         if group in PATCHED:
             short = [self._short[test.name] for test in part.tests]
@@ -85,18 +87,19 @@ class _Report:
             return
         yield title
         for test in part.tests:
-            yield from self._test(test, group)
+            yield from self._test(test, group, said)
         if part.cause.command and group in TOOL_FAILURES:
             yield command(part.cause.command, self.build, 4)
         if part.cause.reduced and group is Group.CRASH:
             length = count(part.cause.reduced.text.strip("\n").count("\n") + 1, "line")
             yield line(f"Reduced to {length}: triage-bot show {part.number}", 4)
 
-    def _test(self, test: FailingTest, group: Group) -> Iterator[str]:
+    def _test(self, test: FailingTest, group: Group, said: Container[str]) -> Iterator[str]:
         platforms = f" [{', '.join(test.platforms)}]" if test.platforms else ""
         yield line(test.name + platforms, 4)
         wrong = group in (Group.WRONG, Group.WRONG_BEFORE)
-        yield from (line(reason, 6, "yellow", whole=wrong) for reason in evidence.reasons(test))
+        reasons = [reason for reason in evidence.reasons(test) if reason not in said]
+        yield from (line(reason, 6, "yellow", whole=True) for reason in reasons)
         if group in EXCUSED:
             return
         if wrong and (again := evidence.see_again(test)):

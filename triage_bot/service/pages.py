@@ -6,18 +6,19 @@ from dataclasses import dataclass
 from datetime import date
 
 from aiohttp import web
-from prometheus_client import CONTENT_TYPE_PLAIN_0_0_4
 
 from triage_bot.model import Triage
 from triage_bot.render.html import render_html
+from triage_bot.render.nightly_days import render_days, with_navigation
+from triage_bot.render.nightly_links import Links
 from triage_bot.render.pages import POLICY
 from triage_bot.render.patches import patch_files
-from triage_bot.service.analysis import stored_run
-from triage_bot.service.metrics import Metrics
+from triage_bot.render.review_html import render_review_html
+from triage_bot.service.stored import stored_review, stored_run
 from triage_bot.storage.database import Engine, StorageError
 from triage_bot.storage.records import Run
-from triage_bot.storage.summaries import summary_days, summary_page
-from triage_bot.storage.workers import list_workers
+from triage_bot.storage.runs import runs_by_day
+from triage_bot.storage.summaries import summary_days, summary_headlines, summary_page
 
 _HEADERS = {
     "Content-Security-Policy": f"{POLICY}; frame-ancestors 'none'",
@@ -29,32 +30,27 @@ _HEADERS = {
 @dataclass(frozen=True)
 class Pages:
     engine: Engine
-    metrics: Metrics
+    github_api: str
 
     def routes(self) -> list[web.RouteDef]:
         handlers: dict[str, Callable[..., web.Response]] = {
-            "/healthz": self._health,
-            "/metrics": self._metrics,
+            "/": self._to_days,
             "/runs/{run}": self._run,
             "/runs/{run}/{name}": self._patch,
+            "/reviews/{review}": self._review,
+            "/nightly": self._to_days,
             "/nightly/": self._days,
             "/nightly/{day}": self._summary,
         }
         return [web.get(path, _threaded(handler)) for path, handler in handlers.items()]
-
-    def _health(self) -> web.Response:
-        list_workers(self.engine, alive=True)  # fails if the database does
-        return web.Response(text="ok\n")
-
-    def _metrics(self) -> web.Response:
-        headers = {"Content-Type": CONTENT_TYPE_PLAIN_0_0_4}
-        return web.Response(body=self.metrics.text(), headers=headers)
 
     def _run(self, run: str) -> web.Response:
         record, triage = self._stored(run)
         where = f"#{record.pr}" if record.pr else f" {record.branch}"
         subject = f"{record.repository}{where} at {record.commit[:12]}".strip()
         links = {"CI run": record.url} if record.url else {}
+        if record.pr and (pull := self._on_github(record.repository, f"pull/{record.pr}")):
+            links["Pull request"] = pull
         return _html(render_html(triage, subject=subject, links=links, patches_at=f"{record.id}/"))
 
     def _patch(self, run: str, name: str) -> web.Response:
@@ -63,14 +59,20 @@ class Pages:
             raise web.HTTPNotFound
         return web.Response(body=patch.encode(errors="surrogateescape"), content_type="text/plain")
 
+    def _review(self, review: str) -> web.Response:
+        stored = stored_review(self.engine, review)
+        if stored is None:
+            raise web.HTTPNotFound
+        record, found = stored
+        subject = f"{record.repository}#{record.pr} at {record.commit[:12]}"
+        source_url = self._on_github(record.repository, f"blob/{record.commit}")
+        return _html(render_review_html(found, subject=subject, source_url=source_url))
+
+    def _to_days(self) -> web.Response:
+        raise web.HTTPFound("nightly/")  # relative, for a service that is served below a path
+
     def _days(self) -> web.Response:
-        links = "".join(f'<li><a href="{day}">{day}</a>' for day in summary_days(self.engine))
-        return _html(
-            '<!doctype html><html lang="en"><title>Nightly summaries</title>'
-            '<meta name="viewport" content="width=device-width">'
-            '<meta name="color-scheme" content="light dark">'
-            f"<h1>Nightly summaries</h1><ul>{links or '<li>None yet.'}</ul>"
-        )
+        return _html(render_days(summary_headlines(self.engine), runs_by_day(self.engine)))
 
     def _summary(self, day: str) -> web.Response:
         try:
@@ -79,7 +81,10 @@ class Pages:
             page = None
         if page is None:
             raise web.HTTPNotFound
-        return _html(page)
+        return _html(with_navigation(page, date.fromisoformat(day), summary_days(self.engine)))
+
+    def _on_github(self, repository: str | None, path: str) -> str | None:
+        return Links(github_api=self.github_api)._on_github(repository, path)
 
     def _stored(self, run: str) -> tuple[Run, Triage]:
         stored = stored_run(self.engine, run)
