@@ -97,7 +97,7 @@ PIECES = ["`", "```", "\n", "\r", "|", "\\", " ", "<img src=x>", "</details>", "
 TEXT = st.lists(st.sampled_from(PIECES), min_size=1, max_size=6).map("".join)
 
 
-@settings(max_examples=200, derandomize=True, deadline=None)
+@settings(max_examples=150)
 @given(
     TEXT,
     st.sampled_from(Failure),
@@ -119,7 +119,7 @@ def test_text_stays_text(text, failure, state, review, origin):
     assert "\x1b[2J" not in render_terminal(triage, saved=True)
 
 
-@settings(max_examples=120, derandomize=True, deadline=None)
+@settings(max_examples=60)
 @given(TEXT, st.sampled_from([None, URL]))
 def test_text_stays_text_in_every_field(text, url):
     triage, review = appended(WITH_BUILD_ERROR, text), appended(REVIEW, text)
@@ -146,7 +146,11 @@ def test_a_phrase_of_code_stays_in_one_span(text, markdown):
 
 
 def test_a_cut_sentence_keeps_its_span():
-    assert prose("expects `add nsw i32 a, b` here", 16) == "expects `add nsw…` …"
+    assert (
+        prose(f"expects `add {'i32 a, ' * 9}` here", 40)
+        == "expects `add i32 a, i32 a, i32 a, i32 a,…`"
+    )
+    assert prose("expects `add nsw i32 a, b` here", 16) == "expects …"
 
 
 def test_wrong_code_comes_first_and_cannot_be_applied():

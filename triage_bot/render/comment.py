@@ -20,7 +20,7 @@ _DETAILS = (
     Detail(featured=0, rows=0, names=0),
 )
 # With the table above them, the open sections take about two minutes to read.
-_OPEN_WORDS = 380
+_OPEN_WORDS = 390
 # These are opened first, while the words last. Then come the others that need the author.
 _OPENED_FIRST = (Group.CRASH, *TO_DECIDE, Group.WITHHELD, Group.UNCHECKED)
 _BUILD_ERRORS = 3

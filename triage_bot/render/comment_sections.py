@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
+from itertools import islice
 
 from triage_bot.model import FailingTest, Triage
 from triage_bot.render import behaviour, evidence, overview
@@ -26,6 +27,7 @@ _OPEN_ROWS = 5  # a longer table is folded
 _OPEN_NAMES = 6
 _EXCERPT_LINES = 6
 _WIDTH = 200
+_EVIDENCE_WIDTH = 420  # for all of a test's reasons together
 _COUNTEREXAMPLE_WIDTH = 1200
 _COMMAND_WIDTH = 2000
 _REPRODUCER_WIDTH = 4000
@@ -51,7 +53,7 @@ class Section:
 
     def opened(self, *, heading: bool = True) -> str:
         head = [f"### {self.title}"] if heading else []
-        folded = [details(summary, text) for summary, text in self.more]
+        folded = [details(summary, text) for summary, text in self.more if text]
         return "\n\n".join(filter(None, [*head, *self.shown, *folded]))
 
     def folded(self) -> str:
@@ -71,20 +73,21 @@ class Sections:
 
     def of(self, group: Group, tests: list[FailingTest]) -> Section:
         section = Section(f"{group.happened} ({len(tests):,})")
+        parts = by_cause(self.triage, tests)
+        tests = [test for part in parts for test in part.tests]  # in the page's order
         if group is Group.WRONG:
             self._wrong(section, tests)
         elif group is Group.CRASH:
-            self._crashes(section, tests)
+            self._crashes(section, parts)
         elif group in TO_DECIDE:
             self._to_decide(section, tests)
         elif group is Group.UNCHECKED:
             self._unchecked(section, tests)
         elif group in (*TOOL_FAILURES, Group.UNTRIED, Group.CHECKED, Group.MECHANICAL):
-            self._causes(section, by_cause(self.triage, tests))
+            self._causes(section, parts)
         else:
             self._each(section, tests)
         if group in TOOL_FAILURES and group is not Group.CRASH:
-            parts = by_cause(self.triage, tests)
             self._commands(section, [p.cause.command or p.tests[0].reproduce for p in parts])
         if group in (Group.UNTRIED, Group.UNREPAIRED, Group.ERROR):
             self._differences(section, tests)
@@ -104,7 +107,7 @@ class Sections:
             _clipped_lines(
                 f"@@ {edit.title}: {overview.edit_extent(edit)} @@\n{edit.example or ''}"
             )
-            for edit in edits[: min(self.detail.rows, 12)]
+            for edit in edits[: min(self.detail.rows, 8)]
         ]
         section.more.append(("Examples", excerpt_fence("\n".join(examples))))
         return section
@@ -116,11 +119,11 @@ class Sections:
             if command := evidence.see_again(test):
                 section.shown.append(fence(clipped(command, _COMMAND_WIDTH), "sh"))
         if rest := tests[featured:]:
-            self._each(section, rest, f"{count(len(rest), 'more test')} with wrong code")
+            section.shown.append(f"Also wrong: {self._names(rest, 2 * _OPEN_NAMES)}")
+            section.more.append(("Their counterexamples", self._evidence_table(rest)))
             self._commands(section, [evidence.see_again(test) for test in rest])
 
-    def _crashes(self, section: Section, tests: list[FailingTest]) -> None:
-        parts = by_cause(self.triage, tests)
+    def _crashes(self, section: Section, parts: list[CauseTests]) -> None:
         for part in parts[: self.detail.featured]:
             names = self._names(part.tests, _OPEN_NAMES)
             section.shown.append(f"Cause {self._number(part)}: {self._title(part)}. In {names}.")
@@ -139,23 +142,21 @@ class Sections:
             if lines := excerpt(test.fix, _EXCERPT_LINES):
                 section.shown.append(excerpt_fence(lines))
         if rest := tests[self.detail.featured :]:
-            self._each(section, rest, count(len(rest), "more test"))
+            section.shown.append(f"Also: {self._names(rest, _OPEN_NAMES)}")
+            section.more.append(("Their evidence", self._evidence_table(rest)))
 
     def _unchecked(self, section: Section, tests: list[FailingTest]) -> None:
-        """An excerpt for the larger causes, from a test that repeated edits do not explain."""
-        parts = by_cause(self.triage, tests)
-        featured = 0
-        for part in parts:
-            if featured == min(self.detail.featured, 2):
-                break
-            for test in part.tests:
-                if lines := excerpt(test.fix, _EXCERPT_LINES - 2):
-                    why = behaviour.why_unchecked(test.fix.semantics)
-                    said = prose(why or next(iter(test.fix.reasons), "unchecked"), _WIDTH)
-                    section.shown.extend([f"{self._names([test])}: {said}", excerpt_fence(lines)])
-                    featured += 1
-                    break
-        self._causes(section, parts, fold=bool(featured))
+        """Excerpts from the tests that grew most, and then all by cause."""
+        excerpts = (
+            (test, lines)
+            for test in sorted(tests, key=_growth, reverse=True)
+            if (lines := excerpt(test.fix, _EXCERPT_LINES - 2))
+        )
+        for test, lines in islice(excerpts, min(self.detail.featured, 2)):
+            said = [*test.fix.reasons[:1], behaviour.why_unchecked(test.fix.semantics)]
+            why = "; ".join(prose(text, _WIDTH // 2) for text in said if text) or "unchecked"
+            section.shown.extend([f"{self._names([test])}: {why}", excerpt_fence(lines)])
+        self._causes(section, by_cause(self.triage, tests), fold=bool(section.shown))
 
     def _causes(self, section: Section, parts: list[CauseTests], *, fold: bool = False) -> None:
         rows = [
@@ -169,19 +170,22 @@ class Sections:
         else:
             section.shown.append(text)
 
-    def _each(self, section: Section, tests: list[FailingTest], summary: str = "") -> None:
-        """A row for each test; tests with the same evidence share one."""
+    def _each(self, section: Section, tests: list[FailingTest]) -> None:
+        text = self._evidence_table(tests)
+        if text.count("\n") > _OPEN_ROWS + 1:
+            section.more.append((count(len(tests), "test"), text))
+        else:
+            section.shown.append(text)
+
+    def _evidence_table(self, tests: list[FailingTest]) -> str:
+        """Tests with the same evidence share a row."""
         same: dict[str, list[FailingTest]] = {}
         for test in tests:
             same.setdefault(self._evidence(test), []).append(test)
         ordered = list(same.items())
         rows = [[self._names(alike), why] for why, alike in ordered[: self.detail.rows]]
         left = [test for _, alike in ordered[self.detail.rows :] for test in alike]
-        text = self._table("| Test | Evidence |\n|---|---|", rows, left)
-        if len(rows) > _OPEN_ROWS:
-            section.more.append((summary or count(len(tests), "test"), text))
-        else:
-            section.shown.append(text)
+        return self._table("| Test | Evidence |\n|---|---|", rows, left)
 
     def _table(self, header: str, rows: list[list[str]], left_out: list[FailingTest]) -> str:
         if not rows:
@@ -228,12 +232,13 @@ class Sections:
     def _evidence(self, test: FailingTest) -> str:
         wrong = test.fix.miscompiled or behaviour.wrong_before(test.fix.semantics)
         said = evidence.reasons(test)[:3] or [test.message or ""]
-        text = "; ".join(prose(s, _COUNTEREXAMPLE_WIDTH if wrong else 300) for s in said if s)
-        return text or "hand-written checks"
+        width = _COUNTEREXAMPLE_WIDTH if wrong else _EVIDENCE_WIDTH // len(said)
+        return "; ".join(prose(text, width) for text in said if text) or "hand-written checks"
 
     def _title(self, part: CauseTests) -> str:
         text = prose(evidence.title(part), _WIDTH)
-        if site := next(filter(None, map(evidence.crash_site, part.tests)), None):
+        reproduced_first = sorted(part.tests, key=lambda t: t.reproduce != part.cause.command)
+        if site := next(filter(None, map(evidence.crash_site, reproduced_first)), None):
             text += f", {prose(site)}"
         return text + (f" (see {prose(listed(part.cause.files, 2))})" if part.cause.files else "")
 
@@ -251,6 +256,11 @@ class Sections:
 
     def _url(self, address: str) -> str | None:
         return self.page_url and self.page_url + address
+
+
+def _growth(test: FailingTest) -> int:
+    counts = test.fix.instructions
+    return counts.after - counts.before if counts else 0
 
 
 def _clipped_lines(text: str) -> str:

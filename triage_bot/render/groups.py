@@ -132,14 +132,14 @@ def tests_in(groups: Groups, *wanted: Group) -> list[FailingTest]:
 
 
 def by_cause(triage: Triage, tests: Iterable[FailingTest]) -> list[CauseTests]:
-    """These tests under their causes, larger first."""
+    """These tests under their causes: larger first, and those of only hand edits last."""
     named = {test.name: test for test in tests}
     found = [
         CauseTests(number, cause, members)
         for number, cause in enumerate(triage.causes, 1)
         if (members := [named.pop(name) for name in cause.tests if name in named])
     ]
-    found.sort(key=lambda part: -len(part.tests))
+    found.sort(key=lambda part: (all(HAND_EDIT in t.fix.by for t in part.tests), -len(part.tests)))
     if named:
         found.append(CauseTests(None, Cause("Other failures", tuple(named)), [*named.values()]))
     return found

@@ -20,6 +20,7 @@ __all__ = [
 ]
 
 _LONGEST_URL = 500  # a test's name is in it, and must not use up the comment
+_SHORTEST_CLAUSE = 30  # cut to less, it would say nothing
 _BACKTICKS = regex.compile(r"`++")
 # Words that GitHub leaves alone, such as `(fewer`, `RISC-V`, `AArch64`, `1,200` and `45%`.
 # It links GH-12 and anything that may be a commit.
@@ -52,8 +53,8 @@ def prose(text: str, limit: int = 300) -> str:
     parts: list[str] = []
     # Cut by clause, since a cut inside quoted code would lose its closing backtick.
     for clause in _CLAUSE.findall(" ".join(text[: 8 * limit].split())):
-        if limit < 2:
-            parts.append("…")
+        if len(clause) > limit and parts and limit < _SHORTEST_CLAUSE:
+            parts += [] if "…" in parts[-1] else ["…"]
             break
         if quoted := _QUOTED.fullmatch(clause):
             parts.append(quoted[1] + code(quoted[2], limit) + quoted[3])

@@ -73,8 +73,8 @@ def caveats(triage: Triage) -> list[str]:
         )
     if skipped := [test.fix for test in triage.tests if test.fix.not_run]:
         unmet = Counter(condition for fix in skipped for condition in fix.unmet_conditions)
-        commonest = [condition for condition, _ in unmet.most_common()]
-        needs = f" (they need {listed(commonest, 1)})" if unmet else ""
+        lead = "they" if len(unmet) == 1 else "such as those that"
+        needs = f" ({lead} need {quoted(unmet.most_common(1)[0][0])})" if unmet else ""
         notes.append(f"In {count(len(skipped), 'test')}, some RUN lines did not run{needs}.")
     return notes
 
