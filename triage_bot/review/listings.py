@@ -1,17 +1,17 @@
 """The old and the new code of each function, as each RUN line sees it."""
 
 from bisect import bisect
-from collections.abc import Hashable, Iterable, Sequence
+from collections.abc import Collection, Hashable, Iterable, Sequence
 from dataclasses import dataclass
 from enum import Enum
 from functools import cached_property
 from operator import attrgetter
 
 from triage_bot.change import Change
-from triage_bot.filecheck.directives import checked_lines
+from triage_bot.filecheck.directives import Directive, checked_lines
 from triage_bot.filecheck.functions import Functions, split_output
 from triage_bot.filecheck.pairing import paired_runs
-from triage_bot.filecheck.runlines import RunLine
+from triage_bot.filecheck.runlines import Prints, RunLine
 from triage_bot.filecheck.testfile import TestFile, View
 from triage_bot.findings.finding import Finding
 from triage_bot.parsers.records import Kind
@@ -104,8 +104,10 @@ def from_checks(change: Change) -> list[Listing]:
         key = first.prefixes, run.prefixes, run.prints, run.architecture, len(runs)
         if key not in listings:
             # A RUN line that comes or goes may share checks with those that stay.
-            old, new, same = _checked(before.view(first.prefixes), after.view(run.prefixes))
-            listings[key] = reader.listing(run, target_of(run), old, new, paired=len(runs) == 2)
+            views, target = (before.view(first.prefixes), after.view(run.prefixes)), target_of(run)
+            old, new, same = _checked(*views)
+            partial = {f for view in views for f in view if f in old and _skips(view[f], target)}
+            listings[key] = reader.listing(run, target, old, new, len(runs) == 2, partial)
             listings[key].unchanged.extend(same)
         listings[key].run_lines.append(run.line)
     return [listing for listing in listings.values() if listing.changed]
@@ -141,7 +143,13 @@ class _Reader:
         self._functions: dict[Hashable, Function] = {}
 
     def listing(
-        self, run: RunLine, target: Target, old: Functions, new: Functions, paired: bool
+        self,
+        run: RunLine,
+        target: Target,
+        old: Functions,
+        new: Functions,
+        paired: bool,
+        partial: Collection[str] = (),
     ) -> Listing:
         if not self._complete:
             old = _under_new_labels(old, new)
@@ -154,10 +162,11 @@ class _Reader:
             key = name, was, now, paired
             if key not in self._functions:
                 after = self._change.after
+                complete = self._complete and name not in partial
                 same_input = paired and self._same_input(name)
                 line = self._line(run, name) if self._real else next(iter(now.numbers), None)
                 self._functions[key] = Function(
-                    name, was, now, run, after, self._complete, same_input, line
+                    name, was, now, run, after, complete, same_input, line
                 )
             changed.append(self._functions[key])
         return Listing([], tuple(changed), unchanged)
@@ -212,6 +221,14 @@ def _checked(old: View, new: View) -> tuple[Functions, Functions, list[str]]:
     same = {f for f in old if f in new and list(map(said, old[f])) == list(map(said, new[f]))}
     was, now = ({f: checked_lines(v[f]) for f in v if f not in same} for v in (old, new))
     return was, now, [d.pattern for f in same for d in new[f] if d.kind is not Kind.NOT]
+
+
+def _skips(checks: list[Directive], target: Target) -> bool:
+    """Whether a person wrote these: a script starts a chain of -NEXTs only where a block starts."""
+    loose = [d for d in checks[2:] if d.kind is Kind.PLAIN or d.kind is Kind.DAG]
+    if target.prints is Prints.MIR and len(loose) == len(checks[2:]):
+        return False  # Older scripts wrote no -NEXT for MIR.
+    return any(parse_line(d.pattern, target).role is Role.INSTRUCTION for d in loose)
 
 
 def _side(target: Target, lines: Sequence[tuple[int, str]]) -> Side:

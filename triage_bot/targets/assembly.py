@@ -41,7 +41,7 @@ _FUSED = r"fma|v?fn?m(?:add|sub)\w*+"
 def split_at_dots(opcode: str, namespaces: str = NOTHING) -> list[str]:
     """The family, then the modifiers: `atom.sys.cas.b32` gives atom, sys, cas."""
     first, *rest = opcode.split(".")
-    if rest and re.fullmatch(namespaces, first):
+    while rest and re.fullmatch(namespaces, first):
         first = f"{first}.{rest.pop(0)}"
     return [first, *(word for word in rest if not re.fullmatch(_TYPE, word))]
 
