@@ -56,15 +56,15 @@ class Forge:
         self.name = name
         self.deadline = deadline  # for downloads, on the monotonic clock
         self._app = _app(settings)
+        self.installation = self._app and self._app.get_repo_installation(*name.split("/"))
         self._auth = self._authenticate()
         self.github = Github(auth=self._auth, base_url=settings.github_api_url, **_CLIENT_OPTIONS)
         _refuse_web_pages(self.github.requester)
         self.repository = self.github.get_repo(name)
 
     def _authenticate(self) -> Auth.Auth | None:
-        if self._app and self._app.auth:
-            installation = self._app.get_repo_installation(*self.name.split("/"))
-            return self._app.auth.get_installation_auth(installation.id)
+        if self._app and self._app.auth and self.installation:
+            return self._app.auth.get_installation_auth(self.installation.id)
         if self.settings.github_token:
             return Auth.Token(self.settings.github_token.get_secret_value())
         return None

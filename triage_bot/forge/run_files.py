@@ -15,6 +15,7 @@ from github.Artifact import Artifact
 from github.WorkflowJob import WorkflowJob
 from github.WorkflowRun import WorkflowRun
 
+from triage_bot.errors import TriageError
 from triage_bot.forge import limits
 from triage_bot.forge.client import Forge
 from triage_bot.forge.downloads import DownloadFailed, Unusable, download_artifact, log_opening
@@ -34,7 +35,7 @@ class RunFiles:
     run: Run
     folder: Path  # for downloads
     insist: bool = False  # raise DownloadFailed, rather than go on without the file
-    failed_downloads: list[DownloadFailed] = field(default_factory=list)
+    skipped: list[TriageError] = field(default_factory=list)  # each names its source
 
     @cached_property
     def jobs(self) -> list[WorkflowJob]:
@@ -73,14 +74,13 @@ class RunFiles:
         """Leaves the block if the source cannot be used."""
         try:
             yield
-        except DownloadFailed as error:
-            failure = DownloadFailed(f"{source}: {error}")
-            if self.insist:
-                raise failure from None
-            self.failed_downloads.append(failure)
-            log.warning("not using %s", failure)
-        except (Unusable, ReportError) as error:
-            log.warning("not using %s: %s", source, error)
+        except (DownloadFailed, Unusable, ReportError) as error:
+            kind = DownloadFailed if isinstance(error, DownloadFailed) else Unusable
+            named = kind(f"{source}: {error}")
+            if self.insist and kind is DownloadFailed:
+                raise named from None
+            self.skipped.append(named)
+            log.warning("not using %s", named)
 
     @cached_property
     def _remote(self) -> WorkflowRun:
