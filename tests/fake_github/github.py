@@ -238,7 +238,8 @@ class FakeGitHub:
     @route("GET", _REPO + "/git/commits/{commit_sha}")
     def _get_commit(self, request, sha):
         date = self.repository.git("log", "-1", "--format=%cI", sha)
-        return Reply(200, {"sha": sha, "committer": {"date": date}})
+        parents = [{"sha": each} for each in self.repository.git("rev-parse", f"{sha}^@").split()]
+        return Reply(200, {"sha": sha, "committer": {"date": date}, "parents": parents})
 
     # Pull requests
 
@@ -260,7 +261,7 @@ class FakeGitHub:
         pulls = [
             self._pull(pull)
             for pull in self.repository.pulls.values()
-            if request.query["head"] == f"{pull.author}:{pull.branch}"
+            if request.query.get("head") in (None, f"{pull.author}:{pull.branch}")
             if request.query.get("state", "open") in ("all", pull.state)
         ]
         return paged(self.url, request, pulls)

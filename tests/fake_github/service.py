@@ -8,12 +8,15 @@ import subprocess
 import sys
 import threading
 import time
+from pathlib import Path
 
 import psutil
 import requests
 from prometheus_client.parser import text_string_to_metric_families
 
 from tests.fake_github.github import NAME, SECRET, TOKEN
+
+RELEASED = "cf4c51d"
 
 
 def environment(github, data_dir, **settings):
@@ -30,6 +33,15 @@ def environment(github, data_dir, **settings):
     return kept | {f"TRIAGE_{n.upper()}": str(v) for n, v in values.items() if v is not None}
 
 
+def unpack_released(folder):
+    """Puts the released commit in the folder. False if this clone lacks it."""
+    root = Path(__file__).parents[2]
+    archive = subprocess.run(["git", "archive", RELEASED], cwd=root, capture_output=True)
+    if not archive.returncode:
+        subprocess.run(["tar", "-x"], cwd=folder, input=archive.stdout, check=True)
+    return not archive.returncode
+
+
 def eventually(condition, seconds=90):
     deadline = time.monotonic() + seconds
     while not (result := condition()):
@@ -41,15 +53,18 @@ def eventually(condition, seconds=90):
 
 def patches_in(comment):
     """What a person gets by copying the comment's diffs."""
+    comment = comment.replace("# end of patch\n", "")
     return "".join(body for _, body in re.findall(r"(?ms)^(`{3,})diff\n(.*?)^\1$", comment))
 
 
 class Service:
-    def __init__(self, env, command="serve", cwd=None):
+    def __init__(self, env, command="serve", tree=None):
+        """`tree` holds another version of triage-bot to run."""
+        env = env | {"PYTHONPATH": str(tree)} if tree else env
         self.lines = []
         self._serves = command == "serve"
         argv = [sys.executable, "-m", "triage_bot", command, *["--port=0"] * self._serves]
-        self.process = subprocess.Popen(argv, env=env, cwd=cwd, stderr=subprocess.PIPE, text=True)
+        self.process = subprocess.Popen(argv, env=env, cwd=tree, stderr=subprocess.PIPE, text=True)
         self._reader = threading.Thread(target=self._read, daemon=True)
         self._reader.start()
 

@@ -55,3 +55,25 @@ def test_an_earlier_comment_stops_blaming_when_nothing_is_the_authors(github, pu
     github.repository.push(pull)
     assert handle(matrix_run(github, pull, ["old.ll"], ["old.ll"], ["old.ll"])) == "edited"
     assert "new.ll" not in github.comments(pull.number)[0]
+
+
+def test_a_break_that_only_pull_requests_show_is_taken_back_from_the_first_to_meet_it(
+    github, handle_on_each
+):
+    def pull_of(author):
+        return github.repository.open_pull({f"llvm/lib/{author}.cpp": "\n"}, author)
+
+    handle = handle_on_each
+    assert handle(finished_run(github, pull_of("before"))) == "silent"
+    github.repository.land({"llvm/lib/Break.cpp": "\n"})
+    first, second, third, fourth = map(pull_of, ["first", "second", "third", "fourth"])
+    assert handle(finished_run(github, first, "add.ll")) == "created"
+    assert handle(finished_run(github, second, "add.ll", "own.ll")) == "created"
+    assert "not from this change" not in github.comments(first.number)[0]
+    downloads = len(github.seen("/zip"))
+    assert handle(finished_run(github, third, "add.ll")) == "silent"
+    assert len(github.seen("/zip")) == downloads + 1
+    assert handle(finished_run(github, fourth, "add.ll")) == "silent"
+    for pull in (first, second):
+        [comment] = github.comments(pull.number)
+        assert "1 is not from this change" in comment

@@ -1,20 +1,16 @@
 """The running service, through faults that last and through an upgrade."""
 
-import subprocess
 import threading
 
 import psutil
 import pytest
 import requests
 
-from tests.fake_github.action import ROOT
 from tests.fake_github.fixtures import finished_run
 from tests.fake_github.github import BOT, TOKEN
 from tests.fake_github.server import error
-from tests.fake_github.service import Service, environment, eventually
+from tests.fake_github.service import RELEASED, Service, environment, eventually, unpack_released
 from triage_bot.service.job import FEW_TRIES
-
-RELEASED = "cf4c51d"
 
 
 def failed_runs(github, count):
@@ -87,11 +83,9 @@ def test_a_redelivery_or_a_restart_retries_an_error_at_once(github, tmp_path):
 
 @pytest.fixture(scope="module")
 def released(tmp_path_factory):
-    archive = subprocess.run(["git", "archive", RELEASED], cwd=ROOT, capture_output=True)
-    if archive.returncode:
-        pytest.skip(f"this clone lacks the released commit, {RELEASED}")
     folder = tmp_path_factory.mktemp("released")
-    subprocess.run(["tar", "-x"], cwd=folder, input=archive.stdout, check=True)
+    if not unpack_released(folder):
+        pytest.skip(f"this clone lacks the released commit, {RELEASED}")
     return folder
 
 
@@ -107,7 +101,7 @@ def test_what_the_released_commit_left_is_finished(github, tmp_path, database_ur
         hold(github, f"/{analysing.artifacts[0].id}/zip", release),
         hold(github, f"POST .*/{publishing.pull.number}/comments", release),
     ]
-    with Service(env | {"PYTHONPATH": str(released)}, cwd=released) as old:
+    with Service(env, tree=released) as old:
         send(github, old, done)
         send(github, old, failed)
         eventually(lambda: sorted(old.outcomes()) == ["created", "error"])
@@ -124,6 +118,7 @@ def test_what_the_released_commit_left_is_finished(github, tmp_path, database_ur
     release.set()
 
     with Service(env) as new:
+        send(github, new, done)
         eventually(lambda: all(comment_counts(github, runs)))
         new.settle()
         eventually(lambda: ("triage_jobs", "error") not in new.metrics())

@@ -34,7 +34,7 @@ def test_a_pull_requests_life(github, pull, handle_on_each):
     assert handle(failed) == "created"
     [comment] = github.comments(pull.number)
     assert pull.head[:12] in comment
-    assert "nothing was verified" in comment
+    assert "No compiler was at hand" in comment
     assert "update_llc_test_checks.py" in comment
 
     premerge = github.repository.add_comment(pull.number, ACTIONS_BOT, premerge_comment("add.ll"))
@@ -223,7 +223,7 @@ def test_the_operators_build_sees_no_secret_and_no_other_job(
     assert [name for name in probes if f"reached-{name}" in caplog.text] == ["control"]
     [comment] = github.comments(pull.number)
     assert "build of this pull request failed" in comment
-    assert "nothing was verified" in comment
+    assert "No compiler was at hand" in comment
 
 
 def test_a_build_cannot_link_a_private_folder_into_the_sandbox(github, pull, handle, tmp_path):

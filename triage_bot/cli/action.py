@@ -11,6 +11,7 @@ import click
 from triage_bot.errors import TriageError
 from triage_bot.forge import advisor
 from triage_bot.forge.client import Forge, connect
+from triage_bot.forge.comment_parts import TRIAGE_BYTES
 from triage_bot.forge.comments import Rewrite
 from triage_bot.forge.issue_write import issue_write_comments
 from triage_bot.forge.publish import (
@@ -20,10 +21,15 @@ from triage_bot.forge.publish import (
     no_triage,
     put_triage,
 )
+from triage_bot.forge.publish_review import put_review, review_text, source_url
+from triage_bot.forge.pull_changes import pull_changes
+from triage_bot.forge.runs import get_pull
 from triage_bot.json_report import from_json
 from triage_bot.model import Compiler, Fix, Origin, Triage
 from triage_bot.parsers.records import ReportError, name_key
 from triage_bot.render.comment import render_comment
+from triage_bot.render.review_html import render_review_html
+from triage_bot.reviewing import review_changes
 from triage_bot.settings import load_settings
 
 _PATH = click.Path(path_type=Path)
@@ -84,12 +90,33 @@ def triage(job: _Job, advice: Iterable[Path], leg: str, status: str, artifact_ur
         if found.compiler is Compiler.LOCAL:
             found = replace(found, compiler=Compiler.CI)
         if passed or found.failed:
-            text = render_comment(found, report_url=artifact_url or None, commit=job.commit)
+            text = render_comment(
+                found, commit=job.commit, artifact_url=artifact_url or None, max_bytes=TRIAGE_BYTES
+            )
         else:
             text = no_triage(job.commit, NO_FAILING_TEST)
         news = blames_author(found) and not passed
     with job.connected() as forge:
         job.write_comments(forge, put_triage(text, news=news, leg=leg), news=news)
+
+
+@action.command()
+@click.option("--summary", type=_PATH, required=True, help="The job's summary, to add to.")
+@click.pass_obj
+def review(job: _Job, summary: Path) -> None:
+    """Reviews the pull request's tests, and writes the report and the comment."""
+    with job.connected() as forge:
+        # Should the head have moved on, this still reviews the commit that the job is for.
+        pull = replace(get_pull(forge, job.pr), head_sha=job.commit)
+        found = review_changes(pull_changes(forge, pull))
+        subject = f"{job.repo}#{job.pr} at {job.commit[:12]}"
+        page = render_review_html(found, subject=subject, source_url=source_url(forge, pull))
+        job.folder.mkdir(parents=True, exist_ok=True)
+        (job.folder / "review.html").write_bytes(page.encode())
+        text = review_text(forge, pull, found)
+        with summary.open("ab") as file:
+            file.write(text.encode())
+        job.write_comments(forge, put_review(found, text, job.commit, asked=False), news=True)
 
 
 def _marked(files: Iterable[Path]) -> set[str]:

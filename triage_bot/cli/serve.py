@@ -1,13 +1,10 @@
 """`triage-bot serve`."""
 
-import asyncio
+import sys
 
 import click
 
-from triage_bot.service.server import serve
-from triage_bot.service.startup import start
-from triage_bot.service.webhook import webhook_secret
-from triage_bot.settings import load_settings
+from triage_bot.errors import TriageError
 
 
 @click.command()
@@ -18,7 +15,21 @@ def command(host: str, port: int) -> int:
 
     Settings come from TRIAGE_ environment variables.
     """
+    require_unix()
+    import asyncio
+
+    from triage_bot.service.server import serve
+    from triage_bot.service.startup import start
+    from triage_bot.service.webhook import webhook_secret
+    from triage_bot.settings import load_settings
+
     settings = load_settings()
     webhook_secret(settings)
     asyncio.run(serve(settings, start(settings), host, port))
     return 0
+
+
+def require_unix() -> None:
+    """Call it before importing the service, which `--help` must not do: Windows has no fcntl."""
+    if sys.platform == "win32":
+        raise TriageError("the service does not run on Windows")

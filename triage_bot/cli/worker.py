@@ -2,8 +2,7 @@
 
 import click
 
-from triage_bot.service.worker import work
-from triage_bot.settings import load_settings
+from triage_bot.cli.serve import require_unix
 
 
 @click.command()
@@ -12,4 +11,8 @@ def command() -> int:
 
     Settings come from TRIAGE_ environment variables.
     """
+    require_unix()
+    from triage_bot.service.worker import work
+    from triage_bot.settings import load_settings
+
     work(load_settings())

@@ -23,6 +23,10 @@ class Trigger(StrEnum):
     PUSH = "push"  # a new head to review
 
     @property
+    def reviews(self) -> bool:
+        return self in (Trigger.REVIEW_COMMAND, Trigger.PUSH)
+
+    @property
     def asked(self) -> bool:
         """Whether a person waits for an answer."""
         return self in (Trigger.COMMAND, Trigger.REVIEW_COMMAND)
@@ -50,6 +54,12 @@ def run_event(repository: str, run_id: int, attempt: int) -> Event:
 
 def push_event(repository: str, pull: int, head: str) -> Event:
     return Event(f"{repository}/pulls/{pull}/{head}", Trigger.PUSH, repository, pull)
+
+
+def excused_event(repository: str, pull: int, run_id: str, evidence: str) -> Event:
+    """`run_id` is the stored run that is excused, and `evidence` the one that showed it."""
+    key = f"{repository}/excused/{run_id}/{evidence}"
+    return Event(key, Trigger.EXCUSED, repository, pull)
 
 
 class _Repository(BaseModel):

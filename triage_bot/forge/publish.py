@@ -8,14 +8,13 @@ from typing import Any
 from github import GithubException
 
 from triage_bot.forge.client import Forge, is_refusal
-from triage_bot.forge.comment_parts import Parts
+from triage_bot.forge.comment_parts import TRIAGE_BYTES, Parts
 from triage_bot.forge.comments import Outcome, Rewrite, StickyComment
 from triage_bot.forge.runs import Pull, Run, get_pull, latest_run
 from triage_bot.forge.suggestions import suggest
 from triage_bot.model import Triage
 from triage_bot.render.comment import MARKER, render_comment
-from triage_bot.render.groups import grouped, headline
-from triage_bot.render.patches import DEFAULT_PATCH
+from triage_bot.render.overview import headline
 
 UNREADABLE = "its test results could not be read"
 NO_FAILING_TEST = "premerge failed, but no failing test was found in its results"
@@ -69,12 +68,8 @@ class Publisher:
         """`page` is where the service shows the whole report."""
         if not triage.failed and not self.run.green:
             return self.note(NO_FAILING_TEST)
-        body = render_comment(
-            triage,
-            report_url=page,
-            patch_url=page and f"{page}/{DEFAULT_PATCH}",
-            commit=self.run.head_sha,
-        )
+        commit = self.run.head_sha
+        body = render_comment(triage, commit=commit, page_url=page, max_bytes=TRIAGE_BYTES)
         news = triage.failed if self.asked else blames_author(triage) and not self.run.green
         outcome = self._write(body, news=news)
         said = outcome in (Outcome.CREATED, Outcome.EDITED, Outcome.UNCHANGED)
@@ -94,7 +89,7 @@ class Publisher:
 
     def _check_run(self, triage: Triage, page: str | None) -> None:
         """Neutral, so it never blocks a merge. No annotations: a repeated update doubles them."""
-        title = headline(triage, grouped(triage))
+        title = headline(triage)
         where = f"the [whole report]({page})" if page else "the comment on the pull request"
         output: dict[str, Any] = {"title": title, "summary": f"See {where}."}
         repository = self.forge.repository

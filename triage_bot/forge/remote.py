@@ -48,6 +48,17 @@ class BareRepository:
         self.path.mkdir(parents=True, exist_ok=True)
         self.git("init", "-q", "--bare", "--template=")
 
+    @property
+    def seconds_left(self) -> float | None:
+        return max(self.deadline - time.monotonic(), 0) if math.isfinite(self.deadline) else None
+
+    def environment(
+        self, config: Mapping[str, str] = {}, work_tree: Path | None = None
+    ) -> dict[str, str]:
+        env = plain_environment({**_CONFIG, **self.remote.config, **config})
+        # Left to search, git would pass over a damaged repository for one that holds it.
+        return env | {"GIT_DIR": str(work_tree / ".git" if work_tree else self.path)}
+
     def git(
         self,
         *args: str,
@@ -58,16 +69,12 @@ class BareRepository:
         pass_fds: Sequence[int] = (),
     ) -> str:
         """Standard output, less its last newline. With `work_tree`, git runs there instead."""
-        env = plain_environment({**_CONFIG, **self.remote.config, **config})
-        # Left to search, git would pass over a damaged repository for one that holds it.
-        env["GIT_DIR"] = str(work_tree / ".git" if work_tree else self.path)
-        seconds = max(self.deadline - time.monotonic(), 0)
         output = git(
             *args,
             cwd=work_tree or self.path,
             stdin=os.fsencode(stdin),
-            env=env,
-            seconds=seconds if math.isfinite(seconds) else None,
+            env=self.environment(config, work_tree),
+            seconds=self.seconds_left,
             ok=ok,
             pass_fds=pass_fds,
         )

@@ -129,6 +129,3 @@ def _read_comment(files: RunFiles, job: WorkflowJob, pull: int | None) -> list[R
 
 def _on(name: str, reports: Sequence[Report]) -> list[Report]:
     return [replace(report, platform=platform_of(name) or report.platform) for report in reports]
-
-
-RunFiles.results = read_results  # type: ignore[attr-defined]  # until cli/pr.py calls read_results

@@ -12,7 +12,8 @@ from triage_bot.forge.client import Forge, is_refusal
 from triage_bot.forge.runs import Pull
 from triage_bot.model import FailingTest, Verdict
 from triage_bot.render.comment import MAX_BYTES
-from triage_bot.render.markdown import fence, printable
+from triage_bot.render.markdown import fence
+from triage_bot.render.text import printable
 
 # Past a handful, clicking is slower than applying the patch.
 _MAX_SUGGESTIONS = 5

@@ -7,6 +7,7 @@ from dataclasses import replace
 
 from triage_bot.forge.client import Unavailable
 from triage_bot.forge.clone import Clone, Conflict, Logged, Tested, target_of
+from triage_bot.forge.downloads import DownloadFailed
 from triage_bot.forge.mirror import Mirror
 from triage_bot.forge.results import Results, read_results
 from triage_bot.forge.run_files import RunFiles
@@ -22,7 +23,6 @@ from triage_bot.service.job import Analysed, Lack
 from triage_bot.service.operator import OperatorRepairer
 from triage_bot.service.patch_limit import capped
 from triage_bot.service.stored import run_id_of
-from triage_bot.service.stored import stored_run as stored_run
 from triage_bot.storage import records
 from triage_bot.storage.database import Engine
 
@@ -91,7 +91,7 @@ class Analysis:
         return replace(self._analysed(results), suggestable=tuple(suggestable))
 
     def _analysed(self, results: Results) -> Analysed:
-        failed = self._files.failed_downloads
+        failed = [why for why in self._files.skipped if isinstance(why, DownloadFailed)]
         lacks = {
             Lack.COMMIT: self._git_error is not None,
             Lack.RESULTS: not results.whole,

@@ -2,11 +2,12 @@
 
 import uuid
 from collections.abc import Callable, Collection
+from contextlib import suppress
 from dataclasses import dataclass
 from datetime import UTC, datetime, timedelta
 from functools import wraps
 
-from dbos import DBOS, DBOSPortableJSONSerializer, SetEnqueueOptions, SetWorkflowID
+from dbos import DBOS, DBOSPortableJSONSerializer, SetEnqueueOptions, SetWorkflowID, error
 from pydantic import BaseModel, TypeAdapter
 
 from triage_bot.forge.events import Event
@@ -104,8 +105,9 @@ class Queue:
         DBOS.destroy()
 
     def add(self, event: Event) -> None:
-        """DBOS ignores an id that it has seen."""
-        self._enqueue(Job(event, datetime.now(UTC)), event.key)
+        """DBOS ignores an id that it has seen, or objects if an older release used it."""
+        with suppress(error.DBOSConflictingWorkflowError):
+            self._enqueue(Job(event, datetime.now(UTC)), event.key)
 
     def add_again(self, key: str, since: datetime) -> bool:
         """Starts a job over from the event that its first workflow holds, if there is one."""

@@ -10,10 +10,12 @@ from triage_bot.forge.events import EVENT_JSON, run_event
 from triage_bot.forge.limits import ARTIFACT_LIFE
 from triage_bot.forge.runs import runs_created
 from triage_bot.forge.tracking import post_summary
+from triage_bot.history.breaks import prune_history
 from triage_bot.history.nightly import summarize
-from triage_bot.render.nightly import render_nightly_html, render_nightly_markdown
+from triage_bot.render.nightly import render_nightly_html, render_nightly_markdown, state_of_main
+from triage_bot.render.nightly_links import SERVED, Links
 from triage_bot.settings import Settings
-from triage_bot.storage import deliveries, jobs, reviews, runs, summaries
+from triage_bot.storage import deliveries, jobs, reviews, summaries
 from triage_bot.storage.database import Engine
 
 _LONGEST_RUN = timedelta(hours=12)  # GitHub finds runs by when they began, queueing included
@@ -47,7 +49,7 @@ class Schedules:
         while day < now.date():
             self._summarize(day)
             day += _DAY
-        runs.prune(self.engine, self.settings.retention_days)
+        prune_history(self.engine, self.settings.retention_days)
         summaries.prune_summaries(self.engine, oldest)
         reviews.prune_reviews(self.engine, now - timedelta(self.settings.retention_days))
         deliveries.prune_deliveries(self.inbox, now - _REDELIVERY_WINDOW)
@@ -79,8 +81,9 @@ class Schedules:
 
     def _summarize(self, day: date) -> None:
         summary = summarize(self.engine, day)
-        page = render_nightly_html(summary, public_url=self.settings.public_url)
-        comment = render_nightly_markdown(summary, public_url=self.settings.public_url)
+        api = self.settings.github_api_url
+        page = render_nightly_html(summary, Links(SERVED, api))
+        comment = render_nightly_markdown(summary, Links(self.settings.public_url, api))
         to_post = comment if self.settings.nightly_issue else None
-        summaries.save_summary(self.engine, day, page, to_post)
+        summaries.save_summary(self.engine, day, page, to_post, state_of_main(summary))
         log.info("made the summary of %s", day)

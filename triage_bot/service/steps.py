@@ -10,17 +10,21 @@ from pathlib import Path
 from tempfile import TemporaryDirectory
 
 from triage_bot.forge.client import Forge, Unavailable, connect
-from triage_bot.forge.events import EVENT_JSON, Event, Trigger
+from triage_bot.forge.events import EVENT_JSON, Event, Trigger, excused_event, push_event
 from triage_bot.forge.publish import UNREADABLE, Publisher
+from triage_bot.forge.publish_review import shows_older_review
 from triage_bot.forge.run_files import RunFiles
 from triage_bot.forge.runs import find_pull, get_pull, get_run, is_collaborator, latest_run
+from triage_bot.history.excuses import excuse_stored, newly_excused
 from triage_bot.service.analysis import Analysis
 from triage_bot.service.job import FEW_TRIES, MANY_TRIES, Analysed, Job, Lack, Step
+from triage_bot.service.pull_review import review_pull
 from triage_bot.service.stored import run_id_of, stored_run
 from triage_bot.settings import Settings
 from triage_bot.storage import jobs
 from triage_bot.storage.database import Engine
 from triage_bot.storage.deliveries import store_deliveries
+from triage_bot.storage.runs import load_run
 
 MAX_TRIAGES_PER_DAY = 30  # of one pull request; premerge takes about an hour per push
 
@@ -41,6 +45,7 @@ class Steps:
             Step.CHOOSE: self._choose,
             Step.ANALYSE: self._analyse,
             Step.PUBLISH: self._publish,
+            Step.REVIEW: self._review,
             Step.FINISH: self._finish,
         }[job.step](job)
 
@@ -60,7 +65,8 @@ class Steps:
                 if not is_collaborator(forge, event.unverified):
                     return _ending(job, "unwanted")
         if event.trigger is not Trigger.RUN:
-            return replace(job, step=Step.CHOOSE, pull=event.number)
+            step = Step.REVIEW if event.trigger.reviews else Step.CHOOSE
+            return replace(job, step=step, pull=event.number)
         with connect(self.settings, event.repository) as forge:
             run = get_run(forge, event.number, event.attempt)
             if run and run.pushed:
@@ -76,6 +82,9 @@ class Steps:
             pull = get_pull(forge, job.pull)
             if not pull.wants_comment(self.settings):
                 return _ending(job, "unwanted")
+            # This also makes up for a push whose webhook was lost.
+            if self.settings.review_pushes or shows_older_review(forge, pull):
+                self._start_jobs([push_event(forge.name, pull.number, pull.head_sha)])
             # GitHub's list can lag behind its events, so the event's own run counts too.
             runs = [
                 run for run in (latest_run(forge, pull), job.run) if run and pull.tested_by(run)
@@ -90,8 +99,7 @@ class Steps:
         event, run_id = job.event, run_id_of(job.event.repository, job.run)
         if job.analysed and job.analysed.run_id == run_id:
             return replace(job, step=Step.PUBLISH)
-        done = not event.trigger.asked and jobs.is_triaged(self.engine, run_id)
-        if done or self._past_limit(job):
+        if self._is_triaged(event.trigger, run_id) or self._past_limit(job):
             return replace(job, step=Step.PUBLISH, analysed=Analysed(run_id))
         if job.pull:
             jobs.start_triage(self.engine, event.key, event.repository, job.pull, run_id)
@@ -101,12 +109,20 @@ class Steps:
             analysed = (
                 analysis.of_pull(get_pull(forge, job.pull)) if job.pull else analysis.of_branch()
             )
+        if recorded := load_run(self.engine, run_id):
+            self._start_jobs(
+                excused_event(event.repository, other.pr, other.id, evidence=run_id)
+                for other in newly_excused(self.engine, recorded[0])
+                if other.pr
+            )
         jobs.finish_triage(self.engine, event.key, whole=analysed.lacks in (None, Lack.TIME))
         return replace(job, step=Step.PUBLISH, analysed=analysed)
 
     def _publish(self, job: Job) -> Job:
         assert job.run
         run_id = run_id_of(job.event.repository, job.run)
+        if job.pull:
+            excuse_stored(self.engine, run_id)  # by what history has learnt since the analysis
         stored = stored_run(self.engine, run_id)
         if job.pull is None:
             outcome = "recorded" if stored else "silent"
@@ -128,6 +144,15 @@ class Steps:
             raise Unavailable(job.analysed.trouble)
         return _ending(job, outcome)
 
+    def _review(self, job: Job) -> Job:
+        assert job.pull
+        with self._working(job) as (forge, folder):
+            pull = get_pull(forge, job.pull)
+            if not pull.wants_comment(self.settings):
+                return _ending(job, "unwanted")
+            asked = job.event.trigger.asked
+            return _ending(job, review_pull(self.engine, forge, pull, folder, asked=asked))
+
     def _finish(self, job: Job) -> Job:
         """A job that had to make do has an outcome, but goes on trying for a better result."""
         assert job.outcome
@@ -138,6 +163,12 @@ class Steps:
         if trouble:
             raise Unavailable(trouble)
         return replace(job, step=Step.DONE)
+
+    def _is_triaged(self, trigger: Trigger, run_id: str) -> bool:
+        """A person always gets a new triage, and so may a run whose results were missing."""
+        if trigger is Trigger.EXCUSED:
+            return load_run(self.engine, run_id) is not None
+        return not trigger.asked and jobs.is_triaged(self.engine, run_id)
 
     def _past_limit(self, job: Job) -> bool:
         if job.pull is None:

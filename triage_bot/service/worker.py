@@ -8,6 +8,7 @@ import shutil
 import signal
 import time
 import uuid
+from collections.abc import Callable
 from datetime import UTC, datetime, timedelta
 from itertools import count
 from pathlib import Path
@@ -27,6 +28,7 @@ from triage_bot.storage.workers import beat
 
 _TICK_SECONDS = 0.2
 _SEARCH_SECONDS = 2  # between searches for lost jobs
+_SECONDS_AFTER_ERROR = 1
 _DELIVERIES_PER_TICK = 20
 
 log = logging.getLogger(__name__)
@@ -49,20 +51,21 @@ def work(settings: Settings) -> NoReturn:
     recovery.retry_now()  # the operator may have restarted us to mend an error's cause
     log.info("worker %s is ready", name)
 
-    next_beat = next_search = 0.0
+    def heartbeat() -> None:
+        beat(engine, name, datetime.now(UTC) + lease)
+        recovery.take_over()
+
+    seconds_between: dict[Callable[[], None], float] = {
+        heartbeat: settings.takeover_seconds / 6,
+        recovery.requeue_lost_jobs: _SEARCH_SECONDS,
+        lambda: _queue_deliveries(engine, inbox, queue, recovery): 0,
+    }
+    due = dict.fromkeys(seconds_between, 0.0)
     while not signals and (parent is None or parent.is_alive()):
-        try:
-            if time.monotonic() >= next_beat:
-                beat(engine, name, datetime.now(UTC) + lease)
-                recovery.take_over()
-                next_beat = time.monotonic() + settings.takeover_seconds / 6
-            if time.monotonic() >= next_search:
-                recovery.requeue_lost_jobs()
-                next_search = time.monotonic() + _SEARCH_SECONDS
-            _queue_deliveries(engine, inbox, queue, recovery)
-        except Exception as error:  # the database will be back, and everything here can repeat
-            log.error("cannot look for work: %s", error)
-            time.sleep(_SEARCH_SECONDS)
+        for task, seconds in seconds_between.items():
+            if time.monotonic() >= due[task]:
+                pause = seconds if _succeeds(task) else _SECONDS_AFTER_ERROR
+                due[task] = time.monotonic() + pause
         time.sleep(_TICK_SECONDS)
 
     # A build can take an hour, and every step can repeat, so hand jobs over rather than wait.
@@ -72,6 +75,15 @@ def work(settings: Settings) -> NoReturn:
         log.info("worker %s has stopped", name)
     finally:
         os._exit(0)  # a plain exit would wait for the jobs' threads
+
+
+def _succeeds(task: Callable[[], None]) -> bool:
+    try:
+        task()
+    except Exception as error:  # the database will be back, and every task can repeat
+        log.error("cannot look for work: %s", error)
+        return False
+    return True
 
 
 def _take_slot(slots: Path) -> tuple[str, Path]:

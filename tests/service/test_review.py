@@ -1,0 +1,122 @@
+"""Reviews on GitHub: on request, for each push, and from the Action."""
+
+import json
+
+import pytest
+
+from tests.fake_github.action import Runner, issue_write
+from tests.fake_github.fixtures import (
+    DOUBLE,
+    DOUBLE_RENAMED,
+    DOUBLE_UNCHECKED,
+    IR_TEST,
+    finished_run,
+)
+from tests.fake_github.github import ACTIONS_BOT, NAME, TOKEN
+from tests.fake_github.server import error
+from triage_bot.service import pull_review
+
+
+@pytest.fixture
+def pull(github):
+    github.repository.land({IR_TEST: DOUBLE})
+    return github.repository.open_pull({IR_TEST: DOUBLE_UNCHECKED})
+
+
+def ask(github, pull):
+    return github.repository.add_comment(pull.number, pull.author, "/triage review")
+
+
+def link(github, pull):
+    return f"{github.url}/{NAME}/blob/{pull.head}/{IR_TEST}#L"
+
+
+def test_on_request_it_answers_even_with_nothing_found(github, pull, handle):
+    github.repository.push(pull, {IR_TEST: DOUBLE_RENAMED})
+    assert handle(ask(github, pull), public_url="https://triage.example") == "created"
+    [comment] = github.comments(pull.number)
+    assert "found no wrong code" in comment and "https://triage.example/reviews/" in comment
+    assert handle(pull, review_pushes=True) == "silent"  # and does not shorten that answer
+
+
+def test_pushes_are_reviewed_only_with_the_setting_and_only_findings_are_news(github, pull, handle):
+    assert handle(pull) == "ignored"
+    harmless = github.repository.open_pull({IR_TEST: DOUBLE_RENAMED})
+    assert handle(harmless, review_pushes=True) == "silent"
+    assert handle(pull, review_pushes=True) == "created"
+    [comment] = github.comments(pull.number)
+    assert "lost coverage" in comment and link(github, pull) in comment
+    github.repository.push(pull, {IR_TEST: DOUBLE_RENAMED})
+    assert handle(pull, review_pushes=True) == "edited"
+    [comment] = github.comments(pull.number)
+    assert pull.head[:12] in comment and "double.ll" not in comment
+
+
+def test_a_run_makes_up_for_a_push_whose_webhook_was_lost(github, pull, handle):
+    assert handle(finished_run(github, pull), review_pushes=True) == "silent"
+    assert "lost coverage" in github.comments(pull.number)[0]
+
+
+def test_the_triage_and_the_review_share_one_comment_and_both_stay_current(github, pull, handle):
+    handle(ask(github, pull))
+    assert handle(finished_run(github, pull)) == "silent"
+    assert handle(finished_run(github, pull, "add.ll")) == "edited"
+    [comment] = github.comments(pull.number)
+    assert comment.index("add.ll") < comment.index("double.ll")
+    assert handle(ask(github, pull)) == "unchanged"
+
+    older = pull.head[:12]
+    github.repository.push(pull)
+    handle(finished_run(github, pull))
+    [comment] = github.comments(pull.number)
+    assert "add.ll" not in comment and link(github, pull) in comment and older not in comment
+
+
+def test_a_review_is_tried_again_and_not_posted_for_an_older_head(github, pull, handle):
+    github.on("/git/", error(502, "Bad Gateway"))
+    assert handle(ask(github, pull)) is None
+    github.on("/git/", call=lambda: github.repository.push(pull))
+    assert handle.resume() == "stale"
+
+
+def test_past_the_limit_a_line_replaces_the_old_review(github, pull, handle, monkeypatch):
+    monkeypatch.setattr(pull_review, "MAX_REVIEWS_PER_DAY", 1)
+    handle(ask(github, pull))
+    github.repository.push(pull)
+    assert handle(pull, review_pushes=True) == "edited"
+    assert "reviews for the day" in github.comments(pull.number)[0]
+
+
+def test_the_action_reviews_with_no_checkout_and_no_build(github, pull, tmp_path):
+    def run(temp):
+        runner = Runner(github, pull, tmp_path / temp, {}, mode="review", comments="true")
+        runner.run(runner.temp)
+        assert "failed" not in runner.summary, runner.log
+        issue_write(github, pull, runner.artifacts)
+        return runner
+
+    github.repository.add_comment(pull.number, ACTIONS_BOT, "<!-- triage-bot -->\n1 test fails")
+    runner = run("first")
+    [comment] = github.comments(pull.number, ACTIONS_BOT)
+    assert "1 test fails" in comment
+    assert link(github, pull) in comment and link(github, pull) in runner.summary
+    assert b"double.ll" in runner.artifacts["review by triage-bot"]["review.html"]
+
+    pull = github.repository.open_pull({IR_TEST: DOUBLE_RENAMED})
+    assert "found no wrong code" in run("harmless").summary
+    assert not github.comments(pull.number, ACTIONS_BOT)
+    assert not github.seen("(POST|PATCH) /repos")
+
+
+def test_the_command_reviews_a_pull_request_and_posts_only_when_told(github, pull, triage_bot):
+    env = {"TRIAGE_GITHUB_API_URL": github.url}
+    read = triage_bot("review", pull.number, "--format=json", "--exit-code", env=env)
+    assert read.returncode == 1, read.stderr
+    assert [(t["path"], bool(t["lost"])) for t in json.loads(read.stdout)["tests"]] == [
+        (IR_TEST, True)
+    ]
+    assert not github.comments(pull.number)
+    url = f"https://github.com/{NAME}/pull/{pull.number}/files"
+    posted = triage_bot("review", url, "--post", env=env | {"TRIAGE_GITHUB_TOKEN": TOKEN})
+    assert posted.returncode == 0, posted.stderr
+    assert link(github, pull) in github.comments(pull.number)[0]
