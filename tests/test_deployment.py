@@ -4,6 +4,7 @@ import os
 import re
 import shutil
 import subprocess
+import sys
 
 import pytest
 import yaml
@@ -16,12 +17,13 @@ def tool(name):
     return shutil.which(name) or pytest.skip(f"needs {name} on PATH")
 
 
-def test_the_example_and_the_action_pass_actionlint(tmp_path):
-    example = (ROOT / "docs/examples/premerge.yaml").read_text()
-    (workflows := tmp_path / ".github/workflows").mkdir(parents=True)
-    (workflows / "as-written.yaml").write_text(example)
-    # Only a local action's inputs and metadata are checked.
-    (workflows / "local.yaml").write_text(example.replace("OWNER/triage-bot@COMMIT", "./"))
+def test_the_workflows_and_the_action_pass_actionlint(tmp_path):
+    workflows = shutil.copytree(ROOT / ".github/workflows", tmp_path / ".github/workflows")
+    for name in ("premerge.yaml", "review.yaml"):
+        example = (ROOT / "docs/examples" / name).read_text()
+        (workflows / name).write_text(example)
+        # Only a local action's inputs and metadata are checked.
+        (workflows / f"local-{name}").write_text(example.replace("OWNER/triage-bot@COMMIT", "./"))
     shutil.copy(ROOT / "action.yml", tmp_path)
     (tmp_path / ".git").mkdir()
     done = subprocess.run([tool("actionlint")], cwd=tmp_path, capture_output=True, text=True)
@@ -45,3 +47,22 @@ def test_the_manual_lists_every_setting_and_no_other():
     manual = (ROOT / "docs/deployment.md").read_text()
     settings = {f"TRIAGE_{name.upper()}" for name in Settings.model_fields}
     assert set(re.findall(r"TRIAGE_[A-Z_]+", manual)) == settings
+
+
+def test_the_alert_rules_and_their_metrics_are_in_the_manual():
+    rules = ROOT / "docs/examples/alerts.yaml"
+    [group] = yaml.safe_load(rules.read_text())["groups"]
+    used = {name for rule in group["rules"] for name in re.findall(r"triage_\w+", rule["expr"])}
+    manual = (ROOT / "docs/operating.md").read_text()
+    assert used <= set(re.findall(r"triage_\w+", manual))
+    assert all(rule["alert"] in manual for rule in group["rules"])
+
+
+def test_help_and_serve_need_no_unix_module():
+    script = (
+        "import sys; sys.modules['fcntl'] = None; import triage_bot.cli.serve as serve,"
+        " triage_bot.cli.worker, triage_bot.forge.doctor, triage_bot.forge.pull_changes;"
+        "sys.platform = 'win32'; serve.require_unix()"
+    )
+    done = subprocess.run([sys.executable, "-c", script], capture_output=True, text=True)
+    assert done.stderr.endswith("the service does not run on Windows\n")

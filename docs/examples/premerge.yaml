@@ -4,7 +4,7 @@ name: CI Checks
 on:
   pull_request:
   push:
-    branches: [main] # tells the service what already fails on main
+    branches: [main] # optional: tells the service directly what fails on main
 
 permissions:
   contents: read
@@ -16,8 +16,12 @@ concurrency:
 
 jobs:
   linux:
-    name: Build and Test Linux
-    runs-on: ubuntu-24.04
+    name: Build and Test Linux${{ endsWith(matrix.runs-on, '-arm') && ' AArch64' || '' }}
+    strategy:
+      fail-fast: false
+      matrix:
+        runs-on: [ubuntu-24.04, ubuntu-24.04-arm]
+    runs-on: ${{ matrix.runs-on }}
     steps:
       - uses: actions/checkout@de0fac2e4500dabe0009e67214ff5f5447ce83dd # v6.0.2
         with:
@@ -41,4 +45,6 @@ jobs:
         if: ${{ !cancelled() && github.event_name == 'pull_request' }}
         uses: OWNER/triage-bot@COMMIT # your copy of this repository, pinned
         with:
-          comments: true # leave this out if you run the service
+          # Leave this out if you run the service. LLVM's advisor skips AArch64, so that leg
+          # cannot tell what is broken on main.
+          comments: ${{ runner.arch == 'X64' }}
