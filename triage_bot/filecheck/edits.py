@@ -47,6 +47,12 @@ def opcode(pattern: str) -> str:
     return found[0] if found else ""
 
 
+def stem(opcode: str) -> str:
+    """Without its types: `ld.param` for `ld.param.v2.b32`."""
+    parts = opcode.lower().split(".")
+    return ".".join(part for part in parts if not re.search(r"\d", part)) or opcode
+
+
 def positives(directives: Sequence[Directive]) -> list[Directive]:
     """Those that demand something of a function's body."""
     return [
@@ -172,7 +178,7 @@ def _uncoupled(
 
 
 def _is_widened(old: str, new: str) -> bool:
-    if old == new or not old:
+    if old == new or not old or not new:
         return False
     was, now = Counter(words(old)), Counter(words(new))
     says_less = bool(was - now) and not now - was

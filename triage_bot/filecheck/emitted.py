@@ -5,7 +5,7 @@ from functools import cached_property
 
 from triage_bot.execution import Output
 from triage_bot.filecheck.directives import Directive
-from triage_bot.filecheck.edits import opcode, shape
+from triage_bot.filecheck.edits import opcode, shape, stem
 from triage_bot.filecheck.functions import split_output
 from triage_bot.filecheck.matching import Block, Input, Match, blocks, run_block, run_blocks
 from triage_bot.filecheck.testfile import View
@@ -61,9 +61,11 @@ class Emitted:
                 free = [n for n in gaps.get(directive.line, lines) if n not in covered]
                 exact = (n for n in free if self._given.find_on(n, directive, variables))
                 line = next(exact, None) if directive.pattern else None
-                word = opcode(directive.pattern)
+                word = stem(opcode(directive.pattern))
                 if line is None and function and word[:1].isalpha() and directive in deleted:
-                    line = next((n for n in free if opcode(self._given.lines[n]) == word), None)
+                    line = next(
+                        (n for n in free if stem(opcode(self._given.lines[n])) == word), None
+                    )
                 if line is not None:
                     covered.add(line)
                     found.append((directive, self._given.lines[line].strip()))

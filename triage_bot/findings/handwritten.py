@@ -23,7 +23,7 @@ class NotEdited(Enum):
     FORBIDDEN = auto()  # a -NOT matches
     NO_FIT = auto()
     AMBIGUOUS = auto()
-    CALLEE = auto()  # texts: also the callee, which the output no longer has there
+    CALLEE = auto()  # texts: also the callee or other symbol; no line that has it fits
     GONE = auto()  # what the test is about has left the output; texts: all those patterns
     GENERATED = auto()  # the failing line is a script's
     BESIDE_CODE = auto()  # the check shares its line with code, so none can be added or deleted

@@ -65,8 +65,8 @@ def _refusal(finding: Finding) -> str:
             return f"more than one line of the output could be the one that line {line} means"
         case NotEdited.CALLEE:
             return (
-                f"line {line} expects {quoted(finding.texts[1])}, which the output no longer has "
-                "there; a callee or other symbol is never edited"
+                f"line {line} expects {quoted(finding.texts[1])}, and no line of the output fits; "
+                "a callee or other symbol is never changed"
             )
         case NotEdited.GONE:
             where = f" in {quoted(finding.function)}" if finding.function else ""

@@ -2,7 +2,7 @@
 
 from bisect import bisect_left
 from collections.abc import Callable, Iterator, Sequence
-from itertools import groupby
+from itertools import accumulate, groupby
 from typing import NamedTuple
 
 from triage_bot.filecheck.directives import Directive
@@ -177,13 +177,7 @@ class Arranger:
 
 def _by_line(old: Sequence[Placed]) -> list[_Slot]:
     """Ordered checks follow the output, and each -DAG goes between the right two of them."""
-    heads: dict[int, Kind] = {}  # for each directive, the kind that starts its chain of -NEXTs
-    chains: dict[int, int] = {}
-    chain, head = 0, old[0].directive.kind
-    for index, each in enumerate(old):
-        if each.directive.kind not in (*_CHAINED, Kind.SAME):
-            chain, head = index, each.directive.kind
-        chains[index], heads[index] = chain, head
+    chains = list(accumulate(each.directive.kind not in (*_CHAINED, Kind.SAME) for each in old))
     kept = [index for index, each in enumerate(old) if each.first >= 0]
     ordered = sorted(old[i].first for i in kept if old[i].directive.kind is not Kind.DAG)
 
@@ -197,16 +191,16 @@ def _by_line(old: Sequence[Placed]) -> list[_Slot]:
         return (bisect_left(ordered, line + shares), not in_dag, index)
 
     slots = []
-    started = set()
-    for index in sorted(kept, key=place):
-        directive = old[index].directive
-        # Whichever member of a chain now comes first is the one that is looked for.
-        if heads[index] is Kind.PLAIN and directive.kind in (Kind.PLAIN, Kind.NEXT):
-            directive = _of_kind(
-                directive, Kind.NEXT if chains[index] in started else Kind.PLAIN, True
-            )
-        started.add(chains[index])
-        slots.append(_Slot(directive, old[index], old[index].first))
+    heads = dict(zip(reversed(chains), reversed(old), strict=True))
+    for chain, members in groupby(sorted(kept, key=place), chains.__getitem__):
+        run, head = [old[index] for index in members], heads[chain]
+        # Where a chain's first check was deleted or overtaken, the one now first is looked for.
+        leads = head.directive.kind is Kind.PLAIN and (head in run or head.first < 0)
+        for each in run:
+            directive = each.directive
+            if leads and directive.kind in (Kind.PLAIN, Kind.NEXT):
+                directive = _of_kind(directive, Kind.PLAIN if each is run[0] else Kind.NEXT, True)
+            slots.append(_Slot(directive, each, each.first))
     return slots
 
 

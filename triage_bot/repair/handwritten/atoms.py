@@ -119,6 +119,13 @@ def opcode_of(pattern: tuple[Atom, ...]) -> Atom | None:
     return next((atom for atom in words if atom.text not in _BEFORE_OPCODE), None)
 
 
+def recaptured(atom: Atom, token: Token) -> str | None:
+    """The variable of `[[R:%rs[0-9]+]]`, when a value of another class such as `%r1` is there."""
+    first = atom.pieces[0]
+    whole = len(atom.pieces) == 1 and first.syntax is Syntax.DEFINITION
+    return first.name if whole and atom.is_name and token.text[0] == first.regex[0] else None
+
+
 def is_respelt(old: str, new: str) -> bool:
     """`atom.cas.b32` and `atom.sys.cas.b64`: types aside, one has all the parts of the other."""
     was, now = ([p for p in re.split(r"[._]", text) if p.isalpha()] for text in (old, new))
@@ -165,6 +172,8 @@ def align(
     for each, span, kept in steps:
         if each and kept and span and not each.literal and not each.free:
             defined.update(each.match(text[span[0].start : span[-1].end], variables) or {})
+        elif each and span and (name := recaptured(each, span[0])):
+            defined[name] = span[0].text
     return Alignment(tuple(steps), max(score / (sum(weights) or 1), 0), keeps, defined)
 
 

@@ -19,17 +19,23 @@ _SYMBOL = re.compile(
 _CALL = re.compile(
     r"(?<![\w.$%-])(?:(?:return_|[er]|long)?call(?:[lqwi]|\d++|\.\w++)?|tail|jump|brasl|brcl|bsr"
     r"|b(?:lx?|al|alc|c|a|ra|la|lid|rlid)?(?:\.\w{1,2}|eq|ne|[gl][te]|h[is]|l[os])?"
-    r"|r?j(?:[a-z]{0,3}|mpq|alrc?))[ \t]++(?![=:])([^;]*+)"
+    r"|r?j(?:[a-z]{0,3}|mpq|alrc?))[ \t]++(?![=:-])([^;]*+)"
 )
 _INDIRECT = re.compile(r"j(?:alr|r|irl)")  # their operands are registers
 _OPERAND = re.compile(r"(?<![\w.$%\0#!^-])[\w.\0][\w.$\0]*+")
 # `.LBB0_1`, `LBB0_1`, `.Ltmp3`, and the parameters of a PTX call
 _LOCAL = re.compile(r"\.?L?(?:BB|tmp|func_|CPI|JTI|pcrel_hi)[\w\0]++|(?:param|retval)[\d\0]++")
+_PROSE = re.compile(r"\b[A-Za-z]{3,}+ [A-Za-z]++ |\b[A-Z][a-z]++ ")  # `Enable jump tables`
 _COMMENT = re.compile(r"\s(?:#|//|@)\s.*")
 
 
+def _call(text: str) -> re.Match[str] | None:
+    call = _CALL.search(_COMMENT.sub("", text))
+    return None if call and _PROSE.search(text, 0, call.start()) else call
+
+
 def is_call(line: str) -> bool:
-    return bool(_CALL.search(line[:4000]) and callees(line))
+    return bool(_call(line[:4000]) and callees(line))
 
 
 @lru_cache(maxsize=1 << 14)
@@ -37,7 +43,7 @@ def callees(text: str) -> tuple[str, ...]:
     """In a pattern or a line of output. In doubt a word counts: `f1` is also a register."""
     text = substitute(text[:4000], lambda _: _BLOCK)
     names = [match[match.lastindex or 0] for match in _SYMBOL.finditer(text)]
-    call = _CALL.search(_COMMENT.sub("", text))
+    call = _call(text)
     # IR's calls name their callee with `@`, or go through a `%pointer(`.
     if call and not _INDIRECT.match(call[0]) and not re.search(r"[@%\0][\w.$\0]*+\(", call[1]):
         operands = _OPERAND.findall(call[1])

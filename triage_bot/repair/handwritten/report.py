@@ -5,6 +5,7 @@ from collections.abc import Iterator, Mapping, Sequence
 from itertools import groupby
 
 from triage_bot.filecheck.directives import Directive
+from triage_bot.filecheck.edits import stem
 from triage_bot.findings.finding import Finding
 from triage_bot.findings.handwritten import Edited, NotEdited
 from triage_bot.parsers.records import Kind
@@ -90,6 +91,4 @@ def _parts(name: str) -> list[str]:
 
 
 def _stem(directive: Directive) -> str:
-    """The opcode without its types: `ld.param` for `ld.param.v2.b32`."""
-    opcode = _opcode(directive).lower()
-    return ".".join(part for part in opcode.split(".") if not re.search(r"\d", part)) or opcode
+    return stem(_opcode(directive))

@@ -30,7 +30,7 @@ _REWRITE, _UNLIKE, _DELETE, _OTHER_FUNCTION = 1.0, 5.0, 5.0, 1.0
 _MARGIN = 15.0
 _FAR_BEHIND = 200  # lines in which an unchanged check is looked for, within its function
 _CANDIDATES = 4  # lines tried for one directive
-_LIKE, _VERY_LIKE = 0.35, 0.8
+_LIKE, _VERY_LIKE = 0.35, 0.5
 _SECOND_BEST = 3.0  # if the best edit fails, one that costs much more is a way around the cause
 
 
@@ -79,7 +79,7 @@ class _Rewriter:
         ahead = None if orphan else exact(problem, state, directive)
         fits = [ahead] if ahead else []
         here = given.line_at(state.origin(directive))
-        end = given.line_at(ahead.found.start) if ahead else given.line_at(problem.block.end) + 1
+        end = given.line_at(ahead.found.start) if ahead else given.line_at(problem.block.end + 1)
         settled = ahead and (
             end <= here + (directive.kind is not Kind.SAME) or directive.kind is Kind.DAG
         )
@@ -154,6 +154,7 @@ class _Rewriter:
         if directive.pattern not in self._ranked:
             pattern = atoms(directive.pieces)
             words = {atom.text for atom in pattern if atom.literal and is_word(atom.text)}
+            words.update(w for p in directive.pieces if p.literal for w in p.text.split() if w[1:])
             opcode = opcode_of(pattern)
             words.update(opcode.text.strip(".").split(".") if opcode else ())
             first, last = (self._given.line_at(n) for n in self._problem.block[2:4])
@@ -179,11 +180,18 @@ def _head_is_deleted(state: State) -> bool:
 
 
 def _is_the_same_instruction(found: Alignment, *, doubtful: bool) -> bool:
-    """Another opcode counts only where a captured value ties the line to the check."""
-    if found.keeps_opcode:
-        return found.likeness >= (_VERY_LIKE if doubtful else _LIKE)
-    tied = any(step.kept and step.atom and step.atom.uses for step in found.steps)
-    return tied and not doubtful and found.likeness >= _LIKE
+    """Another opcode counts only where a captured value ties the line to the check.
+
+    A line that is out of order, or in another function, must keep the opcode and an operand.
+    """
+    pattern = tuple(step.atom for step in found.steps if step.atom)
+    opcode = opcode_of(pattern)
+    operands = [s for s in found.steps if s.atom and s.atom is not opcode and s.atom.weight >= 2]
+    if doubtful:
+        has_operand = not operands or any(step.kept for step in operands)
+        return found.keeps_opcode and has_operand and found.likeness >= _VERY_LIKE
+    tied = any(step.kept and step.atom and step.atom.uses for step in operands)
+    return (found.keeps_opcode or tied) and found.likeness >= _LIKE
 
 
 def _keeps_callees(found: Alignment, directive: Directive, line: str) -> bool:

@@ -77,8 +77,8 @@ class State(NamedTuple):
     def taken(self) -> set[int]:
         return {placed.first for placed in self.placed[-_RECENT:]}
 
-    def overlaps(self, found: Found) -> bool:
-        spans = (placed.span for placed in self.placed[-_RECENT:])
+    def overlaps(self, found: Found, only_edited: bool) -> bool:
+        spans = (each.span for each in self.placed[-_RECENT:] if each.cost or not only_edited)
         return any(start < found.end and found.start < end for start, end in spans)
 
 
@@ -144,12 +144,13 @@ def exact(problem: Problem, state: State, directive: Directive, behind: int = 0)
     """The directive's next match as it stands; or its nearest among so many lines before."""
     given, origin, taken = problem.given, state.origin(directive), state.taken()
     here = given.line_at(origin)
+    shared = given.options.dag_overlap and directive.kind is Kind.DAG
 
     def matches(start: int, end: int) -> Iterator[Found]:
         while start <= end and (found := given.find(directive, state.variables, start, end)):
             line = given.line_at(found.start)
             # Two checks can share a line, but none moves onto another's.
-            if line not in taken or (found.start >= origin and not state.overlaps(found)):
+            if line not in taken or (found.start >= origin and not state.overlaps(found, shared)):
                 yield found
             start = given.starts[line + 1] if behind else max(found.end, found.start + 1)
 

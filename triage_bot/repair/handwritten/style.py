@@ -4,12 +4,21 @@ import re
 from collections.abc import Iterable, Sequence
 
 from triage_bot.filecheck.directives import Directive
-from triage_bot.filecheck.patterns import Piece, Syntax, escaped
+from triage_bot.filecheck.patterns import Piece, Syntax, escaped, pieces
 from triage_bot.filecheck.translation import Variables
-from triage_bot.repair.handwritten.atoms import Atom, Step, Token, atoms, opcode_of, tokens
+from triage_bot.repair.handwritten.atoms import (
+    Atom,
+    Step,
+    Token,
+    atoms,
+    opcode_of,
+    recaptured,
+    tokens,
+)
 
 # A name that the compiler chose: `%3`, `%x.addr`, `%rd12`, `$push0`, `!12`, `^bb1`
 _CHOSEN_NAME = re.compile(r"[%^].++|[$!][a-z]*+\d++")
+_NUMBERED = re.compile(r"(%[a-z]++)\d++")
 _REGISTER = re.compile(r"[a-z]{1,3}\d{1,3}")
 _ABSOLUTE_PATH = re.compile(r"(?<![\w.}])/[\w.-]++/")
 
@@ -53,8 +62,10 @@ class Style:
                 gap = text[end : token.start]
                 if atom and (after_wildcard or bool(atom.space) == bool(gap)):
                     gap = atom.space
-                same = atom.text if atom and kept else None
-                parts += [gap, same or self._spelled(token, variables)]
+                parts += [
+                    gap,
+                    atom.text if atom and kept else self._instead(atom, token, variables),
+                ]
                 end, after_wildcard = (span[-1] if kept else token).end, False
         return _joined(parts)
 
@@ -73,6 +84,18 @@ class Style:
             end = token.end
         return _joined(parts)
 
+    def _instead(self, old: Atom | None, token: Token, variables: Variables) -> str:
+        """A value that takes a captured one's place is captured under its name."""
+        if old and self.wanted.get(token.text) in old.uses:
+            del self.wanted[token.text]  # no earlier check could define it
+        elif (
+            old
+            and (name := recaptured(old, token))
+            and (model := self._model(token.text, Syntax.DEFINITION))
+        ):
+            return self._definition(model, name)
+        return self._spelled(token, variables)
+
     def _spelled(self, token: Token, variables: Variables) -> str:
         text = token.text
         chosen = _CHOSEN_NAME.fullmatch(text)
@@ -89,21 +112,21 @@ class Style:
 
     def _model(self, value: str, syntax: Syntax) -> Atom | None:
         """An atom of the author's with one such block, which matches this value."""
-        fitting = (
+        models = [
             atom
             for atom in self._blocks
-            if atom.is_name
-            and [piece.syntax for piece in atom.pieces if not piece.literal] == [syntax]
-            and atom.match(value, {}) is not None
-        )
-        return next(fitting, None)
+            if atom.is_name and [p.syntax for p in atom.pieces if not p.literal] == [syntax]
+        ]
+        if numbered := _NUMBERED.fullmatch(value):  # `%rs[0-9]+` is a model for `%rd3` too
+            models += [_of_class(atom, numbered[1]) for atom in models]
+        return next((atom for atom in models if atom.match(value, {}) is not None), None)
 
     def _definition(self, model: Atom, name: str) -> str:
-        pieces = tuple(
+        named = tuple(
             p if p.literal else Piece(Syntax.DEFINITION, f"[[{name}:{p.regex}]]", name, p.regex)
             for p in model.pieces
         )
-        self._blocks.append(Atom(pieces, ""))
+        self._blocks.append(Atom(named, ""))
         return self._blocks[-1].text
 
     def _fresh_name(self, line: str) -> str:
@@ -116,6 +139,11 @@ class Style:
             name = f"{stem}_{number}"
         self._names.add(name)
         return name
+
+
+def _of_class(atom: Atom, start: str) -> Atom:
+    text = re.sub(r"%[a-z]++(?=\[|\{\{)", start, atom.text, count=1)
+    return Atom(pieces(text), "")
 
 
 def _joined(parts: list[str]) -> str:
