@@ -1,4 +1,4 @@
-"""`make fuzz`: atheris on the readers, the diagnosis and the test-file parser."""
+"""`make fuzz`: atheris on the readers, the diagnosis, the guard and hand edits."""
 
 import io
 import sys
@@ -10,18 +10,20 @@ import atheris
 
 with atheris.instrument_imports(include=["triage_bot"]):
     from tests import samples
+    from triage_bot.change import Change
+    from triage_bot.execution import Output
+    from triage_bot.filecheck.guard import objections
     from triage_bot.filecheck.testfile import TestFile
     from triage_bot.json_report import to_json
     from triage_bot.parsers.inputs import read_stream
     from triage_bot.parsers.records import ReportError
     from triage_bot.pipeline import diagnose, resolve
     from triage_bot.render.comment import render_comment
+    from triage_bot.render.sentences import sentences
     from triage_bot.render.terminal import render_terminal
-    from triage_bot.repair.guard import objections
-    from triage_bot.repair.handwritten.edit import repair_checks
-    from triage_bot.repair.handwritten.pattern import NoRepair
-    from triage_bot.review.judge import judge
-    from triage_bot.sandbox.workbench import FileCheckCall
+    from triage_bot.repair.handwritten.edit import edit_checks
+    from triage_bot.repair.handwritten.tiers import is_rewrite
+    from triage_bot.review.verdict import judge
 
 from demo.project import SUITE
 
@@ -32,10 +34,12 @@ def one_input(data: bytes) -> None:
     text, separator, given = data.decode(errors="replace").partition(SEPARATOR)
     if separator:
         before = TestFile(text)
-        with suppress(NoRepair):
-            after = repair_checks(before, "t", [FileCheckCall(1, ("/t",), given, "", False)])
-            objections(before, after)
-            judge(before, after)
+        outputs = [Output(run.line, ("/t",), given, passed=False) for run in before.runs[:1]]
+        edit = edit_checks(before, "t", outputs)
+        after = edit.test or TestFile(given)
+        sentences([*edit.findings, *objections(before, after, outputs)])
+        is_rewrite(before, after)
+        judge(Change("t", before, after))
         return
     with suppress(ReportError):
         triage = resolve(diagnose(read_stream(io.BytesIO(data), "input")))

@@ -93,6 +93,11 @@ def test_checks_of_later_sections_are_lost_only_while_the_code_is_emitted():
     assert kinds(before, after) == [Lost.CHECK] * 3
 
 
+def test_a_function_checked_by_hand_may_be_spelled_out_by_the_script():
+    partial = function("f", ": li a1|: sext.w|-NEXT: ret")
+    assert found(HEADER + RUNS + partial, HEADER + RUNS + F) == []
+
+
 def test_a_function_that_left_the_output_is_no_loss():
     after = HEADER + RUNS + F + function("g", "")
     assert kinds(SCRIPTED, after, "f:|ret") == []

@@ -64,12 +64,17 @@ def positives(directives: Sequence[Directive]) -> list[Directive]:
 
 def missing(old: Sequence[Directive], new: Sequence[Directive]) -> list[Directive]:
     """The old directives whose patterns are not among the new ones. Of equal ones, the last."""
-    left = Counter([shape(directive.pattern) for directive in new])
-    gone = []
-    for directive in old:
-        left[shape(directive.pattern)] -= 1
-        if left[shape(directive.pattern)] < 0:
-            gone.append(directive)
+    gone = list(old)
+    for with_kind in (True, False):
+        left = Counter([(shape(d.pattern), with_kind and d.suffix) for d in new])
+        if not with_kind:
+            left.subtract((shape(d.pattern), False) for d in {*old} - {*gone})
+        remaining, gone = gone, []
+        for directive in remaining:
+            key = shape(directive.pattern), with_kind and directive.suffix
+            left[key] -= 1
+            if left[key] < 0:
+                gone.append(directive)
     return gone
 
 
@@ -81,10 +86,11 @@ def by_hand(old: Sequence[Directive], new: Sequence[Directive]) -> Difference:
     replaced = _paired(removed, added)
     has_partner = {directive.line for directive, _ in replaced}
     dropped = [directive for directive in removed if directive.line not in has_partner]
+    looser = _has_looser_kinds(was, now)
     relaxed: list[tuple[Directive | None, Directive]] = [
         (a, b)
         for a, b in (*_kept(was, now), *replaced)
-        if _is_looser(a, b) or _is_widened(a.pattern, b.pattern)
+        if (looser and _is_looser(a, b)) or _is_widened(a.pattern, b.pattern)
     ]
     has_partner = {directive.line for _, directive in replaced}
     relaxed += [
@@ -116,7 +122,9 @@ def by_script(
         relaxed += [(pinned.get(shape(d.pattern)), d) for d in missing(new_breaks, old_breaks)]
     dropped: list[Directive] = []
     if old_breaks and any(d.kind is Kind.NEXT for d in was):  # old scripts wrote no -NEXT for MIR
-        dropped = [d for d in missing(was, now) if d.line >= old_breaks[0].line]
+        text = "\n".join(shape(d.pattern) for d in missing(now, was))  # by hand, lines are partial
+        late = (d for d in missing(was, now) if d.line >= old_breaks[0].line)
+        dropped = [d for d in late if shape(d.pattern) not in text]
     tail = was[len(now) :]
     if not tail or dropped:
         return Difference(dropped, [], [], relaxed)
@@ -196,20 +204,21 @@ def _is_looser(old: Directive, new: Directive) -> bool:
     return new.repeats < old.repeats or (old.kind is Kind.PLAIN and new.kind is Kind.DAG)
 
 
-def _kept(old: list[Directive], new: list[Directive]) -> Iterator[tuple[Directive, Directive]]:
-    """Equal patterns whose kinds differ, if fewer lines are pinned or ordered than before."""
+def _has_looser_kinds(old: list[Directive], new: list[Directive]) -> bool:
+    """Patterns can change places while each line keeps its kind, so only the totals tell."""
 
     def count(directives: list[Directive], *kinds: Kind) -> int:
         return sum(d.repeats for d in directives if d.kind in kinds)
 
-    # Patterns can change places while each line keeps its kind.
-    loose = (Kind.PLAIN, Kind.DAG)
-    if (
-        count(new, *loose) <= count(old, *loose)
-        and count(new, Kind.DAG) <= count(old, Kind.DAG)
-        and count(new, Kind.COUNT) >= count(old, Kind.COUNT)
-    ):
-        return
+    return (
+        count(new, Kind.PLAIN, Kind.DAG) > count(old, Kind.PLAIN, Kind.DAG)
+        or count(new, Kind.DAG) > count(old, Kind.DAG)
+        or count(new, Kind.COUNT) < count(old, Kind.COUNT)
+    )
+
+
+def _kept(old: list[Directive], new: list[Directive]) -> Iterator[tuple[Directive, Directive]]:
+    """Equal patterns whose kinds differ."""
     unmatched = Counter((shape(d.pattern), d.suffix) for d in old)
     unmatched.subtract((shape(d.pattern), d.suffix) for d in new)
     gained = {shape(d.pattern): d for d in new if unmatched[shape(d.pattern), d.suffix] < 0}

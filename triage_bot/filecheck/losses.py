@@ -103,7 +103,7 @@ class Losses:
         after = self._change.after
         if after.written_by("update_mc_test_checks.py"):
             return Difference([], [], [], [])  # judged by instruction
-        old, new = ({d: _global(d.pattern) for d in side} for side in (was, now))
+        old, new = ({d: checked_global(d.pattern) for d in side} for side in (was, now))
         hand = [[d for d, subject in side.items() if not subject] for side in (old, new)]
         if hand[1] and after.written_by("update_mca_test_checks.py"):  # it writes no labels
             return edits.by_script(hand[0], hand[1], complete=False)
@@ -181,7 +181,7 @@ def _relaxed(name: str, old: Directive | None, new: Directive) -> Finding:
     return Finding(Lost.RELAXED, texts, numbers, function=name or None, line=new.line)
 
 
-def _global(pattern: str) -> tuple[str, str] | None:
+def checked_global(pattern: str) -> tuple[str, str] | None:
     """The sort of global that a pattern checks, and its name."""
     match = _GLOBAL.match(definitions_as_uses(pattern))
     return (match[1], match[2]) if match else None

@@ -25,7 +25,8 @@ _INDIRECT = re.compile(r"j(?:alr|r|irl)")  # their operands are registers
 _OPERAND = re.compile(r"(?<![\w.$%\0#!^-])[\w.\0][\w.$\0]*+")
 # `.LBB0_1`, `LBB0_1`, `.Ltmp3`, and the parameters of a PTX call
 _LOCAL = re.compile(r"\.?L?(?:BB|tmp|func_|CPI|JTI|pcrel_hi)[\w\0]++|(?:param|retval)[\d\0]++")
-_PROSE = re.compile(r"\b[A-Za-z]{3,}+ [A-Za-z]++ |\b[A-Z][a-z]++ ")  # `Enable jump tables`
+_MENTION = re.compile(r"\b(?:invoke|BL|\w*+(?<=CALL))\b|%call|@(?:PLT|rel32)")
+_PROSE = re.compile(r"\b[A-Za-z]{3,}+ [A-Za-z]++ |\b[A-Z][a-z]++ | - ")  # `Enable jump tables`
 _COMMENT = re.compile(r"\s(?:#|//|@)\s.*")
 
 
@@ -35,7 +36,8 @@ def _call(text: str) -> re.Match[str] | None:
 
 
 def is_call(line: str) -> bool:
-    return bool(_call(line[:4000]) and callees(line))
+    """Or the making of a callee's address, which some targets do on a line of its own."""
+    return bool(_call(line[:4000]) or _MENTION.search(line)) and bool(callees(line))
 
 
 @lru_cache(maxsize=1 << 14)

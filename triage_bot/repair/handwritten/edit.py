@@ -9,6 +9,7 @@ from triage_bot.filecheck.directives import Directive
 from triage_bot.filecheck.matching import Input, blocks, first_failure, run_block
 from triage_bot.filecheck.options import read_options
 from triage_bot.filecheck.patterns import Syntax
+from triage_bot.filecheck.pitfalls import accidental_captures
 from triage_bot.filecheck.prefix_lists import with_prefixes
 from triage_bot.filecheck.testfile import TestFile
 from triage_bot.filecheck.translation import TooComplex, Variables, canonical
@@ -44,6 +45,9 @@ def edit_checks(
     failing = [output for output in own if not output.passed]
     if not failing or len(failing) < sum(not output.passed for output in outputs):
         return HandEdit(None, (Finding(NotEdited.ELSEWHERE),))
+    # Text fitted around such a variable would pass, and check nothing that the author meant.
+    if captures := accidental_captures(test, failing):
+        return HandEdit(None, tuple(captures))
     editor = _Editor(test, path)
     try:
         wishes = [editor.wish(output, _base_of(output, outputs, base_outputs)) for output in own]
@@ -182,6 +186,3 @@ def _require_definitions(old: Sequence[Directive], new: Sequence[Directive]) -> 
     for directive in new:
         if any(p.syntax is Syntax.USE and p.name in was - now for p in directive.pieces):
             raise NoRepair(NotEdited.NO_FIT, directive)
-
-
-from triage_bot.repair.handwritten.pattern import repair_checks as repair_checks  # noqa: E402

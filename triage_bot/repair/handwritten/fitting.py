@@ -128,6 +128,23 @@ def fits(
                     yield Fit(pattern, cost, translation.found(match), learned)
 
 
+def is_small_change(old: Directive, new: Directive) -> bool:
+    """Whether `fits` could make the new pattern of the old one."""
+    if _BLOCK_LABEL.fullmatch(old.pattern):
+        return bool(_BLOCK_LABEL.fullmatch(new.pattern))
+    _, tokens = _tokens(old.pieces)
+    parts = []
+    for token in tokens:
+        text = " " if token.piece.text.isspace() else " ".join(token.piece.text.split())
+        loose = f"{token.loose} " if token.loose and text == " " else token.loose
+        parts.append(f"(?:{regex.escape(text)}|{loose})" if loose else regex.escape(text))
+    try:
+        fitted = regex.fullmatch("".join(parts), " ".join(new.pattern.split()), timeout=0.5)
+    except TimeoutError:
+        return False
+    return bool(fitted) and callees(old.pattern) == callees(new.pattern)
+
+
 def _is_safe(old: Directive, pattern: str, line: str) -> bool:
     """A pattern can be a bare `f1`, and only its line shows that this is a callee."""
     was, now = (set(_TOKEN.findall(text)) for text in (old.pattern, pattern))

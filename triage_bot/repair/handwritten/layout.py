@@ -37,11 +37,20 @@ def revised(test: TestFile, revision: Revision) -> TestFile:
         old = directives[number]
         if len(revision[number]) != 1 and line[: old.column].strip(" \t;/#!@*-"):
             raise NoRepair(NotEdited.BESIDE_CODE, old)
-        lines += [_like(line, old, new) for new in revision[number]]
+        beside = (directives.get(number + step) for step in (-1, 1))
+        aligned = any(
+            other and other.suffix != old.suffix and _column(test, other) == _column(test, old)
+            for other in beside
+        )
+        lines += [_like(line, old, new, aligned) for new in revision[number]]
     return TestFile("\n".join(lines))
 
 
-def _like(line: str, old: Directive, new: Directive) -> str:
+def _column(test: TestFile, directive: Directive) -> int:
+    return len(test.lines[directive.line - 1].rstrip()) - len(directive.pattern)
+
+
+def _like(line: str, old: Directive, new: Directive, aligned: bool) -> str:
     lead = line[: old.column]
     label, new_label = f"{old.prefix}{old.suffix}:", f"{new.prefix}{new.suffix}:"
     rest = line[old.column + len(label) :]
@@ -52,6 +61,6 @@ def _like(line: str, old: Directive, new: Directive) -> str:
     shorter = len(label) - len(new_label)
     if lead.strip() and lead.endswith("  "):
         lead = lead.rstrip(" ") + " " * max(len(lead) - len(lead.rstrip(" ")) + shorter, 1)
-    elif "  " in padding:
+    elif aligned or "  " in padding:
         padding = " " * max(len(padding) + shorter, 1) if shorter else padding
     return lead + new_label + (padding + new.pattern if new.pattern else "") + tail

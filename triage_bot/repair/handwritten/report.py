@@ -74,7 +74,8 @@ def require_subject(
         left = {_stem(directive) for directive in telling if directive in staying} - {""}
         gone = [d for d in telling if d not in staying and _stem(d) not in left]
         title = set(_parts(f"{function} {path.rpartition('/')[2].rpartition('.')[0]}"))
-        named = [d for d in gone if _stem(d).rpartition(".")[2] in title]
+        title -= {part for each in left for part in each.split(".")}  # such as a dialect
+        named = [d for d in gone if title.intersection(_stem(d).split("."))]
         if named or (gone and 2 * len(gone) >= len(telling)):
             first, *others = named or gone
             patterns = (directive.pattern for directive in others)

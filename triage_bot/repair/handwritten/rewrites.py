@@ -4,6 +4,7 @@ from collections.abc import Iterator
 from functools import cached_property
 
 from triage_bot.filecheck.directives import Directive
+from triage_bot.filecheck.edits import words
 from triage_bot.filecheck.functions import function_started_by
 from triage_bot.filecheck.matching import run_block
 from triage_bot.filecheck.translation import Found, Variables
@@ -11,7 +12,7 @@ from triage_bot.findings.handwritten import NotEdited
 from triage_bot.parsers.records import Kind
 from triage_bot.repair.handwritten.arrangement import Arranger, Check
 from triage_bot.repair.handwritten.atoms import Alignment, align, atoms, is_word, opcode_of, tokens
-from triage_bot.repair.handwritten.callees import callees
+from triage_bot.repair.handwritten.callees import callees, is_call
 from triage_bot.repair.handwritten.search import (
     BEHIND,
     Fit,
@@ -74,6 +75,14 @@ class _Rewriter:
         self._ranked: dict[str, list[tuple[int, int]]] = {}
 
     def steps(self, state: State, directive: Directive) -> Iterator[State]:
+        if directive.kind is not Kind.NEXT or not _chain_is_deleted(state):
+            yield from self._steps(state, directive)
+            return
+        for step in self._steps(state, directive._replace(kind=Kind.PLAIN)):
+            *others, last = step.placed
+            yield step._replace(placed=(*others, last._replace(directive=directive)))
+
+    def _steps(self, state: State, directive: Directive) -> Iterator[State]:
         problem, given = self._problem, self._given
         orphan = directive.kind is Kind.SAME and _head_is_deleted(state)
         ahead = None if orphan else exact(problem, state, directive)
@@ -92,7 +101,7 @@ class _Rewriter:
         ways = list(filter(None, (advanced(problem, state, directive, fit) for fit in fits)))
         yield from ways
         deletable = directive.kind not in (Kind.LABEL, Kind.COUNT)
-        if deletable and not (settled and ways) and not callees(directive.pattern):
+        if deletable and not (settled and ways) and not self._may_name_a_callee(directive):
             deleted = Placed(directive, -1, -1, _DELETE)
             yield state._replace(
                 cost=state.cost + _DELETE,
@@ -142,6 +151,8 @@ class _Rewriter:
             if line in self._function_starts and not found.keeps_opcode:
                 continue
             pinned = directive.kind is Kind.NEXT and line == here + 1
+            if self._may_name_a_callee(directive) and not callees(directive.pattern):
+                pinned = False
             if pinned or _is_the_same_instruction(found, doubtful=crosses or line < here):
                 cost = _REWRITE + _UNLIKE * (1 - found.likeness) + _OTHER_FUNCTION * crosses
                 offset = given.starts[line]
@@ -153,17 +164,31 @@ class _Rewriter:
         """The lines that share a word with the pattern: minus how many, and the line."""
         if directive.pattern not in self._ranked:
             pattern = atoms(directive.pieces)
-            words = {atom.text for atom in pattern if atom.literal and is_word(atom.text)}
-            words.update(w for p in directive.pieces if p.literal for w in p.text.split() if w[1:])
+            spelled = {atom.text for atom in pattern if atom.literal and is_word(atom.text)}
+            spelled.update(
+                w for p in directive.pieces if p.literal for w in p.text.split() if w[1:]
+            )
             opcode = opcode_of(pattern)
-            words.update(opcode.text.strip(".").split(".") if opcode else ())
+            spelled.update(opcode.text.strip(".").split(".") if opcode else ())
             first, last = (self._given.line_at(n) for n in self._problem.block[2:4])
             counted = (
-                (-sum(word in self._given.lines[line] for word in words), line)
+                (-sum(word in self._given.lines[line] for word in spelled), line)
                 for line in range(first, last + 1)
             )
             self._ranked[directive.pattern] = [each for each in counted if each[0]]
         return self._ranked[directive.pattern]
+
+    def _may_name_a_callee(self, directive: Directive) -> bool:
+        """A check of one word may be a callee, if the code has a call that no check names."""
+        alone = len(words(directive.pattern)) == 1
+        return bool(callees(directive.pattern)) or (alone and self._has_unchecked_call)
+
+    @cached_property
+    def _has_unchecked_call(self) -> bool:
+        block, given = self._problem.block, self._given
+        named = {name for directive in block.directives for name in callees(directive.pattern)}
+        lines = given.text[block.start : block.end].split("\n")
+        return any(is_call(line) and named.isdisjoint(callees(line)) for line in lines)
 
     @cached_property
     def _function_starts(self) -> list[int]:
@@ -171,6 +196,14 @@ class _Rewriter:
         lines = range(given.line_at(block.start) + 1, given.line_at(block.end))
         named = ((n, given.lines[n]) for n in lines if not given.lines[n].endswith(":"))
         return [number for number, text in named if function_started_by(text)]
+
+
+def _chain_is_deleted(state: State) -> bool:
+    """Whether a -NEXT has lost every check before it, back to the one that was looked for."""
+    for each in reversed(state.placed):
+        if each.first >= 0 or each.directive.kind not in (Kind.NEXT, Kind.SAME, Kind.EMPTY):
+            return each.first < 0 and each.directive.kind is Kind.PLAIN
+    return False
 
 
 def _head_is_deleted(state: State) -> bool:
