@@ -95,8 +95,12 @@ def graphs(draw):
 def ssa(dialect, graph, names):
     line, use, argument, end, opcodes = SSA[dialect]
 
+    seen = set()
+
     def operand(n):
-        return use.format(names[n]) if n >= 0 else argument.format("XY"[n])
+        spelling = use if n >= 0 or n in seen else argument
+        seen.add(n)
+        return spelling.format(names[n] if n >= 0 else "XY"[n])
 
     lines = [
         line.format(names[n], opcodes[op], operand(a), operand(b))

@@ -72,10 +72,21 @@ def worded_causes(groups: Iterable[Group]) -> tuple[Cause, ...]:
 
 
 def worded_edits(edits: Iterable[Repeated]) -> tuple[RepeatedEdit, ...]:
-    return tuple(
-        RepeatedEdit(_title(e.edit.title), e.lines, e.paths, _example(e.edit), e.noise)
-        for e in edits
+    """Edits with one title are listed as one, with an example of each."""
+    titled: dict[str, list[Repeated]] = {}
+    for edit in edits:
+        titled.setdefault(_title(edit.edit.title), []).append(edit)
+    worded = (
+        RepeatedEdit(
+            title,
+            sum(edit.lines for edit in own),
+            tuple(sorted({path for edit in own for path in edit.paths})),
+            "\n".join(filter(None, (_example(edit.edit) for edit in own))) or None,
+            all(edit.noise for edit in own),
+        )
+        for title, own in titled.items()
     )
+    return tuple(sorted(worded, key=lambda edit: -edit.lines))
 
 
 def _cause(group: Group) -> Cause:
