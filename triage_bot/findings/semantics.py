@@ -10,7 +10,8 @@ class Semantic(Enum):
 
     # The RUN line
     TOOL = auto()  # texts: a tool whose output we cannot run
-    PIPELINE = auto()  # it is not one opt or llc that reads the test and prints code
+    PIPELINE = auto()  # other commands stand before or after the compiler
+    NO_CODE = auto()  # it prints MIR, an analysis or diagnostics
     PASS = auto()  # texts: a pass that is not known to preserve behaviour
     OPTION = auto()  # texts: an option that changes what the IR means
     INTERNAL = auto()  # texts: an interprocedural pass, which may change an internal function
@@ -19,7 +20,7 @@ class Semantic(Enum):
     NO_FUNCTION = auto()  # the changed checks belong to no function that the test defines
     NOT_IN_OUTPUT = auto()
     PARTIAL_CHECKS = auto()  # the check lines do not spell out the whole function
-    UNNAMED_ARGUMENTS = auto()  # the result depends on which argument a FileCheck variable is
+    UNNAMED_ARGUMENTS = auto()  # the result depends on which argument or block a variable is
     SIGNATURE = auto()  # the new function's type is not the source's
     NO_LAYOUT = auto()  # texts: a triple whose data layout we do not know
 

@@ -7,10 +7,12 @@ from functools import cache
 
 from triage_bot.findings.semantics import Semantic
 from triage_bot.model import Behaviour, Method
+from triage_bot.semantics.interpreter.fast_math import MAY_REORDER
 from triage_bot.semantics.interpreter.program import Program
 from triage_bot.semantics.interpreter.run import Inputs
 from triage_bot.semantics.ir.module import Module
 from triage_bot.semantics.ir.syntax import Function
+from triage_bot.semantics.passes import Pipeline
 from triage_bot.semantics.reference import Reference
 from triage_bot.semantics.refinement import Agreement, Answer, Mismatch
 from triage_bot.semantics.result import Result, unchecked
@@ -28,19 +30,35 @@ Version = tuple[Module, Function]
 
 
 def check_function(
-    source: Module, name: str, new: Version, old: Callable[[], Version | None] = lambda: None
+    source: Module,
+    name: str,
+    new: Version,
+    old: Callable[[], Version | None] = lambda: None,
+    pipeline: Pipeline | None = None,
 ) -> Result:
     """`old` gives the code before the change, and is only asked once the new code is wrong."""
-    function = source.function(name)
+    function, pipeline = source.function(name), pipeline or Pipeline()
     if _type_of(function) != _type_of(new[1]):
         return unchecked(Semantic.SIGNATURE)
-    first, *others = _vscales(source, function)
-    search = _Search(Reference(source, name, vscale=first), new, old)
-    result = search.result()
-    for vscale in others if search.reference.scalable else ():
-        if result.status is Behaviour.TESTED:
-            more = _Search(Reference(source, name, vscale=vscale), new, old).result()
-            result = replace(more, inputs=more.inputs and more.inputs + result.inputs)
+    # A forced vector width, by option or by metadata, lets the loop vectorizer reorder reductions.
+    reorders = pipeline.forces_width or (pipeline.vectorizes and "loop.vectorize" in source.text)
+    result = None
+    for vscale in _vscales(function, pipeline.least_vscale):
+        reference = Reference(
+            source,
+            name,
+            vscale=vscale,
+            # Any other pass knows only a callee's attributes.
+            follow_calls=bool(pipeline.across_functions),
+            attributes={MAY_REORDER: "true"} if reorders else {},
+        )
+        found = _Search(reference, new, old).result()
+        if result and found.status is Behaviour.TESTED:
+            found = replace(found, inputs=found.inputs + result.inputs)
+        result = found
+        if not reference.scalable or result.status is not Behaviour.TESTED:
+            break
+    assert result
     return result
 
 
@@ -48,8 +66,7 @@ def _type_of(function: Function) -> object:
     return function.result, [parameter.type for parameter in function.parameters]
 
 
-def _vscales(module: Module, function: Function) -> list[int]:
-    least = 2 if module.triple.startswith("riscv") else 1  # V has registers of at least 128 bits
+def _vscales(function: Function, least: int) -> list[int]:
     if "vscale_range" not in function.attributes:
         return [least, 2 * least]
     bounds = [int(word) for word in function.attributes["vscale_range"].split(",")]

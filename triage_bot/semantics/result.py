@@ -1,12 +1,16 @@
 """What the behaviour check says of one function."""
 
-from collections.abc import Iterable
+import logging
+from collections.abc import Callable, Iterable
 from dataclasses import dataclass
 from enum import Enum
 
 from triage_bot.findings.finding import Finding
 from triage_bot.findings.semantics import Semantic
 from triage_bot.model import Behaviour, Counterexample, Method
+from triage_bot.semantics.unchecked import Unchecked
+
+log = logging.getLogger(__name__)
 
 
 @dataclass(frozen=True)
@@ -32,6 +36,19 @@ class Checked:
 
 def unchecked(kind: Enum, *texts: str) -> Result:
     return Result(Behaviour.UNCHECKED, finding=Finding(kind, texts))
+
+
+def guarded(check: Callable[[], Result]) -> Result:
+    """One function that we cannot read or run, for whatever reason, never sinks the rest."""
+    try:
+        return check()
+    except Unchecked as error:
+        return Result(Behaviour.UNCHECKED, finding=error.finding)
+    except (RecursionError, MemoryError):
+        return unchecked(Semantic.TOO_LARGE)
+    except Exception as error:  # check lines need not be valid IR, and we have no verifier
+        log.debug("the behaviour check failed", exc_info=True)
+        return unchecked(Semantic.INTERNAL_ERROR, type(error).__name__)
 
 
 def wrong_findings(functions: Iterable[Checked]) -> list[Finding]:

@@ -6,18 +6,19 @@ from triage_bot.findings.finding import Finding
 from triage_bot.findings.semantics import Semantic
 from triage_bot.model import Behaviour, FunctionBehaviour, Semantics
 from triage_bot.render import sentences as all_areas
-from triage_bot.semantics.result import Checked
+from triage_bot.semantics.result import Checked, wrong_findings
 
 _PHRASES = {
     Semantic.TOOL: "the output of `{}` cannot be run",
-    Semantic.PIPELINE: "the RUN line is not one `opt` or `llc` that prints the test's code",
+    Semantic.PIPELINE: "the RUN line is not a plain `opt` or `llc` on the test's own IR",
+    Semantic.NO_CODE: "the RUN line prints no IR or assembly to run",
     Semantic.PASS: "`{}` is not known to preserve behaviour",
     Semantic.OPTION: "`{}` may change what the IR means",
     Semantic.INTERNAL: "`{}` may change what an internal function or global does",
     Semantic.NO_FUNCTION: "the changed checks belong to no function of the test",
     Semantic.NOT_IN_OUTPUT: "the output has no such function",
     Semantic.PARTIAL_CHECKS: "the check lines do not spell out the whole function",
-    Semantic.UNNAMED_ARGUMENTS: "the check lines do not say which argument is which",
+    Semantic.UNNAMED_ARGUMENTS: "the check lines do not say which argument or block is which",
     Semantic.SIGNATURE: "the function's type has changed",
     Semantic.NO_LAYOUT: "the data layout of `{}` is not known",
     Semantic.UNREADABLE: "the IR could not be read at `{}`",
@@ -51,6 +52,19 @@ def sentences(findings: Iterable[Finding]) -> Iterable[str]:
             )
         else:
             yield _PHRASES[Semantic(finding.kind)].format(*finding.texts)
+
+
+def listing(functions: Iterable[Checked]) -> Iterable[str]:
+    """A line for each function and RUN line."""
+    for function in functions:
+        result = function.result
+        if findings := wrong_findings([function]) or list(filter(None, [result.finding])):
+            detail = ": " + all_areas.sentences(findings)[0]
+        else:
+            detail = (
+                f" on {result.inputs} inputs ({result.by})" if result.inputs else f" ({result.by})"
+            )
+        yield f"@{function.name}, RUN line {function.run_line}: {result.status}{detail}"
 
 
 def to_model(functions: Sequence[Checked]) -> Semantics:

@@ -151,7 +151,7 @@ def _running(context: Context, site: CallSite, name: str) -> Operation | None:
     ]
     # Tests give a body attributes that it does not live up to, and passes trust them.
     promises = sorted(site.attributes.keys() & (MEMORY_ATTRIBUTES | {"noreturn"}))
-    doubt = Finding(Semantic.ASSUMPTION, (promises[0],)) if promises else None
+    doubt = Finding(Semantic.ASSUMPTION, (promises[0],)) if promises and state.source else None
 
     def call(*values: Value) -> Value:
         arguments = list(values)
@@ -180,7 +180,12 @@ def _recording(context: Context, instruction: Instruction, site: CallSite, name:
     if "noalias" in site.result_attributes:
         known.add("(noalias result)")
         world.calls_see_memory = False
-    library = is_library_function(name)
+    # Passes also make calls of their own, such as to a vector library.
+    library = (
+        is_library_function(name)
+        or "vector-function-abi-variant" in site.attributes
+        or (name and name not in _TRAPS and not world.source.is_function(name))
+    )
     returned = next((i for i, a in enumerate(site.argument_attributes) if "returned" in a), None)
     sizes = [_byval_size(context, attributes) for attributes in site.argument_attributes]
 

@@ -130,6 +130,8 @@ class Memory:
                 if place in inputs.drawn:  # as a narrower type
                     place, type_ = Stored(writer, address), None
                 value = inputs.draw(type_ or I8, False)
+                if value is None and not type_:
+                    value = 0  # LLVM copies bytes as one integer, which spreads a byte's poison
                 inputs.drawn[place] = (type_ or I8, value)
                 self._place(known, place.address, type_ or I8, value)
         return [known[address] for address in addresses]

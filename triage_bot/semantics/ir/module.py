@@ -50,13 +50,13 @@ class Module:
                 defined.append(key[1:])
         self.defined = tuple(defined)
         self.triple = self._target("triple") or triple or (fallback.triple if fallback else "")
-        self._layout = (
-            self._target("datalayout") or layout or (fallback._layout if fallback else "")
+        self.layout_text = (
+            self._target("datalayout") or layout or (fallback.layout_text if fallback else "")
         )
 
     @cached_property
     def layout(self) -> Layout:
-        text = self._layout or layout_of_triple(self.triple)
+        text = self.layout_text or layout_of_triple(self.triple)
         if text is None:
             raise Unchecked(Semantic.NO_LAYOUT, self.triple)
         return Layout(text)

@@ -1,0 +1,83 @@
+"""Finds the functions that a change touches, under each RUN line."""
+
+from collections.abc import Iterator, Sequence
+
+import regex
+
+from triage_bot.change import Change
+from triage_bot.execution import Output
+from triage_bot.filecheck.directives import Directive
+from triage_bot.filecheck.options import read_options
+from triage_bot.filecheck.pairing import RunPair, paired_runs
+from triage_bot.filecheck.runlines import RunLine
+from triage_bot.filecheck.testfile import TestFile
+from triage_bot.parsers.records import Kind
+from triage_bot.semantics.job import Job
+
+_GLOBAL = regex.compile(r"@[-\w.$]++(?= =)")  # @table = constant ...
+
+
+def jobs_of(change: Change) -> Iterator[Job]:
+    """One for each RUN line whose checks differ. A job's functions need not be in the IR."""
+    pairs = paired_runs(change.before, change.after)
+    outputs, base_outputs = (_by_run(pairs, o) for o in (change.outputs, change.base_outputs))
+    for pair in pairs:
+        if (run := pair.new_run) and (names := _changed(change, pair, run.line in outputs)):
+            yield Job(
+                change.path,
+                run,
+                change.before,
+                change.after,
+                names,
+                outputs.get(run.line),
+                base_outputs.get(run.line),
+                pair.old_run.prefixes if pair.old_run else (),
+            )
+
+
+def input_of(test: TestFile, name: str) -> list[str]:
+    return [text for _, text in test.functions.get(name, ())]
+
+
+def _changed(change: Change, pair: RunPair, has_output: bool) -> tuple[str, ...]:
+    before, after = change.before, change.after
+    names = [
+        name
+        for name, checks in pair.new.items()
+        if _patterns(checks) != _patterns(pair.old.get(name, ()))
+        or (name and input_of(before, name) != input_of(after, name))
+    ]
+    labelled = any(check.kind is Kind.LABEL for checks in pair.new.values() for check in checks)
+    if names and has_output and not after.scripts and ("" in names or not labelled):
+        # Nothing says which function such a check is about.
+        return tuple(filter(None, after.functions))
+    if "" in names:
+        new = {pattern for _, pattern in _patterns(pair.new[""])}
+        new -= {pattern for _, pattern in _patterns(pair.old.get("", ()))}
+        tables = {match[0] + "," for pattern in new if (match := _GLOBAL.match(pattern))}
+        names += [
+            name
+            for name, checks in pair.new.items()
+            if any(table in check.pattern + "," for table in tables for check in checks)
+        ]
+    # Darwin's assembly calls f `_f`.
+    names = [n[1:] if n not in after.functions and n[1:] in after.functions else n for n in names]
+    return tuple(dict.fromkeys(filter(None, names)))
+
+
+def _patterns(checks: Sequence[Directive]) -> list[tuple[Kind, str]]:
+    return [(check.kind, check.pattern) for check in checks]
+
+
+def _by_run(pairs: Sequence[RunPair], outputs: Sequence[Output]) -> dict[int, str]:
+    """By the RUN line's number in the new file. Outputs may come from a run of either file."""
+
+    def fit(run: RunLine | None, output: Output) -> bool:
+        return bool(
+            run and run.line == output.run_line and run.prefixes == prefixes[output.run_line]
+        )
+
+    prefixes = {output.run_line: read_options(output.arguments).prefixes for output in outputs}
+    new = [(pair.new_run, o) for pair in pairs for o in outputs if fit(pair.new_run, o)]
+    old = [(pair.new_run, o) for pair in pairs for o in outputs if fit(pair.old_run, o)]
+    return {run.line: output.text for run, output in max(new, old, key=len) if run}

@@ -1,0 +1,240 @@
+"""Rebuilds a function's IR from its check lines, for when no compiler's output is at hand.
+
+FileCheck variables stand for names. Where the checks do not show a variable's definition, as for
+arguments when there is no signature, only its name says what it is, and the update script keeps an
+old name on a line that looks the same. So there may be several readings of the same lines.
+"""
+
+from collections import Counter
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import replace
+from itertools import combinations, islice, permutations
+
+import regex
+
+from triage_bot.filecheck.directives import Directive, checked_lines
+from triage_bot.filecheck.patterns import Piece, Syntax, pieces, substitute
+from triage_bot.findings.semantics import Semantic
+from triage_bot.parsers.records import Kind
+from triage_bot.semantics.ir.module import Module
+from triage_bot.semantics.ir.syntax import Function, Local, walk
+from triage_bot.semantics.unchecked import Unchecked
+
+_MAX_READINGS = 24
+_ENTRY = "(entry)"  # labels a first block that has no label
+_VARIABLE = "="  # starts the name of a value that a variable stands for
+_LABEL = regex.compile(r'(?:"[^"]*+"|[-\w.$]++):\s*+(?:;.*)?')  # loop:
+_ATTRIBUTE_GROUP = regex.compile(r" #\d++")
+_ATTACHMENT = regex.compile(r',? !([\w.]++) (!"[^"]*+"|!\d++)')  # , !range !0
+_NEEDS_ITS_NODE = ("range", "align", "dereferenceable", "dereferenceable_or_null")
+_ACCESS = regex.compile(r"(?:^|= )(?:load|store) ")
+_NAMELESS = regex.compile(r"(?:TMP|BB)(?=\d+$)")  # TMP3 stands for %3
+
+
+class CheckedFunction:
+    """`outside` are the checks of globals and metadata under the same prefixes."""
+
+    def __init__(
+        self, source: Module, name: str, checks: Sequence[Directive], outside: Sequence[Directive]
+    ) -> None:
+        self._source = source.function(name)
+        self._checks = checks
+        self._names: dict[str, str] = {}  # what each variable has matched
+        self._definitions: Counter[str] = Counter()
+        self.whole = True  # no attributes or metadata are hidden
+        self._nodes = {
+            f'!"{first.name}"': text.partition(" = ")[2]
+            for _, text in checked_lines(outside)
+            if " = !{i" in text and (first := pieces(text)[0]).name
+        }
+        header, *body = self._lines()
+        signed = header.startswith("define") and "{{" not in header.partition("@")[0]
+        parameters = header[header.index("(", header.find("@")) :] if "(" in header else ""
+        self._has_parameters = ")" in parameters
+        self.whole &= self._has_parameters
+        start = header[: header.index("@")] if signed else "define void "
+        parameters = parameters[: parameters.rindex(")") + 1] if self._has_parameters else "()"
+        text = "\n".join([self._text(f'{start}@"{name}"{parameters} {{'), *self._body(body), "}"])
+        known = [
+            text
+            for _, text in checked_lines(outside)
+            if text.startswith("@") and "{{" not in text and "[[" not in text
+        ]
+        self.module = Module("\n".join([*known, *self._types(source), text]), fallback=source)
+        try:
+            function = self.module.function(name)
+        except Unchecked as error:
+            raise _partial() if error.finding.kind is Semantic.UNREADABLE else error from None
+        self._function = replace(function, attributes=self._source.attributes)
+        if not signed:
+            self._function = replace(
+                self._function,
+                result=self._source.result,
+                result_attributes=self._source.result_attributes,
+            )
+
+    def readings(self, old: Sequence[Directive] | None) -> Iterator[Function]:
+        """The one that the names suggest, then others that the lines allow.
+
+        A name can only be stale where the `old` checks have it in the same place of a line that
+        looks the same. With None, any may be.
+        """
+        arguments = _assignments(self._free_values(), self._parameters(), self._stale(old))
+        labels = _assignments(self._free_labels(), self._unused_labels(), self._stale(old))
+        found = [(arguments[0], each) for each in labels] + [(a, labels[0]) for a in arguments[1:]]
+        return (self._reading(*pair) for pair in found[:_MAX_READINGS])
+
+    def _lines(self) -> list[str]:
+        checks = [check for check in self._checks if not check.pattern.startswith("Function Attrs")]
+        if not checks or "@" not in checks[0].pattern or checks[0].kind is Kind.NOT:
+            raise _partial()
+        end = next((i for i, c in enumerate(checks) if c.pattern == "}"), len(checks))
+        for check in checks[1:end]:
+            # Any other kind of check may skip lines. A block's label follows an empty line.
+            skips = check.kind not in (Kind.NEXT, Kind.SAME, Kind.EMPTY)
+            is_label = check.pattern.removesuffix("]]").endswith(":")
+            if skips and not (is_label and check.kind in (Kind.PLAIN, Kind.LABEL)):
+                raise _partial()
+        return [text for _, text in checked_lines(checks[:end]) if text]
+
+    def _body(self, lines: Sequence[str]) -> list[str]:
+        body = [self._text(line) for line in lines if not line.startswith("#dbg_")]
+        # A pattern may stop short of its line's end, and the default alignment may be too high.
+        if not body or any(_ACCESS.search(line) and ", align " not in line for line in body):
+            raise _partial()
+        return body if _LABEL.fullmatch(body[0]) else [f'"{_ENTRY}":', *body]
+
+    def _text(self, pattern: str) -> str:
+        text, before = "", ""
+        for piece in pieces(pattern):
+            before = self._match(piece, before[-1:])
+            text += before
+        self.whole &= not _ATTRIBUTE_GROUP.search(text)
+        return _ATTACHMENT.sub(self._attachment, _ATTRIBUTE_GROUP.sub("", text))
+
+    def _match(self, piece: Piece, before: str) -> str:
+        """Text that the piece may have matched."""
+        if piece.literal:
+            return piece.text
+        if before == "#":
+            return "0"
+        if piece.syntax is Syntax.DEFINITION and before != "@":
+            self._definitions[piece.name] += 1
+            again = "'" * (self._definitions[piece.name] - 1)
+            name = f'"{_VARIABLE}{piece.name}{again}"'
+            if piece.regex.startswith("!") or before == "!":
+                self._names[piece.name] = "!" * (before != "!") + f'"{piece.name}"'
+            elif piece.regex.startswith(("%", ".*", ".+", "[0-9]+")):
+                self._names[piece.name] = "%" * piece.regex.startswith("%") + name
+            if piece.name in self._names:
+                return self._names[piece.name] + ":" * piece.regex.endswith(":")
+        if piece.syntax is Syntax.USE and before != "@":
+            # One that another function defined is metadata, or a type.
+            return self._names.get(piece.name, f'!"{piece.name}"')
+        raise _partial()
+
+    def _attachment(self, match: regex.Match[str]) -> str:
+        self.whole = False
+        kind, node = match[1], self._nodes.get(match[2])
+        if kind not in _NEEDS_ITS_NODE:
+            return f", !{kind} !0" if match[0].startswith(",") else ""
+        if node:
+            return f", !{kind} {node}"
+        if any(kind in instruction.metadata for instruction in self._source.instructions):
+            return ""
+        raise _partial()
+
+    def _types(self, source: Module) -> Iterator[str]:
+        """The script also makes variables of the names of types."""
+        for name in source.names("%"):
+            for count in range(self._definitions[_variable_for(name)]):
+                alias = _VARIABLE + _variable_for(name) + "'" * count
+                yield f'%"{alias}" = type %"{name}"'
+
+    def _free_values(self) -> dict[str, object]:
+        function = self._function
+        defined = {i.name for i in function.instructions} | {p.name for p in function.parameters}
+        used = (part for instruction in function.instructions for part in walk(instruction))
+        return {v.name: v.type for v in used if isinstance(v, Local) and v.name not in defined}
+
+    def _parameters(self) -> dict[str, object]:
+        return {} if self._has_parameters else {p.name: p.type for p in self._source.parameters}
+
+    def _free_labels(self) -> dict[str, object]:
+        blocks = self._function.blocks
+        used = (
+            label for instruction in self._function.instructions for label in instruction.labels
+        )
+        return {label: None for label in used if label not in blocks}
+
+    def _unused_labels(self) -> dict[str, object]:
+        used = {
+            label for instruction in self._function.instructions for label in instruction.labels
+        }
+        return {label: None for label in self._function.blocks if label not in used}
+
+    def _stale(self, old: Sequence[Directive] | None) -> set[str] | None:
+        if old is None:
+            return None
+        return {_VARIABLE + name for _, _, name in _places(self._checks) & _places(old)}
+
+    def _reading(self, arguments: Mapping[str, str], labels: Mapping[str, str]) -> Function:
+        function = self._function
+        parameters = function.parameters
+        if not self._has_parameters:
+            parameters = tuple(
+                replace(p, name=arguments.get(p.name, f"(unused {p.name})"))
+                for p in self._source.parameters
+            )
+        blocks = {labels.get(label, label): block for label, block in function.blocks.items()}
+        return replace(function, parameters=parameters, blocks=blocks)
+
+
+def _partial() -> Unchecked:
+    return Unchecked(Semantic.PARTIAL_CHECKS)
+
+
+def _variable_for(name: str) -> str:
+    """As update_test_checks.py makes it, but for the TMP before a number."""
+    name = "DOT" + name[1:] if name.startswith(".") else name
+    return name.replace(".", "_").replace("-", "_").upper()
+
+
+def _places(checks: Sequence[Directive]) -> set[tuple[str, int, str]]:
+    """Each variable, with its place in its line and the line without its variables."""
+    return {
+        (substitute(check.pattern, lambda piece: ""), place, piece.name)
+        for check in checks
+        for place, piece in enumerate(check.pieces)
+        if piece.name
+    }
+
+
+def _assignments(
+    used: Mapping[str, object], defined: Mapping[str, object], stale: set[str] | None
+) -> list[dict[str, str]]:
+    """Ways to give defined names the used names of the same type. The likeliest is first."""
+    by_name: dict[str, str] = {}
+    for name in used:
+        bare = _NAMELESS.sub("", name.removeprefix(_VARIABLE))
+        same = [d for d in defined if defined[d] == used[name] and bare in (d, _variable_for(d))]
+        if len(same) == 1 and same[0] not in by_name:
+            by_name[same[0]] = name
+    names = [name for name in used if name not in by_name.values()]
+    places = [place for place in defined if place not in by_name]
+    found = [
+        {**by_name, **dict(zip(order, names, strict=True))}
+        for order in islice(permutations(places, len(names)), 1000)
+        if all(defined[place] == used[name] for place, name in zip(order, names, strict=True))
+    ]
+    if not found or len(found) > _MAX_READINGS // 2:
+        raise _partial()
+    # The script adds a number to a name that is taken: X1 is likely to be %x.
+    found.sort(key=lambda each: -sum(_variable_for(d) in name for d, name in each.items()))
+    first = found[0]
+    movable = [d for d in defined if d not in first or stale is None or first[d] in stale]
+    for a, b in combinations(movable[:_MAX_READINGS], 2):
+        if defined[a] == defined[b] and (a in first or b in first):
+            swapped = {b if d == a else a if d == b else d: name for d, name in first.items()}
+            found.append(swapped)
+    return found

@@ -1,0 +1,44 @@
+"""Spreads pure work over processes that never outlive their caller."""
+
+import multiprocessing
+import os
+import signal
+import threading
+from collections.abc import Callable, Iterator, Sequence
+from concurrent.futures import ProcessPoolExecutor
+from contextlib import contextmanager
+from multiprocessing.connection import Connection, wait
+from typing import TypeVar
+
+T = TypeVar("T")
+R = TypeVar("R")
+
+
+@contextmanager
+def mapped(work: Callable[[T], R], items: Sequence[T], processes: int) -> Iterator[Iterator[R]]:
+    """The work starts at once, so the caller can do something else before it reads the results."""
+    processes = min(processes, len(items))
+    if processes < 2 or multiprocessing.current_process().daemon:  # a daemon may have no children
+        yield map(work, items)
+        return
+    # The caller has threads, which fork does not go with.
+    context = multiprocessing.get_context("spawn")
+    watched, held = context.Pipe(duplex=False)
+    with watched, ProcessPoolExecutor(processes, context, _follow, (watched,)) as pool:
+        try:
+            yield pool.map(work, items)
+        except BaseException:
+            held.close()
+            raise
+    held.close()
+
+
+def _follow(watched: Connection) -> None:
+    """Ends this process as soon as the parent closes the pipe, or dies."""
+
+    def end() -> None:
+        wait([watched])
+        os._exit(1)
+
+    signal.signal(signal.SIGINT, signal.SIG_IGN)
+    threading.Thread(target=end, daemon=True).start()
