@@ -21,7 +21,7 @@ groups:
         annotations:
           summary: A job has had no outcome for two hours. The workers may be too few.
       - alert: TriageErrors
-        expr: triage_jobs{outcome="error"} > 0
+        expr: triage_jobs{outcome="error"} > 2 # a deleted pull request can leave one or two
         for: 30m
         annotations:
           summary: Jobs keep failing. Run triage-bot doctor --github.

@@ -88,8 +88,9 @@ def _permissions(forge: Forge) -> Iterator[Line]:
 
 
 def _collaborators(forge: Forge) -> Iterator[Line]:
-    if (pull := next(iter(forge.repository.get_pulls()), None)) and pull.user:
-        is_collaborator(forge, pull.user.login)
+    authors = (pull.user for pull in forge.repository.get_pulls())
+    if person := next((user for user in authors if user and not user.login.endswith("]")), None):
+        is_collaborator(forge, person.login)
         yield "ok", "we may ask who is a collaborator, for /triage"
 
 

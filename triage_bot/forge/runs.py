@@ -111,6 +111,8 @@ def latest_failed_run(forge: Forge) -> Run | None:
 
 def is_collaborator(forge: Forge, login: str) -> bool:
     """Anyone may read a public repository, so it takes the triage role or a higher one."""
+    if login.endswith("[bot]"):  # GitHub would answer 404
+        return False
     url = f"{forge.repository.url}/collaborators/{quote(login, safe='')}/permission"
     _, answer = forge.github.requester.requestJsonAndCheck("GET", url)
     return bool(answer["permission"] in ("admin", "write") or answer["role_name"] == "triage")
