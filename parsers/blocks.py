@@ -1,5 +1,6 @@
 """Where one test's output ends in a log. Tests print text that looks like lit's own."""
 
+from functools import cache
 from typing import NamedTuple
 
 import regex
@@ -22,13 +23,14 @@ _COUNTER = r" \((\d{1,9}) of (\d{1,9})(?:, \d++ of \d++ attempts)?\)"
 # `FAIL: LLVM :: a.ll (3 of 40)`, perhaps after the progress that `lit -s` prints
 _RESULT = regex.compile(rf"(?:Testing:[ \d.]*+)?({_CODES}): (.+){_COUNTER}$")
 # The same after any text, in Markdown's markup, or without its counter: `### FAIL: LLVM :: a.ll`
-_QUOTED_RESULT = regex.compile(
-    rf"(?<![A-Za-z])({'|'.join(Status.__members__)}):[*` ]++"
-    r"([^:]{1,100} :: (?:.+?(?=[*`]*+ \(\d++ of )|[^\s*`]++))"
-    rf"[*`]*+(?:{_COUNTER}[*`_.:]*+(?:</\w++>)*+|(?<=[./]\S++))$"
+_FAILING_CODE = regex.compile(rf"(?<![A-Z])({'|'.join(Status.__members__)}):[*` ]++")
+_QUOTED_NAME = regex.compile(
+    rf"""([^:]{{1,100}}\ ::\ .+?) [*`]*+ {_COUNTER.replace(" ", "[ ]")} [*`_.:]*+ (?:</\w++>)*+ $
+       | ([^:]{{1,100}}\ ::\ [^\s*`]*[./]\w++) [*`_.:]*+ $""",
+    regex.VERBOSE,
 )
 # What a test printed or checks for: `# | FAIL: ...`, `12: FAIL: ...`, `; CHECK-NEXT: FAIL: ...`
-_ECHOED = regex.compile(r"# \||\d++:|.*\b[A-Z][A-Z\d_-]++: ++\w++: [^:]++::")
+_ECHOED = regex.compile(r"# \||\d++:|.*\b[A-Z][A-Z\d_-]++: ++[A-Z]++: $")
 _INTERNAL_SHELL = (
     "# RUN: at line", "# shell parser error", "# executed command", "$ ",
     "# COMPILED WITH", "# EXECUTED AS", "# preamble command",
@@ -56,13 +58,12 @@ def result_line(line: str) -> ResultLine | None:
 
 def quoted_result_line(line: str) -> ResultLine | None:
     """A failing test's line as people quote it. Inside a test's output, this proves nothing."""
-    if (
-        " :: " not in line
-        or _ECHOED.match(line)
-        or not (match := _QUOTED_RESULT.search(line[:999]))
-    ):
+    code = _FAILING_CODE.search(line, 0, 999) if " :: " in line else None
+    if not code or _ECHOED.match(line[: code.end()]):
         return None
-    return ResultLine(match[1], match[2], int(match[3] or 0), int(match[4] or 0))
+    if not (name := _QUOTED_NAME.match(line[code.end() :][:999])):
+        return None
+    return ResultLine(code[1], name[1] or name[4], int(name[2] or 0), int(name[3] or 0))
 
 
 def banner(line: str) -> str | None:
@@ -78,6 +79,7 @@ def read_lit_block(lines: Lines, opener: ResultLine | None) -> Block:
     # With the external shell, stdout is printed bare and stderr always follows it.
     in_bare_stdout = False
     in_printed_block = False  # the test printed a lit log, and this is a failure in that one
+    will_close = cache(lambda: lines.holds(TERMINATOR))
     for line in lines:
         text = line.lstrip()
         if in_bare_stdout and (banner(text) or (in_printed_block and text == TERMINATOR)):
@@ -89,7 +91,9 @@ def read_lit_block(lines: Lines, opener: ResultLine | None) -> Block:
         elif text == TERMINATOR and not in_bare_stdout:
             if not section or previous == "--" or _ends_run(lines.peek(), opener):
                 return _block(output, closed=True)
-        elif _starts_test(text, lines, opener, in_bare_stdout):
+        elif _starts_test(text, lines, opener, in_bare_stdout) or (
+            not in_bare_stdout and _ends_paste(text, opener) and not will_close()
+        ):
             lines.put_back(line)
             return _block(output, closed=previous == TERMINATOR)
         output.add(line)
@@ -115,11 +119,12 @@ def _starts_test(text: str, lines: Lines, opener: ResultLine | None, in_bare_std
         return False
     if quoted := quoted_result_line(text):
         return quoted.name == banner(lines.peek())
-    if text.startswith("```"):  # the paste ends, unless the test printed this
-        return not opener and not lines.holds(TERMINATOR)
-    if summary.starts_list(text):
-        return not lines.holds(TERMINATOR)
     return not opener and bool(banner(text))
+
+
+def _ends_paste(text: str, opener: ResultLine | None) -> bool:
+    """A test may print these too, so they count only where no row of stars follows."""
+    return summary.starts_list(text) or (not opener and text.startswith("```"))
 
 
 def read_compiletest_block(lines: Lines) -> Block:

@@ -60,6 +60,7 @@ class _Reader:
         self._listed: set[str] = set()  # those that its summary names
         self._latest: str | None = None  # the test of the last result line
         self._running = False  # a run has begun and not yet reached its counts
+        self._whole_log = False  # as against a paste, which holds only what its author chose
         self._truncated = self._seen = self._build_failed = False
 
     def read_result(self, opener: ResultLine) -> None:
@@ -88,13 +89,13 @@ class _Reader:
             self._add(Result(header[1], block.text, Status.FAIL, block.truncated))
         elif text.startswith("-- Testing: "):
             self._truncated |= self._running
-            self._running = True
+            self._running = self._whole_log = True
             self._run, self._listed = set(), set()
         elif listed := summary.read_list(text, self._lines):
             self._listed.update(listed)
             for name, status in listed.items():
                 self._add(Result(name, status=status))
-        elif totals := summary.read_counts(text, self._lines):
+        elif totals := summary.read_counts(text, self._lines, after_list=bool(self._listed)):
             self._close_run(totals)
         elif self._observer and (time := summary.TIME.match(text)):
             self._observer(time[2], time[2] not in self._results, float(time[1]))
@@ -118,8 +119,9 @@ class _Reader:
         return True
 
     def read_other(self, line: str, text: str) -> None:
-        if text.startswith("FAILED: "):
-            if error := ninja.read_failed_step(text, self._lines):
+        if text.startswith("FAILED: ") or ": fatal: " in text:
+            read = ninja.read_failed_step if text.startswith("FAILED: ") else ninja.read_lit_error
+            if error := read(text, self._lines):
                 self._build_errors.append(error)
                 check_failures(len(self._build_errors))
         elif text.startswith(_OUTPUT_STARTS) or _EXCERPT.search(text):
@@ -148,7 +150,7 @@ class _Reader:
         self._running, self._seen = False, True
 
     def finish(self) -> Iterator[Report]:
-        for result in self._excerpts.results(self._results):
+        for result in self._excerpts.results(self._results, pasted=not self._whole_log):
             self._add(result)
         if self._build_failed and not self._build_errors:
             self._build_errors.append(BuildError("build", "premerge gives no details"))

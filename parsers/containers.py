@@ -32,6 +32,7 @@ _BZIP2 = re.compile(rb"BZh[1-9](?:1AY&SY|\x17rE8P\x90)")
 _MBOX = re.compile(rb"From [^\n]{1,200} \d{4}\r?\n[\w-]{1,99}:")
 # `Subject: results`, with its continuation lines
 _HEADERS = re.compile(rb"(?:\xef\xbb\xbf)?((?:[\w-]{1,99}+:.*+\n(?:[ \t].*+\n)*+)++)")
+_PADDING = re.compile(rb"(=|^Content-Transfer-Encoding: *+[\w-]++)[ \t]++(?=\r?$)", re.I | re.M)
 _MIME = re.compile(rb"^(?:MIME-Version|Content-Type|Content-Transfer-Encoding):", re.I | re.M)
 
 
@@ -70,7 +71,7 @@ def members(head: bytes, source: IO[bytes]) -> Iterator[Member] | None:
     if _MBOX.match(head):
         return _mbox(source)
     # A mail with no MIME header is plain text, and is read as that.
-    headers = _HEADERS.match(head)
+    headers = _HEADERS.match(head.replace(b"\r\n", b"\n").replace(b"\r", b"\n"))
     return _mail(source) if headers and _MIME.search(headers[1]) else None
 
 
@@ -171,8 +172,10 @@ def _whole_mail(source: IO[bytes]) -> bytes:
     data = source.read(limits.MAX_MAIL_BYTES + 1)
     if len(data) > limits.MAX_MAIL_BYTES:
         raise over_limit("the size of the mail", limits.MAX_MAIL_BYTES)
+    data = data if b"\n" in data else data.replace(b"\r", b"\n")
     limits.check_members(data.count(b"\nContent-Type:"))
-    return data.removeprefix(b"\xef\xbb\xbf")
+    # A mail server may pad lines with blanks, which would hide an encoding and its soft breaks.
+    return _PADDING.sub(rb"\1", data.removeprefix(b"\xef\xbb\xbf"))
 
 
 def _parts(message: "Message", name: str) -> Iterator[Member]:

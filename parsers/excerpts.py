@@ -44,15 +44,20 @@ class Excerpts:
         )
         check_failures(len(self._excerpts))
 
-    def results(self, named: Mapping[str, Result]) -> Iterator[Result]:
-        """One for each test: under the name that lit gives it, or else under its file."""
+    def results(self, named: Mapping[str, Result], *, pasted: bool) -> Iterator[Result]:
+        """One for each test: under the name that lit gives it, or else under its file.
+
+        In a whole CI log, unlike a paste, a traceback or an error may be any step's.
+        """
         by_file: dict[str, list[str]] = {}
         for test in named:
             by_file.setdefault(test.rpartition(" :: ")[2].rpartition("/")[2], []).append(test)
         silent = {name for name, result in named.items() if not result.output}
         found: dict[str, Result] = {}
         for excerpt in self._excerpts:
-            name = _by_path(excerpt, by_file) or _by_place(excerpt, silent, len(named))
+            name = _by_path(excerpt, by_file)
+            if not name and (pasted or excerpt.of_a_test):
+                name = _by_place(excerpt, silent, len(named))
             if name and name not in silent:
                 continue  # it is quoted again, or is a part of what the test printed
             if not name and excerpt.of_a_test:

@@ -13,9 +13,9 @@ _MAX_SHAPES = 200  # of one input; each costs a regex
 # Text that is quick to find, and the pattern of the known lines that hold it.
 _KNOWN_LINES = {
     "-- Testing: ": r"-- Testing: \d",
-    "PASS: ": r"(?:X|FLAKY)?PASS: .{1,999} \(\d+ of \d",
-    "UNSUPPORTED: ": r"UNSUPPORTED: .{1,999} \(\d+ of \d",
-    "FAIL": r"X?FAIL: .{1,999} \(\d+ of \d|(?<!\*)\*{4,40} TEST '|(?<![\w'] )FAILED: \S",
+    "PASS: ": r"(?:X|FLAKY)?PASS: [^:]{1,99} :: ",
+    "UNSUPPORTED: ": r"UNSUPPORTED: [^:]{1,99} :: ",
+    "FAIL": r"X?FAIL: [^:]{1,99} :: |(?<!\*)\*{4,40} TEST '|(?<![\w'] )FAILED: \S",
     "Exit Code: ": r"Exit Code: -?\d",
     "Command Output (": r"Command Output \(std",
     "# executed command: ": r"# executed command: ",

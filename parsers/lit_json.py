@@ -32,6 +32,8 @@ def read_lit_json(chunks: Iterable[str], observer: Observer | None) -> Report:
             elapsed = test.get("elapsed")
             seconds = float(elapsed) if isinstance(elapsed, int | float) else None
             observer(name, outcome == "passed", seconds)
+    if not counts and truncated:
+        raise NoResults("the JSON breaks off or is damaged before its first test")
     if not counts:
         raise NoResults("the JSON holds none of lit's test results")
     totals = Totals(counts["passed"], counts["skipped"], counts["failed"])

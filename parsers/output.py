@@ -25,7 +25,14 @@ _RUN_MARKER = regex.compile(
 # `# error: command failed with exit status: 1`
 _FAILED = regex.compile(r"(?:# )?error: command failed with exit status: (-?\d{1,12}|0x\w{1,8})$")
 _EXECUTED = ("# executed command: ", '$ "')
-_FRAMES = ("# .---", "# `---", "# note: ", "# command ", "Command Output (")
+_FRAMES = (
+    "# .---",
+    "# `---",
+    "# note: ",
+    "note: command had no ",
+    "# command ",
+    "Command Output (",
+)
 _OF_LIT: tuple[str, ...] = (
     "# |",
     "# RUN: ",
@@ -108,7 +115,7 @@ def parse_output(output: str) -> TestOutput:
         failed=tuple(printed.failed),
         diagnostics=diagnostics,
         stderr=tuple(line for line in diagnostics.other if line and line not in printed.stdout),
-        head=tuple(head[after_script:][:50]),
+        head=tuple(line.lstrip() for line in head[after_script:][:50]),
         truncated=diagnostics.cut
         or any(line.startswith("# `---data was truncated") for line in section),
     )

@@ -43,12 +43,14 @@ def read_list(line: str, lines: Lines) -> dict[str, Status]:
     return listed
 
 
-def read_counts(line: str, lines: Lines) -> Totals | None:
-    """The counts that start at this line."""
+def read_counts(line: str, lines: Lines, *, after_list: bool) -> Totals | None:
+    """The counts that start at this line. Old lit may print them right after a list of tests."""
     if rust := _COMPILETEST.match(line):
         return Totals(passed=int(rust[1]), failed=int(rust[2]), skipped=int(rust[3]))
     discovered = _DISCOVERED.match(line)
-    if not discovered and not line.startswith("Testing Time: "):
+    if after_list and (first := _COUNT.match(line)) and int(first[2]):
+        lines.put_back(line)
+    elif not discovered and not line.startswith("Testing Time: "):
         return None
     counts = dict.fromkeys(("passed", "skipped", "failed"), 0)
     while count := _COUNT.match(lines.peek()):

@@ -13,8 +13,11 @@ _COLOUR = regex.compile(
     r"\x1b\[[\d;?]{0,20}[A-Za-z]|(?:\^\[|[\u241b\ufffd])?\[\d{1,2}(?:;\d{1,3}){0,5}m"
 )
 _BARE_COLOUR = regex.compile(r"\[[\d;]{1,20}+m")
+# A copy from Actions' log viewer makes links of numbers: `i[32](https://github.com/...#step:5:33)`
+_LOG_LINK = regex.compile(r"\[(\d{1,9})\]\(https://[^\s()#]{1,300}+#step:\d++:\d++\)")
 # Actions marks some lines in its logs, after their timestamps.
 _ANNOTATION = regex.compile(r"##\[(?:error|warning)\]")
+# A saved web page, and the tags in it; premerge's own two stay.
 _PAGE = regex.compile(r"\s*+(?:<!--.{0,200}?-->\s*+)?<(?:!doctype html|html|pre)\b", regex.I)
 _BREAK = regex.compile(r"(?:<br ?/?>|</(?:div|p)>)\n?", regex.I)
 _TAG = regex.compile(r"<(?!/?(?:details|summary)>)[^<>\n]*+>")
@@ -47,6 +50,7 @@ def unwrap(chunks: Iterable[str]) -> Iterator[str]:
             chunk = html.unescape(chunk)
         chunk = chunk.replace("<!-- -->", "").replace("\xa0", " ")
         chunk = strip_colour(chunk).replace("^M\n", "\n")
+        chunk = _LOG_LINK.sub(r"\1", chunk) if "#step:" in chunk else chunk
         yield prefixes.strip(_ANNOTATION.sub("", chunk) if "##[" in chunk else chunk)
 
 

@@ -59,3 +59,10 @@ def test_the_filecheck_package(said, failure, check):
     test = only_test(internal(("filecheck a.mlir", said, 1), run_line="toy | filecheck a.mlir"))
     assert test.failure == failure
     assert [(c.line, c.kind, c.expected, c.actual) for c in test.checks] == [check]
+
+
+@pytest.mark.parametrize(("pattern", "failure"), [("add", "tool-error"), ("KeyError", "mismatch")])
+def test_a_traceback_that_filecheck_read(pattern, failure):
+    dump = "".join(f"{n}: {line}\n" for n, line in enumerate(traceback("OSError").split("\n"), 5))
+    error = mismatch(pattern).replace(">>>>>>", dump)
+    assert only_test(external(error, "python3 a.py 2>&1 | FileCheck a.py")).failure == failure

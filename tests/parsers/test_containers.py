@@ -54,6 +54,10 @@ PACKED = {
     "tar.bz2 in a zip": zipped({"logs.tar.bz2": bz2.compress(tarred({"lit.log": LOG}))}),
     "quoted-printable": mail(log(TWO), cte="quoted-printable"),
     "crlf": mail(log(TWO), cte="quoted-printable").replace(b"\n", b"\r\n"),
+    "cr": mail(log(TWO), cte="quoted-printable").replace(b"\n", b"\r"),
+    "padded": mail(log(TWO), cte="quoted-printable")
+    .replace(b"=\n", b"=  \n")
+    .replace(b"able\n", b"able \n"),
     "base64 in utf-16": mail(log(TWO), cte="base64", charset="utf-16"),
     "alternatives": mail(log(TWO), html=f"<pre>{escape(log(TWO))}</pre>"),
     "html": mail("".join(f"<div>{escape(t)}</div>" for t in log(TWO).split("\n")), subtype="html"),

@@ -2,7 +2,18 @@
 
 import pytest
 
-from tests.samples import COMMAND, NAME, PATH, ROOT, STARS, external, internal, mismatch, triage
+from tests.samples import (
+    COMMAND,
+    NAME,
+    PATH,
+    ROOT,
+    STARS,
+    external,
+    internal,
+    log,
+    mismatch,
+    triage,
+)
 
 CRASH = "llc: Sum.cpp:9: void add(): Assertion `n > 0' failed.\nStack dump:\n"
 LISTED = f"Failed Tests (1):\n  {NAME}\n"
@@ -90,3 +101,30 @@ def test_the_script_of_an_old_lit_gives_the_command_with_its_redirections():
     )
     (test,) = triage(script + output).tests
     assert test.reproduce == f"build/bin/llc < {PATH} | build/bin/FileCheck {PATH}"
+
+
+def test_another_steps_traceback_is_not_a_tests_output():
+    text = log({NAME: ""}).replace(f"{STARS} TEST '{NAME}' FAILED {STARS}\n", "")
+    (test,) = triage(f"{text}Traceback (most recent call last):\nOSError: upload failed\n").tests
+    assert (test.failure, test.message) == ("unknown", None)
+
+
+def test_old_counts_right_after_the_list():
+    found = triage(f"Failing Tests (1):\n {NAME}\n\n Expected Passes : 9\n Unexpected Failures: 1")
+    assert (found.totals.passed, found.totals.failed) == (9, 1)
+
+
+def test_links_that_a_copy_from_the_log_viewer_adds():
+    link = "%rs<[5](https://github.com/o/r/actions/runs/1/job/2#step:12:6)>"
+    assert triage(mismatch().replace("%rs<5>", link)) == triage(mismatch())
+
+
+def test_lit_that_cannot_start():
+    (error,) = triage(
+        "llvm-lit: TestingConfig.py:152: fatal: unable to parse config file 'lit.cfg.py', traceback: "
+        'Traceback (most recent call last):\n  File "lit.cfg.py", line 3\n    f()\nNameError: f\n'
+    ).build_errors
+    assert (error.target, error.message) == (
+        "lit",
+        "unable to parse config file 'lit.cfg.py'\nNameError: f",
+    )

@@ -44,6 +44,7 @@ def nested(data, depth):
         (b"", "it is empty"),
         (b"Dear all, the build is red.\n", "holds no lit"),
         (b'{"name": "a package"}', "none of lit's test results"),
+        (b'{"elapsed": NaN, "tests": []}', "damaged before its first test"),
         (b"<?xml version='1.0'?><feed/>", "no test suite"),
         (b"<?xml version='1.0'?><!DOCTYPE x [<!ENTITY a 'b'>]><testsuites/>", "DTD"),
         (log(TWO).encode("utf-16"), "UTF-16"),
@@ -98,12 +99,14 @@ def test_a_huge_file_is_refused_unread(tmp_path):
 
 
 def test_lines_made_to_backtrack_are_read(tmp_path):
-    units = (" ", "a", "a:", ":1", "/a", "[[", "{{", "%a", "*", "(1 of ", "# RUN: at line ", "> ", "\t", "\\", "<", "FileCheck -")  # fmt: skip
+    units = (" ", "a", "a:", ":1", "/a", "[[", "{{", "%a", "*", "(1 of ", "# RUN: at line ", "> ", "\t", "\\", "<", "FileCheck -", "FAIL: a :: ", "Exit Code: 1 ", "pass '", " -I/", "/test/a", " /bin/", "a:1: error: ", "TEST '")  # fmt: skip
     failures = {}
     for number, unit in enumerate(units):
         line = unit * (200_000 // len(unit))
         output = samples.external(
-            samples.mismatch(line, line) + f"{line}\n" * 3, f"opt {line} 2>&1"
+            samples.mismatch(line, line) + f"{line}\n" * 3,
+            f"opt {line} 2>&1",
+            code=1 + 133 * (number % 2),
         )
         failures[f"LLVM :: a/{number}.ll"] = output
     (tmp_path / "slow").write_text(log(failures) + "\n".join(unit * 100_000 for unit in units))

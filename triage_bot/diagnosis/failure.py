@@ -17,6 +17,7 @@ _UNRESOLVED = (
     "Test has no ", "Test has unterminated ", "Test has more than one ",
     "# shell parser error", "Exception during script execution",
 )  # fmt: skip
+_TRACEBACK = "Traceback (most recent call last):"
 # `in REQUIRES: directive on test line 2`
 _BAD_EXPRESSION = regex.compile(r"in \w++: directive on test line")
 # gtest's output, and in it `Sum.cpp:9: Failure` or MSVC's `Sum.cpp(9): error:`
@@ -69,7 +70,8 @@ def classify(name: str, status: Status, output: TestOutput) -> Reason:
         return _unresolved(output)
     if crash := crash_message(output, in_input):
         return Reason(Failure.CRASH, crash, crash_site([*said, *in_input]))
-    if not _errors_are_expected(output) and (message := python_errors.failed_test(said)):
+    python = [] if _errors_are_expected(output) else [*said, *_traceback_in_input(output, in_input)]
+    if message := python_errors.failed_test(python):
         return Reason(Failure.UNIT, message)
     if status is Status.UNRESOLVED:
         return _unresolved(output)
@@ -113,6 +115,14 @@ def _stderr_in_input(output: TestOutput) -> list[str]:
     return [text for _, text in sorted(output.diagnostics.input_lines.items())]
 
 
+def _traceback_in_input(output: TestOutput, in_input: list[str]) -> list[str]:
+    """FileCheck's input from a Python traceback on, unless a failing check looks for one."""
+    patterns = [error.pattern or "" for error in output.diagnostics.errors]
+    if _TRACEBACK not in in_input or any("Error" in p or "Traceback" in p for p in patterns):
+        return []
+    return in_input[in_input.index(_TRACEBACK) :]
+
+
 def _failed_tools(output: TestOutput) -> list[tuple[str, int]]:
     """The programs that lit's internal shell says failed, less FileCheck, with their statuses."""
     return [
@@ -149,6 +159,8 @@ def _tool_error(output: TestOutput, in_input: list[str]) -> str | Finding | None
     if not message or message.startswith("Traceback"):
         message = python_errors.exception(said) or message
     message = message or first(_TOOL_GAVE_UP, in_input)
+    if traceback := _traceback_in_input(output, in_input):
+        message = message or python_errors.exception(traceback) or traceback[0]
     if message or not (failed := _failed_tools(output)):
         return message
     program, status = failed[0]
