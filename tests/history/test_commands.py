@@ -1,7 +1,10 @@
 """`record`, `nightly` and `replay --history`, as a user drives them."""
 
 import json
+import os
 import random
+import subprocess
+import sys
 from datetime import UTC, datetime, timedelta
 
 import pytest
@@ -9,6 +12,8 @@ from click.testing import CliRunner
 
 from tests.fake_github.github import NAME, TOKEN
 from tests.history.script import SUITE, hours, lit_log, mismatch, succinct_log, xunit
+from tests.samples import external
+from tests.service.test_recovery import released  # noqa: F401
 from triage_bot.cli.main import cli
 
 FLAKY, BROKEN, FIXED = SUITE[:3]
@@ -120,3 +125,31 @@ def test_posting_a_day_again_edits_its_comment(triage_bot, github, tmp_path):
     [comment] = github.comments(7)
     assert "0 of 1 run failed" in printed
     assert printed.strip() in comment
+
+
+def test_a_break_that_only_pull_requests_show(run):
+    for pr, failing in enumerate([[], [BROKEN], [BROKEN], [BROKEN]], 1):
+        base = [f"--base={pr}aaaaaaa", "--base-time", hours(pr), f"--author=a{pr}"]
+        report = xunit(failures(failing))
+        run("record", "-", f"--commit=p{pr}", f"--pr={pr}", "--at", hours(5), *base, stdin=report)
+    triage = run("replay", "-", "--format=json", "--history", "--commit=p2", stdin=report)
+    assert json.loads(triage)["tests"][0]["origin"] == "pre-existing"
+    summary = run("nightly", "--date=2026-03-10")
+    assert f"| `LLVM :: {BROKEN}` | 1aaaaaaa | 2aaaaaaa |" in summary
+    assert "| not yet | 3 (inferred from 2, 3, 4) |" in summary
+
+
+def test_history_that_the_released_commit_wrote_still_counts(run, database_url, released, tmp_path):  # noqa: F811
+    """It filed `macOS arm64` as `macOS AArch64` from a comment, and as `macOS` from a job."""
+    crash = {FLAKY: external("llc: Assertion `n > 0' failed.", code=134)}
+    (tmp_path / "macos.xml").write_text(xunit(failures([BROKEN]) | crash))
+    argv = [sys.executable, "-m", "triage_bot", "record", tmp_path / "macos.xml", "--branch=main"]
+    env = os.environ | {"PYTHONPATH": str(released), "TRIAGE_DATABASE_URL": database_url}
+    subprocess.run([*argv, "--commit=m1", f"--at={hours(1)}"], cwd=released, env=env, check=True)
+
+    report = (tmp_path / "macos.xml").rename(tmp_path / "macOS arm64.xml")
+    triage = json.loads(run("replay", report, "--format=json", "--history", "--pr=9"))
+    assert [test["origin"] for test in triage["tests"]] == ["pre-existing"] * 2
+    summary = json.loads(run("nightly", "--date=2026-03-10", "--format=json"))
+    assert summary["by_platform"] == [{"name": "macOS AArch64", "count": 2}]
+    assert [(len(each["tests"]), each["first_bad"]) for each in summary["breaks"]] == [(2, "m1")]

@@ -5,7 +5,6 @@ from pathlib import Path
 
 import click
 
-from triage_bot.checkout import checkout_or_current
 from triage_bot.history.nightly import summarize
 from triage_bot.history.timeline import YEARS
 from triage_bot.render.nightly import (
@@ -19,6 +18,8 @@ from triage_bot.settings import load_settings
 from triage_bot.storage.database import Engine, open_database
 from triage_bot.storage.runs import first_time
 from triage_bot.storage.summaries import summary_days
+from triage_bot.worktree.trees import find_checkout
+from triage_bot.worktree.writing import write_whole
 
 _FILES = {"markdown": "nightly.md", "html": "nightly.html", "json": "nightly.json"}
 
@@ -54,7 +55,7 @@ def command(
     settings = load_settings()
     engine = open_database(settings.database_url)
     day = (date or _default_day(engine)).date()
-    summary = summarize(engine, day, checkout_or_current(checkout))
+    summary = summarize(engine, day, find_checkout(checkout))
     links = Links(settings.public_url, settings.github_api_url)
     page = render_nightly_html(summary, links)
     if settings.public_url:
@@ -67,7 +68,7 @@ def command(
     if output_dir:
         output_dir.mkdir(parents=True, exist_ok=True)
         for each, name in _FILES.items():
-            (output_dir / name).write_text(texts[each], encoding="utf-8")
+            write_whole(output_dir / name, texts[each])
     click.echo(texts[format].encode(), nl=False)
     if post:
         from triage_bot.forge.tracking import post_summary  # PyGithub is slow to load

@@ -63,7 +63,7 @@ _SITES = [
         # `2. Running pass 'X86 DAG->DAG Instruction Selection' on function '@f'`
         r"""(?:Running|Releasing) pass (?:'(?<pass>.+?)'|"(?<pass>.+?)")(?: on |$)""",
         r"""pass .+ on (?:machine )?function (?:'@?"?(?<function>.+?)"?'|"(?<function>.+)")""",
-        r"""pass .+ on loop .* in function "(?<function>.+)\"""",
+        r'" in function "(?<function>[^"]++)"$',  # a loop pass's
         # MLIR: Pipeline failed while executing `CSE` on 'func.func' operation: @f
         r"while executing \[?`(?<pass>[^`]++)` on '[^']++' operation(?:: @(?<function>[\w.$-]++))?",
         # The IR verifier, and instruction selection's `Cannot select`

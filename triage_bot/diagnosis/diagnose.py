@@ -94,24 +94,3 @@ def _with_function(check: Check, source: TestFile, path: str) -> Check:
     if (check.expected or "") not in " ".join(line.split()):
         return check
     return replace(check, function=source.function_at(check.line, check.prefix))
-
-
-# Until the pipeline and the reruns call the functions above.
-
-
-def diagnose_result(test: FailingTest, result: Result) -> FailingTest:
-    from triage_bot.render.sentences.diagnosis import in_words
-
-    return in_words(diagnose_output(test, result))
-
-
-def with_source(test: FailingTest, read: Callable[[str], TestFile | None]) -> FailingTest:
-    from triage_bot.render.sentences.diagnosis import in_words
-
-    return in_words(diagnose_source(test, read))
-
-
-def diagnose_reports(reports, exists):  # type: ignore[no-untyped-def]
-    from triage_bot.diagnosis.reports import _located
-
-    return (diagnose_result(*each) for each in _located(reports, exists))

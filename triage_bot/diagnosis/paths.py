@@ -102,9 +102,3 @@ def lit_name_of(path: str) -> str | None:
         if path.startswith(f"{root}/"):
             return f"{suite} :: {path.removeprefix(f'{root}/')}"
     return None
-
-
-def shorten(text: str) -> str:  # until the pipeline calls `triage_of`
-    from triage_bot.diagnosis.commands import Roots
-
-    return Roots().message(text)
