@@ -1,15 +1,18 @@
 """The nightly pages in Chromium: from a file, and from the service with no public URL."""
 
+import asyncio
+import threading
 from datetime import timedelta
 
 import pytest
+from aiohttp.test_utils import TestServer
 
 from tests.fake_github.fixtures import github, no_outside_settings, settings  # noqa: F401
 from tests.history.script import START, History, hours, mismatch, xunit
 from tests.render import showcase
-from tests.service.test_web import url  # noqa: F401
 from triage_bot.render.nightly import render_nightly_html, state_of_main
 from triage_bot.render.nightly_links import SERVED, Links
+from triage_bot.service.server import make_app
 from triage_bot.storage.database import open_database
 from triage_bot.storage.summaries import save_summary
 
@@ -32,11 +35,26 @@ def engine(settings):  # noqa: F811
     history.engine.dispose()
 
 
+@pytest.fixture
+def url(settings, engine):  # noqa: F811
+    """In a thread of its own, since Playwright's event loop runs in this one."""
+    loop = asyncio.new_event_loop()
+    thread = threading.Thread(target=loop.run_forever)
+    thread.start()
+    server = TestServer(make_app(settings, engine), host="127.0.0.1")
+    asyncio.run_coroutine_threadsafe(server.start_server(), loop).result()
+    yield f"http://127.0.0.1:{server.port}"
+    asyncio.run_coroutine_threadsafe(server.close(), loop).result()
+    loop.call_soon_threadsafe(loop.stop)
+    thread.join()
+    loop.close()
+
+
 def targets(page, selector):
     return page.locator(f"{selector} a:visible").evaluate_all("all => all.map(a => a.href)")
 
 
-def test_a_reader_walks_from_the_root_to_a_broken_test(browser, url):  # noqa: F811
+def test_a_reader_walks_from_the_root_to_a_broken_test(browser, url):
     page = browser.new_page()
     page.goto(f"{url}/nightly")
     assert page.url == f"{url}/nightly/"
