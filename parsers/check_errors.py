@@ -1,11 +1,10 @@
 """One error of FileCheck's, as its readers yield it."""
 
+import re
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from enum import Enum, auto
 from typing import NamedTuple
-
-import regex
 
 from .records import Kind
 
@@ -20,8 +19,8 @@ NOTES = (
 SCANNING, INTENDED, MATCHED, PREVIOUS, NON_MATCHING, FOUND = NOTES
 
 # `-NEXT`, `-COUNT-3`
-_KIND_SUFFIX = regex.compile(r"-(NEXT|SAME|NOT|DAG|LABEL|EMPTY|COUNT)(?:-\w++)?$")
-_COUNT_SUFFIX = regex.compile(r"(?<=-COUNT)-\d++$")
+_KIND_SUFFIX = re.compile(r"-(NEXT|SAME|NOT|DAG|LABEL|EMPTY|COUNT)(?:-\w++)?$")
+_COUNT_SUFFIX = re.compile(r"(?<=-COUNT)-\d++$")
 
 
 class Category(Enum):

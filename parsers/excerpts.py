@@ -7,9 +7,8 @@ from pathlib import PurePosixPath
 from .filecheck import DIAGNOSTIC
 from .limits import MAX_ECHO_CHARS, check_failures
 from .output import TestOutput, parse_output
-from .records import Result
+from .records import UNNAMED, Result
 
-UNNAMED = "(unnamed test)"
 _FRAMED = ("Exit Code:", "Command Output (", "RUN: at line", "# executed command")
 _VERIFIER = ("was not produced", "error: unexpected ", "' diagnostics ")
 _KEPT_CHARS = 8 * MAX_ECHO_CHARS  # of a test's earlier excerpts

@@ -1,17 +1,16 @@
 """FileCheck's errors, with the notes and the input dump that explain them."""
 
+import re
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, replace
-
-import regex
 
 from . import python_filecheck
 from .check_errors import FOUND, NOTES, Category, FileCheckError, InputLine, split_label
 
 # `sum.ll:7:15: error: CHECK: expected string not found in input`
-DIAGNOSTIC = regex.compile(
-    r"\s*+(?<file>(?:[A-Za-z]:)?[^:]++):(?<line>\d{1,9}):(?<column>\d{1,9}): "
-    r"(?<severity>error|note|remark|warning): (?<message>.*)"
+DIAGNOSTIC = re.compile(
+    r"\s*+(?P<file>(?:[A-Za-z]:)?[^:]++):(?P<line>\d{1,9}):(?P<column>\d{1,9}): "
+    r"(?P<severity>error|note|remark|warning): (?P<message>.*)"
 )
 NOT_FOUND = "expected string not found in input"
 WRONG_LINE = "is not on the line after the previous match"
@@ -23,28 +22,28 @@ _MISMATCHES = (
     "is not on the same line as the previous match",
 )
 # `CHECK-COUNT: expected string not found in input (2 out of 3)`
-_MISMATCH = regex.compile(
+_MISMATCH = re.compile(
     rf"(?:([\w-]++)(?:\{{LITERAL\}})?: )?((?:{'|'.join(_MISMATCHES)})(?: \(\d++ out of \d++\))?)"
 )
 # `CHECK-NEXT: expected str`, `CHECK-NEXT: is not on [...]` or `CHECK-NE`: a log ends anywhere
-_CUT = regex.compile(
-    r"(?:(?<label>[A-Z\d][\w-]*+)(?:\{LITERAL\})?(?:(?<colon>:) ?|$))?(?<words>[a-z ]*+)"
+_CUT = re.compile(
+    r"(?:(?P<label>[A-Z\d][\w-]*+)(?:\{LITERAL\})?(?:(?P<colon>:) ?|$))?(?P<words>[a-z ]*+)"
     r"(?:\[?(?:\.\.\.|…).*)?"
 )
 _VARIABLE = ("undefined variable: ", "unable to substitute variable")
-_USAGE = regex.compile(
+_USAGE = re.compile(
     r"""(?:(?:filecheck\ )?error:\ )?([Nn]o\ check\ strings\ found\ with\ prefix
                      (?:\ '?([\w-]++):|es\ ).*
                      |supplied\ (?:check|comment)\ prefix\ .*)
       | (Could\ not\ open\ (?:check|input)\ file\ .* | <check-file>\ not\ specified
         |Missing\ [a-z\ ]{1,20}\ in\ command-line\ definition\ .*)""",
-    regex.VERBOSE,
+    re.VERBOSE,
 )
-_EMPTY_INPUT = regex.compile(r"(?:FileCheck|filecheck) error: ('.*' is empty\.)")
+_EMPTY_INPUT = re.compile(r"(?:FileCheck|filecheck) error: ('.*' is empty\.)")
 # `CHECK-NEXT:`, and `; CHECK-NEXT:` at the start of a line
-_DIRECTIVE = regex.compile(r"(?<![\w-])([\w-]++)(?:\{LITERAL\})?:")
-_COMMENTED_DIRECTIVE = regex.compile(r"\s*+[;/#!@*]++\s*+[A-Z][A-Z\d_-]++(?:\{LITERAL\})?:")
-_CARET = regex.compile(r"\s*+~*+\^[~\s]*+$")
+_DIRECTIVE = re.compile(r"(?<![\w-])([\w-]++)(?:\{LITERAL\})?:")
+_COMMENTED_DIRECTIVE = re.compile(r"\s*+[;/#!@*]++\s*+[A-Z][A-Z\d_-]++(?:\{LITERAL\})?:")
+_CARET = re.compile(r"\s*+~*+\^[~\s]*+$")
 _BOILERPLATE = ("Input file: ", "Check file: ", "-dump-input=help", "Input was:", "FileCheck comm")
 
 
@@ -97,7 +96,7 @@ def parse_diagnostics(lines: Sequence[str], prefixes: Sequence[str]) -> Diagnost
                 errors.append(replace(_located(diagnostic, echo, prefixes, None), notes=notes))
             elif message in NOTES:
                 notes.setdefault(message, InputLine(int(diagnostic["line"]), echo.strip()))
-        elif read := python_filecheck.read_error(lines, index - 1, prefixes):
+        elif ":" in text and (read := python_filecheck.read_error(lines, index - 1, prefixes)):
             errors.append(read[0])
             index = read[1]
         elif error := _unlocated(text):
@@ -115,7 +114,7 @@ def _restarts(line: str) -> bool:
     return " error: " in line and bool(DIAGNOSTIC.match(line))
 
 
-def _diagnostic(lines: Sequence[str], index: int) -> tuple[regex.Match[str], int] | None:
+def _diagnostic(lines: Sequence[str], index: int) -> tuple[re.Match[str], int] | None:
     """The diagnostic that starts here, and the line after it. Joins hard-wrapped lines."""
     if ":" not in lines[index]:
         return None
@@ -155,9 +154,7 @@ def _echo(lines: Sequence[str], index: int) -> tuple[str, int]:
     return line, index + 1
 
 
-def _error(
-    diagnostic: regex.Match[str], echo: str, prefixes: Sequence[str]
-) -> FileCheckError | None:
+def _error(diagnostic: re.Match[str], echo: str, prefixes: Sequence[str]) -> FileCheckError | None:
     """None for another tool's error: they all print `file:line:column: error:`."""
     message = diagnostic["message"].strip()
     if mismatch := _MISMATCH.match(message.replace("\ufffd", "")):
@@ -175,7 +172,7 @@ def _error(
 
 
 def _cut_error(
-    diagnostic: regex.Match[str], echo: str, prefixes: Sequence[str]
+    diagnostic: re.Match[str], echo: str, prefixes: Sequence[str]
 ) -> FileCheckError | None:
     """A mismatch whose message stops short."""
     if not (cut := _CUT.fullmatch(diagnostic["message"].strip())):
@@ -194,7 +191,7 @@ def _cut_error(
 
 
 def _located(
-    diagnostic: regex.Match[str], echo: str, prefixes: Sequence[str], label: str | None
+    diagnostic: re.Match[str], echo: str, prefixes: Sequence[str], label: str | None
 ) -> FileCheckError:
     """A mismatch at this place. Its directive is the message's label, or else the echo's."""
     wanted = (label,) if label else tuple(prefixes) or ("",)

@@ -13,11 +13,10 @@ from typing import IO, TYPE_CHECKING
 import regex
 
 from . import containers, limits
-from .console import read_console
+from .colour import strip_colour
 from .limits import over_limit
 from .platforms import platform_named
 from .records import NoResults, Observer, Report, ReportError, Unreadable
-from .unwrap import strip_colour, unwrap
 from .xunit import read_xunit
 
 if TYPE_CHECKING:
@@ -161,9 +160,12 @@ class _Input:
         if len(head) < _CHUNK and not head.strip():
             raise NoResults("it is empty")
         # Unwrapping costs more than parsing, so XML and JSON that start clean skip it.
+        # Each reader is imported only when it is needed: that is a tenth of a replay's time.
         if (_XML.match(head) or _JSON.match(head)) and "^M" not in head[:60]:
             chunks = (strip_colour(chunk) if "\x1b" in chunk else chunk for chunk in chunks)
         else:
+            from .unwrap import unwrap
+
             chunks = unwrap(chunks)
         head, chunks = _peek(chunks)
         if start := _XML.match(head):
@@ -174,6 +176,8 @@ class _Input:
 
             next(chunks)
             return [read_lit_json(chain([head[start.start() :]], chunks), self._observer)]
+        from .console import read_console
+
         reports = list(read_console(chunks, self._observer))
         if not reports:
             raise NoResults("it holds no lit, xunit, premerge, ninja or FileCheck results")

@@ -7,10 +7,10 @@ from typing import NamedTuple
 
 import regex
 
+from .colour import strip_colour
 from .filecheck import Diagnostics, parse_diagnostics
 from .limits import MAX_ECHO_CHARS
 from .prefixes import check_prefixes
-from .unwrap import strip_colour
 
 _EXIT_CODE = regex.compile(r"Exit Code: (-?\d{1,12}|0x[\dA-Fa-f]{1,8})$")
 _RUN_MARKER = regex.compile(
@@ -24,6 +24,7 @@ _RUN_MARKER = regex.compile(
 )
 # `# error: command failed with exit status: 1`
 _FAILED = regex.compile(r"(?:# )?error: command failed with exit status: (-?\d{1,12}|0x\w{1,8})$")
+_FORMAT_MARKERS = ("# COMPILED WITH", "# EXECUTED AS", "# preamble command line")
 _EXECUTED = ("# executed command: ", '$ "')
 _FRAMES = (
     "# .---",
@@ -33,17 +34,11 @@ _FRAMES = (
     "# command ",
     "Command Output (",
 )
-_OF_LIT: tuple[str, ...] = (
-    "# |",
-    "# RUN: ",
-    "# error: ",
-    "# COMPILED",
-    "# EXECUTED",
-    "+ ",
-    "--",
-    "Script:",
-)
-_OF_LIT += (*_EXECUTED, *_FRAMES)
+# How the lines start that lit and the shell print.
+_OF_LIT = (
+    "# |", "# RUN: ", "# error: ", "error: command failed", "+ ", "--", "Script:", "Exit Code: ",
+    *_FORMAT_MARKERS, *_EXECUTED, *_FRAMES,
+)  # fmt: skip
 # Old lit lists the RUN lines first: `: 'RUN: at line 2';   llc < a.ll`
 _SCRIPT_LINE = regex.compile(r"""\s*+: ['"]RUN: at line (\d{1,9})['"];\s*+(.*)""")
 # Each word of a command, without quotes, a redirection or an option's name
@@ -89,7 +84,7 @@ def parse_output(output: str) -> TestOutput:
     markers = [
         (index, marker)
         for index, line in enumerate(lines)
-        if ("RUN: at line" in line or line.startswith("# ")) and not line.startswith("# |")
+        if "RUN: at line" in line or line.startswith(_FORMAT_MARKERS)
         if (marker := _RUN_MARKER.match(line.lstrip()))
     ]
     # lit stops at the first RUN line that fails. Errors of earlier ones were expected.
@@ -156,9 +151,12 @@ def _lines(output: str) -> list[str]:
             lines += strip_colour(text).split("\n")
         else:
             lines.append(line)
-    kept = [text for line in lines if (text := line[:MAX_ECHO_CHARS].rstrip())]
     # A paste may be indented, as a whole or from its second line on.
-    return [text.lstrip() if text.lstrip().startswith(_OF_LIT) else text for text in kept]
+    return [
+        bare if (bare := text.lstrip()).startswith(_OF_LIT) else text
+        for line in lines
+        if (text := line[:MAX_ECHO_CHARS].rstrip())
+    ]
 
 
 def _mend_torn_lines(section: list[str], command: str) -> list[str]:
@@ -197,7 +195,13 @@ def _split_commands(section: list[str]) -> _Printed:
     start = 0
     in_stdout = False
     for line in section:
-        if line.startswith(_EXECUTED):
+        if line.startswith("# |") or not line.startswith(_OF_LIT):  # as nearly every line is
+            text = line[4:] if line.startswith("# |") else line
+            if text:
+                printed.append(text)
+                if in_stdout:
+                    stdout.add(text.strip())
+        elif line.startswith(_EXECUTED):
             traced.append(line.removeprefix(_EXECUTED[0]).removeprefix("$ "))
             start = len(printed)
         elif line.startswith("+ "):
@@ -208,9 +212,7 @@ def _split_commands(section: list[str]) -> _Printed:
             start = len(printed)
         elif line.startswith(_FRAMES):
             in_stdout = "stdout" in line or "command output" in line
-        elif line not in ("--", "# |") and not _EXIT_CODE.match(line.lstrip()):
-            printed.append(line[4:] if line.startswith("# |") else line)
-            if in_stdout:
-                stdout.add(printed[-1].strip())
+        elif line != "--" and not _EXIT_CODE.match(line):
+            printed.append(line)
     # What a command that succeeded printed explains nothing, however much it looks like an error.
     return _Printed(of_failed + printed[start:] if failed else printed, stdout, traced, failed)

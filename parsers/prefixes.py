@@ -1,9 +1,9 @@
 """The check prefixes that a shell command gives to FileCheck."""
 
-import regex
+import re
 
-_FILECHECK = regex.compile(r"\bFileCheck\b[^|;&]*+", regex.IGNORECASE)
-_PREFIX_OPTION = regex.compile(r"""-check-prefix(?:es)?["']?[= ]\s*+["']?([\w,-]++)""")
+_FILECHECK = re.compile(r"\bFileCheck\b[^|;&]*+", re.IGNORECASE)
+_PREFIX_OPTION = re.compile(r"""-check-prefix(?:es)?["']?[= ]\s*+["']?([\w,-]++)""")
 
 
 def check_prefixes(command: str) -> tuple[str, ...]:

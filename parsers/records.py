@@ -69,6 +69,9 @@ def add_up(parts: Iterable[Totals]) -> Totals:
     return Totals(*(None if None in column else sum(column) for column in columns))
 
 
+UNNAMED = "(unnamed test)"  # for output that names neither a test nor a file
+
+
 @dataclass(frozen=True)
 class Result:
     """One failing test as one report has it."""

@@ -5,14 +5,10 @@ from collections.abc import Iterable, Iterator
 
 import regex
 
+from .colour import strip_colour
 from .limits import MAX_LINE_CHARS, over_limit
 from .line_prefixes import LinePrefixes
 
-# xunit drops ESC and keeps the rest; pastes show it as ^[, U+241B or U+FFFD.
-_COLOUR = regex.compile(
-    r"\x1b\[[\d;?]{0,20}[A-Za-z]|(?:\^\[|[\u241b\ufffd])?\[\d{1,2}(?:;\d{1,3}){0,5}m"
-)
-_BARE_COLOUR = regex.compile(r"\[[\d;]{1,20}+m")
 # A copy from Actions' log viewer makes links of numbers: `i[32](https://github.com/...#step:5:33)`
 _LOG_LINK = regex.compile(r"\[(\d{1,9})\]\(https://[^\s()#]{1,300}+#step:\d++:\d++\)")
 # Actions marks some lines in its logs, after their timestamps.
@@ -27,10 +23,6 @@ _ESCAPED = (
     "TEST &#", "&quot;tests&quot;",
 )  # fmt: skip
 _UNESCAPED = ("<stdin>", "<<<<<<")
-
-
-def strip_colour(text: str) -> str:
-    return _COLOUR.sub("", text) if "\x1b" in text or _BARE_COLOUR.search(text) else text
 
 
 def unwrap(chunks: Iterable[str]) -> Iterator[str]:

@@ -38,7 +38,7 @@ FRAMES = """Stack dump:
 def test_the_cause_is_found_behind_filechecks_message(output, failure, message):
     test = only_test(output)
     assert (test.failure, test.message) == (failure, message)
-    assert bool(test.fix.command) == (failure == "mismatch")
+    assert bool(test.fix.command) == (failure == "mismatch" and "\nnot " not in output)
 
 
 @pytest.mark.parametrize(

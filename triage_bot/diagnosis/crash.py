@@ -1,8 +1,7 @@
 """Whether a tool died, what its last words were, and in which pass and function."""
 
+import re
 from collections.abc import Iterable, Sequence
-
-import regex
 
 from triage_bot.findings.diagnosis import Shown
 from triage_bot.findings.finding import Finding
@@ -15,16 +14,16 @@ _SIGNALS = range(4, 12)
 _ABORTS = (-6, 134, 250, 0xC0000409, 0xC0000409 - (1 << 32), 0x80000003)
 
 # `not llc ...`, or `"C:\b\not.exe" llc ...`
-NEGATED = regex.compile(r"""(?:^|[\s/\\"'])not(?:\.exe)?["']?\s""")
+NEGATED = re.compile(r"""(?:^|[\s/\\"'])not(?:\.exe)?["']?\s""")
 # ``Sum.cpp:9: void add(): Assertion `n > 0' failed.``, `==7==ERROR: AddressSanitizer: ...`
-CAUSE = regex.compile(
+CAUSE = re.compile(
     r"Assertion [`'].* failed|Assertion failed|UNREACHABLE executed|(?:ERROR|WARNING): \w+Sanitizer"
     r"|: runtime error: |terminate called|terminating (?:due to|with) uncaught"
 )
 # Without a crash after them, these are a tool's errors.
-_FATAL = regex.compile(r"LLVM ERROR: |fatal error: error in backend|\*\*\* Bad machine code")
+_FATAL = re.compile(r"LLVM ERROR: |fatal error: error in backend|\*\*\* Bad machine code")
 # LLVM's crash handler, or bash: `a.script: line 2:  17 Segmentation fault  llc`
-_SIGN = regex.compile(
+_SIGN = re.compile(
     r"^Stack dump|^PLEASE submit a bug report|^Exception Code: 0x|\(core dumped\)"
     r"|: line \d++: ++\d++ (?:Segmentation fault|Abort|Illegal instruction|Bus error|Killed"
     r"|Trace/|Floating point exception)"
@@ -35,43 +34,40 @@ _SIGNAL_NAMES = (
 )
 # A wrapper, an emulator or a driver that passes a signal on: `uncaught target signal 11`,
 # `died with <Signals.SIGSEGV: 11>`, `unable to execute command: Segmentation fault`
-_PASSED_ON = regex.compile(
+_PASSED_ON = re.compile(
     rf"(?:^|: |<Signals\.|\b(?:by|with|signal) |\d,? \(?){_SIGNAL_NAMES}(?:$|[:)>.,]| \()"
     r"|\b(?:by|with|target|to|status:) signal:? (?:[4-8]|1[01])\b|failed due to signal"
 )
-_PYTHON = regex.compile(r"python|\.py\b")
+_PYTHON = re.compile(r"python|\.py\b")
 # `#4 0x00007f03 llvm::Sum::add(int) Sum.cpp:0:0`, or `4  opt  0x08580e43 llvm::Sum::add(int)`
-_FRAME = regex.compile(
+_FRAME = re.compile(
     r"#?\d++ ++(?:\S++ ++)?0x[\da-fA-F]++ (?:in )?((?:\(anonymous namespace\)::)?[\w:~]++)"
 )
-_ABORT_FRAME = regex.compile(r"^#?\d++ .*\b(?:__GI_)?abort\b")
-_HANDLER_FRAME = regex.compile(
+_ABORT_FRAME = re.compile(r"^#?\d++ .*\b(?:__GI_)?abort\b")
+_HANDLER_FRAME = re.compile(
     r"llvm::sys::|SignalHandler|CrashRecovery|report_fatal|llvm_unreachable|^_"
     r"|^(?:raise|abort|gsignal|pthread_kill)$"
 )
-_WORDY = regex.compile(r"[A-Za-z]{2}")
+_WORDY = re.compile(r"[A-Za-z]{2}")
 
 # Where a tool was, from the most exact account to the least. In each, the last line counts.
-_SITES = [
-    regex.compile(pattern)
-    for pattern in (
-        # The IR verifier, under -verify-each. Its own pass is the one that the stack dump names.
-        r'found after pass "(?<pass>[^"]++)"',
-        # The machine verifier: `# After Greedy Register Allocator`, `- function:    f`
-        r"^# After (?<pass>.++)",
-        r"^- function: ++(?<function>\S++)",
-        # `2. Running pass 'X86 DAG->DAG Instruction Selection' on function '@f'`
-        r"""(?:Running|Releasing) pass (?:'(?<pass>.+?)'|"(?<pass>.+?)")(?: on |$)""",
-        r"""pass .+ on (?:machine )?function (?:'@?"?(?<function>.+?)"?'|"(?<function>.+)")""",
-        r'" in function "(?<function>[^"]++)"$',  # a loop pass's
-        # MLIR: Pipeline failed while executing `CSE` on 'func.func' operation: @f
-        r"while executing \[?`(?<pass>[^`]++)` on '[^']++' operation(?:: @(?<function>[\w.$-]++))?",
-        # The IR verifier, and instruction selection's `Cannot select`
-        r"^[Ii]n function:? (?<function>\S++)$",
-        # clang's front end
-        r"(?:Generating code for declaration|parsing function body) '(?<function>.+)'",
-    )
-]
+_SITES = (
+    # The IR verifier, under -verify-each. Its own pass is the one that the stack dump names.
+    r'found after pass "(?P<pass>[^"]++)"',
+    # The machine verifier: `# After Greedy Register Allocator`, `- function:    f`
+    r"^# After (?P<pass>.++)",
+    r"^- function: ++(?P<function>\S++)",
+    # `2. Running pass 'X86 DAG->DAG Instruction Selection' on function '@f'`; the new pass
+    # manager has double quotes, and says `on loop ... in function` too
+    r"""(?:Running|Releasing) pass ['"](?P<pass>.+?)['"](?: on |$)""",
+    r"""['"] (?:on|in) (?:machine )?function ['"]@?"?(?P<function>[^'"]++)"?['"]$""",
+    # MLIR: Pipeline failed while executing `CSE` on 'func.func' operation: @f
+    r"while executing \[?`(?P<pass>[^`]++)` on '[^']++' operation(?:: @(?P<function>[\w.$-]++))?",
+    # The IR verifier, and instruction selection's `Cannot select`
+    r"^[Ii]n function:? (?P<function>\S++)$",
+    # clang's front end
+    r"(?:Generating code for declaration|parsing function body) '(?P<function>.+)'",
+)
 
 
 def crash_site(lines: Sequence[str]) -> Crash | None:
@@ -81,7 +77,7 @@ def crash_site(lines: Sequence[str]) -> Crash | None:
         lines = [line for line in lines if not line.startswith("# After ")]
     found: dict[str, str] = {}
     for site in _SITES:
-        if match := next(filter(None, map(site.search, reversed(lines))), None):
+        if match := next(filter(None, map(re.compile(site).search, reversed(lines))), None):
             found = {name: text for name, text in match.groupdict().items() if text} | found
     # The new pass manager prints a pass with its options: `instcombine<max-iterations=1>`.
     name = found.get("pass", "")
@@ -123,7 +119,7 @@ def crash_message(output: TestOutput, in_input: Sequence[str]) -> str | Finding 
     )
 
 
-def first(pattern: regex.Pattern[str], lines: Iterable[str]) -> str | None:
+def first(pattern: re.Pattern[str], lines: Iterable[str]) -> str | None:
     return next((line for line in lines if pattern.search(line[:1000])), None)
 
 

@@ -1,8 +1,7 @@
 """What a FileCheck error shows of the change: the line found, how it differs, and where."""
 
+import re
 from collections.abc import Iterable, Mapping
-
-import regex
 
 from triage_bot.diagnosis.functions import failing_function
 from triage_bot.filecheck.patterns import substitute
@@ -26,16 +25,16 @@ from triage_bot.parsers.records import Kind
 _NEAR = 4  # lines; a match further off is more likely a look-alike than the same instruction
 _ALIKE = (Drift.REG_COUNT, Drift.REGISTER, Drift.OPERAND, Drift.COST)  # the same instruction
 # PTX's `.reg .b32 %r<5>;`
-_DECLARATION = regex.compile(r"\.reg\s++(\.\w++)\s++(%\w++)<(\d++)>")
+_DECLARATION = re.compile(r"\.reg\s++(\.\w++)\s++(%\w++)<(\d++)>")
 # `Cost Model: Found an estimated cost of 2 for instruction: `
-_COST = regex.compile(r"Cost Model: .*? for(?: instruction)?: ")
+_COST = re.compile(r"Cost Model: .*? for(?: instruction)?: ")
 # The `add` of `add r1, r2`, `%r = add i32 %x, 1` and `@%p1 add.s32 %r1, 4;`
-_OPCODE = regex.compile(
+_OPCODE = re.compile(
     r"(?:[^=;#]{1,200}+= )?(?:@!?%\w++ |(?:tail|musttail|renamable|frame-setup|nsw|nuw) )*+"
     r"([A-Za-z][\w.:]*+)(?<!:)(?=[\s;]|$)"
 )
 # `%r1`, `$a0`, `.LBB0_2`, `x19`, `v[0:1]` or a pattern's wildcard; but no type, such as `i32`
-_REGISTER = regex.compile(
+_REGISTER = re.compile(
     r"[%$][\w.]++|\.?\$?L?_*+BB\d++_\d++|\b(?!i\d|[fbsu](?:16|32|64)\b)[a-z]{1,3}\d{1,3}\b"
     r"|\b[vs]\[\d++:\d++\]|\x00"
 )

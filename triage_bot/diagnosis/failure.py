@@ -1,8 +1,7 @@
 """Why a test failed. FileCheck has the last word in most outputs, and is often not the cause."""
 
+import re
 from typing import NamedTuple
-
-import regex
 
 from triage_bot.diagnosis import python_errors
 from triage_bot.diagnosis.crash import CAUSE, NEGATED, SIGPIPE, crash_message, crash_site, first
@@ -19,23 +18,23 @@ _UNRESOLVED = (
 )  # fmt: skip
 _TRACEBACK = "Traceback (most recent call last):"
 # `in REQUIRES: directive on test line 2`
-_BAD_EXPRESSION = regex.compile(r"in \w++: directive on test line")
+_BAD_EXPRESSION = re.compile(r"in \w++: directive on test line")
 # gtest's output, and in it `Sum.cpp:9: Failure` or MSVC's `Sum.cpp(9): error:`
-_UNIT = regex.compile(r"--gtest_filter=|^Script\(shard\):|^\[  FAILED  \]")
-_UNIT_CAUSE = regex.compile(r":\d++: Failure|\(\d++\): error:|^Expected|^Value of:")
+_UNIT = re.compile(r"--gtest_filter=|^Script\(shard\):|^\[  FAILED  \]")
+_UNIT_CAUSE = re.compile(r":\d++: Failure|\(\d++\): error:|^Expected|^Value of:")
 # clang's -verify and MLIR's -verify-diagnostics: `error: expected error "x" was not produced`
-_VERIFY = regex.compile(
+_VERIFY = re.compile(
     r"diagnostics (?:seen but not expected|expected but not seen)|no expected directives found"
     r"|error: unexpected (?:error|warning|remark|note): |error: expected \w++ .* was not produced"
 )
 # `llc: error: no such target`, `bash: opt: command not found`
-_TOOL_ERROR = regex.compile(
+_TOOL_ERROR = re.compile(
     r"(?:^|: )(?:fatal )?error: |^LLVM ERROR: |Unknown command line argument|: command not found"
     r"|: No such file or directory|Too many positional arguments|: for the -\S++ option: "
     r"|syntax error near|^Traceback \(most recent|^\S++: unknown pass name"
 )
 # In FileCheck's input only a tool that gives up counts: tests check diagnostics all the time.
-_TOOL_GAVE_UP = regex.compile(
+_TOOL_GAVE_UP = re.compile(
     r"^(?:\S*[/\\])?(?:opt|llc|lli|clang|[\w-]+-opt|llvm-[\w-]++)(?:\.exe)?: "
     r"(?:.*\berror: |Unknown command line argument|unknown pass name|for the -\S++ option)"
     r"|^LLVM ERROR: "
@@ -126,7 +125,7 @@ def _traceback_in_input(output: TestOutput, in_input: list[str]) -> list[str]:
 def _failed_tools(output: TestOutput) -> list[tuple[str, int]]:
     """The programs that lit's internal shell says failed, less FileCheck, with their statuses."""
     return [
-        (regex.split(r"[/\\]", command.text.split(" ", 1)[0])[-1].strip("\"'"), command.status)
+        (re.split(r"[/\\]", command.text.split(" ", 1)[0])[-1].strip("\"'"), command.status)
         for command in output.failed
         if command.text and command.status not in SIGPIPE
         if not _is_filecheck(command.text)

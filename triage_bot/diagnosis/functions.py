@@ -1,8 +1,7 @@
 """The function in which a check failed, where the log shows it. No name beats a wrong one."""
 
+import re
 from collections.abc import Mapping
-
-import regex
 
 from triage_bot.filecheck.functions import function_started_by, labelled_function
 from triage_bot.filecheck.patterns import substitute
@@ -13,13 +12,13 @@ from triage_bot.parsers.records import Kind
 _MAX_LINES_UP = 200
 # Lines of assembly that name their function: `ld.param.b32 %r1, [sum_param_0];`,
 # `// -- Begin function sum`, `// @sum`
-_INSIDE = regex.compile(r"\[([\w$]+?)_param_\d|(?://|#|;|@) (?:@|-- Begin function )([\w.$]++)$")
+_INSIDE = re.compile(r"\[([\w$]+?)_param_\d|(?://|#|;|@) (?:@|-- Begin function )([\w.$]++)$")
 # `sum:` and `name: sum`, which YAML has too
-_KEY = regex.compile(r"[\w.$]++:$|name:\s")
+_KEY = re.compile(r"[\w.$]++:$|name:\s")
 # `Rows: 1`, `- Name: Two`; but not `sum: # @sum`
-_YAML = regex.compile(r"- |[A-Za-z][\w ]*+:\s++[^\s#/;@!]")
+_YAML = re.compile(r"- |[A-Za-z][\w ]*+:\s++[^\s#/;@!]")
 # `fastcc`, `cc10`, `amdgpu_kernel`, `spir_func`
-_CONVENTION = regex.compile(r"\w*cc\d*|(?:amdgpu|spir|ptx|aarch64)_(?:kernel|func|device|\w*s)")
+_CONVENTION = re.compile(r"\w*cc\d*|(?:amdgpu|spir|ptx|aarch64)_(?:kernel|func|device|\w*s)")
 _WILDCARD = "\0"
 
 
@@ -51,7 +50,7 @@ def _labelled(pattern: str, input_lines: Mapping[int, str], prints: Prints | Non
     if "@" in text:
         # The first `@` is the function's, and with a wildcard after it the name is not whole.
         before, found, after = text.replace('"', "").partition(f"@{name}")
-        whole = not regex.match(rf"{_WILDCARD}[\w.$]", after)
+        whole = not re.match(rf"{_WILDCARD}[\w.$]", after)
         return name if found and whole and "@" not in before else None
     before, found, after = text.rpartition(name)
     if not found or " " in name or _CONVENTION.fullmatch(name):

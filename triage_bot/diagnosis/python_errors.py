@@ -1,16 +1,15 @@
 """Python's tracebacks: of a test, of a tool, or of lit itself."""
 
+import re
 from collections.abc import Sequence
 
-import regex
-
 # `File "/src/lit/worker.py", line 1, in run`
-_FRAME = regex.compile(r'File ".+", line \d++')
+_FRAME = re.compile(r'File ".+", line \d++')
 # `AssertionError: 4 != 3`, `subprocess.TimeoutExpired: ...`, `KeyboardInterrupt`
-_EXCEPTION = regex.compile(r"(?:\w++\.)*+[A-Z]++[a-z]\w*+(?:: |:$|$)")
+_EXCEPTION = re.compile(r"(?:\w++\.)*+[A-Z]++[a-z]\w*+(?:: |:$|$)")
 _CHAINED = ("During handling of the above", "The above exception was")
 # unittest's last line, `FAILED (failures=1)`, or pytest's `E   assert 4 == 3`
-_TEST_RUNNER = regex.compile(r"FAILED \((?:failures|errors|unexpected successes)=|E {3,}+assert ")
+_TEST_RUNNER = re.compile(r"FAILED \((?:failures|errors|unexpected successes)=|E {3,}+assert ")
 
 
 def exception(lines: Sequence[str]) -> str | None:

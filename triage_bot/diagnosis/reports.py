@@ -9,9 +9,8 @@ from triage_bot.diagnosis.commands import Roots
 from triage_bot.diagnosis.diagnose import Diagnosis, diagnose_output, diagnose_source
 from triage_bot.diagnosis.merge import merge_tests, merge_totals
 from triage_bot.model import FailingTest, Triage
-from triage_bot.parsers.excerpts import UNNAMED
 from triage_bot.parsers.limits import check_failures
-from triage_bot.parsers.records import Report, Result
+from triage_bot.parsers.records import UNNAMED, Report, Result
 
 
 def triage_of(

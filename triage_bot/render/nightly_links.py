@@ -18,16 +18,16 @@ class Links:
     github_api: str = "https://api.github.com"
 
     def commit(self, repository: str | None, commit: str | None) -> str | None:
-        return self._on_github(repository, f"commit/{commit}") if is_hash(commit) else None
+        return self.on_github(repository, f"commit/{commit}") if is_hash(commit) else None
 
     def suspects(self, broken: Break) -> str | None:
         """The commits after the last good one, up to the first bad one."""
         good, bad = broken.last_good, broken.first_bad
         known = is_hash(good) and is_hash(bad)
-        return self._on_github(broken.repository, f"compare/{good}...{bad}") if known else None
+        return self.on_github(broken.repository, f"compare/{good}...{bad}") if known else None
 
     def pull(self, seen: Sighting) -> str | None:
-        return self._on_github(seen.repository, f"pull/{seen.pr}") if seen.pr else None
+        return self.on_github(seen.repository, f"pull/{seen.pr}") if seen.pr else None
 
     def run(self, seen: Sighting, test: str | None = None) -> str | None:
         """The run's page, opened at the test. With no service, the CI run."""
@@ -35,7 +35,7 @@ class Links:
             return f"{self.service}/runs/{seen.run}{address_of_test(test) if test else ''}"
         return seen.url if seen.url and seen.url.startswith(("https://", "http://")) else None
 
-    def _on_github(self, repository: str | None, path: str) -> str | None:
+    def on_github(self, repository: str | None, path: str) -> str | None:
         # GitHub's API is at api.github.com, and an Enterprise Server's at HOST/api/v3.
         site = self.github_api.removesuffix("/api/v3")
         site = site.replace("://api.", "://", 1) if site == self.github_api else site

@@ -49,7 +49,7 @@ class Pages:
         where = f"#{record.pr}" if record.pr else f" {record.branch}"
         subject = f"{record.repository}{where} at {record.commit[:12]}".strip()
         links = {"CI run": record.url} if record.url else {}
-        if record.pr and (pull := self._on_github(record.repository, f"pull/{record.pr}")):
+        if record.pr and (pull := self.on_github(record.repository, f"pull/{record.pr}")):
             links["Pull request"] = pull
         return _html(render_html(triage, subject=subject, links=links, patches_at=f"{record.id}/"))
 
@@ -65,7 +65,7 @@ class Pages:
             raise web.HTTPNotFound
         record, found = stored
         subject = f"{record.repository}#{record.pr} at {record.commit[:12]}"
-        source_url = self._on_github(record.repository, f"blob/{record.commit}")
+        source_url = self.on_github(record.repository, f"blob/{record.commit}")
         return _html(render_review_html(found, subject=subject, source_url=source_url))
 
     def _to_days(self) -> web.Response:
@@ -83,8 +83,8 @@ class Pages:
             raise web.HTTPNotFound
         return _html(with_navigation(page, date.fromisoformat(day), summary_days(self.engine)))
 
-    def _on_github(self, repository: str | None, path: str) -> str | None:
-        return Links(github_api=self.github_api)._on_github(repository, path)
+    def on_github(self, repository: str | None, path: str) -> str | None:
+        return Links(github_api=self.github_api).on_github(repository, path)
 
     def _stored(self, run: str) -> tuple[Run, Triage]:
         stored = stored_run(self.engine, run)
