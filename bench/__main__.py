@@ -3,7 +3,17 @@
 import importlib
 import sys
 
-NAMES = ("reading", "fixing", "scale", "webhook", "nightly")
+NAMES = (
+    "reading",
+    "fixing",
+    "desk",
+    "scale",
+    "reviewing",
+    "hand_edits",
+    "webhook",
+    "nightly",
+    "soak",
+)
 
 
 def main(names: list[str]) -> int:

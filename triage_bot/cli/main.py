@@ -15,6 +15,7 @@ _COMMANDS = (
     "show",
     "apply",
     "review",
+    "check",
     "pr",
     "serve",
     "worker",
