@@ -2,7 +2,7 @@
 
 import re
 from collections import Counter
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from functools import lru_cache
 from typing import NamedTuple
 
@@ -62,18 +62,23 @@ def positives(directives: Sequence[Directive]) -> list[Directive]:
     ]
 
 
-def missing(old: Sequence[Directive], new: Sequence[Directive]) -> list[Directive]:
-    """The old directives whose patterns are not among the new ones. Of equal ones, the last."""
+def missing(
+    old: Sequence[Directive], new: Sequence[Directive], key: Callable[[str], str] = shape
+) -> list[Directive]:
+    """The old directives whose patterns are not among the new ones.
+
+    Of equal patterns, those of the same kind cancel out first.
+    """
     gone = list(old)
     for with_kind in (True, False):
-        left = Counter([(shape(d.pattern), with_kind and d.suffix) for d in new])
+        left = Counter([(key(d.pattern), with_kind and d.suffix) for d in new])
         if not with_kind:
-            left.subtract((shape(d.pattern), False) for d in {*old} - {*gone})
+            left.subtract((key(d.pattern), False) for d in {*old} - {*gone})
         remaining, gone = gone, []
         for directive in remaining:
-            key = shape(directive.pattern), with_kind and directive.suffix
-            left[key] -= 1
-            if left[key] < 0:
+            same = key(directive.pattern), with_kind and directive.suffix
+            left[same] -= 1
+            if left[same] < 0:
                 gone.append(directive)
     return gone
 
@@ -150,12 +155,13 @@ def _widened(
     old: Sequence[Directive], new: Sequence[Directive]
 ) -> Iterator[tuple[Directive | None, Directive]]:
     """New patterns with a `{{.*}}` where an old one spelled something out."""
+    removed: list[Directive] = []
     wild = [d for d in new if "{{." in d.pattern or "{{^." in d.pattern]
     for directive in missing([d for d in wild if d.kind not in (Kind.LABEL, Kind.NOT)], old)[:50]:
         if matches_anything(directive.pattern):
             yield None, directive
         elif _wildcards(directive.pattern):
-            removed = missing(old, new)[:200]
+            removed = removed or missing(old, new)[:200]
             was = next((d for d in removed if _is_widened(d.pattern, directive.pattern)), None)
             yield from [(was, directive)] if was else []
 

@@ -1,5 +1,6 @@
 """Whether what a deleted check looked for is still in the compiler's output, unchecked."""
 
+from collections import Counter
 from collections.abc import Sequence
 from functools import cached_property
 
@@ -13,10 +14,11 @@ from triage_bot.filecheck.translation import TooComplex
 from triage_bot.parsers.records import Kind
 
 _ANY_NAME = r"[^\s,]+"
+_MAX_COMPARISONS = 2_000_000
 
 
 class Unjudged(Exception):
-    """The new checks do not match this output here, so it shows nothing about them."""
+    """The new checks do not match this output here, or there is too much to compare."""
 
 
 class Emitted:
@@ -53,6 +55,8 @@ class Emitted:
         """
         try:
             matches, lines = self._matches(function)
+            if len(lines) * (len(deleted) + len(replaced)) > _MAX_COMPARISONS:
+                raise Unjudged
             covered = {n for match in matches for n in range(match.first, match.last + 1)}
             variables = matches[-1].variables if matches and not self._scripted else {}
             gaps = _gaps(old, matches, lines)
@@ -135,7 +139,8 @@ def _gaps(old: Sequence[Directive], matches: list[Match], lines: range) -> dict[
     gaps = {}
     start, waiting = lines.start, list[int]()
     shapes = [shape(directive.pattern) for directive in old]
-    once = {text for text, found in places.items() if len(found) == 1 == shapes.count(text)}
+    counts = Counter(shapes)
+    once = {text for text, found in places.items() if len(found) == 1 == counts[text]}
     for directive, text in zip(old, shapes, strict=True):
         if text in once and (end := places[text][0]) >= start:
             gaps.update(dict.fromkeys(waiting, range(start, end)))

@@ -9,12 +9,13 @@ from triage_bot.filecheck.coverage import lost_coverage
 from triage_bot.filecheck.functions import Line
 from triage_bot.filecheck.prefix_lists import without_prefixes
 from triage_bot.filecheck.runlines import lit_lines
-from triage_bot.filecheck.testfile import HEADER_NOTE, UNUSED_NOTE, TestFile
+from triage_bot.filecheck.testfile import HEADER_NOTE, MARKERS, UNUSED_NOTE, TestFile
 from triage_bot.findings.coverage import Objection
 from triage_bot.findings.finding import Finding
 
 # lit finds these anywhere in a line, in the middle of a check too.
 _LIT_KEYWORDS = ("RUN:", "DEFINE:", "XFAIL:", "REQUIRES:", "UNSUPPORTED:", "ALLOW_RETRIES:", "END.")
+_LIT_KEYWORD = re.compile("|".join(map(re.escape, _LIT_KEYWORDS)))
 # `--llc-binary`, or any start of it that argparse accepts, such as `--llc-b`
 _BINARY_OPTION = re.compile(r"--(?:[\w-]{0,20}?-b(?:i|in|ina|inar|inary)?|clang|opt)(?![\w-])")
 _HEADER = re.compile(re.escape(HEADER_NOTE) + r"[\w/.-]++(?: UTC_ARGS: .*)?")
@@ -41,7 +42,8 @@ def added_prefixes(before: TestFile, after: TestFile) -> tuple[str, ...]:
 
 def names_a_binary(test: TestFile) -> bool:
     """`UTC_ARGS: --llc-binary X` beats the command line, so the checks would not be the build's."""
-    return any("UTC_ARGS:" in line and _BINARY_OPTION.search(line) for line in test.lines)
+    arguments = (line for line in test.lines if "UTC_ARGS:" in line)
+    return any(map(_BINARY_OPTION.search, arguments))
 
 
 def _first_change(kind: Objection, old: list[Line], new: list[Line]) -> Iterator[Finding]:
@@ -64,7 +66,7 @@ def _for_lit(test: TestFile) -> list[Line]:
             text = f"{' '.join(dict.fromkeys(leads))} {without_prefixes(written.text)}"
             found.append(Line(written.parts[0][0], text))
             in_runs.update(number for number, _, _ in written.parts)
-    present = [keyword for keyword in _LIT_KEYWORDS if keyword in test.text]
+    present = [k for k in _LIT_KEYWORDS if test.text.count(k) > len(in_runs) * (k == "RUN:")]
     found += [
         Line(number, " ".join(line.split()))
         for keyword in present
@@ -92,9 +94,8 @@ def _escapes(test: TestFile) -> int:
 
 def _comment_markers(test: TestFile) -> set[str]:
     """Taken from the original: `;` starts a comment in IR, and nothing in C."""
-    leads = {test.lines[d.line - 1][: d.column] for d in test.directives}
-    leads.update(test.lines[run.line - 1].partition("RUN:")[0] for run in test.runs)
-    markers = {lead.strip() for lead in leads if not lead.strip(" \t;/#!@*-")}
+    leads = test.leads | {test.lines[run.line - 1].partition("RUN:")[0] for run in test.runs}
+    markers = {lead.strip() for lead in leads if not lead.strip(MARKERS)}
     if "\nbody:" in test.text:
         markers |= {";", "#"}  # MIR has one for YAML and one for the body
     return markers | {marker[:1] for marker in markers if marker[:1] in ";#"} - {""}
@@ -102,15 +103,13 @@ def _comment_markers(test: TestFile) -> set[str]:
 
 def _input(test: TestFile, markers: set[str]) -> list[Line]:
     """The test without its checks, lit's lines, the scripts' notes and white space."""
-    lines = list(test.lines)
-    for directive in test.directives:
-        lines[directive.line - 1] = lines[directive.line - 1][: directive.column]
     empty = {"", *markers, *(f"{marker}." for marker in markers)}
-    keywords = [keyword for keyword in _LIT_KEYWORDS if keyword in test.text]
+    foreign = {lead for lead in test.leads if not lead.strip(MARKERS) and lead.strip() not in empty}
+    leads = ((d.line, test.lines[d.line - 1][: d.column]) for d in test.directives if foreign)
     kept = []
-    for number, line in enumerate(lines, 1):
+    for number, line in sorted([*test.rest, *(each for each in leads if each[1] in foreign)]):
         text = line.strip()
-        if text in empty or any(keyword in text for keyword in keywords):
+        if text in empty or _LIT_KEYWORD.search(text):
             continue
         if "NOTE: " in text:
             lead, _, note = text.partition("NOTE: ")

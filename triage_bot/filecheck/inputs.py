@@ -32,7 +32,7 @@ class InputChange:
     def is_edited(self, function: str, directive: Directive | None = None) -> bool:
         """Whether the function changed; where functions are not known, the code by this check."""
         if function and function in self.before.functions:
-            return _body(self.before, function) != _body(self.after, function)
+            return function in self._edited_functions
         if not directive or not self._removed_lines:
             return False
         # From the checks before the code above, to the checks after the code below.
@@ -59,12 +59,16 @@ class InputChange:
             if alike := waiting.get(_outline(self.before, name, old)):
                 names[name] = alike.pop()
         # A function that takes another's place in the file stands for it.
-        places = {index: name for index, name in enumerate(new) if name in fresh}
-        taken = set(names.values())
+        free, unpaired = {*fresh} - {*names.values()}, {*gone} - names.keys()
+        places = {index: name for index, name in enumerate(new) if name in free}
         for index, name in enumerate(old):
-            if name in gone and name not in names and places.get(index, "") not in {"", *taken}:
+            if name in unpaired and index in places:
                 names[name] = places[index]
         return names
+
+    @cached_property
+    def _edited_functions(self) -> set[str]:
+        return {f for f in self.before.functions if _body(self.before, f) != _body(self.after, f)}
 
     @cached_property
     def _removed_lines(self) -> list[int]:

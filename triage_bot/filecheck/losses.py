@@ -3,6 +3,7 @@
 import re
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import replace
+from functools import cached_property
 from typing import NamedTuple
 
 from triage_bot.filecheck import edits
@@ -78,7 +79,8 @@ class Losses:
             difference = edits.by_hand(was, now)
             difference = difference._replace(dropped=self._not_moved(difference.dropped))
         dropped = [d for d in difference.dropped if not self._change.is_edited(old_name, d)]
-        if any(difference := difference._replace(dropped=dropped)):
+        difference = difference._replace(dropped=dropped)
+        if any(difference):
             self._edited.append(_Edited(name, was, now, difference))
 
     def _has_lost_all(self, was: list[Directive], now: list[Directive]) -> bool:
@@ -89,14 +91,17 @@ class Losses:
 
     def _not_moved(self, directives: list[Directive]) -> list[Directive]:
         """When labels come or go, a check can pass to another function and stay where it is."""
-        if not directives:
-            return []
-        old, new = ([d for ds in view.values() for d in ds] for view in (self._old, self._new))
-        known = self._change.before.functions
-        added = {f for f in self._new if f not in known and f in self._change.after.functions}
-        new = [d for f, ds in self._new.items() if f not in added for d in ds]
-        gone = {edits.shape(directive.pattern) for directive in edits.missing(old, new)}
-        return [directive for directive in directives if edits.shape(directive.pattern) in gone]
+        return [
+            directive for directive in directives if edits.shape(directive.pattern) in self._gone
+        ]
+
+    @cached_property
+    def _gone(self) -> set[str]:
+        """The patterns that the view has fewer of, the checks of new functions aside."""
+        before, after = self._change.before.functions, self._change.after.functions
+        old = [directive for directives in self._old.values() for directive in directives]
+        new = [d for f, ds in self._new.items() if f in before or f not in after for d in ds]
+        return {edits.shape(directive.pattern) for directive in edits.missing(old, new)}
 
     def _outside_functions(self, was: list[Directive], now: list[Directive]) -> Difference:
         """A script's checks of globals come and go with the code. The rest are by hand."""
@@ -126,9 +131,8 @@ class Losses:
     ) -> Iterator[Finding]:
         old, new = ([d for d in side if d.kind is Kind.NOT] for side in (was, now))
         before, after = self._change.before, self._change.after
-        for directive in (
-            edits.missing(old, new) if before.scripts else self._not_moved(edits.missing(old, new))
-        ):
+        gone = edits.missing(old, new)
+        for directive in gone if before.scripts else self._not_moved(gone):
             # Full checks of a function that was checked by hand rule out all other lines.
             spelled_out = after.complete and not before.scripts and name and edits.positives(now)
             if spelled_out and (

@@ -22,20 +22,23 @@ def prefix_conflicts(test: TestFile, outputs: Sequence[Output]) -> list[Finding]
     shared = Counter(prefix for _, prefixes, _ in calls for prefix in prefixes)
     if not test.scripts or all(min(map(shared.__getitem__, call[1])) == 1 for call in calls):
         return []
-    split = {text: split_output(text) for _, _, text in calls}
+    split = {
+        text: {name: _code(lines) for name, lines in split_output(text).items()}
+        for text in {text for _, _, text in calls}
+    }
     found: dict[tuple[str, tuple[int, ...]], Finding] = {}
     for run_line, prefixes, text in calls:
         for function, checks in test.view(prefixes).items():
             if not function or function not in split[text] or not positives(checks):
                 continue
-            code = _code(split[text][function])
+            code = split[text][function]
             rivals = [
                 {
                     line
                     for line, theirs, other in calls
                     if prefix in theirs
                     and other != text
-                    and _code(split[other].get(function, [])) not in (code, [])
+                    and split[other].get(function, []) not in (code, [])
                 }
                 for prefix in prefixes
             ]

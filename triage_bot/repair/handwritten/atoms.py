@@ -14,7 +14,7 @@ from triage_bot.filecheck.translation import Translation, Variables
 _TOKEN = re.compile(r"[%^][\w.$-]++|[@#!&]?[\w.$]++(?:-[A-Za-z][\w.$]*+)*+|\S")
 _WORD_END, _WORD_START = re.compile(r"[\w.$%^@#!]$"), re.compile(r"[\w.$]")
 _SIGILS = "%^@#!$"
-_BEFORE_OPCODE = ("tail", "musttail", "notail", "renamable", "frame-setup", "lock", "rep")
+BEFORE_OPCODE = ("tail", "musttail", "notail", "renamable", "frame-setup", "lock", "rep")
 _MAX_SPAN = 12  # tokens that one block can stand for
 _MAX_CELLS = 40_000
 _GAP = 0.08  # the cost of one new token
@@ -116,7 +116,7 @@ def opcode_of(pattern: tuple[Atom, ...]) -> Atom | None:
     assigns = "=" in texts and (pattern[0].is_name or not pattern[0].literal or texts[0] == "=")
     rest = pattern[texts.index("=") :] if assigns else pattern
     words = (a for a in rest if a.literal and re.match(r"[.#!]?[A-Za-z]", a.text))
-    return next((atom for atom in words if atom.text not in _BEFORE_OPCODE), None)
+    return next((atom for atom in words if atom.text not in BEFORE_OPCODE), None)
 
 
 def recaptured(atom: Atom, token: Token) -> str | None:

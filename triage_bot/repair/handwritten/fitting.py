@@ -11,6 +11,7 @@ from triage_bot.filecheck.matching import Input
 from triage_bot.filecheck.patterns import Piece, Syntax, escaped
 from triage_bot.filecheck.translation import Translation, Variables
 from triage_bot.parsers.records import Kind
+from triage_bot.repair.handwritten.atoms import BEFORE_OPCODE
 from triage_bot.repair.handwritten.callees import callees
 from triage_bot.repair.handwritten.search import Fit, Renames
 from triage_bot.repair.handwritten.style import is_portable
@@ -23,9 +24,6 @@ _MAX_COST = 8.0
 _TOKEN = regex.compile(r"[ \t]++|-?\d[\w.]*+|[%$@^]?[\w.$][\w.$-]*+(?<!-)|[%$@]?[\w.$]++|.")
 _NUMBER_TOKEN = r"-?\d[\w.]*+"
 _SHORT_REGISTER = regex.compile(r"(?![if]\d\d?$)[a-z]{1,2}\d{1,3}")  # x8 or rd12, but not i32
-_BEFORE_OPCODE = frozenset(
-    {"tail", "musttail", "notail", "renamable", "frame-setup", "lock", "rep"}
-)
 _BLOCK_LABEL = regex.compile(r"([\w.$^-]++):")
 _DIAGNOSTIC = regex.compile(r"\b(?:error|warning|remark|note):")
 
@@ -57,7 +55,7 @@ def _tokens(parts: tuple[Piece, ...]) -> tuple[str | None, tuple[_Token, ...]]:
         for index in range(assigned, len(split))
         if split[index].literal
         and regex.match(r"\.?[A-Za-z]", texts[index])
-        and texts[index] not in _BEFORE_OPCODE
+        and texts[index] not in BEFORE_OPCODE
     )
     at = next(words, None)
     tokens = []

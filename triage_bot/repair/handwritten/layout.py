@@ -3,7 +3,7 @@
 from collections.abc import Mapping, Sequence
 
 from triage_bot.filecheck.directives import Directive
-from triage_bot.filecheck.testfile import TestFile
+from triage_bot.filecheck.testfile import MARKERS, TestFile
 from triage_bot.findings.handwritten import NotEdited
 from triage_bot.repair.handwritten.arrangement import Check
 from triage_bot.repair.handwritten.report import unmoved
@@ -35,7 +35,7 @@ def revised(test: TestFile, revision: Revision) -> TestFile:
             lines.append(line)
             continue
         old = directives[number]
-        if len(revision[number]) != 1 and line[: old.column].strip(" \t;/#!@*-"):
+        if len(revision[number]) != 1 and line[: old.column].strip(MARKERS):
             raise NoRepair(NotEdited.BESIDE_CODE, old)
         beside = (directives.get(number + step) for step in (-1, 1))
         aligned = any(

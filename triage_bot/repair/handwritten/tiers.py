@@ -1,9 +1,9 @@
 """Which tier an edit belongs to, from the two files alone: for a patch that a CI job made."""
 
-from collections import Counter
 from collections.abc import Sequence
 
 from triage_bot.filecheck.directives import Directive
+from triage_bot.filecheck.edits import missing
 from triage_bot.filecheck.losses import checked_global
 from triage_bot.filecheck.pairing import paired_runs
 from triage_bot.filecheck.patterns import matches_anything
@@ -41,9 +41,9 @@ def _is_rewrite(old: Sequence[Directive], new: Sequence[Directive]) -> bool:
     left = iter(now)
     if not all(name in left for name in was):
         return True
-    added = _without(new, old)
+    added = missing(new, old, key=str)
     branches = " ".join(d.pattern for d in added if not d.pattern.endswith(":"))
-    for directive in _without(old, new):
+    for directive in missing(old, new, key=str):
         if directive.kind is Kind.NOT or len(directive.pattern) > _MAX_PATTERN:
             return True
         partner = next((d for d in added[:_NEARBY] if is_small_change(directive, d)), None)
@@ -52,14 +52,3 @@ def _is_rewrite(old: Sequence[Directive], new: Sequence[Directive]) -> bool:
             return True
         added.remove(partner)
     return any(d.kind not in (Kind.NEXT, Kind.EMPTY) or is_call(d.pattern) for d in added)
-
-
-def _without(these: Sequence[Directive], those: Sequence[Directive]) -> list[Directive]:
-    """By their patterns, with the variables' names."""
-    left = Counter(directive.pattern for directive in those)
-    found = []
-    for directive in these:
-        left[directive.pattern] -= 1
-        if left[directive.pattern] < 0:
-            found.append(directive)
-    return found
