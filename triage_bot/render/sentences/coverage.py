@@ -4,16 +4,12 @@ from collections.abc import Iterable, Iterator, Sequence
 
 from triage_bot.findings.coverage import Lost, Objection
 from triage_bot.findings.finding import Finding
-
-_SHOWN = 3
+from triage_bot.render.text import quoted, some_of
 
 
 def sentences(findings: Iterable[Finding]) -> Iterator[str]:
     """One for each kind."""
-    by_kind: dict[object, list[Finding]] = {}
-    for finding in findings:
-        by_kind.setdefault(finding.kind, []).append(finding)
-    for found in by_kind.values():
+    for found in by_kind(findings):
         first = found[0]
         if isinstance(first.kind, Objection):
             yield _objection(first)
@@ -22,15 +18,16 @@ def sentences(findings: Iterable[Finding]) -> Iterator[str]:
             yield _loss(found) + (f" (RUN at line {first.run_line})" if shows_run else "")
 
 
-def quoted(text: str, limit: int = 80) -> str:
-    text = " ".join(text.replace("`", "'").split())
-    return f"`{text if len(text) <= limit else text[: limit - 1] + '…'}`"
+def a_few(texts: Iterable[str | None]) -> str:
+    """The first distinct ones, quoted, and how many more there are."""
+    return some_of([*dict.fromkeys(filter(None, texts))], 3, lambda text: quoted(text, 80))
 
 
-def listed(items: Iterable[str]) -> str:
-    unique = list(dict.fromkeys(items))
-    more = f" and {len(unique) - _SHOWN} more" if len(unique) > _SHOWN else ""
-    return ", ".join(unique[:_SHOWN]) + more
+def by_kind(findings: Iterable[Finding]) -> Iterable[list[Finding]]:
+    groups: dict[object, list[Finding]] = {}
+    for finding in findings:
+        groups.setdefault(finding.kind, []).append(finding)
+    return groups.values()
 
 
 def _objection(finding: Finding) -> str:
@@ -47,20 +44,20 @@ def _objection(finding: Finding) -> str:
 
 def _loss(found: Sequence[Finding]) -> str:
     first = found[0]
-    functions = listed(quoted(f.function) for f in found if f.function)
+    functions = a_few(f.function for f in found)
     where = f" in {functions}" if functions else ""
-    texts = listed(quoted(f.texts[0]) for f in found if f.texts)
+    texts = a_few(f.texts[0] for f in found if f.texts)
     others = f" and {len(found) - 1} more" if len(found) > 1 else ""
     match first.kind:
         case Lost.TEST:
             return "the test is deleted"
         case Lost.RUN_LINE:
-            return f"it removes the RUN line {quoted(first.texts[0], 160)}{others}"
+            return f"it removes the RUN line {quoted(first.texts[0])}{others}"
         case Lost.OPTION:
             return f"FileCheck is no longer given {texts}"
         case Lost.CONDITION:
             conditions = (": ".join(filter(None, f.texts)) for f in found)
-            return f"it adds {listed(map(quoted, conditions))}"
+            return f"it adds {a_few(conditions)}"
         case Lost.FUNCTION:
             return f"it deletes the function{'s' * (len(found) > 1)} {functions}"
         case Lost.ALL_CHECKS:
@@ -69,7 +66,7 @@ def _loss(found: Sequence[Finding]) -> str:
             return f"it deletes {quoted(first.texts[0])}{others}{where}"
         case Lost.EMITTED:
             count = "a line that is" if len(found) == 1 else f"{len(found)} lines that are"
-            lines = listed(quoted(f.texts[1]) for f in found)
+            lines = a_few(f.texts[1] for f in found)
             return f"it loses the checks of {count} still emitted{where}: {lines}"
         case Lost.NEGATIVE:
             return f"it loses the negative check for {texts}{where}"

@@ -4,26 +4,23 @@ from collections.abc import Iterable, Iterator, Sequence
 
 from triage_bot.findings.finding import Finding
 from triage_bot.findings.handwritten import Edited, NotEdited
-from triage_bot.render.sentences.coverage import listed, quoted
-
-_CONTEXT = 24  # characters before the first that differs
+from triage_bot.render.sentences.coverage import a_few, by_kind
+from triage_bot.render.sentences.quoting import narrowed
+from triage_bot.render.text import quoted
 
 
 def sentences(findings: Iterable[Finding]) -> Iterator[str]:
-    by_kind: dict[object, list[Finding]] = {}
-    for finding in findings:
-        by_kind.setdefault(finding.kind, []).append(finding)
-    for found in by_kind.values():
+    for found in by_kind(findings):
         yield _edit(found) if isinstance(found[0].kind, Edited) else _refusal(found[0])
 
 
 def _edit(found: Sequence[Finding]) -> str:
     first = found[0]
-    patterns = listed(quoted(finding.texts[0] or "(empty line)") for finding in found)
+    patterns = a_few(finding.texts[0] or "-EMPTY" for finding in found)
     checks = "a check" if len(found) == 1 else f"{len(found)} checks"
     match first.kind:
         case Edited.REWRITTEN:
-            old, new = _from_difference(*first.texts)
+            old, new = (quoted(text, 90) for text in narrowed(first.texts[0], first.texts[1], 90))
             more = f" (and {len(found) - 1} more rewritten)" if len(found) > 1 else ""
             return f"line {first.line} no longer checks {old}, but {new}{more}"
         case Edited.DELETED:
@@ -31,22 +28,14 @@ def _edit(found: Sequence[Finding]) -> str:
         case Edited.ADDED:
             return f"it adds {checks}: {patterns}"
         case Edited.SPLIT:
-            shared, *own = map(quoted, first.texts)
-            return f"RUN lines now disagree on {checks}, so it splits {shared} into {listed(own)}"
+            shared, own = quoted(first.texts[0]), a_few(first.texts[1:])
+            return f"RUN lines now disagree on {checks}, so it splits {shared} into {own}"
         case Edited.MOVED:
             return f"it moves {checks} to follow the new order: {patterns}"
     return (
         f"the -NOT on line {first.line} forbids {quoted(first.texts[0])} and was left alone, "
         f"but the output now spells that {quoted(first.texts[1])}"
     )
-
-
-def _from_difference(old: str, new: str) -> tuple[str, str]:
-    """Long patterns often differ only near their ends."""
-    same = next((n for n, (a, b) in enumerate(zip(old, new, strict=False)) if a != b), len(new))
-    cut = old.rfind(" ", 0, max(same - _CONTEXT, 0)) if max(len(old), len(new)) > 80 else -1
-    lead = "…" if cut > 0 else ""
-    return quoted(lead + old[cut + 1 :]), quoted(lead + new[cut + 1 :])
 
 
 def _refusal(finding: Finding) -> str:
@@ -72,7 +61,7 @@ def _refusal(finding: Finding) -> str:
             where = f" in {quoted(finding.function)}" if finding.function else ""
             return (
                 f"what the test is about has gone from the output{where}: "
-                f"{listed(map(quoted, finding.texts))} (line {line})"
+                f"{a_few(finding.texts)} (line {line})"
             )
         case NotEdited.GENERATED:
             return f"line {line}, which the script wrote, does not match: {pattern}"

@@ -4,7 +4,8 @@ from collections.abc import Iterable, Iterator
 
 from triage_bot.findings.finding import Finding
 from triage_bot.findings.pitfalls import Pitfall
-from triage_bot.render.sentences.coverage import listed, quoted
+from triage_bot.render.sentences.coverage import a_few
+from triage_bot.render.text import quoted
 
 
 def sentences(findings: Iterable[Finding]) -> Iterator[str]:
@@ -16,14 +17,14 @@ def sentences(findings: Iterable[Finding]) -> Iterator[str]:
         if first.kind is Pitfall.PREFIX_CONFLICT:
             *lines, last = map(str, first.numbers)
             runs = f"RUN lines {', '.join(lines)} and {last}"
-            prefixes = listed(quoted(prefix) for each in found for prefix in each.texts)
-            functions = listed(quoted(each.function or "") for each in found)
+            prefixes = a_few(prefix for each in found for prefix in each.texts)
+            functions = a_few(each.function for each in found)
             yield (
                 f"{runs if lines else f'the FileCheck calls of RUN line {last}'} share {prefixes} "
                 f"and now conflict: they print different code for {functions}"
             )
         elif first.kind is Pitfall.ADDED_WILDCARD:
-            lines_added = listed(quoted(f"{each.texts[0]}: {{{{.*}}}}") for each in found)
+            lines_added = a_few(f"{each.texts[0]}: {{{{.*}}}}" for each in found)
             yield f"the script adds {lines_added}, which matches anything, for each unused prefix"
         else:
             text, name = first.texts
