@@ -5,15 +5,15 @@ import shlex
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 
+from triage_bot.diagnosis.diagnose import diagnose_output
 from triage_bot.diagnosis.failure import classify
-from triage_bot.diagnosis.paths import shorten
 from triage_bot.execution import Command, Execution, Executor
 from triage_bot.filecheck.runlines import RunLine
 from triage_bot.filecheck.shell import Invocation
 from triage_bot.filecheck.testfile import TestFile
 from triage_bot.model import Cause, FailingTest, Failure, Reduced
 from triage_bot.parsers.output import parse_output
-from triage_bot.parsers.records import Status
+from triage_bot.parsers.records import Result, Status
 from triage_bot.repair.case import Case, Context
 from triage_bot.review.messages import message_key
 
@@ -140,7 +140,8 @@ def _crash_of(test: FailingTest, execution: Execution) -> _Crash | None:
     if execution.stopped or not (reason.failure is Failure.CRASH or execution.status < 0):
         return None
     message = reason.said if isinstance(reason.said, str) else ""
-    key = message_key(replace(test, message=shorten(message)))
+    as_reported = diagnose_output(test, Result(test.name, said, Status.FAIL)).test
+    key = message_key(replace(as_reported, failure=Failure.CRASH))
     # Frames are no line of the tool's, and a build with other debug information shows others.
     own = message if message.partition("\n")[0] in said and "Running pass" not in message else ""
     return _Crash(execution, own, key, reason.crash.pass_ if reason.crash else None)
