@@ -11,7 +11,7 @@ from triage_bot.model import Blame, Compiler, FailingTest, Fix, Triage
 from triage_bot.parsers.records import Report
 from triage_bot.render.sentences.diagnosis import in_words
 from triage_bot.render.sentences.edits import worded_causes, worded_edits
-from triage_bot.repair.case import Context, Repairer
+from triage_bot.repair.case import Context, Repairer, Stage
 from triage_bot.review.causes import group_by_cause
 
 
@@ -50,24 +50,11 @@ def run_and_resolve(paths: Sequence[str], repairer: Repairer, touched: Sequence[
 
 def _repair(triage: Triage, context: Context) -> Triage:
     # Imported here, since they take longer to load than most reports take to read.
-    from triage_bot.render.sentences.cases import worded_test
-    from triage_bot.repair import (
-        behaviour,
-        blame,
-        ci_fixes,
-        compare,
-        guard,
-        hand_edit,
-        prefixes,
-        read,
-        reduction,
-        regenerate,
-        run,
-        schedule,
-        verify,
-    )
+    from triage_bot.render.sentences.cases import worded_test  # noqa: I001
+    from triage_bot.repair import behaviour, blame, compare, guard, hand_edit, prefixes
+    from triage_bot.repair import read, reduction, regenerate, run, schedule, verify
 
-    with_a_build = (
+    stages: Sequence[Stage] = (
         read.read,
         read.find_committed,
         run.run,
@@ -81,8 +68,10 @@ def _repair(triage: Triage, context: Context) -> Triage:
         blame.discount_churn,
         compare.compare,
     )
-    from_ci = (ci_fixes.take_ci_fix, compare.compare)
-    stages = from_ci if triage.compiler is Compiler.CI else with_a_build
+    if triage.compiler is Compiler.CI:
+        from triage_bot.repair.ci_fixes import take_ci_fix  # the Action installs no pydantic
+
+        stages = (take_ci_fix, compare.compare)
     cases = schedule.take_through(stages, triage.tests, context)
     cases, edits = compare.compare_across(cases)
     cases = behaviour.check(cases, context)

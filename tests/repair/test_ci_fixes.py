@@ -49,7 +49,7 @@ _REFUSED = {
     "RUN in a check": (diff(after=FIXED.replace("ret;", "ret; RUN: id")), "RUN line"),
     "XFAIL": (diff(after=f"; XFAIL: *\n{STALE}"), "lit's directives"),
     "input": (diff(after=FIXED.replace("%a, 1", "%a, 2")), "test's input"),
-    "coverage": (diff(after=_NO_CHECKS), "loses"),
+    "coverage": (diff(after=_NO_CHECKS), "deletes"),
     "other commit": (diff(STALE.replace("%r4", "%r9"), FIXED), "does not apply"),
     "cut": (diff()[:-40], "not a diff"),
     "prose": ("trust me", "other than the failing test"),

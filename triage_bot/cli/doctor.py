@@ -13,6 +13,7 @@ import click
 from triage_bot.cli.options import CHECKOUT, FOLDER
 from triage_bot.diagnosis.authoring import SCRIPTS
 from triage_bot.execution import SetupError
+from triage_bot.forge.git_version import git_problem
 from triage_bot.sandbox.bubblewrap import Sandbox, SandboxUnavailable
 from triage_bot.worktree.trees import find_builds, find_checkout
 
@@ -23,7 +24,12 @@ _APPARMOR = Path("/proc/sys/kernel/apparmor_restrict_unprivileged_userns")
 @CHECKOUT
 @click.option("--build", type=FOLDER, help="A build tree. Default: the checkout's.")
 @click.option("--no-sandbox", is_flag=True, help="Try the build with your own rights.")
-def command(checkout: Path | None, build: Path | None, no_sandbox: bool) -> int:
+@click.option(
+    "--github",
+    is_flag=True,
+    help="Also check the service's TRIAGE_ settings against GitHub. Writes nothing.",
+)
+def command(checkout: Path | None, build: Path | None, no_sandbox: bool, github: bool) -> int:
     """Say what is missing here, and how to get it. Exit 1 when something is.
 
     With a build, it runs one test of each suite.
@@ -35,6 +41,8 @@ def command(checkout: Path | None, build: Path | None, no_sandbox: bool) -> int:
         parts.append(_build(tree, builds[0], not no_sandbox))
     else:
         parts.append(iter([("note", "no build tree: pass --build DIR to check one")]))
+    parts.append(_behaviour_check(builds[0] if len(builds) == 1 else None))
+    parts.append(_service(github))
     states = set()
     for state, text in chain(*parts):
         colour = {"ok": "green", "note": "yellow", "missing": "red"}[state]
@@ -56,6 +64,24 @@ def _machine(sandboxed: bool) -> Iterator[tuple[str, str]]:
         yield "missing" if sandboxed else "note", f"{error.problem}. {_sandbox_remedy()}"
     if hasattr(os, "geteuid") and os.geteuid() == 0:
         yield "note", "running as root: prefer an unprivileged user for others' code"
+
+
+def _behaviour_check(build: Path | None) -> Iterator[tuple[str, str]]:
+    from triage_bot.semantics.machine.tools import advice
+
+    yield from advice(build)
+    if found := shutil.which("alive-tv"):
+        yield "ok", f"{found}, which proves what the behaviour check has tested"
+
+
+def _service(github: bool) -> Iterator[tuple[str, str]]:
+    if github:
+        from triage_bot.forge.doctor import check_github
+        from triage_bot.settings import load_settings
+
+        yield from check_github(load_settings())
+    elif shutil.which("git") and (problem := git_problem()):
+        yield "note", problem
 
 
 def _sandbox_remedy() -> str:

@@ -1,5 +1,6 @@
 """Takes reports or tests through the pipeline, as the options ask."""
 
+import gc
 import shutil
 import signal
 import sys
@@ -76,8 +77,14 @@ def run_options(options: Mapping[str, Any]) -> "RunOptions":
         test_seconds=options["timeout"],
         budget_seconds=options["time_budget"],
         limits=Limits(memory=options["memory_limit"] * MIB),
-        programs=tuple(filter(None, [alive_tv(options)])),
+        programs=() if options["no_semantics"] else _programs(options),
     )
+
+
+def _programs(options: Mapping[str, Any]) -> tuple[Path, ...]:
+    from triage_bot.semantics.machine.tools import programs
+
+    return (*programs(), *filter(None, [alive_tv(options)]))
 
 
 def alive_tv(options: Mapping[str, Any]) -> Path | None:
@@ -89,6 +96,8 @@ def alive_tv(options: Mapping[str, Any]) -> Path | None:
 def _repairer(options: Mapping[str, Any]) -> Iterator[Repairer]:
     from triage_bot.repair.build import BuildRepairer
 
+    # Nearly all that we allocate lives to the end, and collecting takes a fifth of our time.
+    gc.set_threshold(200_000)
     with exit_on_signals(), _progress_bar() as on_progress:
         yield BuildRepairer(
             options["checkout"],

@@ -23,6 +23,7 @@ if TYPE_CHECKING:  # slow to import, and a replay with no build needs none of th
     from triage_bot.repair.ci_fixes import CiFix
     from triage_bot.review.comparison import Comparison
     from triage_bot.sandbox.runner import Runner
+    from triage_bot.semantics.result import Checked
 
 log = logging.getLogger(__name__)
 
@@ -44,6 +45,7 @@ class Case:
     warnings: tuple[Finding, ...] = ()  # the scripts'; they join the findings if there is no fix
     blame: tuple[Finding, ...] = ()  # become the origin's evidence
     comparison: "Comparison | None" = None
+    behaviour: "tuple[Checked, ...] | None" = None  # None where it was not checked
     ended: bool = False  # there will be no fix, and later stages pass it by
 
     @property
@@ -69,7 +71,7 @@ class Case:
 
 
 # Told what is being done, and how many of how many tests are through it.
-Progress = Callable[[str, int, int], None]
+Progress = Callable[[str, int, int | None], None]
 
 
 @dataclass(frozen=True)

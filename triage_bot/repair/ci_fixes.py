@@ -39,6 +39,7 @@ from triage_bot.parsers.records import name_key
 from triage_bot.repair.case import Case, Context
 from triage_bot.repair.diffs import patched
 from triage_bot.repair.guard import accepted
+from triage_bot.repair.handwritten.tiers import is_rewrite
 from triage_bot.repair.lit_results import with_not_run
 
 _PLAIN_HEADER = ("diff --git ", "index ")
@@ -119,7 +120,7 @@ def take_ci_fix(case: Case, context: Context) -> Case:
     # There is no output to judge by, so any directive that is lost or relaxed counts.
     if found := objections(before, after):
         return case.end(FixState.ERROR, Finding(Repair.CI_REFUSED), *found)
-    case = replace(case, before=before, after=after)
+    case = replace(case, before=before, after=after, rewritten=is_rewrite(before, after))
     lines = {int(line[1]) for line in map(_NOT_RUN.match, fix.not_run) if line}
     case = with_not_run(_with_scripts(case, fix), after, lines)
     return accepted(case.with_fix(state=FixState.VERIFIED, semantics=_believed(fix, after)))

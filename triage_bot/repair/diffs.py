@@ -51,8 +51,3 @@ def local_changes(checkout: Path) -> tuple[str, ...]:
             names = git("diff", *options, base, "--", cwd=checkout)
             return tuple(filter(None, names.decode(errors="replace").split("\0")))
     return ()
-
-
-def make_diffs(edits: dict[str, tuple[str, str]]) -> dict[str, str]:
-    """Until tests/fake_github has moved to `make_diff`."""
-    return {path: make_diff(path, *texts) for path, texts in edits.items()}

@@ -2,7 +2,6 @@
 
 from dataclasses import replace
 
-from triage_bot.filecheck.pitfalls import accidental_captures
 from triage_bot.model import HAND_EDIT, FixState
 from triage_bot.repair.case import Case, Context
 from triage_bot.repair.handwritten.edit import edit_checks
@@ -15,7 +14,6 @@ def edit_by_hand(case: Case, context: Context) -> Case:
     base_outputs = () if case.committed else case.base_run.outputs
     edit = edit_checks(case.before, case.path, case.run.outputs, base_outputs)
     if not edit.test:
-        captures = accidental_captures(case.before, case.run.outputs)
-        return case.end(FixState.STILL_FAILS, *dict.fromkeys([*captures, *edit.findings]))
+        return case.end(FixState.STILL_FAILS, *edit.findings)
     case = replace(case, after=edit.test, rewritten=edit.rewritten)
     return case.with_fix(by=(HAND_EDIT,)).noting(*edit.findings)

@@ -8,6 +8,7 @@ from triage_bot.findings.repair import Repair
 from triage_bot.model import Authoring, FailingTest, Failure, Fix, FixState
 from triage_bot.repair.case import Case, Context
 from triage_bot.repair.lit_results import diagnose_run, failure_findings, stopped, with_skipped_runs
+from triage_bot.repair.quick_run import quick_run
 
 
 def worth_a_run(test: FailingTest) -> bool:
@@ -24,8 +25,10 @@ def worth_a_run(test: FailingTest) -> bool:
 def run(case: Case, context: Context) -> Case:
     """Ends the cases that do not fail here as the report says."""
     if case.path in context.runs:  # the report was made from that very run
-        done = context.runs[case.path]
-        return replace(case, run=done) if done.code else stopped(case, done.stopped)
+        known = context.runs[case.path]
+        return replace(case, run=known) if known.code else stopped(case, known.stopped)
+    if not context.base and (done := quick_run(case, context.build)):
+        return replace(case, run=done)
     done = context.build.lit(case.path, case.before.text, record="on failure")
     case = replace(case, run=done)
     if not done.code:

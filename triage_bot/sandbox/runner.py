@@ -83,6 +83,10 @@ class Runner:
         """Calls `function` on `jobs` items at a time. It may use this runner."""
         return self._workers.map(function, items)
 
+    def prepare(self, paths: Sequence[str]) -> None:
+        """Starts lit for these tests without waiting. What goes wrong shows when they run."""
+        self.map(self.list_tests, paths[: self.options.jobs])
+
     def run(self, commands: Sequence[Command]) -> list[Execution]:
         """One record for each command, in their order. Equal commands run once."""
         keys = [(c.argv, c.stdin, frozenset(c.files.items()), c.seconds) for c in commands]
@@ -94,11 +98,12 @@ class Runner:
         self,
         path: str,
         text: str | None = None,
-        record: Literal["always", "on failure"] | None = None,
+        record: Literal["always", "on failure", "unchecked"] | None = None,
     ) -> LitRun:
         """Runs the test at this path, with this text in place of its own.
 
         With `record`, FileCheck's inputs are kept, and RUN lines run on after it has failed.
+        With `unchecked`, FileCheck is not started at all, and each call counts as passed.
         """
         reply = self._ask("lit", {"kind": "test", "path": path, "text": text, "record": record})
         with contextlib.suppress(*_MALFORMED):

@@ -19,6 +19,7 @@ from triage_bot.sandbox.bubblewrap import Sandbox
 from triage_bot.sandbox.mounts import mounts_for
 from triage_bot.sandbox.process import Limits
 from triage_bot.sandbox.runner import RunOptions
+from triage_bot.semantics.machine.tools import programs
 from triage_bot.settings import Settings
 
 _BUILD_LIMITS = Limits(memory=16_384 * MIB, processes=2048, disk=8192 * MIB, output=64 * MIB)
@@ -50,7 +51,9 @@ class OperatorRepairer:
 
     def _with_the_build(self) -> BuildRepairer:
         mounts = tuple(self.settings.build_mounts)
-        options = RunOptions(budget_seconds=self._seconds_left, readable=mounts)
+        options = RunOptions(
+            budget_seconds=self._seconds_left, programs=programs(), readable=mounts
+        )
         return BuildRepairer(self.checkout, self.build, run_options=options)
 
     @property

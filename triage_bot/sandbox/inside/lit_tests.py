@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import contextlib
+import gc
 import importlib
 import io
 import os
@@ -11,7 +12,7 @@ from pathlib import Path
 from typing import Any
 
 from .recorder import Recorder
-from .scripts import Scripts
+from .scripts import run_script
 from .serve import Setup
 from .shadow import Shadow
 
@@ -36,7 +37,6 @@ class Tests:
         self._config_map = {os.path.realpath(config): site for config, site in known.items()}
         lit_config.params["config_map"] = self._config_map
         self._shadow = Shadow(setup.checkout, setup.scratch / "llvm-project")
-        self._scripts = Scripts(setup.checkout)
         self._suites: dict[Path, Any] = {}
         self._local_configs: dict[Any, Any] = {}
         self._unloadable: dict[Path, CannotLoad] = {}
@@ -47,7 +47,8 @@ class Tests:
                 return {"tests": dict(self._list(Path(request["path"])))}
             with self._shadow.holding(request["path"], request["text"]) as copy:
                 if request["kind"] == "script":
-                    reply = self._scripts.run(request, copy, folder)
+                    script = self._setup.checkout / request["script"]
+                    reply = run_script(script, copy, request["outputs"], folder)
                 else:
                     reply = self._run(request, folder)
         except CannotLoad as error:
@@ -59,13 +60,13 @@ class Tests:
         if not test:
             return {"code": "EXCLUDED"}
         recorder = Recorder(folder)
-        lines: list[str] = []
 
         def substitute(*args: Any, **kwargs: Any) -> list[str]:
-            lines[:] = self._substitute(*args, **kwargs)
+            lines: list[str] = self._substitute(*args, **kwargs)
             if not request["record"] or _expected_to_fail(test):
                 return lines
-            return recorder.rewrite(lines, go_on=not test.allowed_retries)
+            mode = "skip" if request["record"] == "unchecked" else "go-on"
+            return recorder.rewrite(lines, "stop" if test.allowed_retries else mode)
 
         self._runner.applySubstitutions = substitute  # type: ignore[attr-defined]
         test.setResult(self._worker._execute(test, self._lit_config))
@@ -76,7 +77,7 @@ class Tests:
             "commands": recorder.commands,
         }
         failed = code == "FAIL" or (code == "PASS" and not recorder.all_passed())
-        if failed or request["record"] == "always":
+        if failed or request["record"] in ("always", "unchecked"):
             reply["outputs"] = recorder.outputs()
         return reply
 
@@ -151,6 +152,7 @@ class Tests:
             suite.exec_root = suite.config.test_exec_root = str(output)
             suite.test_times = None
             self._suites[root] = suite
+            gc.freeze()  # all that is loaded by now stays, so no collection need visit it
         return self._suites[root]
 
     def _loading(self, folder: Path, load: Callable[[], Any]) -> Any:

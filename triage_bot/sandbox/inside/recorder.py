@@ -9,7 +9,7 @@ from typing import Any
 _MAX_INPUT = 32 << 20
 _MAX_ERRORS = 2 << 20
 
-# Stands before FileCheck in a RUN line: `sh record FILE go-on|stop FileCheck ARGUMENTS`.
+# Stands before FileCheck in a RUN line: `sh record FILE MODE FileCheck ARGUMENTS`.
 _RECORD = """
 n=0
 while [ -e "$1.$n.args" ]; do n=$((n + 1)); done
@@ -24,11 +24,12 @@ for argument; do
 done
 if [ -n "$file" ] && [ "$file" != - ]; then
     cat -- "$file" > "$record.input" 2> /dev/null
-    "$@" 2> "$record.errors"
 else
     cat > "$record.input"
-    "$@" < "$record.input" 2> "$record.errors"
+    exec < "$record.input"
 fi
+if [ "$mode" = skip ]; then set -- true; fi
+"$@" 2> "$record.errors"
 status=$?
 echo $status > "$record.status"
 if [ -s "$record.errors" ]; then cat "$record.errors" >&2; fi
@@ -47,25 +48,26 @@ class Recorder:
         self._folder = folder
         self.commands: dict[int, str] = {}  # by RUN line
 
-    def rewrite(self, script: list[str], go_on: bool) -> list[str]:
-        """lit stops at the first RUN line that fails. With `go_on`, no FileCheck call fails it."""
+    def rewrite(self, script: list[str], mode: str) -> list[str]:
+        """lit stops at the first RUN line that fails, and in mode `stop` it still does. In `go-on`
+        no FileCheck call fails a RUN line, and in `skip` FileCheck does not even start."""
         (self._folder / "record").write_text(_RECORD)
-        return [self._rewrite(line, go_on) for line in script]
+        return [self._rewrite(line, mode) for line in script]
 
-    def _rewrite(self, line: str, go_on: bool) -> str:
+    def _rewrite(self, line: str, mode: str) -> str:
         run = _RUN_LINE.match(line)
         if not run:
             return line
         self.commands[int(run[2])] = run[3].strip()
         if _USES_STATUS.search(run[3]):
             return line
-        words = f"sh {self._folder}/record {self._folder}/{run[2]} {'go-on' if go_on else 'stop'} "
+        words = f"sh {self._folder}/record {self._folder}/{run[2]} {mode} "
         return run[1] + _CALL.sub(lambda call: call[1] + words + call[2], run[3])
 
     def hide(self, output: str) -> str:
         """lit's output as it would be without us."""
         folder = re.escape(str(self._folder))
-        return re.sub(rf"sh {folder}/record {folder}/\d+ (?:go-on|stop) ", "", output)
+        return re.sub(rf"sh {folder}/record {folder}/\d+ [a-z-]+ ", "", output)
 
     def all_passed(self) -> bool:
         return all(read(status).strip() == "0" for status in self._folder.glob("*.status"))
