@@ -127,3 +127,35 @@ def test_a_test_that_breaks_the_review_costs_only_itself(monkeypatch):
     assert [test.path for test in review.tests] == ["t.ll"]
     assert [path for path, _ in review.unread] == ["big.ll", "latin.ll", "odd.ll"]
     assert not any("Error" in why for _, why in review.unread)
+
+
+def test_wrong_code_is_found_from_the_checks_and_comes_first():
+    wrong = ("g", TIMES_4, [SHIFT[0].replace(", 2", ", 3"), SHIFT[1]])
+    changes = (
+        Change("a-lost.ll", ir_test(F, ("h", ["ret i8 0"], ["ret i8 0"])), ir_test(F)),
+        Change("b-edited.ll", ir_test(F, G), ir_test(F, wrong)),
+        Change("c-new.ll", NOTHING, ir_test(F, wrong)),
+        Change("d-right.ll", NOTHING, ir_test(F)),
+    )
+    tests = reviewed(*changes).tests
+    assert [(test.path[0], test.review) for test in tests] == [
+        ("c", "suspicious"), ("b", "suspicious"), ("a", "suspicious"), ("d", "changed"),
+    ]  # fmt: skip
+    assert [(f.name, f.status) for f in tests[0].semantics.functions] == [
+        ("f", "proved"),
+        ("g", "wrong"),
+    ]
+    unchecked = reviewed(*changes, behaviour=None).tests
+    assert [test.semantics for test in unchecked] == [None] * 4
+
+
+def test_a_repeated_edit_is_not_folded_where_it_makes_wrong_code():
+    flagged = [SHIFT[0].replace("shl", "shl nuw"), SHIFT[1]]
+    nuw = ["%r = mul nuw i8 %x, 4", "ret i8 %r"]
+    before, after = (
+        ir_test(*((name, nuw, checks) for name in "abc"), ("d", TIMES_4, checks))
+        for checks in (SHIFT, flagged)
+    )
+    [test] = reviewed(Change("t.ll", before, after)).tests
+    assert [f.name for f in test.functions if not all(row.folded for row in f.rows)] == ["d"]
+    assert test.lines == LineCounts(repeated=6, to_read=2)

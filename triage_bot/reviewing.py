@@ -13,61 +13,69 @@ from triage_bot.findings.coverage import Lost
 from triage_bot.findings.finding import Finding
 from triage_bot.findings.review import Evidence, Unread, Worse
 from triage_bot.git_range import Changes
-from triage_bot.model import Behaviour, Semantics, Verdict
+from triage_bot.model import Behaviour, Verdict
 from triage_bot.parsers.limits import MIB
 from triage_bot.render.sentences import sentences
 from triage_bot.render.sentences.edits import worded_causes, worded_edits
+from triage_bot.render.sentences.semantics import to_model
+from triage_bot.repair.outputs import outputs_of
 from triage_bot.review.causes import causes_of_changes
 from triage_bot.review.compare import compare
 from triage_bot.review.comparison import Comparison
 from triage_bot.review.functions import changed_functions, line_counts, target_totals
 from triage_bot.review.moves import without_moves
 from triage_bot.sandbox.runner import Runner
+from triage_bot.semantics.check import Options, check_behaviour
+from triage_bot.semantics.result import Checked, wrong_findings
 
+_DEFAULT = Options()
 # One remark names all the functions that these are found in.
 _SAID_ONCE = (Worse.FAMILY_GONE, Lost.FUNCTION, Lost.ALL_CHECKS)
 
 
 def review_changes(
-    found: Changes, *, runner: Runner | None = None, touched: Sequence[str] = ()
+    found: Changes, *, runner: Runner | None = None, behaviour: Options | None = _DEFAULT
 ) -> DiffReview:
-    """`runner` has the change's own build. `touched` are all the files that it changes."""
-    changes, failing = _run(found.changes, runner) if runner else (found.changes, set())
+    """`runner` has the change's own build. With no `behaviour`, that check is skipped."""
+    changes, failing = _with_outputs(found.changes, runner) if runner else (found.changes, set())
     compared = compare(changes)
     lost = {c.path: own for c in changes if (own := _lost_coverage(c)) is not None}
     lost = without_moves(lost, changes)
+    broken = {
+        path for path, test in compared.tests.items() if not test.compared or path not in lost
+    }
+    checked = {}
+    if behaviour:
+        sound = [change for change in changes if change.after.text and change.path not in broken]
+        checked = check_behaviour(sound, runner, replace(behaviour, committed=True))
 
     tests = [
-        _reviewed(test, lost.get(path, []), None, found.renamed.get(path), path in failing)
+        _reviewed(
+            test, lost.get(path, []), checked.get(path), found.renamed.get(path), path in failing
+        )
         for path, test in compared.tests.items()
     ]
-    broken = [
-        path for path, test in compared.tests.items() if not test.compared or path not in lost
-    ]
     # What was found in a test still stands, though the rest of its review broke.
-    tests = [t for t in tests if t.path not in broken or t.lost or t.worse or _is_wrong(t)]
+    tests = [test for test in tests if test.path not in broken or test.lost or test.worse]
     return DiffReview(
         tuple(sorted(tests, key=_rank)),
-        worded_causes(causes_of_changes({t.path: compared.tests[t.path] for t in tests}, touched)),
+        worded_causes(causes_of_changes({t.path: compared.tests[t.path] for t in tests})),
         worded_edits(compared.edits),
         target_totals(function for test in tests for function in test.functions),
         (
             *_unread(found.too_large, Unread.TOO_LARGE, MAX_TEST_BYTES // MIB),
             *_unread(found.not_utf8, Unread.NOT_UTF8),
-            *_unread(broken, Unread.FAILED),
+            *_unread(sorted(broken), Unread.FAILED),
         ),
     )
 
 
-def _run(changes: Sequence[Change], runner: Runner) -> tuple[Sequence[Change], set[str]]:
-    """The changes with their real outputs, and the paths of those that do not pass."""
-    present = {change.path: change.after.text for change in changes if change.after.text}
-    done = runner.map(lambda test: runner.lit(*test, record="always"), present.items())
-    runs = dict(zip(present, done, strict=True))
-    # Where FileCheck rejects an output, that output is not the code which the diff shows.
-    outputs = {path: run.outputs for path, run in runs.items() if run.passed}
-    failing = {path for path, run in runs.items() if not run.passed and run.code != "XFAIL"}
-    return [replace(change, outputs=outputs.get(change.path, ())) for change in changes], failing
+def _with_outputs(changes: Sequence[Change], runner: Runner) -> tuple[Sequence[Change], set[str]]:
+    """Also the paths whose checks reject the build's output, which is then not the diff's code."""
+    outputs = outputs_of(runner, {c.path: c.after for c in changes if c.after.text})
+    failing = {path for path, own in outputs.items() if not all(output.passed for output in own)}
+    kept = {path: own for path, own in outputs.items() if path not in failing}
+    return [replace(change, outputs=kept.get(change.path, ())) for change in changes], failing
 
 
 def _lost_coverage(change: Change) -> list[Finding] | None:
@@ -81,14 +89,14 @@ def _lost_coverage(change: Change) -> list[Finding] | None:
 def _reviewed(
     test: Comparison,
     lost: list[Finding],
-    semantics: Semantics | None,
+    checked: Sequence[Checked] | None,
     old_path: str | None,
     fails: bool,
 ) -> ReviewedTest:
     change = test.change
-    functions = semantics.functions if semantics else ()
-    wrong = {function.name for function in functions if function.status is Behaviour.WRONG}
-    findings = [*lost, *test.findings, *[Finding(Evidence.FAILS_WITH_BUILD)] * fails]
+    miscompiles = wrong_findings(checked or ())
+    wrong = {finding.function or "" for finding in miscompiles}
+    findings = [*miscompiles, *lost, *test.findings, *[Finding(Evidence.FAILS_WITH_BUILD)] * fails]
     worse = [f for f in test.findings if isinstance(f.kind, Worse) and test.compared]
     return ReviewedTest(
         change.path,
@@ -97,7 +105,7 @@ def _reviewed(
         old_path,
         sentences(findings),
         test.instructions,
-        semantics,
+        None if checked is None else to_model(checked),
         _remarks(lost, change.after),
         _remarks(worse, change.after),
         changed_functions(test, wrong),

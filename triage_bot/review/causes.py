@@ -65,9 +65,7 @@ def group_by_cause(
     return tuple(sorted(groups, key=rank))
 
 
-def causes_of_changes(
-    compared: Mapping[str, "Comparison"], touched: Sequence[str] = ()
-) -> tuple[Group, ...]:
+def causes_of_changes(compared: Mapping[str, "Comparison"]) -> tuple[Group, ...]:
     """The same for changes with no failure behind them, by path."""
     tests = [FailingTest(path, path, failure=Failure.MISMATCH) for path in compared]
     moved = (explanation(Finding(Title.MOVED_TEST), 1.0),)
@@ -75,7 +73,7 @@ def causes_of_changes(
         path: test if test.explanations else replace(test, explanations=moved)
         for path, test in compared.items()
     }
-    return group_by_cause(tests, explained, touched)
+    return group_by_cause(tests, explained)
 
 
 def _with_assorted(groups: list[_Group], compared: Mapping[str, "Comparison"]) -> list[_Group]:
