@@ -58,7 +58,7 @@ class _Reader:
         self._comment_counts: dict[str, int] = {}
         self._run: set[str] = set()  # the failing tests of the lit run being read
         self._listed: set[str] = set()  # those that its summary names
-        self._latest: str | None = None  # the test of the last result line
+        self._latest: str | None = None  # the test of the last result line or banner
         self._running = False  # a run has begun and not yet reached its counts
         self._whole_log = False  # as against a paste, which holds only what its author chose
         self._truncated = self._seen = self._build_failed = False
@@ -82,6 +82,7 @@ class _Reader:
     def read_lit(self, text: str) -> bool:
         """Reads what lit or compiletest starts at this line, if anything."""
         if name := blocks.banner(text):
+            self._latest = name
             block = blocks.read_lit_block(self._lines, None)
             self._add(Result(name, block.text, truncated=block.truncated))
         elif text[0] == "-" and (header := blocks.COMPILETEST.match(text)):

@@ -1,5 +1,6 @@
 """Compressed files, archives and mail: each is recognised by its first bytes, and holds files."""
 
+import codecs
 import io
 import re
 from collections.abc import Iterator
@@ -65,14 +66,26 @@ def decompressed(head: bytes, source: IO[bytes]) -> IO[bytes] | None:
 def members(head: bytes, source: IO[bytes]) -> Iterator[Member] | None:
     """The files of an archive or a mail that starts with these bytes; None for anything else."""
     if head.startswith((b"PK\x03\x04", b"PK\x05\x06")):
-        return _zip(source)
+        return _checked(_zip(source))
     if head[257:263] in (b"ustar\0", b"ustar "):
-        return _tar(source)
+        return _checked(_tar(source))
     if _MBOX.match(head):
-        return _mbox(source)
+        return _checked(_mbox(source))
     # A mail with no MIME header is plain text, and is read as that.
     headers = _HEADERS.match(head.replace(b"\r\n", b"\n").replace(b"\r", b"\n"))
-    return _mail(source) if headers and _MIME.search(headers[1]) else None
+    return _checked(_mail(source)) if headers and _MIME.search(headers[1]) else None
+
+
+def _checked(files: Iterator[Member]) -> Iterator[Member]:
+    """A bad name or header, an unknown zip method, and headers or parts nested without end."""
+    try:
+        yield from files
+    except (ValueError, NotImplementedError, RecursionError) as error:
+        raise damaged(error) from None
+
+
+def damaged(error: Exception, file: str | None = None) -> ReportError:
+    return ReportError(f"the archive is cut off or damaged ({error})", file)
 
 
 def is_damage(error: Exception) -> bool:
@@ -85,8 +98,7 @@ def is_damage(error: Exception) -> bool:
     if isinstance(error, OSError):
         return error.errno is None  # gzip's and bz2's, not the disk's
     damage = (EOFError, zlib.error, lzma.LZMAError, zipfile.BadZipFile, tarfile.TarError)
-    # An unknown zip method, a member's name or header, and headers or parts nested without end.
-    return isinstance(error, (*damage, NotImplementedError, ValueError, RecursionError))
+    return isinstance(error, damage)
 
 
 class _Xz(io.RawIOBase):
@@ -189,6 +201,8 @@ def _parts(message: "Message", name: str) -> Iterator[Member]:
     data = cast(bytes, message.get_payload(decode=True))
     if charset := message.get_content_charset():
         try:
+            if codecs.lookup(charset).name in ("punycode", "idna"):  # they take quadratic time
+                raise LookupError
             data = data.decode(charset, "replace").encode(errors="replace")
         except LookupError:
             raise ReportError(f"the mail has the unknown charset {charset!r}") from None

@@ -18,7 +18,7 @@ _KEPT_CHARS = 8 * MAX_ECHO_CHARS  # of a test's earlier excerpts
 class _Excerpt:
     text: str
     files: tuple[str, ...]  # that may be the test's, the likeliest first
-    after: str | None  # the test of the last result line above it
+    after: str | None  # the test of the last result line or banner above it
     of_a_test: bool  # whether it is a test's output for certain, and no compiler's in a build
     cut: bool
 
@@ -51,7 +51,7 @@ class Excerpts:
         by_file: dict[str, list[str]] = {}
         for test in named:
             by_file.setdefault(test.rpartition(" :: ")[2].rpartition("/")[2], []).append(test)
-        silent = {name for name, result in named.items() if not result.output}
+        silent = {name for name, result in named.items() if _lacks_output(result)}
         found: dict[str, Result] = {}
         for excerpt in self._excerpts:
             name = _by_path(excerpt, by_file)
@@ -62,11 +62,18 @@ class Excerpts:
             if not name and excerpt.of_a_test:
                 name = next(iter(excerpt.files), None if named else UNNAMED)
             if name:
-                earlier = f"{found[name].output[-_KEPT_CHARS:]}\n" if name in found else ""
-                found[name] = Result(name, earlier + excerpt.text, truncated=excerpt.cut)
+                earlier = (found.get(name) or named.get(name) or Result(name)).output
+                output = f"{earlier[-_KEPT_CHARS:]}\n{excerpt.text}".lstrip("\n")
+                found[name] = Result(name, output, truncated=excerpt.cut)
         if len(found) > 1:
             found.pop(UNNAMED, None)  # more likely a piece of one of the others
         return iter(found.values())
+
+
+def _lacks_output(result: Result) -> bool:
+    """Also where a paste breaks off before the error, to go on in another."""
+    short = result.truncated and len(result.output) < _KEPT_CHARS
+    return not result.output or (short and " error: " not in result.output)
 
 
 def _by_path(excerpt: _Excerpt, by_file: Mapping[str, list[str]]) -> str | None:

@@ -84,7 +84,7 @@ def _naming(name: str) -> Iterator[None]:
         raise
     except Exception as error:
         if containers.is_damage(error):
-            raise ReportError(f"the archive is cut off or damaged ({error})", name) from None
+            raise containers.damaged(error, name) from None
         if isinstance(error, OSError):
             raise ReportError(str(error.strerror), name) from None
         raise

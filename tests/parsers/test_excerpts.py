@@ -39,8 +39,10 @@ OUTPUTS = {
         f"[12/99] Running the testsFAIL: {NAME} (3 of 9)\n{STARS} TEST '{NAME}' FAILED\n{{}}",
         f"```\n TEST '{NAME}' FAILED \n{{}}\n```\nMy error: I forgot to rebuild.",
         f"TEST '{NAME}' FAILED\n{{}}\n{LISTED}",
+        f"```\n{STARS} TEST '{NAME}' FAILED\nExit Code: 1\n```\nand further down:\n```\n{{}}\n```",
+        f"{STARS} TEST '{NAME}' FAILED {STARS}\n```\n{{}}\n```",
     ],
-    ids=range(10),
+    ids=range(12),
 )
 def test_output_and_name_apart_are_one_test(frame, kind):
     (test,) = triage(frame.format(OUTPUTS[kind])).tests

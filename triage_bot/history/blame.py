@@ -105,6 +105,12 @@ def blame(
     return {name: verdict for name, verdict in verdicts.items() if verdict}
 
 
+def blame_run(engine: Engine, run: Run, tests: Sequence[FailingTest]) -> Mapping[str, Blame]:
+    """`blame`, for a run of which all is known. It need not be recorded yet."""
+    known = {name: value for name, value in vars(run).items() if name not in ("id", "url")}
+    return blame(engine, tests, **known)
+
+
 @dataclass(frozen=True)
 class _Judge:
     this: PastRun  # the run that is being judged

@@ -3,7 +3,7 @@
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
 
-from triage_bot.history.blame import blame
+from triage_bot.history.blame import blame_run
 from triage_bot.history.outcomes import NEAR
 from triage_bot.json_report import from_json, to_json
 from triage_bot.model import Blame, FailingTest, Fix, Origin
@@ -60,17 +60,5 @@ def excuse_stored(engine: Engine, run_id: str) -> None:
 
 
 def _excuses(engine: Engine, run: Run, tests: Sequence[FailingTest]) -> Mapping[str, Blame]:
-    verdicts = blame(
-        engine,
-        tests,
-        repository=run.repository,
-        commit=run.commit,
-        pr=run.pr,
-        branch=run.branch,
-        base_commit=run.base_commit,
-        base_time=run.base_time,
-        at=run.at,
-        author=run.author,
-        touched=run.touched,
-    )
+    verdicts = blame_run(engine, run, tests)
     return {name: verdict for name, verdict in verdicts.items() if verdict.origin is not Origin.NEW}

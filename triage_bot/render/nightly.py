@@ -42,10 +42,7 @@ def render_nightly_json(summary: Summary) -> str:
     return json.dumps(document, default=plain, indent=1, ensure_ascii=False) + "\n"
 
 
-def render_nightly_html(
-    summary: Summary, links: Links = _NO_SERVICE, *, public_url: str | None = None
-) -> str:
-    links = Links(public_url) if public_url else links
+def render_nightly_html(summary: Summary, links: Links = _NO_SERVICE) -> str:
     return environment.get_template("nightly.html").render(
         summary=summary,
         headline=_headline(summary),
@@ -60,11 +57,8 @@ def render_nightly_html(
     )
 
 
-def render_nightly_markdown(
-    summary: Summary, links: Links = _NO_SERVICE, *, public_url: str | None = None
-) -> str:
+def render_nightly_markdown(summary: Summary, links: Links = _NO_SERVICE) -> str:
     """It links to no pull request, since GitHub would note each mention on that pull request."""
-    links = Links(public_url) if public_url else links
     parts = [f"## Tests on {summary.today.date} (UTC)", _headline(summary)]
     if summary.today.runs:
         parts += _sections(summary, links)
