@@ -216,8 +216,11 @@ def _assignments(
     """Ways to give defined names the used names of the same type. The likeliest is first."""
     by_name: dict[str, str] = {}
     for name in used:
-        bare = _NAMELESS.sub("", name.removeprefix(_VARIABLE))
-        same = [d for d in defined if defined[d] == used[name] and bare in (d, _variable_for(d))]
+        bare = name.removeprefix(_VARIABLE)
+        spellings = {bare, _NAMELESS.sub("", bare)}
+        same = [
+            d for d in defined if defined[d] == used[name] and spellings & {d, _variable_for(d)}
+        ]
         if len(same) == 1 and same[0] not in by_name:
             by_name[same[0]] = name
     names = [name for name in used if name not in by_name.values()]

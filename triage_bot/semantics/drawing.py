@@ -1,125 +1,97 @@
 """Draws the values of one input."""
 
-from dataclasses import dataclass, field, replace
-from enum import Enum, auto
 from random import Random
 
 from triage_bot.semantics.interpreter.values import NULL, Block, Pointer, Value
 from triage_bot.semantics.interpreter.world import MAX_BUFFERS, World
-from triage_bot.semantics.ir.floats import FORMATS
 from triage_bot.semantics.ir.types import FloatType, IntType, PointerType, Type, VectorType
-from triage_bot.semantics.pools import Constants, edges, rarer_edges
+from triage_bot.semantics.pools import Pools, Style, edges
 
-TAME_FLOATS = (1.0, 2.0, 3.0, 4.0, 5.0, 8.0, -1.0, -2.0, -3.0, -4.0)
-_SMALL = (0, 0, 1, 1, 2, 2, 3, 3, 4, 5, 6, 7, 8, 9, 12, 15, 16, 17, 33, -1, -2, -3)
 _OFFSETS = (1, 2, 4, 8, 16, -4, -8)
+_POISON = 0.25  # of the scalars, in that style
+_RELATED = 0.2  # of the numbers, in the mixed styles
 
 
-class Style(Enum):
-    SMALL = auto()  # fit for indices, counts and shifts; floats are whole numbers
-    EDGES = auto()
-    CONSTANTS = auto()
-    RANDOM = auto()
-    MIXED = auto()  # each value in a style of its own
-    POISON = auto()  # as MIXED, and some are poison
-
-
-_MIXTURE = (Style.SMALL, Style.SMALL, Style.EDGES, Style.CONSTANTS, Style.CONSTANTS, Style.RANDOM)
-
-
-@dataclass
 class Drawer:
-    world: World
-    constants: Constants
-    random: Random
-    style: Style
-    buffers: int = 0
-    earlier: dict[Type, list[Value]] = field(default_factory=dict)
+    __slots__ = ("_buffers", "_earlier", "_pools", "_random", "_world", "style")
+
+    def __init__(self, world: World, pools: Pools, random: Random, style: Style) -> None:
+        self._world = world
+        self._pools = pools
+        self._random = random
+        self.style = style
+        self._buffers = 0
+        self._earlier: list[tuple[Type, Value]] = []
 
     def __call__(self, type_: Type, fresh: bool = False) -> Value:
         """With `fresh`, a pointer is to no object that was drawn before."""
-        if isinstance(type_, IntType | FloatType | PointerType):
-            if self.style is Style.POISON and self.random.random() < 0.25:
+        roll = self._random.random
+        value: Value
+        if isinstance(type_, IntType | FloatType):
+            if self.style.poison and roll() < _POISON:
                 return None
-            earlier = self.earlier.setdefault(type_, [])
-            if isinstance(type_, PointerType):
-                value: Value = self._pointer(type_, [] if fresh else earlier)
-            else:
-                value = self._number(type_, earlier)
-            earlier.append(value)
-            return value
-        members = self.world.layout.members(type_)
-        if isinstance(type_, VectorType) and self.random.random() < 0.15:
-            return (self(type_.element, fresh),) * len(members)
-        return tuple([self(member, fresh) for member in members])
+            if self._earlier and self.style.mixed and roll() < _RELATED:
+                other_type, value = self._pick(self._earlier)
+                if other_type == type_:
+                    return self._related(type_, value)
+            pool = self._pools.of(type_, self.style)
+            value = pool[int(roll() * len(pool))]  # quicker than Random.choice
+        elif isinstance(type_, PointerType):
+            if self.style.poison and roll() < _POISON:
+                return None
+            value = self._pointer(type_, fresh=fresh)
+        elif isinstance(type_, VectorType) and isinstance(type_.element, IntType | FloatType):
+            value = self._numbers(type_, type_.element)
+        else:
+            return tuple([self(member, fresh) for member in self._world.layout.members(type_)])
+        self._earlier.append((type_, value))
+        return value
 
     def continued(self) -> "Drawer":
         """For a variation of the same input."""
-        return replace(self, earlier={key: values[:8] for key, values in self.earlier.items()})
+        other = Drawer(self._world, self._pools, self._random, self.style)
+        other._buffers, other._earlier = self._buffers, self._earlier[:8]
+        return other
 
     def buffer(self, space: int) -> Pointer:
-        if self.buffers == MAX_BUFFERS:
+        if self._buffers == MAX_BUFFERS:
             return NULL
-        block = self.world.buffer(self.buffers, space)
-        self.buffers += 1
+        block = self._world.buffer(self._buffers, space)
+        self._buffers += 1
         return Pointer(block.origin, block)
 
-    def _pick(self, options: "tuple[Value, ...] | list[Value]") -> Value:
-        return options[int(self.random.random() * len(options))]  # quicker than Random.choice
-
-    def _number(self, type_: IntType | FloatType, earlier: list[Value]) -> int:
-        style, roll, size = self.style, self.random.random(), 1 << type_.bits
-        if style is Style.MIXED or style is Style.POISON:
-            if earlier and roll < 0.2:
-                return self._related(type_, self._pick(earlier)) % size
-            style, roll = self._pick(_MIXTURE), self.random.random()
-        number: int
-        if style is Style.EDGES:
-            number = self._pick(edges(type_) if roll < 0.7 else rarer_edges(type_))
-        elif style is Style.CONSTANTS:
-            number = self._pick(self.constants.near(type_))
-        elif isinstance(type_, FloatType):
-            number = self._float(type_, style, roll)
-        elif style is Style.SMALL:
-            number = self._pick(_SMALL) if roll < 0.9 else self.random.randrange(type_.bits)
-        else:
-            number = self._integer(type_.bits, roll)
-        return number % size
+    def _pick(self, options: Value) -> Value:
+        return options[int(self._random.random() * len(options))]
 
     def _related(self, type_: IntType | FloatType, other: int) -> int:
         negated = other ^ 1 << type_.bits - 1 if isinstance(type_, FloatType) else -other
         related: int = self._pick((other, other, other, other + 1, other - 1, negated, ~other))
-        return related
+        return related % (1 << type_.bits)
 
-    def _integer(self, bits: int, roll: float) -> int:
-        number = self.random.getrandbits(bits)
-        if roll < 0.5:
-            return number
-        shift = int(self.random.random() * bits)
-        shapes = (number >> shift, ~(number >> shift), number << shift, 1 << shift, -1 << shift)
-        shaped: int = self._pick((*shapes, (1 << shift) - 1, shift))
-        return shaped
+    def _numbers(self, type_: VectorType, element: IntType | FloatType) -> Value:
+        pool, count = self._pools.of(element, self.style), self._world.layout.lanes(type_)
+        roll = self._random.random
+        lanes = [self._pick(pool)] * count if roll() < 0.15 else self._random.choices(pool, k=count)
+        if self._earlier and self.style.mixed:
+            other_type, other = self._pick(self._earlier)
+            if other_type == type_:
+                lanes = [b if roll() < 0.4 else a for a, b in zip(lanes, other, strict=True)]
+        if self.style.poison:
+            return tuple([None if roll() < _POISON else lane for lane in lanes])
+        return tuple(lanes)
 
-    def _float(self, type_: FloatType, style: Style, roll: float) -> int:
-        format_ = FORMATS[type_.name]
-        if style is Style.SMALL:
-            return format_.encode(self._pick(TAME_FLOATS))
-        if roll < 0.3:
-            return self.random.getrandbits(type_.bits)
-        return format_.encode((self.random.random() - 0.5) * self._pick((2, 20, 600, 2.0**33)))
-
-    def _pointer(self, type_: PointerType, earlier: list[Value]) -> Pointer:
-        world = self.world
-        roll = 1 if self.style is Style.SMALL else self.random.random()
-        if roll < 0.06:
+    def _pointer(self, type_: PointerType, *, fresh: bool) -> Pointer:
+        world = self._world
+        roll = 1 if self.style is Style.SMALL else self._random.random()
+        if roll < 0.04:
             return NULL
-        if roll < 0.10 and not world.hardware:
+        if roll < 0.07 and not world.hardware:
             # An empty object, at an address where arithmetic wraps.
             address = self._pick(edges(IntType(world.layout.pointer_bits(type_.space)))[1:])
             return Pointer(address, Block("", address, address))
-        if roll < 0.25 and world.may_alias:
-            others = [pointer for pointer in earlier if pointer.block and pointer.block.name]
-            if roll < 0.13 and not type_.space and not world.hardware:
+        if roll < 0.22 and world.may_alias and not fresh:
+            others = [p for t, p in self._earlier if t == type_ and p.block and p.block.name]
+            if roll < 0.11 and not type_.space and not world.hardware:
                 others += [Pointer(block.start, block) for block in world.globals.values()]
             if others:
                 other: Pointer = self._pick(others)
@@ -127,6 +99,6 @@ class Drawer:
                 inside = other.block and other.block.start <= moved < other.block.end
                 return Pointer(moved, other.block) if inside else other
         pointer = self.buffer(type_.space)
-        if roll < 0.35 and pointer.block:
+        if 0.22 <= roll < 0.3 and pointer.block:
             return Pointer(pointer.address + self._pick(_OFFSETS), pointer.block)
         return pointer

@@ -7,7 +7,7 @@ from dataclasses import replace
 from itertools import cycle, islice, product
 from random import Random
 
-from triage_bot.semantics.drawing import Drawer, Style
+from triage_bot.semantics.drawing import Drawer
 from triage_bot.semantics.interpreter.attributes import range_bounds
 from triage_bot.semantics.interpreter.body import Body
 from triage_bot.semantics.interpreter.run import Inputs
@@ -16,7 +16,7 @@ from triage_bot.semantics.interpreter.world import World
 from triage_bot.semantics.ir.syntax import Function, Parameter
 from triage_bot.semantics.ir.tokens import Tokens
 from triage_bot.semantics.ir.types import FloatType, IntType, PointerType, Type, VectorType, scalar
-from triage_bot.semantics.pools import Constants, edges
+from triage_bot.semantics.pools import Pools, Style, edges
 
 _STYLES = (
     *(Style.SMALL, Style.MIXED, Style.RANDOM, Style.CONSTANTS),
@@ -46,10 +46,10 @@ def with_slots(inputs: Inputs, changes: Mapping[int, Value]) -> Inputs:
 class Proposals:
     """Takes turns between edge values, random values, and variations of inputs that went well."""
 
-    def __init__(self, world: World, function: Function, constants: Constants) -> None:
+    def __init__(self, world: World, function: Function, pools: Pools) -> None:
         self._world = world
         self._function = function
-        self._constants = constants
+        self._pools = pools
         self._random = Random(0)
         self._styles = cycle(s for s in _STYLES if not (world.hardware and s is Style.POISON))
         self._queue: deque[Inputs] = deque()
@@ -124,7 +124,7 @@ class Proposals:
             self._queue += (with_slots(inputs, {index: number}) for number in moved)
 
     def _drawer(self, style: Style) -> Drawer:
-        return Drawer(self._world, self._constants, self._random, style)
+        return Drawer(self._world, self._pools, self._random, style)
 
     def _fresh(self, style: Style) -> Inputs:
         draw = self._drawer(style)

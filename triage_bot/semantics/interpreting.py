@@ -19,7 +19,7 @@ from triage_bot.semantics.result import Result, unchecked
 from triage_bot.semantics.shrinking import shrink
 from triage_bot.semantics.unchecked import Unchecked
 
-INPUTS = 300
+INPUTS = 256
 EVERY_INPUT = 1100  # an i8 and an i1, or two i5, each also poison
 _MAX_NEW_RUNS = 8  # on one input, where the new code has choices
 _MAX_NEW_RUNS_TO_PROVE = 32
@@ -50,7 +50,7 @@ def check_function(
             vscale=vscale,
             # Any other pass knows only a callee's attributes.
             follow_calls=bool(pipeline.across_functions),
-            attributes={MAY_REORDER: "true"} if reorders else {},
+            attributes={**pipeline.attributes, MAY_REORDER: "true" if reorders else "false"},
         )
         found = _Search(reference, new, old).result()
         if result and found.status is Behaviour.TESTED:

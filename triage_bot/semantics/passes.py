@@ -1,6 +1,6 @@
 """Which RUN lines promise code that behaves as the test's IR does."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
 import regex
 
@@ -8,6 +8,7 @@ from triage_bot.filecheck.runlines import Prints, RunLine
 from triage_bot.filecheck.shell import Invocation
 from triage_bot.filecheck.testfile import TestFile
 from triage_bot.findings.semantics import Semantic
+from triage_bot.semantics.ir.syntax import Attributes
 from triage_bot.semantics.unchecked import Unchecked
 
 # Only listed passes are trusted: instrumentation and ABI lowering change behaviour on purpose.
@@ -33,7 +34,7 @@ _WITHIN_A_FUNCTION = frozenset(
     simple-loop-unswitch simplifycfg sink slp-vectorizer slsr speculative-execution sroa
     structurizecfg tailcallelim typepromotion unify-loop-exits unreachableblockelim vector-combine
     debugify check-debugify strip-dead-prototypes verify require invalidate no-op-function
-    module function cgscc loop loop-mssa repeat
+    amdgpu-aa amdgpu-aa-wrapper basic-aa tbaa module function cgscc loop loop-mssa repeat
     """.split()  # noqa: SIM905
 )
 _ACROSS_FUNCTIONS = frozenset(
@@ -45,9 +46,9 @@ _ACROSS_FUNCTIONS = frozenset(
 )
 _ONLY_REWRITES_TEXT = frozenset({"llvm-as", "llvm-dis"})
 _PARAMETERS = regex.compile(r"<[^<>]*+>")  # instcombine<no-verify-fixpoint>
-# -enable-no-nans-fp-math, -denormal-fp-math, -force-attribute
+# -fp-contract, -force-attribute, -aarch64-sve-vector-bits-min
 _CHANGES_MEANING = regex.compile(
-    r"fp-math|fp-contract|force-(remove-)?attribute|vector-bits-max|sve-vector-bits"
+    r"fp-contract|force-(remove-)?attribute|vector-bits-max|sve-vector-bits"
     r"|load-pass-plugin|^load$|dereferenceable-at-point|assume-default-is-flat"
 )
 _VECTOR_BITS = regex.compile(r"(?:zvl|riscv-v-vector-bits-min=)(\d{3,5})")  # +zvl256b
@@ -60,6 +61,7 @@ class Pipeline:
     triple: str = ""
     layout: str = ""
     across_functions: str = ""  # a pass that looks into callees
+    attributes: Attributes = field(default_factory=dict)  # that options give every function
     vectorizes: bool = False  # loops
     forces_width: bool = False
     least_vscale: int = 1  # RISC-V's V has registers of at least 128 bits, and counts in 64
@@ -93,8 +95,11 @@ def compilers_of(test: TestFile, run: RunLine) -> list[Invocation]:
 
 def pipeline_of(run: RunLine, opts: list[Invocation]) -> Pipeline:
     passes, words = [], [word for opt in opts for word in opt.argv[1:]]
-    for option in (word.lstrip("-").partition("=")[0] for word in words if word.startswith("-")):
-        if _CHANGES_MEANING.search(option):
+    attributes = {}
+    for option, _, value in (word.lstrip("-").partition("=") for word in words if word[:1] == "-"):
+        if "-fp-math" in option:  # -enable-no-nans-fp-math, -denormal-fp-math=preserve-sign
+            attributes[option.removeprefix("enable-")] = value.replace("1", "true") or "true"
+        elif _CHANGES_MEANING.search(option):
             raise Unchecked(Semantic.OPTION, "-" + option)
     for opt in opts:
         passes += _passes(opt)
@@ -110,6 +115,7 @@ def pipeline_of(run: RunLine, opts: list[Invocation]) -> Pipeline:
         triple=run.triple,
         layout=["", *(value for opt in opts for value in opt.values("data-layout"))][-1],
         across_functions=across[0] if across else "",
+        attributes=attributes,
         vectorizes=bool(across) or "loop-vectorize" in passes,
         forces_width="force-vector-width" in text,
         least_vscale=max(map(int, ["128", *_VECTOR_BITS.findall(text)])) // 64 if riscv else 1,

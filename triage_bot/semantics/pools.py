@@ -1,9 +1,11 @@
 """The numbers worth trying: edge values, and the constants of the code with their neighbours."""
 
 import math
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
+from enum import Enum
 from functools import cache
-from itertools import islice, permutations
+from itertools import chain, cycle, islice, permutations
+from random import Random
 
 from triage_bot.semantics.interpreter.attributes import range_bounds
 from triage_bot.semantics.interpreter.values import signed
@@ -11,6 +13,9 @@ from triage_bot.semantics.ir.floats import FORMATS
 from triage_bot.semantics.ir.syntax import Constant, Function, walk
 from triage_bot.semantics.ir.types import FloatType, IntType
 
+TAME_FLOATS = (1.0, 2.0, 3.0, 4.0, 5.0, 8.0, -1.0, -2.0, -3.0, -4.0)
+_SMALL = (0, 0, 1, 1, 2, 2, 3, 3, 4, 5, 6, 7, 8, 9, 12, 15, 16, 17, 33, -1, -2, -3)
+_POOL_SIZE = 512
 _MAX_CONSTANTS = 40
 _MAX_PAIRS = 30
 # Where rounding, or a conversion to a narrower float or an integer, changes its behaviour.
@@ -21,6 +26,20 @@ _FLOAT_BOUNDS = (
     1e-46, 1 + 2.0**-11 + 2.0**-23, 1 + 2.0**-24 + 2.0**-50,
 )
 # fmt: on
+
+
+class Style(Enum):
+    SMALL = "small"  # fit for indices, counts and shifts; floats are whole numbers
+    EDGES = "edges"
+    CONSTANTS = "constants"
+    RANDOM = "random"
+    MIXED = "mixed"  # from all of these, and related to each other
+    POISON = "poison"  # as MIXED, and some are poison
+
+    def __init__(self, word: str) -> None:
+        self.word = word  # quicker to look up than an enum's name or hash
+        self.poison = word == "poison"
+        self.mixed = self.poison or word == "mixed"
 
 
 @cache
@@ -35,8 +54,7 @@ def edges(type_: IntType | FloatType) -> tuple[int, ...]:
     return (*(size | sign for size in sizes for sign in (0, format_.sign)), 1)
 
 
-@cache
-def rarer_edges(type_: IntType | FloatType) -> tuple[int, ...]:
+def _rarer_edges(type_: IntType | FloatType) -> tuple[int, ...]:
     if isinstance(type_, IntType):
         powers = [
             1 << n for n in (7, 8, 15, 16, 31, 32, 63, type_.bits // 2, max(type_.bits - 2, 0))
@@ -51,16 +69,48 @@ def rarer_edges(type_: IntType | FloatType) -> tuple[int, ...]:
     return tuple(size | sign for size in sizes for sign in (0, format_.sign))
 
 
-class Constants:
-    """Those that stand in some functions."""
+@cache
+def _pool(type_: IntType | FloatType, style: Style) -> list[int]:
+    """For the styles that do not depend on the code."""
+    random, size = Random(0), 1 << type_.bits
+    if style is Style.EDGES:
+        return _repeated(edges(type_)) + _repeated(_rarer_edges(type_))[: _POOL_SIZE // 2]
+    if style is Style.RANDOM:
+        draw = _random_float if isinstance(type_, FloatType) else _random_integer
+        return [draw(random, type_) % size for _ in range(_POOL_SIZE)]
+    if isinstance(type_, FloatType):
+        return _repeated([FORMATS[type_.name].encode(number) for number in TAME_FLOATS])
+    shifts = random.sample(range(type_.bits), min(type_.bits, 64))
+    return [number % size for number in _repeated(_SMALL) + shifts]
+
+
+def _repeated(numbers: Sequence[int]) -> list[int]:
+    """So that each kind of number has the same weight in a mixture."""
+    return list(islice(cycle(numbers), max(_POOL_SIZE, len(numbers))))
+
+
+def _random_integer(random: Random, type_: IntType | FloatType) -> int:
+    number, shift = random.getrandbits(type_.bits), random.randrange(type_.bits)
+    shapes = (number >> shift, ~(number >> shift), number << shift, 1 << shift, -1 << shift)
+    return number if random.random() < 0.5 else random.choice((*shapes, (1 << shift) - 1))
+
+
+def _random_float(random: Random, type_: IntType | FloatType) -> int:
+    if random.random() < 0.3:
+        return random.getrandbits(type_.bits)
+    return FORMATS[str(type_)].encode(random.uniform(-1, 1) * random.choice((1, 10, 300, 2.0**32)))
+
+
+class Pools:
+    """The numbers to draw from, for some functions."""
 
     def __init__(self) -> None:
         self._integers: dict[int, None] = {}
         self._floats: dict[float, None] = {}
-        self._near: dict[IntType | FloatType, list[int]] = {}
+        self._pools: dict[tuple[int | str, str], list[int]] = {}
 
     def add(self, functions: Iterable[Function]) -> None:
-        self._near.clear()
+        self._pools.clear()
         for function in functions:
             for attributes in (
                 function.result_attributes,
@@ -74,14 +124,22 @@ class Constants:
                         if isinstance(part, Constant) and isinstance(part.value, int):
                             self._note(part, part.value)
 
-    def near(self, type_: IntType | FloatType) -> list[int]:
-        if type_ not in self._near:
-            if isinstance(type_, IntType):
-                found = [n % (1 << type_.bits) for n in self._near_integers(type_.bits)]
-            else:
-                found = self._near_floats(type_)
-            self._near[type_] = found or list(edges(type_))
-        return self._near[type_]
+    def of(self, type_: IntType | FloatType, style: Style) -> list[int]:
+        key = (type_.bits if isinstance(type_, IntType) else type_.name, style.word)
+        if key not in self._pools:
+            self._pools[key] = self._make(type_, style)
+        return self._pools[key]
+
+    def _make(self, type_: IntType | FloatType, style: Style) -> list[int]:
+        if style.mixed:
+            parts = (Style.SMALL, Style.EDGES, Style.CONSTANTS, Style.CONSTANTS, Style.RANDOM)
+            return list(chain.from_iterable(self.of(type_, part) for part in parts))
+        if style is not Style.CONSTANTS:
+            return _pool(type_, style)
+        if isinstance(type_, FloatType):
+            return _repeated(self._near_floats(type_) or edges(type_))
+        near = [number % (1 << type_.bits) for number in self._near_integers(type_.bits)]
+        return _repeated(near or edges(type_))
 
     def _note(self, constant: Constant, bits: int) -> None:
         if isinstance(constant.type, IntType):

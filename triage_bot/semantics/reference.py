@@ -1,6 +1,6 @@
 """The test's own function, as the measure for any way of running the new code."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Hashable, Iterator, Sequence
 from dataclasses import replace
 from itertools import chain, islice
 
@@ -8,7 +8,6 @@ from triage_bot.findings.finding import Finding
 from triage_bot.findings.semantics import Semantic
 from triage_bot.model import Behaviour, Counterexample, Method
 from triage_bot.semantics import showing, shrinking
-from triage_bot.semantics.drawing import TAME_FLOATS
 from triage_bot.semantics.inputs import Proposals, slots
 from triage_bot.semantics.interpreter.program import Program
 from triage_bot.semantics.interpreter.run import Inputs, Outcome
@@ -20,14 +19,15 @@ from triage_bot.semantics.ir.layout import Layout
 from triage_bot.semantics.ir.module import Module
 from triage_bot.semantics.ir.syntax import Attributes, Function
 from triage_bot.semantics.ir.types import VOID, FloatType, Type, member
-from triage_bot.semantics.pools import Constants
+from triage_bot.semantics.pools import TAME_FLOATS, Pools
 from triage_bot.semantics.refinement import Agreement, Answer, Comparison, Mismatch
 from triage_bot.semantics.result import Result, unchecked
 
 _ENOUGH_INPUTS = 8
-_STEPS = 100_000  # for all runs of the source and the new code
-_STEPS_FOR_ENOUGH = 500_000  # while there are not enough inputs yet
-_MAX_REPEATS = 60  # proposals in a row that were seen before
+_STEPS = 40_000  # for all runs of the source and the new code
+_MOST_STEPS = 300_000  # while there are not enough inputs yet, or all can be tried
+_MAX_TOO_LONG = 2  # runs that reach the step limit, beyond one for each that counts
+_MAX_REPEATS = 30  # proposals in a row that were seen before
 _MAX_SOURCE_RUNS = 40  # for one outcome of the new code
 _MAX_HINTS = 12
 _MARGIN = 32  # bytes on each side of what the source touches, in which stray stores are seen
@@ -59,11 +59,13 @@ class Reference:
         )
         self.exhaustive = False  # every input was proposed, and the source ran to its end on each
         self._programs = [self.source]
-        self._constants = Constants()
-        self._constants.add(self.source.functions)
-        self._proposals = Proposals(self.world, self.function, self._constants)
+        self._pools = Pools()
+        self._pools.add(self.source.functions)
+        self._proposals = Proposals(self.world, self.function, self._pools)
         self._expected: dict[Inputs, Outcome] = {}
-        self._tried = 0
+        self._void = function.result == VOID
+        self._counted_proposals = 0  # repeats too: they show that there are few such inputs
+        self._complete = False  # there are no other arguments
         self._unfinished: Finding | None = None
 
     @property
@@ -76,13 +78,13 @@ class Reference:
 
     @property
     def steps(self) -> int:
-        return sum(program.steps for program in self._programs)
+        return sum([program.steps for program in self._programs])
 
     def compile(self, module: Module, function: Function) -> Program:
         """Another version of the function, to run in the same world."""
         program = Program(module, function, self.world, source=False)
         self._programs.append(program)
-        self._constants.add(program.functions)
+        self._pools.add(program.functions)
         self._expected.clear()  # it may have told us more about a callee
         return program
 
@@ -97,9 +99,11 @@ class Reference:
         outcome = self.expected(inputs)
         if outcome.undefined or not outcome.finished:
             return False
-        if outcome.calls or any(byte is not None for byte in outcome.memory.values()):
+        if outcome.value.__class__ is int or outcome.calls:
             return True
-        if self.function.result == VOID:
+        if any(byte is not None for byte in outcome.memory.values()):
+            return True
+        if self._void:
             return not outcome.memory
         return any(leaf is not None for leaf in leaves(outcome.value))
 
@@ -109,30 +113,38 @@ class Reference:
         If the function has no more than `every` inputs, they are all given.
         """
         listed = self._proposals.every_input(every) or []
-        seen, counted, repeats = set(), 0, 0
+        seen: dict[Hashable, bool] = {}  # whether each counts
+        counted = repeats = too_long = 0
         for number, inputs in enumerate(chain(listed, self._proposals), 1):
-            enough = counted >= _ENOUGH_INPUTS
-            if self.steps > (_STEPS if enough else _STEPS_FOR_ENOUGH) or repeats > _MAX_REPEATS:
+            ample = number <= len(listed) or counted < _ENOUGH_INPUTS
+            if (
+                self.steps > (_MOST_STEPS if ample else _STEPS)
+                or too_long > _MAX_TOO_LONG + counted
+            ):
                 return
-            if number > len(listed) and (counted >= count or number > 4 * count + 400):
+            if number > len(listed) and (
+                counted >= count or number > 2 * count + 100 or repeats > _MAX_REPEATS
+            ):
                 return
-            outcome = self.expected(inputs)
-            repeats = repeats + 1 if (key := inputs.key) in seen else 0
+            outcome, key = self.expected(inputs), inputs.key
+            repeats = repeats + 1 if key in seen else 0
+            counts = seen[key] = seen[key] if repeats else self.counts(inputs)
+            self._counted_proposals += counts
             if not repeats:
-                seen.add(key)
-                self._tried += 1
                 self._proposals.aim(inputs, self.source.body)
                 if not outcome.finished:
                     self._unfinished = outcome.doubt
-                    self._proposals.small |= outcome.doubt == STEP_LIMIT
+                    too_long += outcome.doubt is STEP_LIMIT
+                    self._proposals.small = too_long > 0
                 elif not outcome.undefined:
-                    if self.counts(inputs):
+                    if counts:
                         counted += 1
                         self._proposals.learn(inputs, outcome.reached)
                     yield inputs
                     for program in self._programs[1:2]:
                         self._proposals.aim(inputs, program.body)
             if number == len(listed) and not any(each.drawn for each in listed):
+                self._complete = True
                 self.exhaustive = not (self._unfinished or self.world.globals or self.scalable)
                 return
 
@@ -159,6 +171,9 @@ class Reference:
         first = self.expected(inputs)
         if not actual.finished:
             return actual.doubt or MAY_CHOOSE
+        ends_alike = not actual.undefined and first.value == actual.value
+        if ends_alike and first.memory == actual.memory and first.calls == actual.calls:
+            return Agreement.YES
         if self.world.hardware:
             hidden = [
                 s for block, s in self._windows(inputs) if block.storage is not Storage.SHARED
@@ -202,13 +217,12 @@ class Reference:
             return unchecked(Semantic.ORDERING)
         for inputs, answer in judged:
             # On poison and awkward floats, choices are expected, and such inputs just do not count.
-            if answer is Agreement.UNDECIDED and self._is_tame(inputs):
+            if answer is Agreement.UNDECIDED and self.is_tame(inputs):
                 answer = MAY_CHOOSE
             if isinstance(answer, Finding):
                 return Result(Behaviour.UNCHECKED, finding=answer)
-        if not agreed or (
-            agreed < _ENOUGH_INPUTS and 2 * agreed < self._tried and not self.exhaustive
-        ):
+        few = agreed < _ENOUGH_INPUTS and self._counted_proposals < 2 * _ENOUGH_INPUTS
+        if not agreed or (few and not self._complete):
             finding = self._unfinished or Finding(Semantic.FEW_INPUTS)
             return Result(Behaviour.UNCHECKED, finding=finding)
         return Result(Behaviour.TESTED, by, agreed)
@@ -221,7 +235,7 @@ class Reference:
         comparison = Comparison(self.world, self.source.memory, inputs, self.function.result)
         return comparison.answer(expected, actual)
 
-    def _is_tame(self, inputs: Inputs) -> bool:
+    def is_tame(self, inputs: Inputs) -> bool:
         return all(_is_tame(*slot) for slot in slots(self.function, inputs))
 
     def _fit(self, inputs: Inputs) -> bool:

@@ -22,6 +22,7 @@ from triage_bot.semantics.ir.syntax import Constant, Instruction
 from triage_bot.semantics.ir.types import I1, I8, PointerType, Type, scalar
 from triage_bot.semantics.unchecked import Unchecked
 
+_LANE_STEPS = 6  # of a masked access
 _ATOMIC_INTEGERS = {
     **{name: name for name in ("add", "sub", "and", "nand", "or", "xor", "umax", "umin")},
     "max": "smax",
@@ -70,7 +71,8 @@ def _storer(context: Context, instruction: Instruction, type_: Type, align: int)
 def _alloca(context: Context, instruction: Instruction) -> Operation:
     assert instruction.element
     size, space = context.layout.size(instruction.element), space_of(instruction.type)
-    align = instruction.align or context.layout.align(instruction.element)
+    # Without `align` it has the type's preferred alignment, which is seldom more than this.
+    align = instruction.align or max(context.layout.align(instruction.element), 16)
 
     def allocate(count: Value = 1) -> Pointer:
         if count.__class__ is not int:
@@ -189,6 +191,7 @@ def _masked(name: str) -> Builder:
 
         def active(base: Value, align: int, mask: Sequence[Value]) -> Iterator[tuple[int, Value]]:
             count = 0
+            state.spend(_LANE_STEPS * len(mask))
             for lane, bit in enumerate(mask):
                 if bit is None:
                     raise Inconclusive(MAY_CHOOSE)

@@ -26,7 +26,8 @@ Jump = Callable[[Registers], int]  # gives the number of the next block
 _RETURN = -1
 _RESULT = 0  # the register of the returned value; the arguments follow
 _MAX_DEPTH = 24
-_MEMORY_STEPS = 4  # an access or a call takes about as long as this many other instructions
+# About how many plain instructions these take as long as
+_STEPS = {"load": 10, "store": 6, "call": 8, "getelementptr": 3}
 
 
 class Body:
@@ -107,9 +108,8 @@ class Body:
         for instruction in block[:-1]:
             operands = call_operands(instruction) if instruction.call else instruction.operands
             types = [value.type for value in (instruction, *operands) if value.type != VOID]
-            cost += max((weight(context, type_) for type_ in types), default=1) * (
-                _MEMORY_STEPS if instruction.opcode in ("load", "store", "call") else 1
-            )
+            cost += max((weight(context, type_) for type_ in types), default=1)
+            cost += _STEPS.get(instruction.opcode, 0)
             name = instruction.name
             target = _RESULT if name is None else self._registers[Local(instruction.type, name)]
             if instruction.opcode == "phi":

@@ -15,9 +15,9 @@ from triage_bot.semantics.interpreter.attributes import (
 )
 from triage_bot.semantics.interpreter.context import Builder, Context, operand_types
 from triage_bot.semantics.interpreter.fast_math import flags_of, result_flags
-from triage_bot.semantics.interpreter.library import is_library_function
+from triage_bot.semantics.interpreter.library import is_library_function, run_library_call
 from triage_bot.semantics.interpreter.run import Call, Returned
-from triage_bot.semantics.interpreter.state import ADDRESS, MAY_CHOOSE
+from triage_bot.semantics.interpreter.state import ADDRESS, MAY_CHOOSE, STEP_LIMIT
 from triage_bot.semantics.interpreter.values import (
     Byte,
     Inconclusive,
@@ -38,7 +38,10 @@ from triage_bot.semantics.unchecked import Unchecked
 # The types at the end of an overloaded name: .v4i32.p0
 _OVERLOAD = regex.compile(r"(?r)(?:\.(?:(?:nx)?v\d+)?(?:(?:i|f|bf|ppcf)\d+|p\d\w*))+$")
 _TRAPS = ("llvm.trap", "llvm.ubsantrap", "llvm.debugtrap")
+_MAX_CALLS = 300  # in one run
 _PURE = "(no side effects)"  # stands among a callee's attributes
+# A call that returns, and touches only some memory, may be moved past others or dropped.
+_MOVABLE = Finding(Semantic.ASSUMPTION, ("willreturn",))
 _ALLOCATOR = frozenset({"allockind", "allocsize", "alloc-family", "(noalias result)"})
 
 
@@ -66,7 +69,9 @@ def build_call(context: Context, instruction: Instruction) -> Operation:
     else:
         site = _with_declaration(context, instruction, site, name)
         instruction = replace(instruction, call=site)
-        operation = _running(context, site, name) or _recording(context, instruction, site, name)
+        operation = _running(context, instruction, site, name) or _recording(
+            context, instruction, site, name
+        )
         fast_math = _with_fast_math(context, instruction)
     check_function_attributes(site.attributes)
     pairs = zip(operand_types(instruction), site.argument_attributes, strict=True)
@@ -141,8 +146,13 @@ def _byval_size(context: Context, attributes: Attributes) -> int:
     return context.layout.size(Tokens(attributes["byval"], context.module).type())
 
 
-def _running(context: Context, site: CallSite, name: str) -> Operation | None:
-    body = context.body_of(name) if name and not is_library_function(name) else None
+def _running(
+    context: Context, instruction: Instruction, site: CallSite, name: str
+) -> Operation | None:
+    if is_library_function(name):
+        defined = name in context.module.defined
+        return None if defined else run_library_call(context, instruction, name)
+    body = context.body_of(name) if name else None
     if body is None:
         return None
     state, memory = context.state, context.memory
@@ -213,9 +223,13 @@ def _recording(context: Context, instruction: Instruction, site: CallSite, name:
             arguments, all_types = (*rest, pointer), (*types, PointerType())
         if library or known & _ALLOCATOR or (world.hardware and _PURE in known):
             state.doubt = Finding(Semantic.LIBRARY_CALL, (name,))
+        elif "willreturn" in known and known & MEMORY_ATTRIBUTES and _PURE not in known:
+            state.doubt = _MOVABLE
         if _PURE in known and not world.hardware and "noreturn" not in known:
             return _pure_result(context, instruction, arguments, all_types, result_of, name)
         number = len(state.calls)
+        if number == _MAX_CALLS:
+            raise Inconclusive(STEP_LIMIT)
         result = result_of(Returned(name, number), arguments)
         sees = not (library or known & MEMORY_ATTRIBUTES or world.hardware)
         pointees = _pointees(context, arguments, sizes, readable=sees)

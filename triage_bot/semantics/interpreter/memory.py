@@ -39,7 +39,8 @@ class Memory:
 
     def allocate(self, size: int, align: int, space: int) -> Pointer:
         stack = self._world.stack(space)
-        start = round_up(self._state.stack.get(stack.start, stack.start), max(align, 64))
+        # Aligned no better than it must be, so that an access which counts on more is undefined.
+        start = round_up(self._state.stack.get(stack.start, stack.start), 2 * align) + align
         if start + size not in stack:
             raise Inconclusive(Finding(Semantic.TOO_LARGE))
         self._state.stack[stack.start] = start + size + 1

@@ -27,7 +27,7 @@ from triage_bot.semantics.unchecked import Unchecked
 _MAX_FUNCTIONS = 24
 _MAX_INSTRUCTIONS = 10_000
 _MAX_INITIALIZER = 20_000  # scalars
-_RUN_STEPS = 12  # starting a run takes about as long as this many instructions
+_RUN_STEPS = 40  # starting a run takes about as long as this many instructions
 # The linker may pick another definition, so these bodies say nothing about a call.
 _INTERPOSABLE = frozenset({"weak", "linkonce", "extern_weak", "common"})
 _FIRST_OPTIONS = Choices()

@@ -35,7 +35,7 @@ class Inputs:
 
     @property
     def key(self) -> Hashable:
-        return self.arguments, tuple(value for _, value in self.drawn.values())
+        return self.arguments, tuple([value for _, value in self.drawn.values()])
 
 
 @dataclass(frozen=True)

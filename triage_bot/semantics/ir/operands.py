@@ -22,6 +22,7 @@ from triage_bot.semantics.ir.types import (
     OtherType,
     Type,
     VectorType,
+    scalar,
     shaped_like,
 )
 from triage_bot.semantics.unchecked import Unchecked
@@ -45,7 +46,10 @@ _WORDS: dict[str, int | Fill] = {
     **{fill.value: fill for fill in Fill},
 }
 # fmt: on
-_EXPRESSIONS = BINARY | CASTS | {"getelementptr"}
+_ON_VECTORS = frozenset(
+    {"insertelement", "shufflevector"}
+)  # how scalable splats used to be written
+_EXPRESSIONS = BINARY | CASTS | _ON_VECTORS | {"getelementptr"}
 _CLOSERS = {"<": ">", "[": "]", "{": "}"}
 
 
@@ -128,9 +132,12 @@ def _expression(tokens: Tokens, opcode: str) -> Instruction:
         type_ = tokens.type()
         tokens.expect(")")
         return Instruction(opcode, type_, (operand,), flags=flags)
-    if opcode in BINARY:
-        pair = tuple(read_typed(tokens) for _ in tokens.until(")"))
-        return Instruction(opcode, pair[0].type, pair, flags=flags)
+    if opcode != "getelementptr":
+        operands = tuple(read_typed(tokens) for _ in tokens.until(")"))
+        shape = operands[-1 if opcode == "shufflevector" else 0].type
+        return Instruction(
+            opcode, shaped_like(shape, scalar(operands[0].type)), operands, flags=flags
+        )
     element = tokens.type()
     tokens.expect(",")
     return address_of(element, [read_typed(tokens) for _ in tokens.until(")")], flags)
