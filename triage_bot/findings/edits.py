@@ -4,7 +4,6 @@ from enum import Enum, auto
 from typing import NamedTuple
 
 from triage_bot.findings.finding import Finding
-from triage_bot.model import Failure
 
 
 class Title(Enum):
@@ -73,7 +72,7 @@ class Repeated(NamedTuple):
 class Message(NamedTuple):
     """What a crash or another failure that is no mismatch says."""
 
-    failure: Failure
+    failure: str  # a value of model.Failure
     words: str  # with `…` where the tests' messages differ
 
 

@@ -103,9 +103,10 @@ def _cause(group: Group) -> Cause:
 
 
 def _failure(message: Message) -> str:
-    if message.failure in _WORDLESS_FAILURES:
-        return _WORDLESS_FAILURES[message.failure]
-    lead = _FAILURES[message.failure]
+    failure = Failure(message.failure)
+    if failure in _WORDLESS_FAILURES:
+        return _WORDLESS_FAILURES[failure]
+    lead = _FAILURES[failure]
     return f"{lead}: {message.words}" if message.words else f"{lead}; the log does not say why"
 
 
