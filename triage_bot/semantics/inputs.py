@@ -14,7 +14,6 @@ from triage_bot.semantics.interpreter.run import Inputs
 from triage_bot.semantics.interpreter.values import Block, Pointer, Storage, Value, map_leaves
 from triage_bot.semantics.interpreter.world import World
 from triage_bot.semantics.ir.syntax import Function, Parameter
-from triage_bot.semantics.ir.tokens import Tokens
 from triage_bot.semantics.ir.types import FloatType, IntType, PointerType, Type, VectorType, scalar
 from triage_bot.semantics.pools import Pools, Style, edges
 
@@ -140,9 +139,7 @@ class Proposals:
                 return None
             block = replace(block, storage=Storage.BY_VALUE)
             if "byval" in attributes:
-                size = self._world.layout.size(
-                    Tokens(attributes["byval"], self._world.source).type()
-                )
+                size = self._world.layout.size(self._world.source.type(attributes["byval"]))
                 block = replace(block, start=block.origin, end=min(block.origin + size, block.end))
             return Pointer(block.origin, block)
         value, element = draw(type_), scalar(type_)

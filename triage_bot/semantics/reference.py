@@ -58,6 +58,7 @@ class Reference:
             module, self.function, self.world, source=True, follow_calls=follow_calls
         )
         self.exhaustive = False  # every input was proposed, and the source ran to its end on each
+        self._follow_calls = follow_calls
         self._programs = [self.source]
         self._pools = Pools()
         self._pools.add(self.source.functions)
@@ -82,7 +83,9 @@ class Reference:
 
     def compile(self, module: Module, function: Function) -> Program:
         """Another version of the function, to run in the same world."""
-        program = Program(module, function, self.world, source=False)
+        program = Program(
+            module, function, self.world, source=False, follow_calls=self._follow_calls
+        )
         self._programs.append(program)
         self._pools.add(program.functions)
         self._expected.clear()  # it may have told us more about a callee

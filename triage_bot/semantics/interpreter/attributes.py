@@ -85,6 +85,16 @@ def range_bounds(text: str) -> list[int]:
     return [int(word) for word in text.replace(",", " ").split()[1:]]
 
 
+def with_implied(context: Context, attributes: Attributes) -> Attributes:
+    """A parameter that names the type that it points to, points to a whole and aligned one."""
+    text = attributes.get("sret") or attributes.get("byref")
+    if not text or not context.state.source:
+        return attributes
+    type_, layout = context.module.type(text), context.layout
+    implied = {"align": str(layout.align(type_)), "dereferenceable": str(layout.size(type_))}
+    return {**implied, **attributes}
+
+
 def guard(
     context: Context, type_: Type, attributes: Attributes, instruction: Instruction | None = None
 ) -> Operation | None:

@@ -8,6 +8,7 @@ from triage_bot.semantics.interpreter.attributes import (
     MEMORY_ATTRIBUTES,
     check_function_attributes,
     guard,
+    with_implied,
 )
 from triage_bot.semantics.interpreter.calls import call_operands
 from triage_bot.semantics.interpreter.constants import operation_of, value_of, weight
@@ -98,7 +99,7 @@ class Body:
         for register, parameter in enumerate(self._function.parameters, 1):
             checks = (
                 result_flags(context, parameter.type, flags - {"nsz"}),
-                guard(context, parameter.type, parameter.attributes),
+                guard(context, parameter.type, with_implied(context, parameter.attributes)),
             )
             steps += [_step(check, register, [register]) for check in checks if check]
         return steps

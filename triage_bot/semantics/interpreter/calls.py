@@ -31,7 +31,6 @@ from triage_bot.semantics.interpreter.values import (
     map_leaves,
 )
 from triage_bot.semantics.ir.syntax import Attributes, CallSite, Global, Instruction, Operand
-from triage_bot.semantics.ir.tokens import Tokens
 from triage_bot.semantics.ir.types import I1, VOID, PointerType, Type
 from triage_bot.semantics.unchecked import Unchecked
 
@@ -143,7 +142,7 @@ def _with_declaration(
 def _byval_size(context: Context, attributes: Attributes) -> int:
     if not attributes.get("byval"):
         return 0
-    return context.layout.size(Tokens(attributes["byval"], context.module).type())
+    return context.layout.size(context.module.type(attributes["byval"]))
 
 
 def _running(

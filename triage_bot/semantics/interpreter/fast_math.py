@@ -19,7 +19,7 @@ from triage_bot.semantics.ir.syntax import Attributes, Instruction
 from triage_bot.semantics.ir.types import FloatType, Type, scalar
 
 _REWRITES = frozenset({"arcp", "contract", "afn", "reassoc"})
-MAY_REORDER = "(may reorder)"  # stands among a function's attributes when a pass is told so
+MAY_REORDER = "(may reorder)"  # stands among a function's attributes
 _FUNCTION_FLAGS = {
     MAY_REORDER: {"reassoc"},
     "no-nans-fp-math": {"nnan"},

@@ -7,6 +7,7 @@ from triage_bot.findings.semantics import Semantic
 from triage_bot.semantics.interpreter.body import Body
 from triage_bot.semantics.interpreter.constants import value_of, weight
 from triage_bot.semantics.interpreter.context import Context
+from triage_bot.semantics.interpreter.fast_math import MAY_REORDER
 from triage_bot.semantics.interpreter.memory import Memory
 from triage_bot.semantics.interpreter.run import Inputs, Outcome
 from triage_bot.semantics.interpreter.state import Choices, State
@@ -57,7 +58,11 @@ class Program:
         for callee in self.functions:  # grows as calls are compiled
             if sum(len(b) for f in self.functions for b in f.blocks.values()) > _MAX_INSTRUCTIONS:
                 raise Unchecked(Semantic.TOO_LARGE)
-            context = replace(self._context, attributes=callee.attributes)
+            attributes = dict(callee.attributes)
+            # LangRef wants the flag on all instructions of an expression; LLVM often asks only one.
+            if any("reassoc" in instruction.flags for instruction in callee.instructions):
+                attributes[MAY_REORDER] = "true"
+            context = replace(self._context, attributes=attributes)
             self._bodies[callee.name] = Body(context, callee)
         self.body = self._bodies[function.name]
         for name, block in world.globals.items():

@@ -91,6 +91,10 @@ class Module:
             attributes |= tokens.attributes(lambda: False)
         return Variable(name, type_, int(attributes.get("addrspace", 0)), attributes, initializer)
 
+    def type(self, text: str) -> Type:
+        """The argument of an attribute such as `byval`."""
+        return Tokens(text, self).type()
+
     def named_type(self, name: str) -> Type:
         if name not in self._types:
             tokens = self._tokens("%" + name, skip=3)
