@@ -33,12 +33,8 @@ def render_comment(
     page_url: str | None = None,
     artifact_url: str | None = None,
     max_bytes: int = MAX_BYTES,
-    report_url: str | None = None,
-    patch_url: str | None = None,
 ) -> str:
     """`page_url` is the service's page of the run. `artifact_url` is a zip of `--output-dir`."""
-    if report_url:
-        page_url, artifact_url = (report_url, None) if patch_url else (None, report_url)
     if not triage.failed:
         at = f" at {code(commit[:12])}" if commit else ""
         return f"{MARKER}\n{overview.headline(triage)}{at}.\n"

@@ -95,7 +95,7 @@ class Sections:
         return section
 
     def repeated_edits(self) -> Section | None:
-        edits = overview.edits_by_weight(self.triage.edits)
+        edits = self.triage.edits
         if not edits or not self.detail.rows:
             return None
         section = Section(f"Repeated edits, left out of the excerpts ({len(edits):,})")

@@ -161,9 +161,3 @@ def short_names(tests: Sequence[FailingTest]) -> dict[str, str]:
     uses = Counter(test.path for test in tests)
     short = short_paths(test.path for test in tests if test.path)
     return {t.name: short[t.path] if t.path and uses[t.path] == 1 else t.name for t in tests}
-
-
-def headline(triage: Triage, _: object = None) -> str:
-    from triage_bot.render import overview
-
-    return overview.headline(triage)

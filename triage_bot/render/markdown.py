@@ -7,18 +7,6 @@ import regex
 
 from triage_bot.render.text import clipped, printable
 
-__all__ = [
-    "code",
-    "details",
-    "excerpt_fence",
-    "fence",
-    "link",
-    "printable",
-    "prose",
-    "size",
-    "table",
-]
-
 _LONGEST_URL = 500  # a test's name is in it, and must not use up the comment
 _SHORTEST_CLAUSE = 30  # cut to less, it would say nothing
 _BACKTICKS = regex.compile(r"`++")

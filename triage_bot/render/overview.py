@@ -4,7 +4,6 @@ Sentences are plain text, with quoted code in backticks.
 """
 
 from collections import Counter
-from collections.abc import Iterable
 from pathlib import PurePosixPath
 
 from triage_bot.model import Compiler, FixState, RepeatedEdit, Triage
@@ -77,11 +76,6 @@ def caveats(triage: Triage) -> list[str]:
         needs = f" ({lead} need {quoted(unmet.most_common(1)[0][0])})" if unmet else ""
         notes.append(f"In {count(len(skipped), 'test')}, some RUN lines did not run{needs}.")
     return notes
-
-
-def edits_by_weight(edits: Iterable[RepeatedEdit]) -> list[RepeatedEdit]:
-    """The larger first, and those that change only names, comments or order last."""
-    return sorted(edits, key=lambda edit: (edit.noise, -edit.lines))
 
 
 def edit_extent(edit: RepeatedEdit) -> str:

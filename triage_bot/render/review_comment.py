@@ -99,7 +99,7 @@ class _Comment:
                 for each in functions
             ]
             facts.append(f"{title}: {'; '.join(named)}")
-        edits = overview.edits_by_weight(review.edits)
+        edits = review.edits
         facts += [
             f"Repeated, {overview.edit_extent(edit)}: {prose(edit.title, 200)}"
             for edit in edits[: min(_EXTREMES, self.most)]

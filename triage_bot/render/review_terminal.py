@@ -34,8 +34,7 @@ def render_review_terminal(review: DiffReview, *, build: str = "build") -> str:
             for title, functions in summary.resized(review, _TOP).items()
         },
         "Repeated edits": [
-            f"{overview.edit_extent(edit)}: {edit.title}"
-            for edit in overview.edits_by_weight(review.edits)[:_TOP]
+            f"{overview.edit_extent(edit)}: {edit.title}" for edit in review.edits[:_TOP]
         ],
         "Most left to read": [
             f"{test.path}: {count(test.lines.to_read, 'line')}"

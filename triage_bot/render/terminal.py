@@ -115,7 +115,7 @@ class _Report:
                 yield line(f"and {count(rest, 'more error')}", 6)
 
     def edits(self) -> Iterator[str]:
-        if edits := overview.edits_by_weight(self.triage.edits):
+        if edits := self.triage.edits:
             yield heading(f"Repeated edits ({len(edits):,})")
             yield from (
                 line(f"{e.title}: {overview.edit_extent(e)}", 2) for e in edits[:_EDITS_SHOWN]
