@@ -20,7 +20,7 @@ from triage_bot.render.sentences.edits import worded_causes, worded_edits
 from triage_bot.render.sentences.semantics import to_model
 from triage_bot.repair.outputs import outputs_of
 from triage_bot.review.causes import causes_of_changes
-from triage_bot.review.compare import compare
+from triage_bot.review.compare import compare_run, compare_test
 from triage_bot.review.comparison import Comparison
 from triage_bot.review.functions import changed_functions, line_counts, target_totals
 from triage_bot.review.moves import without_moves
@@ -38,16 +38,16 @@ def review_changes(
 ) -> DiffReview:
     """`runner` has the change's own build. With no `behaviour`, that check is skipped."""
     changes, failing = _with_outputs(found.changes, runner) if runner else (found.changes, set())
-    compared = compare(changes)
+    alone = [compare_test(change) for change in changes]
     lost = {c.path: own for c in changes if (own := _lost_coverage(c)) is not None}
     lost = without_moves(lost, changes)
-    broken = {
-        path for path, test in compared.tests.items() if not test.compared or path not in lost
-    }
+    broken = {t.change.path for t in alone if not t.compared or t.change.path not in lost}
     checked = {}
     if behaviour:
         sound = [change for change in changes if change.after.text and change.path not in broken]
         checked = check_behaviour(sound, runner, replace(behaviour, committed=True))
+    wrong = {path: [f.function or "" for f in wrong_findings(own)] for path, own in checked.items()}
+    compared = compare_run(alone, wrong=wrong)
 
     tests = [
         _reviewed(
@@ -94,9 +94,8 @@ def _reviewed(
     fails: bool,
 ) -> ReviewedTest:
     change = test.change
-    miscompiles = wrong_findings(checked or ())
-    wrong = {finding.function or "" for finding in miscompiles}
-    findings = [*miscompiles, *lost, *test.findings, *[Finding(Evidence.FAILS_WITH_BUILD)] * fails]
+    wrong = wrong_findings(checked or ())
+    findings = [*wrong, *lost, *test.findings, *[Finding(Evidence.FAILS_WITH_BUILD)] * fails]
     worse = [f for f in test.findings if isinstance(f.kind, Worse) and test.compared]
     return ReviewedTest(
         change.path,
@@ -108,8 +107,8 @@ def _reviewed(
         None if checked is None else to_model(checked),
         _remarks(lost, change.after),
         _remarks(worse, change.after),
-        changed_functions(test, wrong),
-        line_counts(test, wrong),
+        changed_functions(test),
+        line_counts(test, lost),
     )
 
 

@@ -4,6 +4,7 @@ from triage_bot.change import Change
 from triage_bot.execution import Output
 from triage_bot.filecheck.testfile import HEADER_NOTE, TestFile
 from triage_bot.render.sentences import sentences
+from triage_bot.review.compare import compare_run, compare_test
 from triage_bot.review.verdict import judge as judge_change
 
 COMMANDS = {
@@ -35,6 +36,10 @@ def change(target, old, new, path="t.ll", **options):
 
 def review(target, old, new, **options):
     return judge_change(change(target, old, new, **options))
+
+
+def compare(changes, **options):
+    return compare_run(map(compare_test, changes), **options)
 
 
 def judge(before, after, outputs=()):

@@ -4,12 +4,11 @@ import pytest
 from hypothesis import Phase, given, settings
 from hypothesis import strategies as st
 
-from tests.review.checks import change
+from tests.review.checks import change, compare
 from tests.review.programs import SPELLINGS, behaviour, programs, spell
 from tests.review.test_properties import disturbed
 from triage_bot.render.sentences.edits import worded_causes, worded_edits
 from triage_bot.review.causes import causes_of_changes
-from triage_bot.review.compare import compare
 
 SPILLS = "str x8, [sp] // 8-byte {0}Spill | bl g | ldr x8, [sp] // 8-byte {0}Reload | {1} | ret"
 

@@ -1,6 +1,7 @@
 """Compare tests before and after their changes. No failure and no compiler is needed."""
 
-from collections.abc import Collection, Iterable
+from collections.abc import Collection, Iterable, Mapping
+from dataclasses import replace
 
 from triage_bot.change import Change
 from triage_bot.findings.edits import Title
@@ -14,11 +15,6 @@ from triage_bot.review.handwritten import edits_shown, judge_rewrite
 from triage_bot.review.verdict import judge
 
 
-def compare(changes: Iterable[Change], unverified: Collection[str] = ()) -> RunComparison:
-    """The edits of `unverified` paths will not be applied, and count in no repeated edit."""
-    return compare_run([compare_test(change) for change in changes], unverified)
-
-
 def compare_test(change: Change) -> Comparison:
     """The part that needs no other test."""
     try:
@@ -29,9 +25,19 @@ def compare_test(change: Change) -> Comparison:
         return Comparison(change, Verdict.SUSPICIOUS, found, explanations=(cause,))
 
 
-def compare_run(tests: Iterable[Comparison], unverified: Collection[str] = ()) -> RunComparison:
-    """The part that looks across tests: rewritten checks, repeated edits and what they leave."""
+def compare_run(
+    tests: Iterable[Comparison],
+    unverified: Collection[str] = (),
+    wrong: Mapping[str, Iterable[str]] | None = None,
+) -> RunComparison:
+    """The part that looks across tests: rewritten checks, repeated edits and what they leave.
+
+    The edits of `unverified` paths will not be applied, and count in no repeated edit.
+    `wrong` gives, by path, the functions that the behaviour check refutes.
+    """
     by_path = {test.change.path: test for test in sorted(tests, key=lambda t: t.change.path)}
+    for path, names in (wrong or {}).items():
+        by_path[path] = replace(by_path[path], wrong=tuple(names))
     if rewritten := [path for path, test in by_path.items() if test.change.rewritten]:
         shown = edits_shown(by_path.values())
         by_path |= {path: judge_rewrite(by_path[path], shown) for path in rewritten}

@@ -34,15 +34,16 @@ class Comparison:
     renamed: frozenset[tuple[int, str]] = frozenset()
     rows: Mapping[Function, list[Row]] = field(default_factory=dict)  # of the changed checks
     other_lines: tuple[OtherLines, ...] = ()
-    # These two depend on the other tests of the run.
+    # These are filled in once all the tests of the run are known.
+    wrong: tuple[str, ...] = ()  # functions that the behaviour check refutes
     to_read: Mapping[Function, list[bool]] = field(default_factory=dict)  # for each row
     hunks: str | None = None
 
     @cached_property
-    def worse_functions(self) -> dict[str, int]:
-        """Those that a finding names, each with its rank."""
+    def suspects(self) -> dict[str, int]:
+        """The functions with wrong or worse code, each with its rank."""
         names = (f.function or "" for f in self.findings if isinstance(f.kind, Worse))
-        return {name: rank for rank, name in enumerate(dict.fromkeys(names))}
+        return {name: rank for rank, name in enumerate(dict.fromkeys((*self.wrong, *names)))}
 
     @property
     def compared(self) -> bool:

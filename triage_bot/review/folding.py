@@ -18,52 +18,55 @@ _CONTEXT = 1
 class _Tally:
     edit: Edit
     noise: bool
-    paths: Counter[str] = field(default_factory=Counter)
+    lines: Counter[str] = field(default_factory=Counter)  # by path
+
+    @property
+    def places(self) -> float:
+        """A line that only comes or goes counts as half a place."""
+        return self.lines.total() / max(len(self.edit.removed + self.edit.added), 2)
 
 
 def repeated_edits(comparisons: Iterable[Comparison]) -> dict[Hashable, Repeated]:
     """By key; the one that explains most lines first."""
     tallies: dict[Hashable, _Tally] = {}
     for comparison in comparisons:
+        # RUN lines share checks, and each line of the file counts once.
         old_seen, new_seen = set[int | None]([None]), set[int | None]([None])
         for function, rows in comparison.rows.items():
-            may_fold = _may_fold(comparison, function)
-            for row in rows if function.old.texts and function.new.texts else ():
-                if not row.rewrite or not (row.kind is Kind.NOISE or may_fold):
+            kinds = _foldable(comparison, function)
+            for row in rows:
+                if not row.rewrite or row.kind not in kinds:
                     continue
                 key, edit = row.rewrite
-                tally = tallies.get(key) or tallies.setdefault(
-                    key, _Tally(edit, row.kind is Kind.NOISE)
-                )
-                if edit is not tally.edit and _size(edit) < _size(tally.edit):
+                if not (tally := tallies.get(key)):
+                    tally = tallies[key] = _Tally(edit, row.kind is Kind.NOISE)
+                elif edit is not tally.edit and _size(edit) < _size(tally.edit):
                     tally.edit = edit
-                # RUN lines share checks, and each line of the file counts once.
                 old, new = line_numbers(function, row)
-                tally.paths[comparison.change.path] += (old not in old_seen) + (new not in new_seen)
+                tally.lines[comparison.change.path] += (old not in old_seen) + (new not in new_seen)
                 old_seen.add(old)
                 new_seen.add(new)
-
     found = {
-        key: Repeated(tally.edit, tally.paths.total(), tuple(sorted(tally.paths)), tally.noise)
+        key: Repeated(tally.edit, tally.lines.total(), tuple(sorted(tally.lines)), tally.noise)
         for key, tally in tallies.items()
-        if tally.paths.total()
-        >= _FEWEST_PLACES * max(len(tally.edit.removed + tally.edit.added), 2)
+        if tally.places >= _FEWEST_PLACES
     }
     ranked = sorted(found, key=lambda key: (-found[key].lines, found[key].paths))
     return {key: found[key] for key in ranked[:_MOST_EDITS]}
 
 
 def folded(comparison: Comparison, repeated: Collection[Hashable]) -> Comparison:
+    """With its `to_read` and `hunks`."""
     to_read = {}
     for function, rows in comparison.rows.items():
-        known = repeated if _may_fold(comparison, function) else ()
-        one_sided = not function.old.texts or not function.new.texts
+        kinds = _foldable(comparison, function)
         to_read[function] = [
-            one_sided
-            or (row.kind is Kind.CHANGED and not (row.rewrite and row.rewrite.key in known))
-            for row in rows
+            kind not in kinds or (kind is Kind.CHANGED and not (edit and edit.key in repeated))
+            for _, _, kind, edit in rows
         ]
     comparison = replace(comparison, to_read=to_read)
+    if any(finding.kind is Title.RELAXED for finding in comparison.findings):
+        return comparison  # Hunks hold no directives, so only the whole diff shows this.
     return replace(comparison, hunks="".join(f"{line}\n" for line in _hunks(comparison)))
 
 
@@ -80,9 +83,13 @@ def line_numbers(function: Function, row: Row) -> tuple[int | None, int | None]:
     )
 
 
-def _may_fold(comparison: Comparison, function: Function) -> bool:
-    """A reader must see every real change to worse code, and to a function with new input."""
-    return function.comparable and function.name not in comparison.worse_functions
+def _foldable(comparison: Comparison, function: Function) -> tuple[Kind, ...]:
+    """A reader must see every change to wrong code, and every real one to worse or new code."""
+    if function.name in comparison.wrong or not (function.old.texts and function.new.texts):
+        return (Kind.EQUAL,)
+    if function.name in comparison.suspects or not function.comparable:
+        return Kind.EQUAL, Kind.NOISE
+    return Kind.EQUAL, Kind.NOISE, Kind.CHANGED
 
 
 def _size(edit: Edit) -> float:
@@ -90,8 +97,8 @@ def _size(edit: Edit) -> float:
 
 
 def _hunks(comparison: Comparison) -> Iterator[str]:
-    """Worse functions first. A folded line stands as context, in its new form."""
-    ranks = comparison.worse_functions
+    """Wrong and worse functions first. A folded line stands as context, in its new form."""
+    ranks = comparison.suspects
     shown: set[tuple[str, ...]] = set()
     for function in sorted(comparison.rows, key=lambda f: ranks.get(f.name, len(ranks))):
         for header, *lines in _function_hunks(comparison, function):

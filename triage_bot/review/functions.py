@@ -1,12 +1,14 @@
 """A compared test's functions as a reviewer sees them, and its changed lines counted."""
 
 from collections import Counter
-from collections.abc import Collection, Iterable
+from collections.abc import Iterable
 from itertools import zip_longest
 
 from triage_bot import diff_review
 from triage_bot.diff_review import ChangedFunction, LineCounts, TargetTotal
 from triage_bot.filecheck.runlines import Prints
+from triage_bot.findings.coverage import Lost
+from triage_bot.findings.finding import Finding
 from triage_bot.model import Instructions
 from triage_bot.review.alignment import common, gaps
 from triage_bot.review.comparison import Comparison
@@ -18,20 +20,18 @@ from triage_bot.targets.target import NOTHING
 _Place = tuple[int, int]  # 0 for the old file or 1 for the new, and a line's number
 
 
-def changed_functions(test: Comparison, wrong: Collection[str]) -> tuple[ChangedFunction, ...]:
-    """In a function with `wrong` code, repeated edits are not folded."""
+def changed_functions(test: Comparison) -> tuple[ChangedFunction, ...]:
     found = []
     for function, rows in test.rows.items():
         old, new = function.old.lines, function.new.lines
         if not function.same_input and function.target.like_input and function.input.texts and new:
             shown = _beside(function.input, function.new)
         else:
-            unfolded = function.name in wrong
             shown = tuple(
                 diff_review.Row(
                     None if row.old is None else old[row.old].text,
                     None if row.new is None else new[row.new].text,
-                    folded=row.kind is not Kind.CHANGED if unfolded else not to_read,
+                    folded=not to_read,
                 )
                 for row, to_read in zip(rows, test.to_read[function], strict=True)
             )
@@ -53,7 +53,7 @@ def target_totals(functions: Iterable[ChangedFunction]) -> tuple[TargetTotal, ..
     )
 
 
-def line_counts(test: Comparison, wrong: Collection[str]) -> LineCounts:
+def line_counts(test: Comparison, lost: Iterable[Finding]) -> LineCounts:
     """They add up to what `git diff --stat` counts, give or take where it aligns otherwise."""
     files = test.change.before, test.change.after
     old, new = (file.lines if file.text else [] for file in files)
@@ -66,12 +66,15 @@ def line_counts(test: Comparison, wrong: Collection[str]) -> LineCounts:
         for side, lines in enumerate(other)
         for line in lines
     }
+    for finding in lost:
+        if finding.kind is Lost.RELAXED:  # Its pattern, and so its row, may be unchanged.
+            to_read.update(
+                (side, n) for side, n in enumerate((*finding.numbers, finding.line)) if n
+            )
     repeated: set[_Place] = set()
     for function, rows in test.rows.items():
-        unfolded = function.name in wrong
         for row, read in zip(rows, test.to_read[function], strict=True):
             if read or not (row.kind is Kind.EQUAL or is_renaming(row)):
-                read = read or (unfolded and row.kind is Kind.CHANGED)
                 places = enumerate(line_numbers(function, row))
                 (to_read if read else repeated).update((side, n) for side, n in places if n)
     left = min(len(to_read), total)

@@ -23,7 +23,7 @@ def edits_shown(comparisons: Iterable[Comparison]) -> dict[Hashable, str]:
     shown: dict[Hashable, str] = {}
     for comparison in comparisons:
         for function, rows in comparison.rows.items():
-            sound = function.comparable and function.name not in comparison.worse_functions
+            sound = function.comparable and function.name not in comparison.suspects
             if not sound or _by_hand(comparison, function):
                 continue
             for removed, added in _places(function, rows):
