@@ -40,7 +40,9 @@ _RISCV = assembly(
     r"riscv(?:32|64)",
     Syntax(
         names=rf"{LABEL_OR_VARIABLE}|(?<=[ (])(?:f?[ast]|v)\d\d?\b",
-        split=partial(split_at_dots, namespaces="qc|th|cv"),  # vendors' prefixes
+        split=partial(
+            split_at_dots, namespaces=r"qc(?:\.(?:cm|c|e))?|th|cv|cm"
+        ),  # vendors' prefixes
     ),
     calls=r"call|tail|jalr?",
     stack_frame=r"addi sp, sp, -|(?:qc\.)?cm\.push|call t0, __riscv_save",
@@ -99,7 +101,7 @@ _RUNNER = Runner(
     library_features="+m,+f,+d",
     traps=(b"\x00\x00", b"\x73\x10\x00\xc0"),  # c.unimp, unimp
     # Zfinx, Zcmp and some vendors give other meanings to the encodings of F, D, C and V.
-    cannot_run=r"\b[tg]p\b|\b(?:cm|qc|mips)\.\w++|\bf(?:add|sub|mul|div|n?madd|n?msub|sqrt|min|max"
+    cannot_run=r"\b[tg]p\b|\b(?:cm|qc|qk|mips)\.\w++|\bf(?:add|sub|mul|div|n?madd|n?msub|sqrt|min|max"
     r"|sgnj[nx]?|neg|abs|eq|lt|le|class|cvt|mv)\.[\w.]++\s++(?:(?:[ast]\d++|zero)(?:, |$))++"
     r"(?:r[a-z]{2}|dyn)?$",  # fadd.s a0, a0, a1
 )

@@ -17,13 +17,12 @@ LINK = 1536
 TARGET = 1544
 
 VALUE_SIZE = 0x1_0000  # at most: of all arguments, or of a result
+STUB_SIZE = 0x2000  # the same for a call to a stub
 ARGUMENTS = EXCHANGE + VALUE_SIZE
 RESULT = ARGUMENTS + VALUE_SIZE
 # These two start with their own length so far, in a slot of its own.
 REPLIES = RESULT + VALUE_SIZE  # what the stubs are to return
-CALLS = (
-    REPLIES + 16 * VALUE_SIZE
-)  # what the stubs were called with; last, so that too many calls fault
-EXCHANGE_SIZE = CALLS + 16 * VALUE_SIZE - EXCHANGE
+CALLS = REPLIES + 128 * STUB_SIZE  # their arguments; last, so that too many calls fault
+EXCHANGE_SIZE = CALLS + 128 * STUB_SIZE - EXCHANGE
 
 SLOT = 16  # every value starts at a multiple of this

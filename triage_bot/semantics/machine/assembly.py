@@ -1,7 +1,7 @@
 """The assembly that llc printed, made ready to link. No instruction of a kept function changes."""
 
 import re
-from collections.abc import Collection, Mapping
+from collections.abc import Collection, Mapping, Sequence
 from functools import cached_property
 
 _TYPE = re.compile(r"\s++\.type\s++([^\s,]++),\s*+[@%]function")  # .type f,@function
@@ -14,6 +14,8 @@ _SYMBOL = re.compile(r"(?<![\w.])(?:\.L)?([A-Za-z_.][\w.$]{0,500}+)")
 _DEFINITION = re.compile(
     r"^(?:([\w.$]++):|\s++\.(?:l?comm|local|size|weak|hidden|protected)\s++([\w.$]++))"
 )
+# The interpreter has no room for such a variable, and a program with it would not load.
+_HUGE = re.compile(r"\s++\.(?:(?:zero|space)\s++|l?comm\s[^,]++,)\d{8}")  # .zero 4294967296
 _PRIVATE = re.compile(r"\.L([\w.]++)(?:\$local)?")
 
 
@@ -57,6 +59,24 @@ class Assembly:
                     waiting.append(callee)
         return functions, {word.removesuffix("$local") for word in words} - functions
 
+    def with_bodies(self, bodies: Mapping[str, Sequence[str] | None]) -> str:
+        """The text with other lines in these functions. One with None can no longer be found."""
+        lines = list(self.lines)
+        for name, body in bodies.items():
+            if (symbol := self.symbol_of(name)) is None:
+                continue
+            span = self.spans[symbol]
+            if body is None:
+                lines[span.start] = ""
+                continue
+            # Its end label stays, for `.size`. Unwinding directives might not pair up.
+            for index in span[1:]:
+                if not lines[index].startswith((".Lfunc_", "\t.cfi_startproc", "\t.cfi_endproc")):
+                    lines[index] = ""
+            kept = (line for line in body if not line.startswith((".cfi_", ".Lfunc_", ".type")))
+            lines[span.start] += "\n\t".join(["", f"{symbol}:", *kept])
+        return "\n".join(lines)
+
     def function_at(self, line: int) -> str | None:
         return next((symbol for symbol, span in self.spans.items() if line - 1 in span), None)
 
@@ -72,11 +92,10 @@ class Assembly:
                 for index in span:
                     if _INSTRUCTION.match(lines[index]):
                         lines[index] = ""
-        if not moved:
-            return "\n".join(lines)
         for index, line in enumerate(lines):
-            if ".L" in line:
+            if moved and ".L" in line:
                 line = lines[index] = _PRIVATE.sub(lambda m: m[1] if m[1] in moved else m[0], line)
-            if (match := _DEFINITION.match(line)) and (match[1] or match[2]) in moved:
+            defines = _DEFINITION.match(line)
+            if (defines and (defines[1] or defines[2]) in moved) or _HUGE.match(line):
                 lines[index] = ""
         return "\n".join(lines)

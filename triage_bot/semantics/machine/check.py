@@ -1,74 +1,122 @@
 """Holds the assembly that llc printed against the test's IR, by running it."""
 
+import math
 import re
+import time
 from collections.abc import Sequence
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import replace
+from functools import cache
 from itertools import groupby
 
+from triage_bot.errors import TriageError
 from triage_bot.execution import Executor
 from triage_bot.filecheck.runlines import RunLine
 from triage_bot.findings.machine import MachineCode
-from triage_bot.model import Behaviour, Method
+from triage_bot.findings.semantics import Semantic
+from triage_bot.model import Method
 from triage_bot.semantics.ir.module import Module
+from triage_bot.semantics.ir.types import VOID
 from triage_bot.semantics.job import Job
 from triage_bot.semantics.machine import tools
+from triage_bot.semantics.machine.darwin import as_elf, is_darwin
+from triage_bot.semantics.machine.leeway import leeway_of
 from triage_bot.semantics.machine.linking import Code
 from triage_bot.semantics.machine.options import assumptions
-from triage_bot.semantics.machine.source import float_relaxation, source_module
-from triage_bot.semantics.machine.trials import INPUTS, Subject, Trial, combined, examine, sample
+from triage_bot.semantics.machine.source import same_input, source_module, spelled_out
+from triage_bot.semantics.machine.trials import (
+    Subject,
+    Trial,
+    combined,
+    examine,
+    gave_up,
+    sample,
+)
 from triage_bot.semantics.reference import Reference
 from triage_bot.semantics.result import Result
 from triage_bot.semantics.unchecked import Unchecked
 from triage_bot.targets.runner import Runner
 
-# The driver is a Linux program: ELF, with 64-bit pointers and the ABI that Linux uses.
-_OTHER_SYSTEM = re.compile(
-    r"apple|darwin|macos|macho|ios|win(?:dows|32|64)|mingw|cygwin|uefi|coff|nacl|x32|ilp32|pauthtest"
-)
+# These differ from Linux in the size of a pointer, or in which registers a call saves.
+_OTHER_SYSTEM = re.compile(r"\bwin|mingw|cygwin|uefi|coff|nacl|x32|ilp32|pauthtest")
+_TABLE = re.compile(r"CPI\d|JTI\d|OUTLINED_")  # constant pools, jump tables, outlined code
 _THREADS = 3  # one interprets while the others wait for the sandbox
 
 # A test's RUN lines share their inputs, where the IR means the same under them.
 _Samples = dict[tuple[Module, str, int, tuple[str, ...]], tuple[Reference, list[Trial]]]
 
 
-def check_assembly(jobs: Sequence[Job], executor: Executor | None) -> list[dict[str, Result]]:
-    """For each job, the result of each of its functions."""
+def check_assembly(
+    jobs: Sequence[Job], executor: Executor | None, deadline: float = math.inf
+) -> list[dict[str, Result]]:
+    """For each job, the result of each of its functions. `deadline` is on `time.time()`."""
 
     def check_test(own: list[Job]) -> list[dict[str, Result]]:
         samples: _Samples = {}
-        return [_check(job, executor, samples) for job in own]
+        return [_guarded(job, executor, samples, deadline) for job in own]
 
     tests = [list(own) for _, own in groupby(jobs, lambda job: job.path)]
     with ThreadPoolExecutor(_THREADS) as pool:
         return [results for test in pool.map(check_test, tests) for results in test]
 
 
-def _check(job: Job, executor: Executor | None, samples: _Samples) -> dict[str, Result]:
+def _guarded(
+    job: Job, executor: Executor | None, samples: _Samples, deadline: float
+) -> dict[str, Result]:
+    try:
+        return _check(job, executor, samples, deadline)
+    except TriageError:
+        raise
+    except Exception as error:
+        return dict.fromkeys(job.functions, gave_up(error))
+
+
+def _check(
+    job: Job, executor: Executor | None, samples: _Samples, deadline: float
+) -> dict[str, Result]:
     llc = job.run.compiler
     assert llc
-    try:
-        target, runner, triple = _runner(job.run)
-        if job.output is None or executor is None:
-            raise Unchecked(MachineCode.NO_OUTPUT)
-        module = source_module(job.after.text, triple)
-        new = Code(job.output, module, llc, runner, executor)
-        old = Code(job.base_output, module, llc, runner, executor) if job.base_output else None
-    except Unchecked as error:
-        return dict.fromkeys(job.functions, Result(Behaviour.UNCHECKED, finding=error.finding))
+    target, runner, triple = _runner(job.run)
+    if job.output is None or executor is None:
+        raise Unchecked(MachineCode.NO_OUTPUT)
+    module, output = source_module(job.after.text, triple), job.output
+
+    def code(text: str) -> Code:
+        return Code(as_elf(text) if is_darwin(triple) else text, module, llc, runner, executor)
+
+    new = code(output)
+
+    @cache
+    def old() -> Code:
+        if job.base_output:
+            return code(job.base_output)
+        text = new.assembly.with_bodies(_old_bodies(job, is_darwin(triple)))
+        return Code(text, module, llc, runner, executor)
 
     results: dict[str, list[Result]] = {name: [] for name in job.functions}
     subjects = []
     for name in job.functions:
         try:
-            subjects += _subjects(name, module, job.run, new, samples)
-        except Unchecked as error:
-            results[name].append(Result(Behaviour.UNCHECKED, finding=error.finding))
+            if time.time() > deadline:
+                raise Unchecked(Semantic.OUT_OF_TIME)
+            subjects += _subjects(name, module, job, new, samples)
+        except Exception as error:
+            results[name].append(gave_up(error))
     by = Method.QEMU if new.emulator else Method.NATIVE
-    found = examine(subjects, new.run, old.run if old else None, by)
+    found = examine(subjects, new.run, lambda wrong: old().run(wrong), by)
     for subject, result in zip(subjects, found, strict=True):
         results[subject.name].append(result)
     return {name: replace(combined(each), target=target) for name, each in results.items()}
+
+
+def _old_bodies(job: Job, darwin: bool) -> dict[str, list[str] | None]:
+    """Without a base build, the old check lines give the old code, unless it needs a table."""
+    bodies: dict[str, list[str] | None] = dict.fromkeys(job.functions)
+    for name in job.functions:
+        lines = spelled_out(job.before, job.old_prefixes, name)
+        if lines and not _TABLE.search(text := "\n".join(lines)):
+            bodies[name] = (as_elf(text) if darwin else text).split("\n")
+    return bodies
 
 
 def _runner(run: RunLine) -> tuple[str, Runner, str]:
@@ -81,21 +129,39 @@ def _runner(run: RunLine) -> tuple[str, Runner, str]:
     raise Unchecked(MachineCode.TARGET, run.triple if known else run.architecture)
 
 
-def _subjects(
-    name: str, module: Module, run: RunLine, code: Code, samples: _Samples
-) -> list[Subject]:
-    assert run.compiler
-    assumed = assumptions(run.compiler)
+def _subjects(name: str, module: Module, job: Job, code: Code, samples: _Samples) -> list[Subject]:
+    llc = job.run.compiler
+    assert llc
+    assumed = assumptions(llc)
     subjects = []
     for bits in code.vector_lengths(name):
         key = module, name, code.vscale(bits), tuple(assumed)
         if key not in samples:
             reference = Reference(module, name, vscale=key[2], hardware=True, attributes=assumed)
             code.entry(name)  # drawing inputs is the costly part, so first see that it can run
-            samples[key] = reference, sample(reference, INPUTS // (1 + reference.scalable))
+            reference.world.ordered &= not _has_one_volatile_access(reference)
+            samples[key] = reference, sample(reference)
         reference, trials = samples[key]
-        relaxation = float_relaxation(reference, run.compiler, code.excess_precision(name))
-        subjects.append(Subject(name, reference, trials, bits, relaxation))
+        leeway = leeway_of(reference, llc, code.excess_precision(name))
+        subjects.append(Subject(name, reference, trials, leeway, same_input(job, name), bits))
         if not reference.scalable:
             break
     return subjects
+
+
+def _has_one_volatile_access(reference: Reference) -> bool:
+    """A lone one has no order to keep, and a run shows that it happens if its value is used."""
+    function = reference.function
+    if len(reference.source.functions) > 1 or len(function.blocks) > 1:
+        return False
+    ordered = [
+        each
+        for each in function.instructions
+        if each.flags & {"volatile", "atomic"}
+        or each.opcode in ("fence", "atomicrmw", "cmpxchg")
+        or (each.call and each.type == VOID)  # a callee, or memcpy, may be volatile too
+    ]
+    if len(ordered) != 1 or ordered[0].flags & {"volatile", "atomic"} != {"volatile"}:
+        return False
+    used = {getattr(o, "name", "") for each in function.instructions for o in each.operands}
+    return ordered[0].opcode == "store" or (ordered[0].opcode == "load" and ordered[0].name in used)

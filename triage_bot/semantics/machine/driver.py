@@ -105,7 +105,7 @@ def _load(name: str, value: Passed, base: str) -> Iterator[str]:
 
 def _store(name: str, value: Passed, base: str) -> Iterator[str]:
     # Where the ABI promises an extension, llc leaves this one out, and so a broken promise shows.
-    extension = "sext" if "signext" in value.attributes else "zext"
+    extension = "sext" if value.narrow and "signext" in value.attributes else "zext"
     for index, (path, type_, stored, offset) in enumerate(value.parts):
         prefix, part = f"{name}.{index}", name
         if path:

@@ -48,10 +48,10 @@ test:
   br i1 %done, label %end, label %step
 step:
   %next = add i64 %i, 1
-  %pa = getelementptr i8, ptr %a, i64 %i
-  %pb = getelementptr i8, ptr %b, i64 %i
-  %x = load i8, ptr %pa
-  %y = load i8, ptr %pb
+  %left = getelementptr i8, ptr %a, i64 %i
+  %right = getelementptr i8, ptr %b, i64 %i
+  %x = load i8, ptr %left
+  %y = load i8, ptr %right
   %order = call i32 @llvm.ucmp.i32.i8(i8 %x, i8 %y)
   %same = icmp eq i8 %x, %y
   br i1 %same, label %test, label %end
@@ -83,6 +83,21 @@ _ROUNDS_UP = {
     "round": "fcmp oge double %fraction, 0.5",
     **dict.fromkeys(("rint", "nearbyint", "roundeven"), "freeze i1 %above"),
 }
+
+_TO_I128 = """
+  %size = call double @llvm.fabs.f64(double %x)
+  %scaled = fmul double %size, 0x3BF0000000000000  ; 2^-64
+  %high = fptoui double %scaled to i64
+  %taken = uitofp i64 %high to double
+  %unscaled = fmul double %taken, 0x43F0000000000000
+  %rest = fsub double %size, %unscaled
+  %low = fptoui double %rest to i64
+  %halves = insertelement <2 x i64> poison, i64 %low, i32 0
+  %both = insertelement <2 x i64> %halves, i64 %high, i32 1
+  %whole = bitcast <2 x i64> %both to i128
+  %negated = sub i128 0, %whole
+  %negative = fcmp olt double %x, 0.0
+  %r = select i1 %negative, i128 %negated, i128 %whole"""
 
 _FROM_HALF = """
   %wide = zext i16 %a to i32
@@ -151,7 +166,7 @@ def definition(name: str, attributes: str, features: str) -> str:
             f"%r = load {result}, ptr %pr",
             f"ret {result} %r\n}}",
             f"define internal void @triage.compute.{name}({pointers}) nounwind",
-            f'"target-features"="{features},-soft-float" {{\nentry:',
+            f'"target-features"="{features}" {{\nentry:',
             *inner,
             body,
             f"store {_plain(result)} %r, ptr %pr",
@@ -211,6 +226,8 @@ def _soft_floats() -> Iterator[tuple[str, Routine]]:
             yield f"__{name}{mode}2", Routine("i64", both, body)
         body = f"%nan = fcmp uno {type_} %a, %b\n%r = zext i1 %nan to i64"
         yield f"__unord{mode}2", Routine("i64", both, body)
+        for fix in ("fix", "fixuns"):
+            yield f"__{fix}{mode}ti", Routine("i128", (type_,), _widened(type_) + _TO_I128)
         for width, integer in (("si", "i32"), ("di", "i64")):
             for sign, fix, float_ in (("s", "fix", "float"), ("u", "fixuns", "floatun")):
                 body = f"%r = fpto{sign}i {type_} %a to {integer}"

@@ -14,22 +14,24 @@ from triage_bot.semantics.ir.module import Module
 from triage_bot.semantics.ir.syntax import Function
 from triage_bot.semantics.machine import library, script, tools
 from triage_bot.semantics.machine.assembly import Assembly
+from triage_bot.semantics.machine.darwin import is_darwin
 from triage_bot.semantics.machine.exchange import Exchange
 from triage_bot.semantics.machine.options import abi_attributes, driver_options, vector_lengths
 from triage_bot.semantics.machine.program import Entry, Program, build
-from triage_bot.semantics.machine.signature import Signature, as_called, signature_of
+from triage_bot.semantics.machine.signature import Signature, signature_of, stub_signature
 from triage_bot.semantics.machine.source import direct_calls, refuse_function_addresses
 from triage_bot.semantics.machine.trials import Observation, Subject
 from triage_bot.semantics.unchecked import Unchecked
 from triage_bot.targets.runner import Runner
 
+_HALF_ROUTINE = re.compile(r"__(?:extend[hb]fsf2|trunc[sd]f[hb]f2)")  # Darwin passes them integers
 _MAX_PROGRAMS = 12  # for one RUN line
 _SECONDS = 60
 _TARGET_ABI = re.compile(r'!"target-abi", !"(\w++)"')
 # These need a run-time library, or leave the function by other rules than the ABI's.
 _ATTRIBUTES = (
     "naked", "interrupt", "safestack", "shadowcallstack", "split-stack", "gc", "prologue",
-    "no_callee_saved_registers", "thunk", "ssp", "sspstrong", "sspreq",
+    "no_callee_saved_registers", "thunk", "alignstack",
 )  # fmt: skip
 # +call-saved-x8 changes which registers `triage.scramble` may write.
 _FEATURES = re.compile(r"call-saved|reserve-lr|\+e\b|ilp32|lp64e")
@@ -85,6 +87,8 @@ class Code:
                 found := re.search(self._runner.cannot_run, code, re.M)
             ):
                 raise Unchecked(MachineCode.CANNOT_RUN, found[0].split()[0])
+        if is_darwin(module.triple) and (found := _HALF_ROUTINE.search(" ".join(sorted(words)))):
+            raise Unchecked(MachineCode.MISSING_SYMBOL, found[0])
         if any(word.startswith("_MergedGlobals") for word in words):
             raise Unchecked(MachineCode.CANNOT_RUN, ".L_MergedGlobals")
         layout = Layout(module.layout.text, self.vscale(self.vector_lengths(name)[-1]))
@@ -94,7 +98,7 @@ class Code:
             refuse_function_addresses(module, function)
             for callee, call in direct_calls(function):
                 if callee in words and callee not in library.routines():
-                    stub = signature_of(as_called(module.function(callee), call), module, layout)
+                    stub = stub_signature(module.function(callee), call, module, layout)
                     if stubs.setdefault(callee, stub) != stub:
                         raise Unchecked(MachineCode.CONVENTION, f"@{callee}")
         signature = signature_of(module.function(name), module, layout)
@@ -130,6 +134,8 @@ class Code:
         for name in _ATTRIBUTES:
             if name in function.attributes:
                 raise Unchecked(MachineCode.CONVENTION, name)
+        if '"override-stack-alignment"' in self._module.text:
+            raise Unchecked(MachineCode.CONVENTION, "override-stack-alignment")
         features = self._llc.values("mattr", "target-abi")
         features.append(function.attributes.get("target-features", ""))
         if found := _FEATURES.search(",".join(features)):
@@ -150,7 +156,9 @@ class Code:
             if len(self._programs) == _MAX_PROGRAMS:
                 raise Unchecked(MachineCode.TOO_LARGE)
             module = self._module
-            preamble = f'target triple = "{module.triple}"\n'
+            options, preamble = driver_options(self._llc), f'target triple = "{module.triple}"\n'
+            if is_darwin(module.triple):  # Darwin's ABI in an ELF object
+                options += (f"-mtriple={module.triple}-elf",)
             if abi := _TARGET_ABI.search(module.text):
                 preamble += f"!llvm.module.flags = !{{!0}}\n!0 = !{{i32 1, {abi[0]}}}\n"
             addresses = arena_addresses(module).items()
@@ -158,7 +166,7 @@ class Code:
             self._programs[attributes] = Program(
                 self._runner,
                 self.assembly,
-                driver_options(self._llc),
+                options,
                 preamble,
                 attributes,
                 variables,
@@ -179,6 +187,8 @@ class Code:
 def _observations(
     exchanges: Sequence[Exchange], reports: list[script.Report] | None, execution: Execution
 ) -> list[Observation | Unchecked]:
+    if execution.status == -script.SIGILL:  # in the driver, which has the RUN line's features too
+        return [Unchecked(MachineCode.ILLEGAL_INSTRUCTION)]
     if reports is None:
         stopped = execution.stopped
         return [

@@ -40,7 +40,8 @@ define internal void @triage.on_signal(i32 %signal, ptr %siginfo) noinline nounw
   %si_addr = getelementptr i8, ptr %siginfo, i64 16
   %address = load ptr, ptr %si_addr
   %illegal = icmp eq i32 %signal, 4
-  %size = select i1 %illegal, i64 4, i64 0
+  %one = zext i1 %illegal to i64
+  %size = shl i64 %one, 2
   call void @triage.report(i64 $SIGNAL, i64 %number, ptr %address, i64 %size)
   call i64 @triage.syscall(i64 $exit, i64 0, ptr null, i64 0, i64 0, i64 0)
   ret void

@@ -3,7 +3,6 @@
 import re
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
-from functools import cached_property
 from pathlib import Path
 
 from triage_bot.execution import Command, Execution, Executor
@@ -23,12 +22,12 @@ _BUILD = """
 linker=$1 features=$2 && shift 2
 llc "$@" -filetype=obj -o driver.o <driver.ll || exit 11
 llc "$@" $features -filetype=obj -o test.o <test.ll || exit 12
-"$linker" --threads=1 --no-relax -s -static -e triage.start @layout symbols test.o driver.o \\
-    -o program || exit 13
+"$linker" @options symbols test.o driver.o -o program || exit 13
 cat program
 """
 _STEPS = {11: "driver", 12: "assembler", 13: "linker"}
-_LAYOUT = f"""
+_LINKER_OPTIONS = f"""
+--threads=1 --no-relax --no-demangle --error-limit=0 --strip-all --static --entry=triage.start
 --image-base={addresses.IMAGE:#x}
 --section-start=.triage.exchange={addresses.EXCHANGE:#x}
 --section-start=.triage.arena={world.ARENA:#x}
@@ -38,6 +37,7 @@ _SECONDS = 60
 # What the three steps say about the function at fault.
 _CALLER = re.compile(r"triage\.caller\.(\d{1,9})")  # Running pass '...' on function '@triage...
 _LINE = re.compile(r"test\.s:(\d{1,9}):\d++: error")
+_UNDEFINED = re.compile(r"undefined (?:hidden |protected )?symbol: ([\w.$]++)")
 _REFERENCE = re.compile(r"test\.o:\((?:function )?([\w.$]++)")  # test.o:(function f: .text+0x8)
 
 
@@ -63,6 +63,8 @@ class Program:
     entries: dict[str, Entry] = field(default_factory=dict)  # by the function's name in IR
     stubs: dict[str, Signature] = field(default_factory=dict)
     left_out: dict[str, Unchecked] = field(default_factory=dict)  # entries that did not build
+    # Each gets an address from MISSING on, in case it is a symbol that nothing defines.
+    words: list[str] = field(default_factory=list)
     binary: bytes = b""
 
     def add(self, name: str, entry: Entry) -> None:
@@ -71,15 +73,11 @@ class Program:
                 raise Unchecked(MachineCode.CONVENTION, f"@{callee}")
         self.stubs.update(entry.stubs)
         self.entries[name] = entry
+        self.words += sorted(entry.words.difference(self.words))
 
     @property
     def kept(self) -> dict[str, Entry]:
         return {name: entry for name, entry in self.entries.items() if name not in self.left_out}
-
-    @cached_property
-    def words(self) -> list[str]:
-        """Each has an address from MISSING on, in case it is a symbol that nothing defines."""
-        return sorted({word for entry in self.entries.values() for word in entry.words})
 
     def missing_symbol(self, address: int) -> str | None:
         index = (address - addresses.MISSING) // addresses.MISSING_STRIDE
@@ -95,7 +93,11 @@ def build(programs: Sequence[Program], executor: Executor, linker: Path) -> None
             if execution.status == 0 and execution.stdout.startswith(b"\x7fELF"):
                 program.binary = execution.stdout
                 continue
-            at_fault = _at_fault(program, execution) if attempts_left else []
+            said = execution.stderr.decode(errors="replace")
+            if attempts_left and (undefined := set(_UNDEFINED.findall(said)) - set(program.words)):
+                program.words += sorted(undefined)  # of data, or of the driver
+                continue
+            at_fault = _at_fault(program, said) if attempts_left else []
             program.left_out |= dict.fromkeys(at_fault or program.kept, _failure(execution))
         waiting = [program for program in waiting if program.kept and not program.binary]
 
@@ -125,7 +127,7 @@ def _command(program: Program, linker: Path) -> Command:
         "all.s": "\n".join([harness(runner, table), *aliases, '.include "test.s"\n']),
         "test.s": program.assembly.text(functions, program.variables),
         "symbols": "\n".join(symbols),
-        "layout": _LAYOUT,
+        "options": _LINKER_OPTIONS,
     }
     features = f"-mattr={runner.assembler_features}" if runner.assembler_features else ""
     # Without symbolizing, a crash of llc takes no time.
@@ -142,8 +144,7 @@ def _callers(program: Program) -> dict[Signature, int]:
     return {signature: number for number, signature in enumerate(signatures)}
 
 
-def _at_fault(program: Program, execution: Execution) -> list[str]:
-    said = execution.stderr.decode(errors="replace")
+def _at_fault(program: Program, said: str) -> list[str]:
     numbers = set(map(int, _CALLER.findall(said)))
     signatures = [each for each, number in _callers(program).items() if number in numbers]
     symbols = {program.assembly.function_at(int(line)) for line in set(_LINE.findall(said))}

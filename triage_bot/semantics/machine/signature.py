@@ -22,7 +22,8 @@ from triage_bot.semantics.ir.types import (
     scalar,
     shaped_like,
 )
-from triage_bot.semantics.machine.addresses import SLOT, VALUE_SIZE
+from triage_bot.semantics.machine.addresses import SLOT, STUB_SIZE, VALUE_SIZE
+from triage_bot.semantics.machine.darwin import is_darwin
 from triage_bot.semantics.unchecked import Unchecked
 
 # These save at least the registers that the C convention saves.
@@ -50,11 +51,7 @@ class Passed:
     type: Type
     attributes: tuple[str, ...]  # those that say how it is passed, as IR writes them
     parts: tuple[Part, ...]
-
-    @property
-    def narrow(self) -> bool:
-        """Whether it is an integer that leaves a part of its register unused."""
-        return isinstance(self.type, IntType) and self.type.bits < 64
+    narrow: bool  # an integer that leaves a part of its register, or of its stack slot, unused
 
 
 @dataclass(frozen=True)
@@ -70,14 +67,29 @@ class Signature:
 def signature_of(function: Function, module: Module, layout: Layout) -> Signature:
     """`layout` has the greatest vscale at which the code will run."""
     arguments, size = [], 0
+    packed = is_darwin(module.triple)  # on AArch64, Darwin's stack arguments have no slots
     for parameter in function.parameters:
         passing = _passing(parameter.attributes, module)
-        argument, size = _passed(parameter.type, passing, size, layout)
+        argument, size = _passed(parameter.type, passing, size, layout, packed)
         arguments.append(argument)
     passing = _passing(function.result_attributes, module)
     result, result_size = _passed(function.result, passing, 0, layout)
     convention = _convention(function.attributes)
     return Signature(convention, tuple(arguments), result, function.variadic, size, result_size)
+
+
+def stub_signature(
+    callee: Function, call: Instruction, module: Module, layout: Layout
+) -> Signature:
+    called = as_called(callee, call)
+    if any("byval" in parameter.attributes for parameter in called.parameters):
+        raise Unchecked(MachineCode.CONVENTION, "byval")  # it would note the address of a copy
+    if callee.variadic and is_darwin(module.triple):
+        raise Unchecked(MachineCode.CONVENTION, "...")
+    signature = signature_of(called, module, layout)
+    if max(signature.arguments_size, signature.result_size) > STUB_SIZE:
+        raise Unchecked(MachineCode.TOO_LARGE)
+    return signature
 
 
 def as_called(callee: Function, call: Instruction) -> Function:
@@ -91,8 +103,6 @@ def as_called(callee: Function, call: Instruction) -> Function:
         elif operand.type not in (I32, I64, PointerType()):
             # Only these are passed alike to named and unnamed parameters on all targets.
             raise Unchecked(MachineCode.CONVENTION, "...")
-        if "byval" in attributes:  # the stub would note the address of a copy
-            raise Unchecked(MachineCode.CONVENTION, "byval")
         parameters.append(Parameter(operand.type, "", attributes))
     return replace(
         callee,
@@ -126,16 +136,17 @@ def _passing(attributes: Attributes, module: Module) -> tuple[str, ...]:
 
 
 def _passed(
-    type_: Type, attributes: tuple[str, ...], offset: int, layout: Layout
+    type_: Type, attributes: tuple[str, ...], offset: int, layout: Layout, packed: bool = False
 ) -> tuple[Passed, int]:
+    narrow = isinstance(type_, IntType) and type_.bits < 64 and not packed
     parts: list[Part] = []
     for path, part in _parts(type_, ()):
-        stored = I64 if isinstance(type_, IntType) and type_.bits < 64 else _stored(part)
+        stored = I64 if narrow else _stored(part)
         parts.append(Part(path, part, stored, offset))
         offset += round_up(layout.store_size(stored), SLOT)
         if offset > VALUE_SIZE or len(parts) > _MAX_PARTS:
             raise Unchecked(MachineCode.TOO_LARGE)
-    return Passed(type_, attributes, tuple(parts)), offset
+    return Passed(type_, attributes, tuple(parts), narrow), offset
 
 
 def _parts(type_: Type, path: tuple[int, ...]) -> Iterator[tuple[tuple[int, ...], Type]]:

@@ -4,15 +4,14 @@ import re
 from collections.abc import Iterator
 from functools import lru_cache
 
-from triage_bot.filecheck.shell import Invocation
+from triage_bot.filecheck.directives import checked_lines
+from triage_bot.filecheck.patterns import has_blocks
+from triage_bot.filecheck.testfile import TestFile
 from triage_bot.findings.machine import MachineCode
 from triage_bot.semantics.ir.layout import layout_of_triple
 from triage_bot.semantics.ir.module import Module
 from triage_bot.semantics.ir.syntax import Function, Global, Instruction, walk
-from triage_bot.semantics.ir.tokens import type_parts
-from triage_bot.semantics.ir.types import FloatType
-from triage_bot.semantics.machine.options import relaxation
-from triage_bot.semantics.reference import Reference
+from triage_bot.semantics.job import Job
 from triage_bot.semantics.unchecked import Unchecked
 
 _TARGET = re.compile(r"^[ \t]*+target (?:datalayout|triple)\b.*+", re.MULTILINE)
@@ -44,14 +43,16 @@ def refuse_function_addresses(module: Module, function: Function) -> None:
                     raise Unchecked(MachineCode.FUNCTION_ADDRESS)
 
 
-def float_relaxation(reference: Reference, llc: Invocation, found: str | None = None) -> str | None:
-    """What lets this function's floats differ from LangRef's, if it has any floats."""
-    for function in reference.source.functions:
-        if (name := found or relaxation(llc, function.attributes)) and _has_floats(function):
-            return name
-    return None
+def spelled_out(test: TestFile, prefixes: tuple[str, ...], name: str) -> list[str] | None:
+    """The lines after a function's label, if a script's checks give every one of them in full."""
+    directives = test.view(prefixes).get(name, [])
+    lines = [line.text for line in checked_lines(directives)][1:]
+    in_a_row = all(each.suffix in ("-NEXT", "-EMPTY") for each in directives[2:])
+    whole = test.complete and in_a_row and lines and not any(map(has_blocks, lines))
+    return lines if whole else None
 
 
-def _has_floats(function: Function) -> bool:
-    types = {part.type for each in function.instructions for part in (each, *each.operands)}
-    return any(isinstance(part, FloatType) for type_ in types for part in type_parts(type_))
+def same_input(job: Job, name: str) -> bool:
+    """Whether the old code was compiled from the same function."""
+    old, new = (test.functions.get(name, []) for test in (job.before, job.after))
+    return [line.text for line in old] == [line.text for line in new]

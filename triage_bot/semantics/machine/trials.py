@@ -6,16 +6,18 @@ from functools import cached_property
 from typing import NamedTuple
 
 from triage_bot.findings.finding import Finding
-from triage_bot.findings.machine import MachineCode
 from triage_bot.findings.semantics import Semantic
 from triage_bot.model import Behaviour, Method
 from triage_bot.semantics.interpreter.run import Inputs, Outcome
+from triage_bot.semantics.ir.types import IntType
+from triage_bot.semantics.machine.leeway import Leeway
 from triage_bot.semantics.reference import Reference
 from triage_bot.semantics.refinement import Agreement, Answer, Mismatch
-from triage_bot.semantics.result import Result
+from triage_bot.semantics.result import Result, unchecked
 from triage_bot.semantics.unchecked import Unchecked
 
-INPUTS = 64
+_INPUTS = 128  # shared by the two lengths of scalable vectors
+_FEW_BITS = 9  # of all arguments together, whose values are then all tried
 _MAX_CALLS = 100  # for one input
 _SHRINKING_ROUNDS = 16
 _SHRUNK = 3  # functions of one RUN line; the reader is shown few counterexamples
@@ -50,30 +52,37 @@ class Subject:
     name: str
     reference: Reference
     trials: Sequence[Trial]
+    leeway: Leeway
+    has_old_code: bool  # from the same IR
     vector_bits: int = 0
-    relaxation: str | None = None  # an option or attribute that lets floats differ
 
 
 # Runs each subject's trials in order. A list may end early: after a crash, or with an Unchecked.
 Run = Callable[[Sequence[Subject]], list[list[Observation | Unchecked]]]
 
 
-def sample(reference: Reference, count: int) -> list[Trial]:
+def sample(reference: Reference) -> list[Trial]:
     """Trials on which the source returns. A stub cannot end the function that called it."""
+    types = [parameter.type for parameter in reference.function.parameters]
+    bits = sum(type_.bits if isinstance(type_, IntType) else 64 for type_ in types)
+    count = 1 << _FEW_BITS if bits <= _FEW_BITS else _INPUTS // (1 + reference.scalable)
     trials = (Trial(reference, inputs, seed) for seed, inputs in enumerate(reference.sample(count)))
     return list(filter(_can_run, trials))
 
 
-def examine(subjects: Sequence[Subject], new: Run, old: Run | None, by: Method) -> list[Result]:
-    results, shrunk = [], 0
+def examine(
+    subjects: Sequence[Subject], new: Run, old: Run, by: Method, shrunk: int = 0
+) -> list[Result]:
+    """`shrunk` counts the counterexamples that this RUN line has had already."""
+    results = []
     judged = _judged(subjects, new)
     failing = {
         subject: [trial for trial, answer in answers if isinstance(answer, Mismatch)]
         for subject, answers in zip(subjects, judged, strict=True)
     }
-    wrong = [subject for subject in subjects if failing[subject]]
+    wrong = [subject for subject in subjects if failing[subject] and subject.has_old_code]
     again = [replace(subject, trials=failing[subject]) for subject in wrong]
-    before = dict(zip(wrong, _judged(again, old), strict=True)) if old and wrong else {}
+    before = dict(zip(wrong, _judged(again, old), strict=True)) if wrong else {}
     for subject, answers in zip(subjects, judged, strict=True):
         if not failing[subject]:
             results.append(_concluded(subject, answers, by))
@@ -89,11 +98,18 @@ def examine(subjects: Sequence[Subject], new: Run, old: Run | None, by: Method) 
         example = trial, dict(answers)[trial]
         if (shrunk := shrunk + 1) <= _SHRUNK:
             small = _shrink(subject, example, new)
-            if not old or _fails(subject, small[0], old) == old_code_too:
+            if subject not in before or _fails(subject, small[0], old) == old_code_too:
                 example = small
         result = _concluded(subject, [example], by)
         results.append(replace(result, inputs=len(answers), old_code_too=old_code_too))
     return results
+
+
+def gave_up(error: Exception) -> Result:
+    """A fault of ours on odd input must cost no more than the function or the RUN line."""
+    if isinstance(error, Unchecked):
+        return Result(Behaviour.UNCHECKED, finding=error.finding)
+    return unchecked(Semantic.INTERNAL_ERROR, type(error).__name__)
 
 
 def combined(results: Sequence[Result]) -> Result:
@@ -125,8 +141,11 @@ def _answers(
             yield trial, observation.finding
             continue
         answer = subject.reference.judge(trial.inputs, observation.outcome)
-        if isinstance(answer, Mismatch) and subject.relaxation:
-            answer = Finding(MachineCode.RELAXED, (subject.relaxation,))
+        if isinstance(answer, Mismatch):
+            if subject.leeway.rounding and not subject.reference.is_tame(trial.inputs):
+                answer = Agreement.UNDECIDED
+            else:
+                answer = subject.leeway.doubt or answer
         elif observation.breach and answer is Agreement.YES:
             answer = Mismatch("the same result within the ABI", observation.breach)
         elif observation.outcome.undefined and isinstance(answer, Agreement):

@@ -1,11 +1,11 @@
 """Holds the PTX that llc printed against the test's IR, by interpreting both."""
 
+import math
+import time
 from collections.abc import Sequence
 from dataclasses import replace
 from random import Random
 
-from triage_bot.filecheck.directives import checked_lines
-from triage_bot.filecheck.patterns import has_blocks
 from triage_bot.filecheck.testfile import TestFile
 from triage_bot.findings.machine import MachineCode
 from triage_bot.findings.semantics import Semantic
@@ -18,15 +18,24 @@ from triage_bot.semantics.ir.syntax import Attributes, Function
 from triage_bot.semantics.ir.tokens import Tokens
 from triage_bot.semantics.ir.types import VOID, Type
 from triage_bot.semantics.job import Job
+from triage_bot.semantics.machine.leeway import leeway_of
 from triage_bot.semantics.machine.options import assumptions
 from triage_bot.semantics.machine.signature import as_called
 from triage_bot.semantics.machine.source import (
     direct_calls,
-    float_relaxation,
     refuse_function_addresses,
+    same_input,
     source_module,
+    spelled_out,
 )
-from triage_bot.semantics.machine.trials import INPUTS, Observation, Subject, Trial, examine, sample
+from triage_bot.semantics.machine.trials import (
+    Observation,
+    Subject,
+    Trial,
+    examine,
+    gave_up,
+    sample,
+)
 from triage_bot.semantics.ptx import parameters
 from triage_bot.semantics.ptx.reader import Body, bodies, read_body
 from triage_bot.semantics.ptx.thread import Fault, Thread
@@ -39,28 +48,35 @@ _TENSOR_POINTERS = "-p6:32:32"
 _MAX_STEPS = 1_000_000  # for all inputs of a function
 
 
-def check_ptx(job: Job) -> dict[str, Result]:
+def check_ptx(job: Job, deadline: float = math.inf) -> dict[str, Result]:
+    """`deadline` is on `time.time()`."""
+    new = _Code(job.output, job.after, job.run.prefixes)
+    old = _Code(job.base_output, job.before, job.old_prefixes)
+    results, wrong = {}, 0
+    for name in job.functions:
+        try:
+            if time.time() > deadline:
+                raise Unchecked(Semantic.OUT_OF_TIME)
+            subjects = [_subject(job, name, new)]
+            (result,) = examine(subjects, new.run, old.run, Method.PTX, wrong)
+        except Exception as error:
+            result = gave_up(error)
+        wrong += result.status is Behaviour.WRONG
+        results[name] = replace(result, target="PTX")
+    return results
+
+
+def _subject(job: Job, name: str, code: "_Code") -> Subject:
     llc = job.run.compiler
     assert llc
     layout = _TENSOR_POINTERS + _SHORT_POINTERS * llc.has("nvptx-short-ptr")
-    new = _Code(job.output, job.after, job.run.prefixes)
-    old = _Code(job.base_output, job.before, job.old_prefixes)
-    results, subjects = {}, []
-    for name in job.functions:
-        try:
-            module = source_module(job.after.text, job.run.architecture, layout)
-            reference = Reference(
-                module, name, hardware=True, follow_calls=False, attributes=assumptions(llc)
-            )
-            refuse_function_addresses(module, reference.function)
-            new.body(name)
-            relaxation = float_relaxation(reference, llc)
-            subjects.append(Subject(name, reference, sample(reference, INPUTS), 0, relaxation))
-        except Unchecked as error:
-            results[name] = Result(Behaviour.UNCHECKED, finding=error.finding)
-    found = examine(subjects, new.run, old.run, Method.PTX)
-    results |= {subject.name: result for subject, result in zip(subjects, found, strict=True)}
-    return {name: replace(results[name], target="PTX") for name in job.functions}
+    module = source_module(job.after.text, job.run.architecture, layout)
+    assumed = assumptions(llc)
+    reference = Reference(module, name, hardware=True, follow_calls=False, attributes=assumed)
+    refuse_function_addresses(module, reference.function)
+    code.body(name)
+    trials = sample(reference)
+    return Subject(name, reference, trials, leeway_of(reference, llc), same_input(job, name))
 
 
 class _Code:
@@ -84,15 +100,10 @@ class _Code:
         return [self._observations(subject) for subject in subjects]
 
     def _checked(self, name: str) -> str:
-        """Only a script's checks are whole lines: a label, the opening brace, and then all."""
-        directives = self._test.view(self._prefixes).get(name, [])
-        lines = [line.text for line in checked_lines(directives)]
-        in_a_row = all(each.suffix in ("-NEXT", "-EMPTY") for each in directives[2:])
-        if not (self._test.complete and in_a_row and lines[1:2] == ["{"]):
+        lines = spelled_out(self._test, self._prefixes, name)
+        if not lines or lines[0] != "{":
             raise Unchecked(Semantic.PARTIAL_CHECKS)
-        if any(map(has_blocks, lines)):
-            raise Unchecked(Semantic.PARTIAL_CHECKS)
-        return "\n".join(lines[2:])
+        return "\n".join(lines[1:])
 
     def _observations(self, subject: Subject) -> list[Observation | Unchecked]:
         observations: list[Observation | Unchecked] = []
@@ -144,8 +155,8 @@ class _Invocation:
         pairs = zip(self._function.parameters, self._trial.inputs.arguments, strict=True)
         for index, (parameter, value) in enumerate(pairs):
             name = f"{self._function.name}_param_{index}"
-            if "byval" in parameter.attributes:  # the parameter holds the bytes, not their address
-                size = self._layout.size(Tokens(parameter.attributes["byval"], self._module).type())
+            if type_ := self._by_value(parameter.attributes):
+                size = self._layout.size(type_)
                 data = self.thread.load(value.address, size)
                 self.thread.store(self.thread.allocate(name, size), data)
             else:
@@ -159,17 +170,31 @@ class _Invocation:
         callee = _callee(self._module, self._function, name)
         expected = self._trial.expected.calls[len(self._calls) :][:1]
         same = expected[0] if expected and expected[0].name == name else None
-        wanted = same.arguments if same else [None] * len(arguments)
-        values = tuple(
-            self._read(address, parameter.type, parameter.attributes, value)
-            for address, parameter, value in zip(arguments, callee.parameters, wanted, strict=True)
-        )
-        self._calls.append(Call(name, tuple(each.type for each in callee.parameters), values))
+        values, pointees = [], {}
+        for index, (address, parameter) in enumerate(
+            zip(arguments, callee.parameters, strict=True)
+        ):
+            if type_ := self._by_value(parameter.attributes):
+                # The back end copies field by field, so padding may hold anything.
+                pointees[index] = dict(same.pointees[index]) if same else {}
+                for offset in parameters.value_offsets(type_, self._layout):
+                    pointees[index][offset] = self.thread.load(address + offset, 1)[0]
+                values.append(address)
+            else:
+                wanted = same.arguments[index] if same else None
+                values.append(self._read(address, parameter.type, parameter.attributes, wanted))
+        types = tuple(parameter.type for parameter in callee.parameters)
+        self._calls.append(Call(name, types, tuple(values), pointees=pointees))
         if result is not None and same:
             attributes = callee.result_attributes
             parameters.write(
                 self.thread, result, same.result, callee.result, attributes, self._layout
             )
+
+    def _by_value(self, attributes: Attributes) -> Type | None:
+        """Such a parameter holds the bytes, not their address."""
+        written = attributes.get("byval")
+        return Tokens(written, self._module).type() if written else None
 
     def _read(self, address: int, type_: Type, attributes: Attributes, expected: Value) -> Value:
         value = parameters.read(self.thread, address, type_, self._layout)

@@ -97,6 +97,7 @@ def _conversion(opcode: Opcode, result: Type, source: Type) -> Callable[[int], i
 def _compare(opcode: Opcode, type_: Type) -> Operation:
     (name,) = opcode.modifiers - {"ftz"}
     decode, flush = _format(opcode, type_).decode, _flush(opcode, type_)
+    ordered: Callable[[float, float], bool]
     if name in ("num", "nan"):
         unordered, ordered = name == "nan", lambda a, b: name == "num"
     elif name.removesuffix("u") in COMPARISONS:

@@ -52,6 +52,12 @@ def is_extended(thread: Thread, address: int, type_: Type, attributes: Attribute
     return stored == extended(stored % 2**type_.bits, type_.bits, attributes, _PROMOTED)
 
 
+def value_offsets(type_: Type, layout: Layout) -> Iterator[int]:
+    """Those of all bytes but padding."""
+    for offset, part in _parts(type_, 0, layout):
+        yield from range(offset, offset + layout.store_size(part))
+
+
 def _promoted(bits: int) -> int:
     return max(_PROMOTED, 1 << (bits - 1).bit_length())
 

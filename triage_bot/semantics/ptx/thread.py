@@ -14,7 +14,7 @@ from triage_bot.semantics.ptx.opcodes import PREDICATE, Opcode, Operation, Type,
 from triage_bot.semantics.ptx.reader import Body, Operand, Statement
 from triage_bot.semantics.unchecked import Unchecked
 
-_MAX_STEPS = 100_000
+_MAX_STEPS = 50_000  # for one input
 _STACK, _STACK_SIZE = 0x7000_0000, 1 << 20  # parameters and local memory
 _NUMBER = re.compile(r"(-?)(?:0[xXfFdD]([\da-fA-F]{1,32})|(\d{1,40}))U?")  # -1, 0x3340U, 0f3F800000
 _VIRTUAL_REGISTER = re.compile(r"%(?:p|rs|r|rd|rq|f|fd|h|hh)\d++|%SPL?")

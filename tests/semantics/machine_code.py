@@ -1,0 +1,58 @@
+"""Compiles small functions with the real llc, and checks its output as it is or after an edit."""
+
+import re
+import subprocess
+from dataclasses import dataclass
+
+import pytest
+
+from triage_bot.filecheck.testfile import TestFile
+from triage_bot.semantics.job import Job
+from triage_bot.semantics.machine import tools
+from triage_bot.semantics.machine.check import check_assembly
+from triage_bot.semantics.ptx.check import check_ptx
+
+X86 = "-mtriple=x86_64"
+AARCH64 = "-mtriple=aarch64"
+RISCV = "-mtriple=riscv64 -mattr=+m,+d"
+LOONGARCH = "-mtriple=loongarch64 -mattr=+d,-lsx"
+PTX = "-mtriple=nvptx64 -mcpu=sm_90 -mattr=+ptx80"
+CPUS = [X86, AARCH64, RISCV, LOONGARCH]
+
+
+@dataclass
+class Lab:
+    llc: object
+    executor: object
+
+    def job(self, options, ir, edit=str, **fields):
+        test = TestFile(f"; RUN: llc < %s {options} | FileCheck %s\n{ir}")
+        output = subprocess.check_output([self.llc, *options.split()], input=test.text, text=True)
+        edited = edit(output)
+        assert edit is str or edited != output, output
+        names = tuple(name for name in test.functions if name)
+        known = {"before": test, "after": test, "functions": names, "output": edited}
+        return Job("t.ll", test.runs[0], **(known | fields))
+
+    def run(self, job):
+        if job.run.architecture.startswith("nvptx"):
+            return check_ptx(job)
+        for runner in tools.runners().values():
+            runs = tools.runs_natively(runner) or tools.emulator(runner)
+            if job.run.architecture in runner.architectures and not runs:
+                pytest.skip(f"needs {tools.emulator_name(runner)}: run .ci/install-system tests")
+        return check_assembly([job], self.executor)[0]
+
+    def check(self, options, ir, edit=str, **fields):
+        return self.run(self.job(options, ir, edit, **fields))
+
+    def statuses(self, options, ir, edit=str):
+        """Each function's status or, where it is unchecked, the name of the reason."""
+        results = self.check(options, ir, edit).items()
+        return {name: r.finding.kind.name if r.finding else str(r.status) for name, r in results}
+
+
+def replacing(old, new):
+    """An edit of the output. Any blank in `old` also matches a tab."""
+    pattern = r"\s+".join(map(re.escape, old.split()))
+    return lambda output: re.sub(pattern, new, output, count=1)

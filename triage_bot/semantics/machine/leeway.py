@@ -1,0 +1,64 @@
+"""Where right machine code may still differ from what the interpreter computes."""
+
+from collections.abc import Iterator
+from typing import NamedTuple
+
+from triage_bot.filecheck.shell import Invocation
+from triage_bot.findings.finding import Finding
+from triage_bot.findings.machine import MachineCode
+from triage_bot.findings.semantics import Semantic
+from triage_bot.semantics.ir.syntax import Function, Instruction
+from triage_bot.semantics.ir.tokens import type_parts
+from triage_bot.semantics.ir.types import FloatType, PointerType, scalar
+from triage_bot.semantics.machine.options import relaxation
+from triage_bot.semantics.machine.source import direct_calls
+from triage_bot.semantics.reference import Reference
+
+
+class Leeway(NamedTuple):
+    doubt: Finding | None = None  # why a difference would prove nothing
+    rounding: bool = False  # an input counts only if it agrees, or its floats compute exactly
+
+
+def leeway_of(reference: Reference, llc: Invocation, excess_precision: str | None = None) -> Leeway:
+    functions = reference.source.functions
+    if any(map(_shows_byval_address, functions)):
+        return Leeway(Finding(Semantic.ADDRESS))
+    for function in functions:
+        name = excess_precision or relaxation(llc, function.attributes)
+        if name and any(_floats(function)):
+            return Leeway(Finding(MachineCode.RELAXED, (name,)), rounding=True)
+    return Leeway(rounding=any(map(_rounds_twice, functions)))
+
+
+def _floats(function: Function) -> Iterator[FloatType]:
+    types = {part.type for each in function.instructions for part in (each, *each.operands)}
+    return (part for type_ in types for part in type_parts(type_) if isinstance(part, FloatType))
+
+
+def _rounds_twice(function: Function) -> bool:
+    """Back ends have long done a 16-bit fma in float. That is no fault of the change at hand."""
+    return any(
+        name.startswith(("llvm.fma.", "llvm.fmuladd.")) and name.endswith("f16")
+        for name, _ in direct_calls(function)
+    )
+
+
+def _shows_byval_address(function: Function) -> bool:
+    """The function gets a copy, which lies elsewhere than the interpreter's."""
+    by_value = any("byval" in parameter.attributes for parameter in function.parameters)
+    return by_value and any(map(_shows_an_address, function.instructions))
+
+
+def _shows_an_address(instruction: Instruction) -> bool:
+    operands = instruction.operands
+    if site := instruction.call:
+        pairs = zip(operands, site.argument_attributes, strict=True)
+        operands = tuple(operand for operand, attributes in pairs if "byval" not in attributes)
+        if getattr(site.callee, "name", "").startswith("llvm.mem"):
+            return False
+    elif instruction.opcode == "store":
+        operands = operands[:1]
+    elif instruction.opcode not in ("ret", "ptrtoint", "icmp", "insertvalue"):
+        return False
+    return any(isinstance(scalar(operand.type), PointerType) for operand in operands)
