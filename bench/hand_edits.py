@@ -24,7 +24,7 @@ from triage_bot.repair.outputs import outputs_of
 from triage_bot.sandbox.runner import RunOptions, open_runner
 
 SUITES = ("llvm/test/CodeGen/NVPTX", "llvm/test/CodeGen/WebAssembly", "mlir/test/Conversion")
-FAULTS_PER_TEST = 60  # on each side; a seeded sample where there are more
+FAULTS_PER_TEST = 400  # on each side; a seeded sample where there are more
 
 
 def faults(line: str) -> Iterator[str | None]:

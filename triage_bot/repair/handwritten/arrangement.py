@@ -6,6 +6,7 @@ from itertools import accumulate, groupby
 from typing import NamedTuple
 
 from triage_bot.filecheck.directives import Directive
+from triage_bot.filecheck.patterns import Syntax
 from triage_bot.filecheck.translation import Variables
 from triage_bot.parsers.records import Kind
 from triage_bot.repair.handwritten.atoms import Alignment, tokens
@@ -162,7 +163,10 @@ class Arranger:
                 pattern = self._style.new_pattern(text, variables)
                 check = Check(directive._replace(pattern=pattern), None)
             elif not given.find(directive, variables, start, end):
-                if not (found := self._aligned(directive, start, variables)):
+                # A check that only moved, but to before a definition that it uses, would say less.
+                used = {p.name for p in directive.pieces if p.syntax is Syntax.USE}
+                overtook = not placed.cost and not used <= variables.keys()
+                if overtook or not (found := self._aligned(directive, start, variables)):
                     return None
                 pattern = self._style.rewritten(found.steps, text, variables)
                 check = Check(directive._replace(pattern=pattern), check.old, found.keeps_opcode)
