@@ -60,6 +60,7 @@ def test_regenerations_and_ordinary_edits_lose_nothing(after):
         (HEADER + RUNS + F, Lost.FUNCTION, "it deletes the function `g`"),
         (HEADER + RUNS + F + function("g", ""), Lost.ALL_CHECKS, "checks of `g` (RUN at line 2)"),
         (HEADER + RUNS.splitlines(True)[0] + F + G, Lost.RUN_LINE, "`llc -mtriple=riscv32"),
+        (SCRIPTED.replace(".py", ".py UTC_ARGS: --filter ret"), Lost.FILTER, "only some of its lines"),
         (SCRIPTED + "; XFAIL: *\n", Lost.CONDITION, "it adds `XFAIL: *`"),
         (SCRIPTED + "; REQUIRES: asserts\n", Lost.CONDITION, "`REQUIRES: asserts`"),
         (SCRIPTED + "; UNSUPPORTED: true\n", Lost.CONDITION, "`UNSUPPORTED: true`"),
@@ -178,6 +179,20 @@ def test_adding_labels_or_regenerating_a_hand_written_test_loses_nothing():
     labelled = bare.replace("; CHECK: neg", "; CHECK-LABEL: neg:\n; CHECK: neg")
     assert kinds(bare, labelled.replace("; CHECK: not", "; CHECK-LABEL: not:\n; CHECK: not")) == []
     assert kinds(RUNS + function("f", BY_HAND), HEADER + RUNS + F) == []
+
+
+def test_a_deleted_label_is_lost():
+    assert kinds(RUNS + F + G, RUNS + F + G.replace("; CHECK-LABEL: g:\n", "")) == [Lost.CHECK]
+
+
+def test_a_header_alone_does_not_make_checks_a_scripts():
+    assert Lost.CHECK in kinds(RUNS + F, HEADER + RUNS + function("f", ": li a1, 1"))
+
+
+def test_a_delay_slot_that_is_now_filled_is_no_early_end():
+    before = HEADER + RUNS + function("f", ": # %bb.0:|-NEXT: move $2, $4|-NEXT: jr $ra|-NEXT: nop")
+    after = HEADER + RUNS + function("f", ": # %bb.0:|-NEXT: jr $ra|-NEXT: move $2, $4")
+    assert found(before, after) == []
 
 
 def test_a_strict_option_of_filecheck_must_stay():

@@ -31,6 +31,8 @@ def lost_coverage(
     if not after.text.strip():
         return [Finding(Lost.TEST)] if before.runs else []
     found = list(_new_conditions(before, after))
+    if before.complete and after.scripts and not after.complete:
+        found.append(Finding(Lost.FILTER, line=1))
     pairs = paired_runs(before, after)
     by_pair = _outputs_by_pair(pairs, outputs)
     change = InputChange(before, after)

@@ -31,7 +31,7 @@ class Directive(NamedTuple):
         """The 3 of -COUNT-3; 1 for every other kind."""
         if self.kind is not Kind.COUNT:
             return 1
-        return int(self.suffix.removesuffix("{LITERAL}").rpartition("-")[2][:6])
+        return max(int(self.suffix.removesuffix("{LITERAL}").rpartition("-")[2][:6]), 1)
 
     def __str__(self) -> str:
         return f"{self.prefix}{self.suffix}: {' '.join(self.pattern.split())}".rstrip()

@@ -16,8 +16,8 @@ _WORD = re.compile(r"(?<![\w%.^!#-])(?:@|\$?-?)[\w.][\w.$-]*+")
 _BLOCK_START = re.compile(r":(?:\]\])?(?:\s|$)|^\{$")
 # How functions end on most targets.
 _TERMINATOR = re.compile(
-    r"(?i)ret|unreachable|resume|br?$|b[xl]r?$|j(?:mp\w?|r|alr|irl)?$|tail|call|ud2|trap|brk|unimp"
-    r"|s_endpgm|s_setpc|end_function|nop|pop|\.|\w*_ret|pseudo|tcreturn|\w*return"
+    r"(?i)[\w.]*ret|exit|unreachable|resume|br?$|b[xl]r?$|j(?:mp\w?|r|alr|irl)?$|tail|call|ud2|trap|brk|unimp"
+    r"|s_endpgm|s_setpc|end_function|nop|pop|\.|pseudo"
 )
 _PINNED = (Kind.NEXT, Kind.SAME, Kind.EMPTY)
 _MAX_PAIRS = 40_000
@@ -81,6 +81,14 @@ def missing(
             if left[same] < 0:
                 gone.append(directive)
     return gone
+
+
+def is_spelled_out(directives: Sequence[Directive]) -> bool:
+    """Whether these look like a script's checks of a whole function."""
+    body = positives(directives)
+    return all(d.kind in _PINNED or _starts_block(d) for d in body[1:]) and any(
+        d.kind is Kind.NEXT for d in body
+    )
 
 
 def by_hand(old: Sequence[Directive], new: Sequence[Directive]) -> Difference:
@@ -147,8 +155,12 @@ def _is_cut_short(old: list[Directive], new: list[Directive]) -> bool:
     """Whether the new checks stop before the function does."""
     if all(shape(a.pattern) == shape(b.pattern) for a, b in zip(old, new, strict=False)):
         return any(opcode(d.pattern)[:1].isalpha() for d in old[len(new) :])  # not just `.cfi_*`
-    was, now = opcode(old[-1].pattern), opcode(new[-1].pattern)
-    return bool(_TERMINATOR.match(was)) and bool(now) and not _TERMINATOR.match(now)
+    went_on = shape(new[-1].pattern) in {shape(directive.pattern) for directive in old[:-1]}
+    # The last line but one, for targets with a delay slot.
+    had_end, has_end = (
+        any(_TERMINATOR.match(opcode(d.pattern)) for d in side[-2:]) for side in (old, new)
+    )
+    return went_on and had_end and not has_end and bool(opcode(new[-1].pattern))
 
 
 def _widened(

@@ -69,15 +69,16 @@ class Losses:
         if name and self._has_lost_all(was, now):
             self._edited.append(_Edited(name, was, now, None))
             return
-        if scripted and not self._change.before.scripts:
-            return  # the function is now spelled out in full
-        if scripted:
+        if scripted and not self._change.before.scripts and edits.is_spelled_out(now):
+            return
+        if scripted and self._change.before.scripts:
             difference = edits.by_script(was, now, after.complete, self._assembly)
-        elif after.scripts:
+        elif after.scripts and not scripted:
             difference = self._outside_functions(was, now)
         else:
             difference = edits.by_hand(was, now)
-            difference = difference._replace(dropped=self._not_moved(difference.dropped))
+            dropped = self._not_moved(difference.dropped) + self._lost_labels(was, now)
+            difference = difference._replace(dropped=dropped)
         dropped = [d for d in difference.dropped if not self._change.is_edited(old_name, d)]
         difference = difference._replace(dropped=dropped)
         if any(difference):
@@ -88,6 +89,20 @@ class Losses:
             return False
         had = edits.positives(was) or ([] if now else [d for d in was if d.kind is Kind.LABEL])
         return bool(had if self._change.after.scripts else self._not_moved(had))
+
+    def _lost_labels(self, was: list[Directive], now: list[Directive]) -> list[Directive]:
+        old, new = ([d for d in side if d.kind is Kind.LABEL] for side in (was, now))
+        return edits.missing(old, new) if len(new) < len(old) and self._has_fewer_labels else []
+
+    @cached_property
+    def _has_fewer_labels(self) -> bool:
+        """A label that is only spelt otherwise can seem to name another function."""
+        deleted = set(filter(self._change.is_deleted, self._old))
+        old, new = (
+            sum(d.kind is Kind.LABEL for f, ds in view.items() if f not in deleted for d in ds)
+            for view in (self._old, self._new)
+        )
+        return new < old
 
     def _not_moved(self, directives: list[Directive]) -> list[Directive]:
         """When labels come or go, a check can pass to another function and stay where it is."""

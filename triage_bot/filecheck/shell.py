@@ -3,6 +3,7 @@
 import re
 from collections.abc import Iterator
 from dataclasses import dataclass
+from functools import cached_property
 from typing import NamedTuple
 
 _TOKEN = re.compile(
@@ -34,7 +35,7 @@ class Invocation:
     negated: bool = False  # run through `not`
     piped: bool = False  # it reads what the program before it prints
 
-    @property
+    @cached_property
     def argv(self) -> tuple[str, ...]:
         return tuple(word.text for word in self.words)
 

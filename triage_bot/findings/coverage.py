@@ -10,6 +10,7 @@ class Lost(Enum):
     RUN_LINE = auto()  # texts: the removed command
     OPTION = auto()  # texts: the option that FileCheck is no longer given
     CONDITION = auto()  # texts: XFAIL, REQUIRES, UNSUPPORTED or END., and what is new after it
+    FILTER = auto()  # UTC_ARGS now have the script check only some lines
     FUNCTION = auto()  # deleted from the input, with its checks
     ALL_CHECKS = auto()  # the function is still there, and has none
     CHECK = auto()  # texts: the directive; there was no output to judge by
@@ -24,5 +25,6 @@ class Objection(Enum):
 
     LIT_LINE = auto()  # texts: the RUN line or other directive of lit's, old or else new
     INPUT = auto()  # texts: the first line that differs
+    HEADER = auto()  # a hand-written test gains a script's header
     BINARY = auto()  # UTC_ARGS now name a binary
     ESCAPE = auto()  # a comment that reaches past its line: a lone CR, a NUL or a closing `\`

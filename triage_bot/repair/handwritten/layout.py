@@ -29,10 +29,12 @@ def revision_of(old: Sequence[Directive], checks: Sequence[Check]) -> Revision:
 
 def revised(test: TestFile, revision: Revision) -> TestFile:
     directives = {directive.line: directive for directive in test.directives}
-    lines = []
+    lines: list[str] = []
     for number, line in enumerate(test.lines, 1):
         if number not in revision:
-            lines.append(line)
+            # A paragraph of checks that is deleted takes one of its blank lines along.
+            doubled = number - 1 in revision and lines and not (line + lines[-1]).strip()
+            lines += [] if doubled else [line]
             continue
         old = directives[number]
         if len(revision[number]) != 1 and line[: old.column].strip(MARKERS):
