@@ -12,11 +12,13 @@ from hypothesis import strategies as st
 from tests import samples
 from tests.render.examples import (
     AGAIN,
+    HUNKS,
     REVIEW,
     TESTED,
     TRIAGE,
     UNCHECKED,
     WITH_BUILD_ERROR,
+    WRONG,
     appended,
     diff_of,
     fixed,
@@ -319,3 +321,10 @@ def test_a_pass_is_one_line_and_an_unlisted_failure_is_no_pass():
     assert "names 0 of 900 failing tests" in render_comment(
         Triage(Totals(failed=900), truncated=True)
     )
+
+
+def test_a_miscompile_that_is_a_repeated_edit_is_still_shown():
+    body = "@@ -3,7 +3,7 @@\n-above\n+above it\n }\n \n \n define @f\n-add\n+add nsw\n }\n"
+    fix = Fix(diff=diff_of("a", body), hunks=HUNKS, semantics=Semantics(Behaviour.WRONG, (WRONG,)))
+    assert excerpt(fix, 6) == "@@ f @@\n-add\n+add nsw"
+    assert excerpt(replace(fix, diff=diff_of("a", "@@ -90 +90 @@\n-far\n+away\n")), 6) is None

@@ -7,7 +7,7 @@ from click import unstyle
 
 from tests.render.examples import REVIEW, WRONG, appended
 from tests.render.test_comment import Page, unfolded
-from triage_bot.diff_review import DiffReview
+from triage_bot.diff_review import DiffReview, Row
 from triage_bot.model import Behaviour, Semantics
 from triage_bot.render.review_comment import render_review_comment
 from triage_bot.render.review_html import render_review_html
@@ -96,3 +96,10 @@ def test_the_page_shows_old_and_new_side_by_side_with_noise_folded(visit):
 )
 def test_the_words_that_differ_are_marked(line, other, parts):
     assert difference(line, other) == parts
+
+
+def test_a_wrong_functions_changes_are_never_folded():
+    wrong = REVIEW.tests[0]
+    function = replace(wrong.functions[1], rows=(Row("add %a", "add nsw %a", folded=True),))
+    page = render_review_html(DiffReview((replace(wrong, functions=(function,)),)))
+    assert '<span class="added">add <b>nsw </b>%a</span>' in page

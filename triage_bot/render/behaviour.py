@@ -1,7 +1,9 @@
 """The behaviour check's results in words. No word is stronger than what was shown."""
 
+import math
 from collections import Counter
 from collections.abc import Iterable
+from dataclasses import replace
 
 from triage_bot.model import Behaviour, FunctionBehaviour, Method, Semantics
 from triage_bot.render.groups import count
@@ -9,7 +11,10 @@ from triage_bot.render.text import listed, quoted
 
 # Weakest first. A function that several RUN lines compile has the weakest of its results.
 _OUTCOMES = ("wrong", "wrong before this change too", "unchecked", "tested", "proved", "renamed")
-_IN_A_TALLY = {"tested": "tested on sample inputs", "renamed": "only renamed or reordered"}
+_IN_A_TALLY = {
+    "tested": "tested against the IR on sample inputs",
+    "renamed": "only renamed or reordered",
+}
 _METHODS = {
     Method.INTERPRETER: "in the interpreter",
     Method.ALIVE2: "by Alive2",
@@ -38,7 +43,14 @@ def weakest(semantics: Semantics | None) -> list[FunctionBehaviour]:
 
 
 def newly_wrong(semantics: Semantics | None) -> list[FunctionBehaviour]:
-    return [function for function in weakest(semantics) if _outcome(function) == "wrong"]
+    """The simplest counterexample first."""
+    wrong = (function for function in weakest(semantics) if _outcome(function) == "wrong")
+    return sorted(wrong, key=_length)
+
+
+def _length(function: FunctionBehaviour) -> float:
+    example = function.counterexample
+    return len("".join((*example.arguments, example.expected))) if example else math.inf
 
 
 def wrong_before(semantics: Semantics | None) -> list[FunctionBehaviour]:
@@ -55,9 +67,7 @@ def tally(tests: Iterable[Semantics | None]) -> str | None:
     if not outcomes:
         return None
     parts = [f"{outcomes[o]:,} {_IN_A_TALLY.get(o, o)}" for o in _OUTCOMES if outcomes[o]]
-    return (
-        f"{count(outcomes.total(), 'changed function')}, held against the IR: {', '.join(parts)}."
-    )
+    return f"{count(outcomes.total(), 'changed function')}: {', '.join(parts)}."
 
 
 def why_unchecked(semantics: Semantics | None) -> str | None:
@@ -99,17 +109,18 @@ def first_counterexample(functions: list[FunctionBehaviour]) -> str:
 
 
 def results(semantics: Semantics | None) -> list[str]:
-    """Each counterexample, and then the other functions by what was shown of them."""
-    functions = weakest(semantics)
-    alike: dict[str, list[str]] = {}
-    for function in functions:
+    """The functions that are not wrong, by what was shown of them."""
+    alike: dict[str, list[FunctionBehaviour]] = {}
+    for function in weakest(semantics):
         if function.status is not Behaviour.WRONG:
-            alike.setdefault(result(function), []).append(function.name)
-    wrong = [counterexample(f) for f in functions if f.status is Behaviour.WRONG]
-    return wrong + [f"{said}: {listed(names, 20)}" for said, names in alike.items()]
+            alike.setdefault(result(replace(function, inputs=0)), []).append(function)
+    return [
+        f"{result(*functions)}: {listed([function.name for function in functions], 20)}"
+        for functions in alike.values()
+    ]
 
 
-def result(function: FunctionBehaviour) -> str:
+def result(function: FunctionBehaviour, *alike: FunctionBehaviour) -> str:
     """tested under qemu on 24 inputs"""
     outcome = _outcome(function)
     if outcome == "unchecked" and function.reason:
@@ -117,6 +128,8 @@ def result(function: FunctionBehaviour) -> str:
     if outcome not in ("tested", "proved"):
         return _IN_A_TALLY.get(outcome, outcome)
     how = _METHODS.get(function.by) if function.by else None
-    tried = outcome == "tested" and function.inputs
-    inputs = f"on {count(function.inputs, 'input')}" if tried else None
-    return " ".join(filter(None, (outcome, how, inputs)))
+    tried = {each.inputs for each in (function, *alike)}
+    least = f"on {'at least ' if len(tried) > 1 else ''}{count(min(tried), 'input')}"
+    return " ".join(
+        filter(None, (outcome, how, least if outcome == "tested" and min(tried) else ""))
+    )

@@ -116,6 +116,8 @@ class Sections:
         featured = self.detail.featured or 1
         for test in tests[:featured]:
             section.shown.append(f"{self._names([test])}, {self._evidence(test)}")
+            if lines := excerpt(test.fix, _EXCERPT_LINES):
+                section.shown.append(excerpt_fence(lines))
             if command := evidence.see_again(test):
                 section.shown.append(fence(clipped(command, _COMMAND_WIDTH), "sh"))
         if rest := tests[featured:]:

@@ -5,7 +5,7 @@ Sentences are plain text, with quoted code in backticks.
 
 from collections import Counter
 
-from triage_bot.model import Authoring, Check, Drift, FailingTest, Failure, FixState
+from triage_bot.model import Authoring, Check, Drift, FailingTest, Failure, FixState, Verdict
 from triage_bot.parsers.records import Kind
 from triage_bot.render import behaviour
 from triage_bot.render.groups import CauseTests, count
@@ -31,13 +31,22 @@ def reasons(test: FailingTest) -> list[str]:
         return [behaviour.first_counterexample(wrong)]
     if test.excused:
         return [test.origin_evidence] if test.origin_evidence else []
-    old = behaviour.wrong_before(fix.semantics)
-    said = [behaviour.first_counterexample(old)] if old else []
-    said += fix.reasons
+    if fix.review is Verdict.SUSPICIOUS and (old := behaviour.wrong_before(fix.semantics)):
+        return [behaviour.first_counterexample(old), *fix.reasons[:1]]
+    said = list(fix.reasons)
     if fix.state is FixState.NOT_TRIED and test.failure is Failure.MISMATCH:
         said += ["hand-written checks"] if test.authoring is Authoring.HAND_WRITTEN else []
         said += [f"more than renumbering: {hint}" for hint in test.hints]
     return said
+
+
+def in_full(test: FailingTest) -> list[str]:
+    """All that is known of a test, with every counterexample."""
+    semantics = test.fix.semantics
+    wrong = behaviour.newly_wrong(semantics) + behaviour.wrong_before(semantics)
+    # With a counterexample, `Fix.reasons` ends with that again.
+    why = [*map(behaviour.counterexample, wrong), *test.fix.reasons[:1]] if wrong else reasons(test)
+    return [*why, *behaviour.results(semantics), *notes(test)]
 
 
 def shared_reasons(tests: list[FailingTest]) -> dict[str, str]:

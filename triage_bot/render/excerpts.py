@@ -1,45 +1,97 @@
-"""The few lines of a fix that a reader should see first."""
+"""The hunks of a fix in the order in which they matter, and the few lines to see first."""
+
+from dataclasses import dataclass, replace
+from itertools import takewhile
 
 import regex
 
-from triage_bot.model import Fix, Verdict
+from triage_bot.model import Fix, FunctionBehaviour, Verdict
 from triage_bot.render import behaviour
 from triage_bot.render.text import clipped
 
 # A hunk's first line: `@@ -10,7 +10,9 @@ srem_i128`
-_HEADER = regex.compile(r"^@@ [^@\n]*+@@ ?+(.*+)\n", regex.MULTILINE)
+_HEADER = regex.compile(r"^@@ -[\d,]++ \+(\d{1,9})[\d,]*+ @@ ?+(.*+)\n", regex.MULTILINE)
 _WIDTH = 140
 
 
+@dataclass(frozen=True)
+class _Hunk:
+    function: str
+    start: int  # in the new file
+    lines: list[str]
+
+    @property
+    def changed(self) -> int:
+        return sum(map(_is_change, self.lines))
+
+
+def what_to_read(fix: Fix) -> str:
+    """`Fix.hunks`, with wrong and unchecked functions first."""
+    return "".join(
+        f"@@ line {hunk.start} @@ {hunk.function}\n" + "".join(f"{s}\n" for s in hunk.lines)
+        for hunk in _ranked(fix)
+    )
+
+
 def excerpt(fix: Fix, most: int) -> str | None:
-    """At most `most` lines of one hunk. None if repeated edits explain the whole diff."""
-    parts = _HEADER.split((fix.diff if fix.hunks is None else fix.hunks) or "")
-    hunks = [
-        (function, body.removesuffix("\n").split("\n"))
-        for function, body in zip(parts[1::2], parts[2::2], strict=True)
+    """At most `most` lines of one hunk. None if repeated edits explain all that matters."""
+    hunks = _ranked(fix)
+    if wrong := _wrong(fix):
+        hunks = [hunk for hunk in hunks if hunk.function == wrong[0].name]
+    return _cut(hunks[0], most) if hunks else None
+
+
+def _wrong(fix: Fix) -> list[FunctionBehaviour]:
+    return behaviour.newly_wrong(fix.semantics) or behaviour.wrong_before(fix.semantics)
+
+
+def _ranked(fix: Fix) -> list[_Hunk]:
+    if fix.hunks is None:  # git's own headers do not name the function that a hunk is in
+        plain = (replace(hunk, function="") for hunk in _hunks(fix.diff))
+        hunks = sorted(plain, key=lambda hunk: -hunk.changed)
+    else:
+        hunks = _hunks(fix.hunks)
+    first = _wrong(fix)
+    # A miscompile is often a repeated edit, and then `Fix.hunks` leaves it out.
+    if hidden := [f for f in first if all(hunk.function != f.name for hunk in hunks)]:
+        whole = _hunks(fix.diff)
+        hunks += filter(None, (_first_change(function, whole) for function in hidden))
+    if fix.review is not Verdict.SUSPICIOUS:
+        first += behaviour.unchecked(fix.semantics)
+    rank = {function.name: place for place, function in enumerate(first)}
+    return sorted(hunks, key=lambda hunk: rank.get(hunk.function, len(first)))
+
+
+def _hunks(diff: str | None) -> list[_Hunk]:
+    parts = _HEADER.split(diff or "")
+    return [
+        _Hunk(function, int(start), body.removesuffix("\n").split("\n"))
+        for start, function, body in zip(parts[1::3], parts[2::3], parts[3::3], strict=True)
     ]
-    if not hunks:
-        return None
-    if fix.hunks is None:  # a plain diff is in the file's order, and its headers name no function
-        return _cut("", max((lines for _, lines in hunks), key=_changed), most)
-    weak = behaviour.newly_wrong(fix.semantics) or behaviour.wrong_before(fix.semantics)
-    if not weak and fix.review is not Verdict.SUSPICIOUS:
-        weak = behaviour.unchecked(fix.semantics)
-    names = {function.name for function in weak}
-    return _cut(*next((hunk for hunk in hunks if hunk[0] in names), hunks[0]), most)
 
 
-def _changed(lines: list[str]) -> int:
-    return sum(line.startswith(("-", "+")) for line in lines)
+def _is_change(line: str) -> bool:
+    return line.startswith(("-", "+"))
 
 
-def _cut(function: str, lines: list[str], most: int) -> str:
+def _first_change(function: FunctionBehaviour, hunks: list[_Hunk]) -> _Hunk | None:
+    """The first changed lines below the function's start, in the hunk that holds that start."""
+    for hunk in hunks:
+        number = hunk.start
+        for place, line in enumerate(hunk.lines):
+            if hunk.start <= (function.line or 0) <= number and _is_change(line):
+                return _Hunk(function.name, number, [*takewhile(_is_change, hunk.lines[place:])])
+            number += not line.startswith("-")
+    return None
+
+
+def _cut(hunk: _Hunk, most: int) -> str:
     """A long hunk keeps its first removed and its first added lines, so that both sides show."""
-    head = [f"@@ {function} @@"] if function else []
+    head, lines = [f"@@ {hunk.function} @@"] if hunk.function else [], hunk.lines
     if len(lines) > most:
         removed, added = ([n for n, line in enumerate(lines) if line[:1] == s] for s in "-+")
         removed = removed[: max(most // 2, most - len(added))]
-        kept = [lines[n] for n in sorted(removed + added[: most - len(removed)])]
-        rest = _changed(lines) - len(kept)
-        lines = [*kept, f"  … and {rest:,} more"] if rest else kept
+        lines = [lines[n] for n in sorted(removed + added[: most - len(removed)])]
+        if rest := hunk.changed - len(lines):
+            lines.append(f"  … and {rest:,} more")
     return "\n".join(clipped(line, _WIDTH) for line in [*head, *lines])

@@ -6,6 +6,7 @@ from types import MappingProxyType
 from triage_bot.model import FailingTest, Triage
 from triage_bot.render import addresses, behaviour, evidence, overview
 from triage_bot.render.commands import APPLY, reproducer
+from triage_bot.render.excerpts import what_to_read
 from triage_bot.render.groups import Group, Groups, by_cause, grouped, short_names
 from triage_bot.render.pages import environment
 from triage_bot.render.patches import DEFAULT_PATCH, PATCHES, patch_files
@@ -48,6 +49,7 @@ def render_html(
         kinds_of=_kinds,
         searchable=_searchable,
         reproducer=reproducer,
+        what_to_read=what_to_read,
         Group=Group,
         addresses=addresses,
         behaviour=behaviour,

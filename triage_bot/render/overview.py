@@ -91,7 +91,7 @@ def footnote(triage: Triage, commit: str | None = None) -> list[str]:
         f" at {quoted(commit[:12])}" if commit else "",
     ]
     notes = [f"Tests{''.join(where)}."] if any(where) else []
-    if triage.totals.passed is not None:
+    if triage.totals.passed:
         skipped = f", {triage.totals.skipped:,} skipped" if triage.totals.skipped else ""
         notes.append(f"{triage.totals.passed:,} passed{skipped}.")
     kinds = [f"{group.count:,} {directive(group.kind)}" for group in triage.by_kind if group.kind]

@@ -1,5 +1,6 @@
 """A reviewed diff as one page, with each function's old and new code side by side."""
 
+from dataclasses import replace
 from functools import partial
 
 from triage_bot.diff_review import ChangedFunction, DiffReview, ReviewedTest
@@ -62,15 +63,28 @@ def _functions_of(
 ) -> tuple[list[tuple[ChangedFunction, FunctionBehaviour | None]], ...]:
     """Those to read, with the ones that a remark names first; and those that are all folded."""
     named = {r.function for found in concerns_of(test).values() for r in found.remarks}
+    wrong = {function.name for function in behaviour.newly_wrong(test.semantics)}
     results = {(f.name, f.run_line): f for f in test.semantics.functions} if test.semantics else {}
     to_read: list[tuple[ChangedFunction, FunctionBehaviour | None]] = []
     folded = to_read.copy()
     for function in sorted(test.functions, key=lambda function: function.name not in named):
-        read = function.name in named or not all(row.folded for row in function.rows)
+        # A miscompile or a regression may itself be a repeated edit.
+        if function.name in wrong or (function.name in named and _all_folded(function)):
+            function = _unfolded(function)
+        read = function.name in named or not _all_folded(function)
         (to_read if read else folded).append(
             (function, results.get((function.name, function.run_line)))
         )
     return to_read, folded
+
+
+def _all_folded(function: ChangedFunction) -> bool:
+    return all(row.folded for row in function.rows)
+
+
+def _unfolded(function: ChangedFunction) -> ChangedFunction:
+    rows = (replace(row, folded=row.old == row.new) for row in function.rows)
+    return replace(function, rows=tuple(rows))
 
 
 def _past_the_room(sections: dict[tuple[str, str], list[ReviewedTest]]) -> set[str]:

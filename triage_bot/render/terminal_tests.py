@@ -3,7 +3,7 @@
 from collections.abc import Iterator, Sequence
 
 from triage_bot.model import FailingTest, Triage
-from triage_bot.render import behaviour, evidence
+from triage_bot.render import evidence
 from triage_bot.render.commands import reproducer, with_build
 from triage_bot.render.groups import CauseTests, by_cause, group_of
 from triage_bot.render.terminal import colour_of, title_line
@@ -34,10 +34,8 @@ def _test(test: FailingTest, build: str) -> Iterator[str]:
     platforms = f" [{', '.join(test.platforms)}]" if test.platforms else ""
     yield heading(test.name + platforms)
     yield line(f"{group.happened}. {group.action}.", 2, colour_of(group))
-    yield from (line(reason, 2, "yellow", whole=True) for reason in evidence.reasons(test))
-    yield from (line(note, 2, whole=True) for note in evidence.notes(test))
+    yield from (line(text, 2, whole=True) for text in evidence.in_full(test))
     yield from (line(text, 4, whole=True) for text in (test.message or "").splitlines())
-    yield from (line(text, 4, whole=True) for text in behaviour.results(fix.semantics))
     if not fix.diff:
         for check in test.checks:
             yield from diff_lines("\n".join(evidence.difference(check)), 4, whole=True)
