@@ -17,11 +17,15 @@ from triage_bot.semantics.job import Job
 _GLOBAL = regex.compile(r"@[-\w.$]++(?= =)")  # @table = constant ...
 
 
-def jobs_of(change: Change) -> Iterator[Job]:
-    """One for each RUN line whose checks differ. A job's functions need not be in the IR."""
+def jobs_of(change: Change, *, everything: bool = False) -> Iterator[Job]:
+    """One for each RUN line whose checks differ. A job's functions need not be in the IR.
+
+    With `everything`, all functions count as changed.
+    """
     pairs = paired_runs(change.before, change.after)
     outputs, base_outputs = (_by_run(pairs, o) for o in (change.outputs, change.base_outputs))
     for pair in pairs:
+        pair = pair._replace(old={}) if everything else pair
         if (run := pair.new_run) and (names := _changed(change, pair, run.line in outputs)):
             yield Job(
                 change.path,

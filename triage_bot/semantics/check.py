@@ -3,7 +3,7 @@
 import logging
 import math
 import time
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Iterable, Sequence
 from concurrent.futures.process import BrokenProcessPool
 from dataclasses import dataclass, replace
 from functools import partial
@@ -14,7 +14,7 @@ from triage_bot.change import Change
 from triage_bot.execution import Executor
 from triage_bot.filecheck.testfile import TestFile
 from triage_bot.findings.semantics import Semantic
-from triage_bot.model import Behaviour
+from triage_bot.semantics.alive2 import consult
 from triage_bot.semantics.changed import jobs_of
 from triage_bot.semantics.job import Job
 from triage_bot.semantics.machine.check import check_assembly
@@ -22,14 +22,18 @@ from triage_bot.semantics.opt import OptCheck
 from triage_bot.semantics.passes import compilers_of
 from triage_bot.semantics.processes import mapped
 from triage_bot.semantics.ptx.check import check_ptx
-from triage_bot.semantics.result import Checked, Result, unchecked
+from triage_bot.semantics.result import Checked, Result, gave_up, unchecked
 from triage_bot.semantics.unchecked import Unchecked
 
 log = logging.getLogger(__name__)
 
 _FUNCTIONS_PER_PROCESS = 40  # starting one takes about as long as checking this many
+# Most changes touch a few functions, which can then have more inputs each.
+_FEW_FUNCTIONS = 64
+_MAX_EFFORT = 8
+_ALIVE2_SECONDS = 120  # for all functions
 
-Results = Mapping[str, Result]  # by function
+Results = dict[str, Result]  # by function
 
 
 @dataclass(frozen=True)
@@ -63,16 +67,19 @@ def check_jobs(
                 replace(job, functions=names)
             )
     tests = sorted(interpreted.values(), key=_size, reverse=True)
-    processes = min(options.jobs, sum(map(_size, tests)) // _FUNCTIONS_PER_PROCESS)
+    count = sum(map(_size, tests))
+    processes = min(options.jobs, count // _FUNCTIONS_PER_PROCESS)
     deadline = math.inf if options.seconds is None else time.time() + options.seconds
-    work = partial(_interpret, deadline)
+    work = partial(_interpret, deadline, max(1, min(_MAX_EFFORT, _FEW_FUNCTIONS // (count or 1))))
     with mapped(work, [_light(t) for t in tests] if processes > 1 else tests, processes) as answers:
-        done = list(zip(assembly, check_assembly(assembly, executor), strict=True))
+        done = list(zip(assembly, check_assembly(assembly, executor, deadline), strict=True))
         try:
             for test, answer in zip(tests, answers, strict=True):
                 done += zip(test, answer, strict=True)
         except BrokenProcessPool:
             log.exception("a process of the behaviour check died")
+    if options.alive_tv and executor:
+        consult(options.alive_tv, executor, done, min(deadline, time.time() + _ALIVE2_SECONDS))
     for job, found in done:
         results[job.path, job.run.line].update(found)
     checked: dict[str, list[Checked]] = {}
@@ -97,12 +104,12 @@ def _refused(job: Job) -> dict[str, Result]:
     try:
         compilers_of(job.after, job.run)
     except Unchecked as error:
-        return dict.fromkeys(job.functions, Result(Behaviour.UNCHECKED, finding=error.finding))
+        return dict.fromkeys(job.functions, gave_up(error))
     missing = (name for name in job.functions if name not in job.after.functions)
     return dict.fromkeys(missing, unchecked(Semantic.NO_FUNCTION))
 
 
-def _interpret(deadline: float, jobs: Sequence[Job]) -> list[Results]:
+def _interpret(deadline: float, effort: int, jobs: Sequence[Job]) -> list[Results]:
     """The IR and PTX of one test."""
     late = unchecked(Semantic.OUT_OF_TIME)
     answers: list[Results] = []
@@ -110,11 +117,9 @@ def _interpret(deadline: float, jobs: Sequence[Job]) -> list[Results]:
     for job in jobs:
         job = replace(job, run=job.after.run_at(job.run.line) or job.run)
         if job.run.tool == "llc":
-            answers.append(
-                check_ptx(job) if time.time() < deadline else dict.fromkeys(job.functions, late)
-            )
+            answers.append(check_ptx(job, deadline))
             continue
-        check = OptCheck(job, known)
+        check = OptCheck(job, known, effort)
         answers.append(
             {n: check.result(n) if time.time() < deadline else late for n in job.functions}
         )

@@ -26,6 +26,7 @@ _VARIABLE = "="  # starts the name of a value that a variable stands for
 _LABEL = regex.compile(r'(?:"[^"]*+"|[-\w.$]++):\s*+(?:;.*)?')  # loop:
 _ATTRIBUTE_GROUP = regex.compile(r" #\d++")
 _ATTACHMENT = regex.compile(r',? !([\w.]++) (!"[^"]*+"|!\d++)')  # , !range !0
+_ANY_ATTACHMENT = regex.compile(r", ![\w.]++ !.*+")
 _NEEDS_ITS_NODE = ("range", "align", "dereferenceable", "dereferenceable_or_null")
 _ACCESS = regex.compile(r"(?:^|= )(?:load|store) ")
 _NAMELESS = regex.compile(r"(?:TMP|BB)(?=\d+$)")  # TMP3 stands for %3
@@ -60,7 +61,9 @@ class CheckedFunction:
             for _, text in checked_lines(outside)
             if text.startswith("@") and "{{" not in text and "[[" not in text
         ]
-        self.module = Module("\n".join([*known, *self._types(source), text]), fallback=source)
+        self._aliases = dict(self._types(source))
+        known += [f'%"{alias}" = type %"{name}"' for alias, name in self._aliases.items()]
+        self.module = Module("\n".join([*known, text]), fallback=source)
         try:
             function = self.module.function(name)
         except Unchecked as error:
@@ -83,6 +86,19 @@ class CheckedFunction:
         labels = _assignments(self._free_labels(), self._unused_labels(), self._stale(old))
         found = [(arguments[0], each) for each in labels] + [(a, labels[0]) for a in arguments[1:]]
         return (self._reading(*pair) for pair in found[:_MAX_READINGS])
+
+    def ir_text(self) -> str:
+        """The first reading under the source's own header, without metadata."""
+        reading = next(self.readings(()))
+        body = _ANY_ATTACHMENT.sub("", self._function.text.partition("\n")[2])
+        for new, old in zip(reading.parameters, self._source.parameters, strict=True):
+            name = old.name if old.name.isdecimal() else f'"{old.name}"'
+            body = body.replace(f'%"{new.name}"', "%" + name)
+        for new_label, label in zip(reading.blocks, self._function.blocks, strict=True):
+            body = regex.sub(rf'(?m)^"?{regex.escape(label)}"?:', f'"{new_label}":', body)
+        for alias, name in self._aliases.items():
+            body = body.replace(f'%"{alias}"', f'%"{name}"')
+        return self._source.text.partition("{\n")[0] + "{\n" + body + "\n"
 
     def _lines(self) -> list[str]:
         checks = [check for check in self._checks if not check.pattern.startswith("Function Attrs")]
@@ -144,12 +160,11 @@ class CheckedFunction:
             return ""
         raise _partial()
 
-    def _types(self, source: Module) -> Iterator[str]:
+    def _types(self, source: Module) -> Iterator[tuple[str, str]]:
         """The script also makes variables of the names of types."""
         for name in source.names("%"):
             for count in range(self._definitions[_variable_for(name)]):
-                alias = _VARIABLE + _variable_for(name) + "'" * count
-                yield f'%"{alias}" = type %"{name}"'
+                yield _VARIABLE + _variable_for(name) + "'" * count, name
 
     def _free_values(self) -> dict[str, object]:
         function = self._function

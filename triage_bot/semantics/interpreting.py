@@ -35,6 +35,7 @@ def check_function(
     new: Version,
     old: Callable[[], Version | None] = lambda: None,
     pipeline: Pipeline | None = None,
+    effort: int = 1,
 ) -> Result:
     """`old` gives the code before the change, and is only asked once the new code is wrong."""
     function, pipeline = source.function(name), pipeline or Pipeline()
@@ -52,7 +53,7 @@ def check_function(
             follow_calls=bool(pipeline.across_functions),
             attributes={**pipeline.attributes, MAY_REORDER: "true" if reorders else "false"},
         )
-        found = _Search(reference, new, old).result()
+        found = _Search(reference, new, old).result(effort)
         if result and found.status is Behaviour.TESTED:
             found = replace(found, inputs=found.inputs + result.inputs)
         result = found
@@ -83,11 +84,13 @@ class _Search:
         self._all_choices = True
         self._deadline = time.thread_time() + _SECONDS
 
-    def result(self) -> Result:
+    def result(self, effort: int) -> Result:
         reference = self.reference
         judged: list[tuple[Inputs, Answer]] = []
         known: Inputs | None = None  # a counterexample that the old code fails on too
-        for inputs in reference.defined_inputs(INPUTS // (1 + reference.scalable), EVERY_INPUT):
+        for inputs in reference.defined_inputs(
+            INPUTS // (1 + reference.scalable), EVERY_INPUT, effort
+        ):
             if time.thread_time() > self._deadline:
                 raise Unchecked(Semantic.OUT_OF_TIME)
             answer = self._judge(self._new, inputs)

@@ -21,7 +21,8 @@ from triage_bot.semantics.unchecked import Unchecked
 class OptCheck:
     """The new IR comes from opt's output where there is one, and else from the check lines."""
 
-    def __init__(self, job: Job, known: dict[object, Result]) -> None:
+    def __init__(self, job: Job, known: dict[object, Result], effort: int = 1) -> None:
+        self._effort = effort
         self._job = job
         self._known = known  # shared by the test's RUN lines, which often give the same code
 
@@ -86,7 +87,7 @@ class OptCheck:
         used = [module.source_of("@" + each) for each in sorted(_globals(code))]
         key = repr((replace(code, text=""), used, self.pipeline, self.source.layout.text))
         result = self._known.get(key) or check_function(
-            self.source, name, new, lambda: self._old(name), self.pipeline
+            self.source, name, new, lambda: self._old(name), self.pipeline, self._effort
         )
         # Another RUN line may have other old code, other metadata, or other callees of callees.
         hidden = across or any(instruction.metadata for instruction in code.instructions)
@@ -105,15 +106,28 @@ class OptCheck:
                 if "global" in attributes and attributes.keys() & {"internal", "private"}:
                     yield name
 
-    def _old(self, name: str) -> Version | None:
-        job = self._job
-        if job.base_output is not None:
-            base = Module(job.base_output)
-            return (base, base.function(name)) if name in base.defined else None
-        if input_of(job.before, name) != input_of(job.after, name):
+    def old_module_text(self, name: str) -> str | None:
+        """A whole module with the function's old code, for another tool to read."""
+        if self._job.base_output is not None:
+            return self._job.base_output
+        try:
+            checked = self._old_checks(name)
+            own = self.source.function(name).text
+            return checked and self.source.text.replace(own, checked.ir_text())
+        except Unchecked:
             return None
-        checked = self._checked(job.before, job.old_prefixes, name)
-        return checked.module, next(checked.readings(()))
+
+    def _old(self, name: str) -> Version | None:
+        if self._job.base_output is not None:
+            base = Module(self._job.base_output)
+            return (base, base.function(name)) if name in base.defined else None
+        checked = self._old_checks(name)
+        return checked and (checked.module, next(checked.readings(())))
+
+    def _old_checks(self, name: str) -> CheckedFunction | None:
+        job = self._job
+        same_input = input_of(job.before, name) == input_of(job.after, name)
+        return self._checked(job.before, job.old_prefixes, name) if same_input else None
 
 
 def _globals(function: Function) -> set[str]:

@@ -66,6 +66,11 @@ class Pipeline:
     forces_width: bool = False
     least_vscale: int = 1  # RISC-V's V has registers of at least 128 bits, and counts in 64
 
+    @property
+    def is_plain(self) -> bool:
+        """Whether each function's own text says all that a pass may assume."""
+        return not (self.across_functions or self.attributes or self.vectorizes)
+
 
 def compilers_of(test: TestFile, run: RunLine) -> list[Invocation]:
     """The one llc, or the opts, that turn the test's own text into what FileCheck reads."""

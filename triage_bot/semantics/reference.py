@@ -25,7 +25,7 @@ from triage_bot.semantics.result import Result, unchecked
 
 _ENOUGH_INPUTS = 8
 _STEPS = 40_000  # for all runs of the source and the new code
-_MOST_STEPS = 300_000  # while there are not enough inputs yet, or all can be tried
+_MOST_STEPS = 130_000  # while there are not enough inputs yet, or all can be tried
 _MAX_TOO_LONG = 2  # runs that reach the step limit, beyond one for each that counts
 _MAX_REPEATS = 30  # proposals in a row that were seen before
 _MAX_SOURCE_RUNS = 40  # for one outcome of the new code
@@ -110,18 +110,20 @@ class Reference:
             return not outcome.memory
         return any(leaf is not None for leaf in leaves(outcome.value))
 
-    def defined_inputs(self, count: int, every: int = 0) -> Iterator[Inputs]:
+    def defined_inputs(self, count: int, every: int = 0, effort: int = 1) -> Iterator[Inputs]:
         """Inputs on which the source is defined, until `count` of them count or the steps run out.
 
-        If the function has no more than `every` inputs, they are all given.
+        If the function has no more than `every` inputs, they are all given. `effort`
+        multiplies the count and the steps, and only adds to the end of the same sequence.
         """
         listed = self._proposals.every_input(every) or []
         seen: dict[Hashable, bool] = {}  # whether each counts
         counted = repeats = too_long = 0
+        count *= effort
         for number, inputs in enumerate(chain(listed, self._proposals), 1):
             ample = number <= len(listed) or counted < _ENOUGH_INPUTS
             if (
-                self.steps > (_MOST_STEPS if ample else _STEPS)
+                self.steps > max(_MOST_STEPS * ample, _STEPS * effort)
                 or too_long > _MAX_TOO_LONG + counted
             ):
                 return

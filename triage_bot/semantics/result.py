@@ -42,13 +42,18 @@ def guarded(check: Callable[[], Result]) -> Result:
     """One function that we cannot read or run, for whatever reason, never sinks the rest."""
     try:
         return check()
-    except Unchecked as error:
+    except Exception as error:
+        return gave_up(error)
+
+
+def gave_up(error: Exception) -> Result:
+    if isinstance(error, Unchecked):
         return Result(Behaviour.UNCHECKED, finding=error.finding)
-    except (RecursionError, MemoryError):
+    if isinstance(error, RecursionError | MemoryError):
         return unchecked(Semantic.TOO_LARGE)
-    except Exception as error:  # check lines need not be valid IR, and we have no verifier
-        log.debug("the behaviour check failed", exc_info=True)
-        return unchecked(Semantic.INTERNAL_ERROR, type(error).__name__)
+    # Check lines need not be valid IR, and we have no verifier.
+    log.debug("the behaviour check failed", exc_info=error)
+    return unchecked(Semantic.INTERNAL_ERROR, type(error).__name__)
 
 
 def wrong_findings(functions: Iterable[Checked]) -> list[Finding]:

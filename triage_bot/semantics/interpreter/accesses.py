@@ -142,7 +142,7 @@ def _bulk(name: str) -> Builder:
             memory.accessible(target, size, 1, name)
             if name != "memset":
                 source = memory.accessible(source, size, 1, name)
-            state.spend(size // 2)
+            state.spend(size)
             check(target, size, 1)
             if name == "memset":
                 data = encode(source) * size

@@ -19,7 +19,7 @@ from triage_bot.semantics.interpreter.values import (
 )
 from triage_bot.semantics.interpreter.world import World
 from triage_bot.semantics.ir.layout import round_up
-from triage_bot.semantics.ir.types import I8, PointerType, Type
+from triage_bot.semantics.ir.types import I8, I64, PointerType, Type
 
 _UNWRITTEN = object()
 _ALIAS_METADATA = Finding(Semantic.ASSUMPTION, ("alias metadata",))
@@ -72,7 +72,7 @@ class Memory:
                 self._state.doubt = _ALIAS_METADATA
 
     def read(self, pointer: Pointer, size: int, type_: Type | None = None) -> Sequence[Byte]:
-        """Input that is not yet there is drawn as a value of `type_`, or else byte by byte."""
+        """Input that is not yet there is drawn as a value of `type_`, or else as integers."""
         state, block, start = self._state, pointer.block, pointer.address
         assert block
         if block.storage is Storage.CONSTANT and (constant := self._initializer(block)):
@@ -127,14 +127,15 @@ class Memory:
         known, addresses = self.known(inputs, writer), range(start, start + size)
         for address in addresses:
             if address not in known:
+                if type_ and Stored(writer, start) in inputs.drawn:  # as a narrower type
+                    type_ = None
                 place = Stored(writer, start if type_ else address)
-                if place in inputs.drawn:  # as a narrower type
-                    place, type_ = Stored(writer, address), None
-                value = inputs.draw(type_ or I8, False)
+                drawn = type_ or (I64 if address + 8 <= addresses.stop else I8)
+                value = inputs.draw(drawn, False)
                 if value is None and not type_:
                     value = 0  # LLVM copies bytes as one integer, which spreads a byte's poison
-                inputs.drawn[place] = (type_ or I8, value)
-                self._place(known, place.address, type_ or I8, value)
+                inputs.drawn[place] = (drawn, value)
+                self._place(known, place.address, drawn, value)
         return [known[address] for address in addresses]
 
     def _place(self, known: dict[int, Byte], start: int, type_: Type, value: Value) -> None:

@@ -105,9 +105,12 @@ class Program:
         self, inputs: Inputs, first: Outcome, hints: Sequence[int], limit: int
     ) -> Iterator[Outcome | None]:
         """The outcomes of other choices than `first` made. Ends with None if there are yet more."""
+        most = self.steps + self._state.limit
         if len(first.choices) > 2:
             # Passes treat the lanes of a vector alike, so the same option for all is tried early.
             for option in range(1, min(max(first.choices) + len(hints), limit // 2)):
+                if self.steps > most:
+                    break
                 limit -= 1
                 yield self.run(inputs, Choices(then=option, hints=hints))
         taken: list[int] = []
@@ -118,6 +121,8 @@ class Program:
                 taken.pop()
             if not taken:
                 return
+            if self.steps > most:
+                break
             taken[-1] += 1
             outcome = self.run(inputs, Choices(tuple(taken), hints=hints))
             sizes = outcome.choices

@@ -14,6 +14,7 @@ from triage_bot.semantics.ir.operands import (
     read_value,
 )
 from triage_bot.semantics.ir.syntax import (
+    Attributes,
     CallSite,
     Constant,
     Fill,
@@ -248,11 +249,13 @@ def _call(tokens: Tokens, flags: frozenset[str]) -> Instruction:
     type_ = tokens.type()
     callee = read_value(tokens, PointerType())
     arguments: list[Operand] = []
-    argument_attributes = []
+    argument_attributes: list[Attributes] = []
+    word = ""  # metadata !"eq"
     tokens.expect("(")
     for _ in tokens.until(")"):
         argument_type = tokens.type()
         if argument_type == OtherType("metadata"):
+            word = unquoted(tokens.peek()) if tokens.peek().startswith('!"') else word
             _skip_metadata_argument(tokens)
             argument_attributes.append({})
             arguments.append(Constant(I1, Fill.ZERO))
@@ -269,7 +272,7 @@ def _call(tokens: Tokens, flags: frozenset[str]) -> Instruction:
     site = CallSite(
         callee, attributes, result_attributes, tuple(argument_attributes), tuple(bundles)
     )
-    return Instruction("call", type_, tuple(arguments), flags=flags, call=site)
+    return Instruction("call", type_, tuple(arguments), flags=flags, predicate=word, call=site)
 
 
 def _skip_metadata_argument(tokens: Tokens) -> None:

@@ -52,7 +52,7 @@ class Instruction:
     operands: tuple["Operand", ...] = ()  # a call's are its arguments
     name: str | None = None
     flags: frozenset[str] = frozenset()  # nsw, nnan, inbounds, volatile, atomic, ...
-    predicate: str = ""  # of icmp and fcmp; the operation of atomicrmw
+    predicate: str = ""  # of a comparison; the operation of atomicrmw
     element: Type | None = None  # what getelementptr steps over, or alloca allocates
     align: int = 0
     labels: tuple[str, ...] = ()  # a switch's default comes first; a phi has one for each operand
