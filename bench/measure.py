@@ -4,6 +4,7 @@ import os
 import statistics
 import subprocess
 import sys
+import tempfile
 import time
 from collections.abc import Callable, Sequence
 from pathlib import Path
@@ -12,6 +13,9 @@ from typing import NamedTuple
 REPLAY = [str(Path(sys.executable).with_name("triage-bot")), "replay"]
 # Both sides get to cache their bytecode, as on a developer's machine.
 os.environ.pop("PYTHONDONTWRITEBYTECODE", None)
+# The developer's own last triage stays as it is.
+_STATE = tempfile.TemporaryDirectory()
+os.environ["XDG_STATE_HOME"] = _STATE.name
 
 
 class Cost(NamedTuple):

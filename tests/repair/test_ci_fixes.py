@@ -14,12 +14,13 @@ def fix_from(tmp_path):
         (tmp_path / path).parent.mkdir(parents=True)
         (tmp_path / path).write_text(text)
 
-    def fix(*artifacts, path=TEST, failure=Failure.MISMATCH, **options):
+    def fix(*artifacts, text=STALE, path=TEST, failure=Failure.MISMATCH, **options):
+        (tmp_path / TEST).write_text(text)
         found = read_ci_fixes(artifact["triage.json"].encode() for artifact in artifacts)
         triage = Triage(tests=(FailingTest(TEST_NAME, path, failure=failure),))
         triage = resolve(triage, repairer=CiRepairer(tmp_path, found, **options))
         assert triage.compiler is Compiler.CI
-        assert (tmp_path / TEST).read_text() == STALE
+        assert (tmp_path / TEST).read_text() == text
         return triage.tests[0].fix
 
     return fix
@@ -62,6 +63,51 @@ def test_a_patch_that_does_more_than_mend_checks_is_refused(fix_from, patch, cau
     fix = fix_from(claims(patch))
     assert (fix.state, fix.diff) == (FixState.ERROR, None)
     assert cause in fix.reasons[0]
+
+
+BY_HAND = "; RUN: llc < %s | FileCheck %s\n; CHECK: op0 r1\n" + "".join(
+    f"; CHECK-NEXT: op{number} r1\n" for number in range(1, 10)
+)
+
+
+@pytest.mark.parametrize(
+    "after",
+    [BY_HAND.partition("; CHECK-NEXT")[0], BY_HAND.replace("CHECK-NEXT: op5", "CHECK: op5")],
+    ids=["nine of ten dropped", "one relaxed"],
+)
+def test_with_no_output_to_judge_by_any_lost_or_relaxed_check_counts(fix_from, after):
+    fix = fix_from(claims(diff(BY_HAND, after)), text=BY_HAND)
+    assert (fix.state, fix.diff) == (FixState.ERROR, None)
+
+
+def test_a_hand_written_check_that_was_rewritten_is_suspicious_whatever_ci_says(fix_from):
+    verdicts = [
+        fix_from(claims(diff(BY_HAND, after), review="mechanical"), text=BY_HAND).review
+        for after in (BY_HAND.replace("op5", "other"), BY_HAND.replace("r1", "r2"))
+    ]
+    assert verdicts[0] is Verdict.SUSPICIOUS and verdicts[1] is not Verdict.SUSPICIOUS
+
+
+def test_run_lines_that_ci_could_not_run_are_quoted_from_the_test(fix_from):
+    conditional = "; RUN: %if ptxas %{ ptxas %s %}\n"
+    said = ["line 2: EVIL", f"line {STALE.count(chr(10)) + 1}: EVIL", "EVIL"]
+    patch = diff(STALE + conditional, FIXED + conditional)
+    fix = fix_from(claims(patch, not_run=said), text=STALE + conditional)
+    assert [line.partition(": ")[2] for line in fix.not_run] == ["%if ptxas %{ ptxas %s %}"]
+    assert fix.unmet_conditions == ("ptxas",)
+
+
+def test_a_counterexample_is_believed_and_a_proof_is_not(fix_from):
+    def behaviour(**said):
+        function = {"name": "add", "run_line": 2, "by": "qemu", "reason": "EVIL", **said}
+        return fix_from(claims(diff(), semantics={"functions": [function]}))
+
+    example = {"arguments": ["i32 1"], "expected": "i32 2", "actual": "i32 0", "command": "EVIL"}
+    fix = behaviour(status="wrong", counterexample=example)
+    assert (fix.miscompiled, fix.review, fix.command) == (True, Verdict.SUSPICIOUS, None)
+    assert "i32 0" in repr(fix.semantics) and "EVIL" not in repr(fix)
+    assert not behaviour(status="wrong", name="absent").miscompiled
+    assert behaviour(status="proved").semantics == fix_from(claims(diff())).semantics
 
 
 def test_a_report_cannot_pass_source_code_off_as_the_test(fix_from):

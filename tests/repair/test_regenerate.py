@@ -253,3 +253,48 @@ def test_a_tool_missing_from_the_build_is_not_taken_from_the_system(suite):
     assert suite.triage(suite.report_failing("sum.ll"))["sum.ll"].fix.reasons == (
         "the build has no bin/llc",
     )
+
+
+def test_the_script_compiles_nothing_that_is_on_record(suite, llvm_project, llvm_bin, tmp_path):
+    suite.use_real_scripts(llvm_project)
+    add(suite, "sum.ll", RUN + RUN.replace("< %s", "%s -o -"))
+    report = suite.project.lit("-v").stdout
+    suite.tool("llc", f'case "$*" in *sm_70*) echo >> {tmp_path}/calls; esac; {llvm_bin}/llc "$@"')
+    assert suite.triage(report, sandboxed=False)["sum.ll"].fix.state == "verified"
+    assert (tmp_path / "calls").read_text() == "\n" * 4  # two RUN lines, recorded and verified
+
+
+def test_one_tests_options_do_not_reach_the_next(suite, llvm_project):
+    suite.use_real_scripts(llvm_project)
+    for name, options in (("large.ll", ["--prefix-filecheck-ir-name", "MY_"]), ("small.ll", [])):
+        suite.write(name, OPT + IR.replace("%y", "%tmp1"))
+        suite.generate(name, "update_test_checks.py", *options)
+        suite.edit(name, "shl i32", "shl nuw i32")
+    tests = suite.triage(jobs=1)
+    assert ["MY_TMP1" in test.fix.diff for test in tests.values()] == [True, False]
+
+
+def test_hand_written_lines_of_a_regenerated_test_are_repaired_too(suite, llvm_project):
+    suite.use_real_scripts(llvm_project)
+    by_hand = (
+        "; RUN: echo 'uses 2 slots' | FileCheck %s --check-prefix=NOTE\n; NOTE: uses 1 slots\n"
+    )
+    add(suite, "sum.ll", RUN + by_hand)
+    fix = suite.triage()["sum.ll"].fix
+    assert (fix.state, fix.command) == ("verified", None)
+    assert fix.by == ("update_llc_test_checks.py", "hand-written-repair")
+    suite.apply_and_pass()
+
+
+def test_llubis_tests_are_regenerated(suite):
+    """With STAND-INs for llubi and its script, which are newer than LLVM 22."""
+    suite.tool("llubi", "echo result 2")
+    (suite.utils / "update_llubi_test_checks.py").write_text(
+        "import subprocess, sys\ntext = open(sys.argv[1]).read().partition('; CHECK')[0]\n"
+        "open(sys.argv[1], 'w').write(text + '; CHECK: ' + subprocess.getoutput('llubi') + '\\n')\n"
+    )
+    header = HEADER.replace("llc", "llubi")
+    suite.write("a.ll", f"{header}; RUN: llubi < %s 2>&1 | FileCheck %s\n; CHECK: result 1\n")
+    fix = suite.triage()["a.ll"].fix
+    assert (fix.state, fix.by) == ("verified", ("update_llubi_test_checks.py",))
+    assert fix.command.startswith('PATH=build/bin/:"$PATH" llvm/utils/update_llubi_test_checks.py')
