@@ -15,9 +15,10 @@ from triage_bot.repair.case import Context, Repairer, Stage
 from triage_bot.review.causes import group_by_cause
 
 
-def diagnose(reports: Sequence[Report], checkout: Path | None = None) -> Triage:
+def diagnose(reports: Sequence[Report], checkout: Path | Checkout | None = None) -> Triage:
     """What failed, and how. Reads the checkout's test files, and runs nothing."""
-    return triage_of(reports, Checkout(checkout.resolve()) if checkout else None, in_words)
+    tree = Checkout(checkout.resolve()) if isinstance(checkout, Path) else checkout
+    return triage_of(reports, tree, in_words)
 
 
 def resolve(

@@ -8,6 +8,7 @@ from pathlib import Path
 import pytest
 
 from tests import samples
+from triage_bot.checkout import Checkout
 from triage_bot.pipeline import diagnose, resolve
 from triage_bot.repair.build import BuildRepairer
 from triage_bot.repair.case import Options
@@ -55,10 +56,11 @@ class Suite:
     def triage(self, report=None, base_build=None, semantics=False, **options):
         """By file name. The report is lit's own, unless one is given."""
         project = self.project
-        found = diagnose(samples.reports(report or project.lit("-v").stdout), project.checkout)
+        checkout = Checkout(project.checkout)
+        found = diagnose(samples.reports(report or project.lit("-v").stdout), checkout)
         before = {file: file.read_bytes() for file in self.folder.iterdir()}
         repairer = BuildRepairer(
-            project.checkout, project.build, base_build, RunOptions(**options), Options(semantics)
+            checkout, project.build, base_build, RunOptions(**options), Options(semantics)
         )
         self.result = resolve(found, repairer=repairer)
         assert {file: file.read_bytes() for file in self.folder.iterdir()} == before

@@ -45,3 +45,9 @@ def test_a_crash_behind_a_mismatch_gets_no_fix(suite):
     suite.write("a.ll", "; RUN: echo r2 | FileCheck %s\n; RUN: llc late\n; CHECK: r1\n")
     fix = suite.triage()["a.ll"].fix
     assert (fix.state, "Assertion `late' failed" in fix.reasons[0]) == ("still-fails", True)
+
+
+def test_a_failure_is_reproduced_though_a_later_run_line_fails_otherwise(suite):
+    suite.write("a.ll", "; RUN: echo a | FileCheck %s\n; RUN: false\n; CHECK-NEXT: a\n")
+    test = suite.triage()["a.ll"]
+    assert (test.failure, test.fix.state) == ("bad-check", "not-tried")

@@ -1,3 +1,6 @@
+import threading
+from concurrent.futures import CancelledError
+
 import pytest
 
 from triage_bot.execution import Cap, Command
@@ -51,14 +54,14 @@ def test_every_filecheck_call_is_recorded_though_the_first_fails(runner):
     text = (
         "; RUN: echo one | FileCheck %s\n"
         "; RUN: echo two > %t && FileCheck %s \\\n"
-        "; RUN:   --input-file=%t && echo FileCheck three | FileCheck %s\n"
+        "; RUN:   --input-file=%t && echo 'a | FileCheck b' | FileCheck %s\n"
         "; CHECK: two\n"
     )
     run = runner.lit("llvm/test/New/a.ll", text, record="on failure")
     assert [(each.run_line, each.text, each.passed) for each in run.outputs] == [
         (1, "one\n", False),
         (2, "two\n", True),
-        (2, "FileCheck three\n", False),
+        (2, "a | FileCheck b\n", False),
     ]
     assert (run.failed, runner.lit("llvm/test/New/a.ll", text).code) == (True, "FAIL")
 
@@ -76,3 +79,14 @@ def test_a_program_elsewhere_is_mounted_without_its_neighbours(project, tmp_path
 def test_a_spent_budget_starts_nothing(project):
     with open_runner(project.checkout, project.build, RunOptions(budget_seconds=0)) as runner:
         assert runner.run([shell("true")])[0].stopped is Cap.BUDGET
+
+
+def test_leaving_does_not_wait_for_work_of_our_own(project):
+    started, release = threading.Event(), threading.Event()
+    with open_runner(project.checkout, project.build, RunOptions(jobs=1)) as runner:
+        results = runner.map(lambda _: started.set() or release.wait(600), range(2))
+        started.wait()
+    release.set()
+    assert next(results)
+    with pytest.raises(CancelledError):
+        next(results)

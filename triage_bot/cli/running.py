@@ -12,6 +12,7 @@ from typing import TYPE_CHECKING, Any
 import click
 
 from triage_bot import pipeline
+from triage_bot.checkout import Checkout
 from triage_bot.errors import TriageError
 from triage_bot.model import Blame, Triage
 from triage_bot.parsers.limits import MIB
@@ -31,14 +32,15 @@ def run_triage(
 ) -> Triage:
     _check(options)
     checkout = options["checkout"]
-    triage = pipeline.diagnose(reports, checkout)
+    tree = Checkout(checkout) if checkout else None  # which reads each test once
+    triage = pipeline.diagnose(reports, tree)
     history = blame(triage) if blame else {}
-    if not options["build"]:
+    if not (tree and options["build"]):
         return pipeline.resolve(triage, history=history, touched=touched)
     paths = [test.path for test in triage.tests if test.path]
     if paths and not any((checkout / path).parent.is_dir() for path in paths):
         raise TriageError(f"{checkout} has no {paths[0]}; pass the tested tree as --checkout DIR")
-    with _repairer(options) as repairer:
+    with _repairer(tree, options) as repairer:
         touched = touched or _local_changes(checkout)
         return pipeline.resolve(triage, repairer=repairer, history=history, touched=touched)
 
@@ -46,7 +48,7 @@ def run_triage(
 def run_tests(paths: Sequence[str], **options: Any) -> Triage:
     """`paths` are from the root of the checkout."""
     _check(options)
-    with _repairer(options) as repairer:
+    with _repairer(Checkout(options["checkout"]), options) as repairer:
         return pipeline.run_and_resolve(paths, repairer, _local_changes(options["checkout"]))
 
 
@@ -93,14 +95,14 @@ def alive_tv(options: Mapping[str, Any]) -> Path | None:
 
 
 @contextmanager
-def _repairer(options: Mapping[str, Any]) -> Iterator[Repairer]:
+def _repairer(checkout: Checkout, options: Mapping[str, Any]) -> Iterator[Repairer]:
     from triage_bot.repair.build import BuildRepairer
 
     # Nearly all that we allocate lives to the end, and collecting takes a fifth of our time.
     gc.set_threshold(200_000)
     with exit_on_signals(), _progress_bar() as on_progress:
         yield BuildRepairer(
-            options["checkout"],
+            checkout,
             options["build"],
             options["base_build"],
             run_options(options),

@@ -13,7 +13,7 @@ from triage_bot.sandbox.runner import RunOptions, open_runner
 
 @dataclass(frozen=True)
 class BuildRepairer:
-    checkout: Path
+    checkout: Checkout
     build: Path
     base_build: Path | None = None
     run_options: RunOptions = RunOptions()
@@ -22,9 +22,8 @@ class BuildRepairer:
 
     @contextmanager
     def open(self, tests: Sequence[FailingTest]) -> Iterator[Context]:
-        with open_runner(self.checkout, self.build, self.run_options) as runner:
+        with open_runner(self.checkout.root, self.build, self.run_options) as runner:
             # lit loads the suite while we load the stages.
             runner.prepare([test.path for test in tests if test.path and not test.excused])
             base = runner.with_build(self.base_build) if self.base_build else None
-            checkout = Checkout(runner.checkout)
-            yield Context(checkout, self.options, runner, base=base, deadline=runner.deadline)
+            yield Context(self.checkout, self.options, runner, base=base, deadline=runner.deadline)

@@ -1,6 +1,5 @@
 """Runs tests with lit and makes the report, keeping their outputs for the stages."""
 
-from collections import Counter
 from collections.abc import Sequence
 
 from triage_bot.errors import TriageError
@@ -15,22 +14,23 @@ def run_tests(paths: Sequence[str], context: Context) -> tuple[Report, dict[str,
     """The report, and the runs of the tests that failed, by path."""
     names = _tests_at(paths, context)
     tests = sorted(names, key=lambda path: largest_first(path, context))
-    runner = context.build
-    runs = runner.map(lambda path: runner.lit(path, record="on failure"), tests)
-    counts = Counter[str]()
-    failed = {}
-    for path, run in zip(tests, runs, strict=True):
+    outcomes: list[str] = []
+    failed: dict[str, LitRun] = {}
+
+    def run_one(path: str) -> None:
+        run = context.build.lit(path, record="on failure")
         if run.stopped is Cap.BUDGET:
-            continue
+            return
         if run.failed or not run.code:
             failed[path] = run
-        counts["failed" if path in failed else OUTCOMES.get(run.code, "skipped")] += 1
-        context.options.on_progress(
-            f"Running lit, {len(failed)} failed", counts.total(), len(tests)
-        )
-    results = tuple(_result(names[path], run) for path, run in failed.items())
-    totals = Totals(counts["passed"], counts["skipped"], counts["failed"])
-    return Report(results, totals, truncated=counts.total() < len(tests)), failed
+        outcomes.append("failed" if path in failed else OUTCOMES.get(run.code, "skipped"))
+        what = f"Running lit, {len(failed)} failed"
+        context.options.on_progress(what, len(outcomes), len(tests))
+
+    list(context.build.map(run_one, tests))
+    results = tuple(_result(names[path], failed[path]) for path in sorted(failed))
+    totals = Totals(*map(outcomes.count, ("passed", "skipped", "failed")))
+    return Report(results, totals, truncated=len(outcomes) < len(tests)), failed
 
 
 def _tests_at(paths: Sequence[str], context: Context) -> dict[str, str]:

@@ -58,6 +58,10 @@ def run(case: Case, context: Context) -> Case:
         # New checks cannot mend that, and a crash must not pass for drift.
         case = case.with_fix(command=None)
         return case.end(FixState.STILL_FAILS, *failure_findings(Repair.ALSO_FAILS, diagnosis))
+    # The report ends at the first FileCheck that fails, and this run went on past it.
+    first = replace(done, code="PASS")
+    if first.failed and diagnose_run(case.test, first).test.failure is reported:
+        return case
     return case.end(FixState.NOT_REPRODUCED, *failure_findings(Repair.FAILS_OTHERWISE, diagnosis))
 
 

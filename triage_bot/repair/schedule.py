@@ -3,7 +3,7 @@
 import logging
 from collections.abc import Sequence
 from contextlib import suppress
-from functools import partial
+from itertools import count
 
 from triage_bot.errors import TriageError
 from triage_bot.execution import SetupError
@@ -23,10 +23,14 @@ def take_through(
     cases = [Case(test, test.path) for test in tests if test.path and worth_a_run(test)]
     cases.sort(key=lambda case: largest_first(case.path, context))
     each = context.runner.map if context.runner else map
-    done: list[Case] = []
-    for case in each(partial(_one_case, stages, context), cases):
-        done.append(case)
-        context.options.on_progress("Fixing", len(done), len(cases))
+    finished = count(1)
+
+    def take(case: Case) -> Case:
+        case = _one_case(stages, context, case)
+        context.options.on_progress("Fixing", next(finished), len(cases))
+        return case
+
+    done = list(each(take, cases))
     no_setup = [any(f.kind is Repair.NO_SETUP for f in case.findings) for case in done]
     for error in context.setup_errors:
         context.options.on_setup_error(error, all(no_setup))

@@ -9,10 +9,13 @@ import itertools
 import json
 import shutil
 import threading
+import time
 from collections.abc import Callable, Hashable, Iterable, Iterator
-from concurrent.futures import CancelledError, ThreadPoolExecutor
+from concurrent.futures import CancelledError, Future
 from dataclasses import dataclass, field
+from functools import partial
 from pathlib import Path
+from queue import SimpleQueue
 from typing import Any, TypeVar
 
 from triage_bot.execution import Cap
@@ -20,6 +23,8 @@ from triage_bot.sandbox.process import Process
 
 T = TypeVar("T")
 R = TypeVar("R")
+
+_JOIN_SECONDS = 0.5
 
 
 @dataclass(frozen=True)
@@ -43,21 +48,42 @@ class Reply:
 class Workers:
     def __init__(self, jobs: int) -> None:
         self._local = threading.local()
-        # bwrap dies with the thread that started it, so these threads live until `close`.
-        self._threads = ThreadPoolExecutor(jobs, initializer=self._enter_thread)
+        self._jobs = jobs
+        # bwrap dies with the thread that started it, so these threads live until `close`. They are
+        # not a ThreadPoolExecutor's, for which Ctrl-C would wait to the end of a long hand edit.
+        self._threads: list[threading.Thread] = []
+        self._calls: SimpleQueue[tuple[Future[Any], Callable[[], Any]] | None] = SimpleQueue()
         self._lock = threading.Lock()
         self._all: set[Worker] = set()
         self._closed = False
         self._ids = itertools.count()
 
-    def _enter_thread(self) -> None:
+    def _work(self) -> None:
         self._local.workers = {}
+        for future, call in iter(self._calls.get, None):
+            try:
+                if self._closed:
+                    raise CancelledError
+                future.set_result(call())
+            except BaseException as error:
+                future.set_exception(error)
+
+    def _submit(self, call: Callable[[], R]) -> Future[R]:
+        future: Future[R] = Future()
+        with self._lock:
+            if self._closed:
+                raise CancelledError
+            self._calls.put((future, call))
+            if len(self._threads) < self._jobs:
+                self._threads.append(threading.Thread(target=self._work, daemon=True))
+                self._threads[-1].start()
+        return future
 
     def map(self, function: Callable[[T], R], items: Iterable[T]) -> Iterator[R]:
         """At most N calls run at a time, whoever asks. Within such a call, in its own thread."""
         if hasattr(self._local, "workers"):
             return map(function, items)
-        return self._threads.map(function, items)
+        return map(Future.result, [self._submit(partial(function, item)) for item in items])
 
     def ask(
         self, key: Hashable, start: Callable[[], Worker], request: dict[str, Any], seconds: float
@@ -79,9 +105,9 @@ class Workers:
             parsed = json.loads(done.stdout)
             fields = parsed if parsed["id"] == number and not done.stopped else {}
         if not fields or fields.get("dirty"):
+            mine[key].close()
             with self._lock:
-                self._all.discard(mine[key])
-            mine.pop(key).close()
+                self._all.discard(mine.pop(key))
         if self._closed:
             raise CancelledError
         return Reply(fields, done.stopped, done.stderr[-4000:].decode(errors="replace"))
@@ -95,6 +121,11 @@ class Workers:
             self._closed = True
             for worker in self._all:
                 worker.process.kill()
-        self._threads.shutdown(cancel_futures=True)
-        while self._all:
-            self._all.pop().close()
+        for _ in self._threads:
+            self._calls.put(None)
+        deadline = time.monotonic() + _JOIN_SECONDS
+        for thread in self._threads:
+            thread.join(max(deadline - time.monotonic(), 0))
+        with self._lock:
+            while self._all:
+                self._all.pop().close()

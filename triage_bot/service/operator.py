@@ -44,17 +44,19 @@ class OperatorRepairer:
             try:
                 if any(map(worth_a_run, tests)):
                     self._build()
-                    context = stack.enter_context(self._with_the_build().open(tests))
+                    context = stack.enter_context(
+                        self._with_the_build(context.checkout).open(tests)
+                    )
             except TriageError as why:
                 context = replace(context, build_error=str(why))
             yield context
 
-    def _with_the_build(self) -> BuildRepairer:
+    def _with_the_build(self, checkout: Checkout) -> BuildRepairer:
         mounts = tuple(self.settings.build_mounts)
         options = RunOptions(
             budget_seconds=self._seconds_left, programs=programs(), readable=mounts
         )
-        return BuildRepairer(self.checkout, self.build, run_options=options)
+        return BuildRepairer(checkout, self.build, run_options=options)
 
     @property
     def _seconds_left(self) -> float:

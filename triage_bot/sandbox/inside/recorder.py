@@ -23,22 +23,24 @@ for argument; do
     previous=$argument
 done
 if [ -n "$file" ] && [ "$file" != - ]; then
-    cat -- "$file" > "$record.input" 2> /dev/null
+    command -p cat -- "$file" > "$record.input" 2> /dev/null
 else
-    cat > "$record.input"
+    command -p cat > "$record.input"
     exec < "$record.input"
 fi
 if [ "$mode" = skip ]; then set -- true; fi
 "$@" 2> "$record.errors"
 status=$?
 echo $status > "$record.status"
-if [ -s "$record.errors" ]; then cat "$record.errors" >&2; fi
+if [ -s "$record.errors" ]; then command -p cat "$record.errors" >&2; fi
 [ "$mode" = go-on ] || exit $status
 """
 # A RUN line after lit's substitutions: `%dbg(RUN: at line 3) llc < /a.ll | FileCheck /a.ll`
 _RUN_LINE = re.compile(r"(%dbg\(RUN: at line (\d+)\))(.*)", re.DOTALL)
 # `| FileCheck`, `&& "/build/bin/FileCheck"`; not `not FileCheck`, nor `echo FileCheck`
-_CALL = re.compile(r"""((?:^|[|;(]|&&|\|&)\s*)(["']?(?:[^\s|;&("']*/)?FileCheck["']?)(?=\s|$)""")
+_CALL = r"""((?:^|[|;(]|&&|\|&)\s*)(["']?(?:[^\s|;&("']*/)?FileCheck["']?)(?=\s|$)"""
+# What stands in quotes is only text, unless it is for `sh -c`.
+_QUOTED = r"""|\\.|'[^']*'|"(?:[^"\\]|\\.)*\""""
 # The shell acts on FileCheck's status here: `FileCheck ... || true`, `! ... | FileCheck`
 _USES_STATUS = re.compile(r"\|\||(?:^|\s)(?:!|if|while|until|not\s+(?:ba)?sh)\s")
 
@@ -61,13 +63,14 @@ class Recorder:
         self.commands[int(run[2])] = run[3].strip()
         if _USES_STATUS.search(run[3]):
             return line
-        words = f"sh {self._folder}/record {self._folder}/{run[2]} {mode} "
-        return run[1] + _CALL.sub(lambda call: call[1] + words + call[2], run[3])
+        words = f"/bin/sh {self._folder}/record {self._folder}/{run[2]} {mode} "
+        pattern = _CALL if "sh -c" in run[3] else _CALL + _QUOTED
+        return run[1] + re.sub(pattern, lambda m: m[1] + words + m[2] if m[2] else m[0], run[3])
 
     def hide(self, output: str) -> str:
         """lit's output as it would be without us."""
         folder = re.escape(str(self._folder))
-        return re.sub(rf"sh {folder}/record {folder}/\d+ [a-z-]+ ", "", output)
+        return re.sub(rf"/bin/sh {folder}/record {folder}/\d+ [a-z-]+ ", "", output)
 
     def all_passed(self) -> bool:
         return all(read(status).strip() == "0" for status in self._folder.glob("*.status"))
