@@ -41,11 +41,3 @@ class Checkout:
             return self.read(path)
         except TriageError:
             return None
-
-
-def checkout_or_current(given: Path | None) -> Path | None:
-    """What --checkout names, or else the repository that we were started in."""
-    if given:
-        return given
-    folder = Path.cwd()
-    return next((each for each in (folder, *folder.parents) if (each / ".git").exists()), None)

@@ -74,8 +74,8 @@ def _repair(triage: Triage, context: Context) -> Triage:
 
         stages = (take_ci_fix, compare.compare)
     cases = schedule.take_through(stages, triage.tests, context)
-    cases, edits = compare.compare_across(cases)
     cases = behaviour.check(cases, context)
+    cases, edits = compare.compare_across(cases)
 
     worded = {case.test.name: worded_test(case) for case in cases}
     tests = tuple(worded.get(test.name, test) for test in triage.tests)

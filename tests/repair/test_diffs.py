@@ -35,3 +35,7 @@ def test_every_diff_applies_to_its_own_file(path, before, after):
         file.write_bytes(before.encode())
         git("apply", "--allow-empty", cwd=Path(folder), stdin=diff.encode())
         assert file.read_bytes() == after.encode()
+
+
+def test_an_executable_test_stays_one():
+    assert "100755" in make_diff("a.s", "1\n", "2\n", 0o775).split("\n")[1]

@@ -123,7 +123,8 @@ def take_ci_fix(case: Case, context: Context) -> Case:
     case = replace(case, before=before, after=after, rewritten=is_rewrite(before, after))
     lines = {int(line[1]) for line in map(_NOT_RUN.match, fix.not_run) if line}
     case = with_not_run(_with_scripts(case, fix), after, lines)
-    return accepted(case.with_fix(state=FixState.VERIFIED, semantics=_believed(fix, after)))
+    case = case.with_fix(state=FixState.VERIFIED, semantics=_believed(fix, after))
+    return accepted(case, context)
 
 
 def _edited(before: TestFile, diff: str, case: Case) -> TestFile | Repair:

@@ -7,13 +7,14 @@ from pathlib import Path
 from triage_bot.git import GitError, git, plain_environment
 
 
-def make_diff(path: str, before: str, after: str) -> str:
+def make_diff(path: str, before: str, after: str, mode: int = 0o644) -> str:
     """A diff that applies from the repository root; empty when there is no difference."""
     with tempfile.TemporaryDirectory() as folder:
         for side, text in (("a", before), ("b", after)):
             file = Path(folder, side, path)
             file.parent.mkdir(parents=True)
             file.write_bytes(text.encode())
+            file.chmod(0o644 | mode & 0o100)  # git warns of a patch that is for another mode
         options = ("--no-index", "--no-prefix", "--text", "--no-ext-diff")
         files = (f"a/{path}", f"b/{path}")
         return _git(Path(folder), "diff", *options, "--", *files, ok=(0, 1)).decode()

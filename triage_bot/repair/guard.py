@@ -13,12 +13,14 @@ def guard(case: Case, context: Context) -> Case:
     if found := objections(before, after, outputs):
         why = (*prefix_conflicts(before, outputs), *found, *case.warnings)
         return case.with_fix(command=None).end(FixState.WITHHELD, *why)
-    return accepted(case)
+    return accepted(case, context)
 
 
-def accepted(case: Case) -> Case:
+def accepted(case: Case, context: Context) -> Case:
+    """With its diff, and what the reader should know of it."""
     assert case.after
+    mode = (context.checkout.root / case.path).stat().st_mode
     return case.noting(*added_wildcards(case.before, case.after)).with_fix(
-        diff=make_diff(case.path, case.before.text, case.after.text),
+        diff=make_diff(case.path, case.before.text, case.after.text, mode),
         added_prefixes=added_prefixes(case.before, case.after),
     )
