@@ -38,8 +38,8 @@ class Handler:
         return outcome
 
     def _run(self, job, tries):
-        outcome, limit = None, job.failures + tries
-        while job.step is not Step.DONE and job.failures < limit:
+        outcome = None
+        while job.step is not Step.DONE and tries:
             job = try_step(self._steps, job)
-            outcome = job.outcome or outcome
+            outcome, tries = job.outcome or outcome, tries - bool(job.wait)
         return job, outcome

@@ -66,6 +66,15 @@ def test_one_502_from_git_does_not_cost_the_patch(github, pull, handle):
     assert patches(github, pull) == [diff()]
 
 
+def test_tries_lost_to_an_invalid_token_do_not_make_a_job_hasty(github, pull, handle):
+    github.on("GET /repos", error(401, "Bad credentials"), times=MANY_TRIES)
+    github.on("/git/", error(502, "Bad Gateway"))
+    assert handle(fixable_run(github, pull), tries=MANY_TRIES + 1) is None
+    assert handle.job.wait == 1
+    assert handle.resume() == "created"
+    assert patches(github, pull) == [diff()]
+
+
 def test_while_git_is_down_the_diagnosis_is_posted_and_later_the_patch(
     github, pull, handle, metrics
 ):

@@ -54,6 +54,7 @@ class Job:
     analysed: Analysed | None = None
     outcome: str | None = None
     failures: int = 0
+    reached_analysis: bool = False  # in any try
     wait: float = 0  # seconds before the next step
     stalled: bool = False  # an earlier try held its slot for long, only to fail
 

@@ -54,11 +54,13 @@ def _after_failure(steps: Steps, job: Job, error: Exception) -> Job:
         return replace(job, step=Step.DONE)
     # The pull request may move on meanwhile, so keep only what is costly and still holds.
     analysed = job.analysed if job.analysed and not job.analysed.trouble else None
-    return Job(
-        job.event,
-        job.since,
+    return replace(
+        job,
+        step=Step.LOCATE,
+        pull=None,
+        run=None,
+        outcome=None,
         analysed=analysed,
         failures=failures,
         wait=asked + backoff,
-        stalled=job.stalled,
     )

@@ -14,7 +14,7 @@ from triage_bot.forge.events import EVENT_JSON, Event, Trigger, excused_event, p
 from triage_bot.forge.publish import UNREADABLE, Publisher
 from triage_bot.forge.publish_review import shows_older_review
 from triage_bot.forge.run_files import RunFiles
-from triage_bot.forge.runs import find_pull, get_pull, get_run, is_collaborator, latest_run
+from triage_bot.forge.runs import Run, find_pull, get_pull, get_run, is_collaborator, latest_run
 from triage_bot.history.excuses import excuse_stored, newly_excused
 from triage_bot.service.analysis import Analysis
 from triage_bot.service.job import FEW_TRIES, MANY_TRIES, Analysed, Job, Lack, Step
@@ -70,7 +70,7 @@ class Steps:
         with connect(self.settings, event.repository) as forge:
             run = get_run(forge, event.number, event.attempt)
             if run and run.pushed:
-                return replace(job, step=Step.ANALYSE, run=run)
+                return _analysing(job, run)
             if run and (pull := find_pull(forge, run)):
                 return replace(job, step=Step.CHOOSE, run=run, pull=pull.number)
         return _ending(job, "stale")
@@ -91,7 +91,7 @@ class Steps:
             ]
         if not runs:
             return _ending(job, "stale")
-        return replace(job, step=Step.ANALYSE, run=max(runs, key=lambda run: run.finished_at))
+        return _analysing(job, max(runs, key=lambda run: run.finished_at))
 
     def _analyse(self, job: Job) -> Job:
         """Triages the run and stores the result, unless that is done."""
@@ -191,6 +191,12 @@ class Steps:
             TemporaryDirectory(dir=self.scratch, ignore_cleanup_errors=True) as folder,
         ):
             yield forge, Path(folder)
+
+
+def _analysing(job: Job, run: Run) -> Job:
+    """Tries that never came this far, as with an invalid token, must not use up the analysis's."""
+    failures = job.failures if job.reached_analysis else 0
+    return replace(job, step=Step.ANALYSE, run=run, failures=failures, reached_analysis=True)
 
 
 def _ending(job: Job, outcome: str) -> Job:
