@@ -82,7 +82,8 @@ class Soak:
 
     def healthy(self, count: int) -> float:
         """The seconds until all of so many have their comments."""
-        runs = [self.failing() for _ in range(count)]
+        with self.github.lock:
+            runs = [self.failing() for _ in range(count)]
         started = time.monotonic()
         for run in runs:
             self.send(run)
@@ -241,8 +242,9 @@ def _upgrade(soak: Soak) -> bool:
     (released := soak.folder / "released").mkdir()
     found = unpack_released(released)
     soak.start(released if found else None)
-    for run in [soak.failing() for _ in range(WAVE // 2)]:
-        soak.send(run)
+    with soak.github.lock:
+        for _ in range(WAVE // 2):
+            soak.send(soak.failing())
     eventually(soak.service.outcomes, _PATIENCE)
     soak.stop()
     soak.start()
@@ -253,7 +255,8 @@ def _upgrade(soak: Soak) -> bool:
 def _wave(soak: Soak, fault: Callable[[Soak, Callable[[], None]], None]) -> float:
     def meanwhile() -> None:
         for _ in range(WAVE // 2):
-            soak.troubled()
+            with soak.github.lock:  # or a poll could find a run that has no artifacts yet
+                soak.troubled()
 
     soak.github.repository.land({"llvm/lib/Other.cpp": f"// {len(soak.deserved)}\n"})
     fault(soak, meanwhile)

@@ -70,7 +70,7 @@ class FakeGitHub:
         self.app_events = ["workflow_run", "issue_comment"]
         self.logins = {TOKEN: BOT, ACTIONS_TOKEN: ACTIONS_BOT}
         self._faults, self._blobs = [], {}
-        self._lock = threading.RLock()
+        self.lock = threading.RLock()  # hold it to change several things unseen
         self._api = Host(partial(self._answer, self._apply), self.problems)
         self._storage = Host(partial(self._answer, self._download), self.problems)
         self.url = self._api.url
@@ -133,7 +133,7 @@ class FakeGitHub:
     # Dispatch
 
     def _answer(self, apply, request):
-        with self._lock:
+        with self.lock:
             self.requests.append(request)
             fault = self._take_fault(request)
         if not fault:
@@ -174,7 +174,7 @@ class FakeGitHub:
             assert (scheme, claims["iss"]) == ("Bearer", str(APP_ID))
         elif not request.login and (token or request.method != "GET"):
             return error(401, "Bad credentials")
-        with self._lock:
+        with self.lock:
             try:
                 reply = handler(self, request, *values.values()) if name == NAME else None
             except LookupError:

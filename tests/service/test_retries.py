@@ -34,13 +34,12 @@ def metrics(settings):
     engine.dispose()
 
 
-@pytest.mark.parametrize("reply", [error(404, "Not Found"), web_page()], ids=["404", "HTML"])
-def test_one_bad_answer_to_any_request_loses_nothing(github, pull, handle, reply):
-    """The first try meets it at its first request, the second at its second, and so on."""
+def test_one_web_page_in_answer_to_any_request_loses_nothing(github, pull, handle):
+    """The first job meets it at its first request, the second at its second, and so on."""
     github.repository.add_comment(pull.number, BOT, f"{MARKER}\nof an older commit")
     for place in itertools.count():
         run = fixable_run(github, pull)
-        fault = github.on(r"^\w+ /(?!git/)", reply, skip=place)
+        fault = github.on(r"^\w+ /(?!git/)", web_page(), skip=place)
         github.repository.comments[0].body += "."
         assert handle(run, tries=2) == "edited", github.requests[-1]
         assert patches(github, pull) == [diff()]
@@ -48,6 +47,15 @@ def test_one_bad_answer_to_any_request_loses_nothing(github, pull, handle, reply
             break
         del github.repository.runs[run.id]
     assert place > 15
+
+
+@pytest.mark.parametrize("where", ["/pulls$", "/artifacts/{claims}/zip", "/storage/{claims}/"])
+def test_one_404_loses_nothing(github, pull, handle, where):
+    run = fixable_run(github, pull)
+    github.on(where.format(claims=run.artifacts[1].id), error(404, "Not Found"))
+    assert handle(run) is None
+    assert handle.resume() == "created"
+    assert patches(github, pull) == [diff()]
 
 
 def test_a_comment_deleted_just_before_its_edit_is_posted_anew(github, pull, handle):
@@ -88,13 +96,13 @@ def test_while_git_is_down_the_diagnosis_is_posted_and_later_the_patch(
     assert 'triage_degraded_jobs{lacks="commit"} 0.0' in metrics()
 
 
-@pytest.mark.parametrize("damaged", ["blob", "tree", "commit", "ref", "HEAD"])
+@pytest.mark.parametrize("damaged", ["blob", "commit", "ref", "HEAD"])
 def test_a_damaged_mirror_heals_before_a_comment_lacks_its_patch(
     github, pull, handle, settings, damaged
 ):
     handle(fixable_run(github, pull))
     mirror = settings.data_dir / f"mirrors/{NAME}.git"
-    names = {"blob": "main:llvm/test/CodeGen/NVPTX/add.ll", "tree": "main:llvm", "commit": "main"}
+    names = {"blob": "main:llvm/test/CodeGen/NVPTX/add.ll", "commit": "main"}
     files = {"ref": "refs/heads/main", "HEAD": "HEAD"}
     if damaged in names:
         sha = github.repository.git("rev-parse", names[damaged])

@@ -9,6 +9,7 @@ from tests.fake_github.fixtures import (
     DOUBLE,
     DOUBLE_RENAMED,
     DOUBLE_UNCHECKED,
+    DOUBLE_WRONG,
     IR_TEST,
     finished_run,
 )
@@ -50,6 +51,13 @@ def test_pushes_are_reviewed_only_with_the_setting_and_only_findings_are_news(gi
     assert handle(pull, review_pushes=True) == "edited"
     [comment] = github.comments(pull.number)
     assert pull.head[:12] in comment and "double.ll" not in comment
+
+
+def test_wrong_code_is_found_with_no_build(github, pull, handle_on_each):
+    github.repository.push(pull, {IR_TEST: DOUBLE_WRONG})
+    assert handle_on_each(pull, review_pushes=True) == "created"
+    [comment] = github.comments(pull.number)
+    assert "wrong code in 1" in comment and link(github, pull) in comment
 
 
 def test_a_run_makes_up_for_a_push_whose_webhook_was_lost(github, pull, handle):
@@ -95,10 +103,11 @@ def test_the_action_reviews_with_no_checkout_and_no_build(github, pull, tmp_path
         issue_write(github, pull, runner.artifacts)
         return runner
 
+    github.repository.push(pull, {IR_TEST: DOUBLE_WRONG})
     github.repository.add_comment(pull.number, ACTIONS_BOT, "<!-- triage-bot -->\n1 test fails")
     runner = run("first")
     [comment] = github.comments(pull.number, ACTIONS_BOT)
-    assert "1 test fails" in comment
+    assert "1 test fails" in comment and "wrong code in 1" in comment
     assert link(github, pull) in comment and link(github, pull) in runner.summary
     assert b"double.ll" in runner.artifacts["review by triage-bot"]["review.html"]
 

@@ -7,6 +7,8 @@ import pytest
 
 from tests.fake_github.fixtures import (
     CLAIMS,
+    DOUBLE,
+    DOUBLE_WRONG,
     STALE,
     TEST,
     claims,
@@ -248,3 +250,13 @@ def test_a_private_member_may_ask_and_a_stranger_may_not(github, pull, handle, r
     github.repository.roles["someone"] = role
     asked = github.repository.add_comment(pull.number, "someone", "/triage", "CONTRIBUTOR")
     assert handle(asked) == outcome
+
+
+def test_the_behaviour_of_a_ci_jobs_fix_is_checked_by_default(github, handle):
+    github.repository.land({TEST: DOUBLE})
+    pull = github.repository.open_pull()
+    run = finished_run(github, pull, "add.ll")
+    run.upload(claims(diff(DOUBLE, DOUBLE_WRONG)), CLAIMS)
+    assert handle(run) == "created"
+    [comment] = github.comments(pull.number)
+    assert "wrong code" in comment.lower() and not patches_in(comment)

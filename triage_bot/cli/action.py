@@ -1,6 +1,7 @@
 """The Action's steps beyond `replay`. Only action.yml runs them, so they are no public commands."""
 
 import json
+import os
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass, replace
@@ -30,9 +31,11 @@ from triage_bot.parsers.records import ReportError, name_key
 from triage_bot.render.comment import render_comment
 from triage_bot.render.review_html import render_review_html
 from triage_bot.reviewing import review_changes
+from triage_bot.semantics.check import Options
 from triage_bot.settings import load_settings
 
 _PATH = click.Path(path_type=Path)
+_BEHAVIOUR_SECONDS = 600  # what is left then is called unchecked
 _EXPLAINED = "premerge's advisor finds that it was failing already"
 
 
@@ -108,7 +111,8 @@ def review(job: _Job, summary: Path) -> None:
     with job.connected() as forge:
         # Should the head have moved on, this still reviews the commit that the job is for.
         pull = replace(get_pull(forge, job.pr), head_sha=job.commit)
-        found = review_changes(pull_changes(forge, pull))
+        behaviour = Options(jobs=os.cpu_count() or 1, seconds=_BEHAVIOUR_SECONDS)
+        found = review_changes(pull_changes(forge, pull), behaviour=behaviour)
         subject = f"{job.repo}#{job.pr} at {job.commit[:12]}"
         page = render_review_html(found, subject=subject, source_url=source_url(forge, pull))
         job.folder.mkdir(parents=True, exist_ok=True)

@@ -2,7 +2,6 @@
 
 import logging
 import time
-from collections.abc import Mapping
 from dataclasses import replace
 
 from triage_bot.forge.client import Unavailable
@@ -13,9 +12,9 @@ from triage_bot.forge.results import Results, read_results
 from triage_bot.forge.run_files import RunFiles
 from triage_bot.forge.runs import Pull, commit_time
 from triage_bot.git import GitError
-from triage_bot.history.blame import blame
+from triage_bot.history.blame import blame_run
 from triage_bot.history.record import Collector, record_run
-from triage_bot.model import Blame, Compiler, FixState, Triage
+from triage_bot.model import Compiler, FixState, Triage
 from triage_bot.pipeline import diagnose, resolve
 from triage_bot.repair.case import Repairer
 from triage_bot.repair.ci_fixes import CiRepairer, read_ci_fixes
@@ -79,7 +78,7 @@ class Analysis:
         triage = resolve(
             results.qualify(triage),
             repairer=self._repairer(tested) if tested and triage.tests else None,
-            history=self._history(triage, record),
+            history=blame_run(self._engine, record, triage.tests),
             touched=record.touched,
         )
         triage = capped(triage)
@@ -103,21 +102,6 @@ class Analysis:
             self._record.id,
             lacks=next((lack for lack, holds in lacks.items() if holds), None),
             trouble=str(troubles[0]) if troubles else None,
-        )
-
-    def _history(self, triage: Triage, record: records.Run) -> Mapping[str, Blame]:
-        return blame(
-            self._engine,
-            triage.tests,
-            repository=record.repository,
-            commit=record.commit,
-            pr=record.pr,
-            branch=record.branch,
-            base_commit=record.base_commit,
-            base_time=record.base_time,
-            at=record.at,
-            author=record.author,
-            touched=record.touched,
         )
 
     def _check_out(self, pull: Pull, triage: Triage) -> Tested | None:

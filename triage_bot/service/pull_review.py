@@ -1,6 +1,7 @@
 """Reviews the tests of a pull request's head, once, and puts the result in the comment."""
 
 import logging
+import time
 from datetime import UTC, datetime, timedelta
 from pathlib import Path
 
@@ -11,6 +12,7 @@ from triage_bot.forge.publish_review import publish_no_review, publish_review
 from triage_bot.forge.pull_changes import pull_changes
 from triage_bot.forge.runs import Pull
 from triage_bot.reviewing import review_changes
+from triage_bot.semantics.check import Options
 from triage_bot.service.stored import review_id_of, store_review, stored_review
 from triage_bot.storage.database import Engine
 from triage_bot.storage.reviews import count_reviews
@@ -35,7 +37,8 @@ def review_pull(engine: Engine, forge: Forge, pull: Pull, folder: Path, *, asked
             raise
         except TriageError as limit:
             return publish_no_review(forge, pull, str(limit), asked=asked)
-        review = review_changes(changes)
+        seconds = max(forge.deadline - time.monotonic(), 0)
+        review = review_changes(changes, behaviour=Options(seconds=seconds))
         store_review(engine, forge.name, pull, review)
     log.info("the review is at /reviews/%s", review_id)
     page = forge.settings.public_url and f"{forge.settings.public_url}/reviews/{review_id}"
