@@ -259,4 +259,4 @@ def test_the_behaviour_of_a_ci_jobs_fix_is_checked_by_default(github, handle):
     run.upload(claims(diff(DOUBLE, DOUBLE_WRONG)), CLAIMS)
     assert handle(run) == "created"
     [comment] = github.comments(pull.number)
-    assert "wrong code" in comment.lower() and not patches_in(comment)
+    assert "new code is wrong" in comment and not patches_in(comment)
