@@ -12,9 +12,7 @@ from .records import OUTCOMES, Status
 from .unwrap import Lines
 
 # `**** TEST 'LLVM :: a.ll' FAILED ****`. Markdown eats the stars, and people leave them out.
-BANNER = regex.compile(
-    r"(?:[*\\]{4,80}+ |[*\\]*+ ?(?=TEST '[^']++(?<= :: .*)))TEST '(.+)' FAILED[ *\\]*+$"
-)
+BANNER = regex.compile(r"(?:\*{4,80}+ |[*\\#` ]*+(?=TEST '[^':]++:: ))TEST '(.+)' FAILED[ *\\`]*+$")
 # `---- [codegen] tests/codegen/sum.rs stdout ----`
 COMPILETEST = regex.compile(r"---- (\[[\w-]++\] .+) stdout ----$")
 TERMINATOR = "*" * 20
@@ -30,7 +28,7 @@ _QUOTED_NAME = regex.compile(
     regex.VERBOSE,
 )
 # What a test printed or checks for: `# | FAIL: ...`, `12: FAIL: ...`, `; CHECK-NEXT: FAIL: ...`
-_ECHOED = regex.compile(r"# \||\d++:|.*\b[A-Z][A-Z\d_-]++: ++[A-Z]++: $")
+_ECHOED = regex.compile(r"# \||\d++:\s|.*\b[A-Z][A-Z\d_-]++: ++[A-Z]++: $")
 _INTERNAL_SHELL = (
     "# RUN: at line", "# shell parser error", "# executed command", "$ ",
     "# COMPILED WITH", "# EXECUTED AS", "# preamble command",

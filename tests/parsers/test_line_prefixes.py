@@ -43,3 +43,14 @@ def test_a_long_build_before_the_tests():
     found = triage(prefixed("[ 12s] ", build + failed + log(TWO, passed=9000)))
     assert found.build_errors == (BuildError("lib/b.o", "b.cpp:4:2: error: no"),)
     assert (found.totals, found.tests) == (Totals(9000, 0, 2), triage(log(TWO)).tests)
+
+
+def test_a_log_with_nothing_but_a_link_error():
+    text = "[1/2] Linking\nFAILED: bin/llc\nc++ -o bin/llc\nld.lld: error: undefined symbol: f\n"
+    found = triage(prefixed("2026-01-18T21:08:18.1234567Z ", text))
+    assert found.build_errors == (BuildError("bin/llc", "ld.lld: error: undefined symbol: f"),)
+
+
+def test_one_line_has_no_neighbour_to_show_its_prefix():
+    for line in f"16:46:21 FAIL: {NAME} (4 of 9)", f"## TEST '{NAME}' FAILED":
+        assert [test.name for test in triage(line).tests] == [NAME]
