@@ -11,7 +11,9 @@ def guard(case: Case, context: Context) -> Case:
     assert case.after
     before, after, outputs = case.before, case.after, case.run.outputs
     if found := objections(before, after, outputs):
-        why = (*prefix_conflicts(before, outputs), *found, *case.warnings)
+        # A conflict is what the scripts warn of, and we can say more of it than they do.
+        conflicts = prefix_conflicts(before, outputs)
+        why = (*conflicts, *found) if conflicts else (*found, *case.warnings)
         return case.with_fix(command=None).end(FixState.WITHHELD, *why)
     return accepted(case, context)
 

@@ -25,8 +25,8 @@ _COMMAND = regex.compile(
 _RAISED = regex.compile(r"^    raise .*+\n(?: .*+\n)*+[\w.]++: (.++)$", regex.M)
 # `WARNING: Skipping non-opt RUN line: sed ... | opt`; one script says `WSkipping`
 _SKIPS = regex.compile(r"W?(Skipping \S++ RUN line): (.*+)")
-# Advice that the scripts also give for tests that they regenerate well.
-_HARMLESS = ("Change IR value name", "Function has no instructions")
+_QUOTED = regex.compile(r"(?<= name )'[^']*+'")
+_HARMLESS = "Function has no instructions"
 
 
 def failure_in(log: str, script: Script) -> Finding:
@@ -45,10 +45,12 @@ def failure_in(log: str, script: Script) -> Finding:
 def warnings_in(log: str, script: Script, failing: Sequence[RunLine]) -> list[Finding]:
     """Most runs warn of RUN lines that they skip, which matters only for one that fails."""
     said = (line.removeprefix("WARNING: ") for line in log.split("\n") if line[:9] == "WARNING: ")
-    return [*_warnings(dict.fromkeys(said), script, failing)][:_MAX_WARNINGS]
+    # One of each sort, such as `Change IR value name 'tmp1' or use ...`, which can come by dozens.
+    first = {_QUOTED.sub("", warning[:2000]): warning for warning in reversed([*said])}
+    return [*_warnings([*reversed(first.values())], script, failing)][:_MAX_WARNINGS]
 
 
-def _warnings(said: dict[str, None], script: Script, runs: Sequence[RunLine]) -> Iterator[Finding]:
+def _warnings(said: list[str], script: Script, runs: Sequence[RunLine]) -> Iterator[Finding]:
     for warning in said:
         if skips := _SKIPS.match(warning):
             for run in runs:
