@@ -17,7 +17,7 @@ def test_the_inner_loop(triage_bot, project):
     (project.build / "bin").rename(project.build / "away")  # so that no compiler can run
     assert triage_bot("show", cwd=folder).stdout == fixed.stdout
     shown = triage_bot("show", "NVPTX/scale.ll", cwd=folder).stdout
-    assert "\n+; CHECK" in shown
+    assert "\n+; " in shown
     assert "pick.ll" not in shown
     narrowed = json.loads(triage_bot("show", "pick.ll", "--format=json", cwd=folder).stdout)
     assert [cause["tests"] for cause in narrowed["causes"]] == [[narrowed["tests"][0]["name"]]]

@@ -52,7 +52,7 @@ class Desk:
         names = [test.name for test in tests]
         causes = (Cause("one", tuple(names[:2])), Cause("two", tuple(names[2:])))
         self.result = Triage(tests=tuple(tests), causes=causes)
-        Saved(self.root).keep(self.result, None)
+        Saved(self.root).keep(to_json(self.result), None)
         return self
 
     def output_dir(self, folder):

@@ -1,7 +1,6 @@
 import pytest
 
 from triage_bot.errors import TriageError
-from triage_bot.model import Triage
 from triage_bot.worktree.saved import Saved
 from triage_bot.worktree.trees import find_checkout, is_in_suite, require_build
 
@@ -36,7 +35,7 @@ def test_of_two_builds_the_user_chooses_once(desk):
     debug, release = (configure(desk.root / name, desk.root) for name in ("debug", "release"))
     with pytest.raises(TriageError, match=f"choose one of {debug}, {release}"):
         require_build(desk.root, "fix")
-    Saved(desk.root).keep(Triage(), release)
+    Saved(desk.root).keep("{}", release)
     assert require_build(desk.root, "fix") == release
 
 

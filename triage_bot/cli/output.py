@@ -48,9 +48,11 @@ def print_result(text: str, format: str) -> None:
 def emit(triage: Triage, **options: Any) -> int:
     """Prints the triage, writes what was asked for, and gives the exit code."""
     checkout, format = options["checkout"], options["format"]
-    saved = bool(checkout) and _save(triage, checkout, options["build"])
+    as_json = to_json(triage) if checkout or format == "json" else ""
+    saved = bool(checkout) and _save(as_json, checkout, options["build"])
     build = build_for_commands(checkout, options["build"])
-    text = rendered(triage, format, build=build, saved=saved, applied=options["apply"])
+    terminal = {"build": build, "saved": saved, "applied": options["apply"]}
+    text = as_json if format == "json" else rendered(triage, format, **terminal)
     # Printed first, so that a folder that cannot be written loses nothing.
     try:
         print_result(text, format)
@@ -82,9 +84,9 @@ def apply_and_say(checkout: Path, tests: Iterable[FailingTest]) -> None:
     )
 
 
-def _save(triage: Triage, checkout: Path, build: Path | None) -> bool:
+def _save(as_json: str, checkout: Path, build: Path | None) -> bool:
     try:
-        Saved(checkout).keep(triage, build)
+        Saved(checkout).keep(as_json, build)
     except OSError as error:  # a CI job's home may be read-only, and it has no use for `show`
         click.echo(
             f"Not saved for `show` and `apply`: {error.filename}: {error.strerror}", err=True

@@ -10,7 +10,7 @@ import regex
 
 from triage_bot.cli.options import CHECKOUT, FOLDER, FORMAT, NEW_FOLDER, RUNNING
 from triage_bot.cli.output import build_for_commands, print_result
-from triage_bot.cli.running import exit_on_signals, run_options
+from triage_bot.cli.running import alive_tv, exit_on_signals, run_options
 from triage_bot.diff_review import DiffReview
 from triage_bot.errors import TriageError
 from triage_bot.git_range import Changes, changes_between, resolve_range
@@ -90,12 +90,21 @@ def _of_pull_request(text: str, post: bool, options: dict[str, Any]) -> DiffRevi
 def _reviewed(found: Changes, options: dict[str, Any]) -> DiffReview:
     from triage_bot.reviewing import review_changes
     from triage_bot.sandbox.runner import open_runner
+    from triage_bot.semantics.check import Options
 
     with exit_on_signals(), ExitStack() as stack:
         runner = options["build"] and stack.enter_context(
             open_runner(options["checkout"], options["build"], run_options(options))
         )
-        return review_changes(found, runner=runner)
+        behaviour = Options(
+            jobs=options["jobs"],
+            alive_tv=alive_tv(options),
+            seconds=options["time_budget"],
+            committed=True,
+        )
+        return review_changes(
+            found, runner=runner, behaviour=None if options["no_semantics"] else behaviour
+        )
 
 
 def _emit(

@@ -8,7 +8,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from triage_bot.errors import TriageError
-from triage_bot.json_report import from_json, to_json
+from triage_bot.json_report import from_json
 from triage_bot.model import Triage
 from triage_bot.worktree.writing import write_whole
 
@@ -35,9 +35,9 @@ class Saved:
         file = self.folder / "build"
         return Path(file.read_bytes().decode()) if file.is_file() else None
 
-    def keep(self, triage: Triage, build: Path | None) -> None:
+    def keep(self, as_json: str, build: Path | None) -> None:
         try:
-            self._write(TRIAGE_FILE, to_json(triage))
+            self._write(TRIAGE_FILE, as_json)
         except OSError:
             (self.folder / TRIAGE_FILE).unlink(missing_ok=True)  # it would pass for this one
             raise
