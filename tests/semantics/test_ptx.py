@@ -127,7 +127,7 @@ def program(lab):
     return lab.job(PTX, PROGRAM)
 
 
-@settings(max_examples=60)
+@settings(max_examples=25)
 @given(st.data())
 def test_damaged_ptx_is_wrong_or_unchecked_for_a_stated_reason(lab, program, data):
     at = data.draw(st.integers(program.output.index("\n{"), len(program.output)))

@@ -60,6 +60,7 @@ _RUNNER = Runner(
     architectures=("riscv64",),
     # Where an instruction may leave lanes undefined, qemu then fills them with ones.
     cpu="max,vlen={bits},rvv_ta_all_1s=true,rvv_ma_all_1s=true",
+    old_cpu="rv64,v=true,vlen={bits}",
     registers=(
         Registers(
             "ld {register}, {offset}(t1)",

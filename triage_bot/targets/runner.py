@@ -51,6 +51,7 @@ class Runner(NamedTuple):
     prelude: str = ""  # turns on the extensions that the templates use
 
     syscalls: Mapping[str, int] = _GENERIC_SYSCALLS
+    old_cpu: str = ""  # for a qemu that lacks `cpu`
     native: bool = False  # runs without qemu on a host of the same architecture
     extends_to: int = 64  # how many bits of a register `signext` and `zeroext` define
     bool_bits: int = 1  # how many bits of a plain i1 argument the caller defines

@@ -16,30 +16,24 @@ from triage_bot.findings.machine import MachineCode
 from triage_bot.findings.semantics import Semantic
 from triage_bot.model import Method
 from triage_bot.semantics.ir.module import Module
-from triage_bot.semantics.ir.types import VOID
 from triage_bot.semantics.job import Job
 from triage_bot.semantics.machine import tools
 from triage_bot.semantics.machine.darwin import as_elf, is_darwin
-from triage_bot.semantics.machine.leeway import leeway_of
+from triage_bot.semantics.machine.leeway import has_lone_volatile_access, leeway_of
 from triage_bot.semantics.machine.linking import Code
 from triage_bot.semantics.machine.options import assumptions
+from triage_bot.semantics.machine.refusals import refuse_globals
 from triage_bot.semantics.machine.source import same_input, source_module, spelled_out
-from triage_bot.semantics.machine.trials import (
-    Subject,
-    Trial,
-    combined,
-    examine,
-    gave_up,
-    sample,
-)
+from triage_bot.semantics.machine.trials import Subject, Trial, combined, examine, sample
 from triage_bot.semantics.reference import Reference
-from triage_bot.semantics.result import Result
+from triage_bot.semantics.result import Result, gave_up
 from triage_bot.semantics.unchecked import Unchecked
 from triage_bot.targets.runner import Runner
 
 # These differ from Linux in the size of a pointer, or in which registers a call saves.
 _OTHER_SYSTEM = re.compile(r"\bwin|mingw|cygwin|uefi|coff|nacl|x32|ilp32|pauthtest")
 _TABLE = re.compile(r"CPI\d|JTI\d|OUTLINED_")  # constant pools, jump tables, outlined code
+_FUNCTIONS = 80  # whose inputs are held at one time
 _THREADS = 3  # one interprets while the others wait for the sandbox
 
 # A test's RUN lines share their inputs, where the IR means the same under them.
@@ -50,29 +44,32 @@ def check_assembly(
     jobs: Sequence[Job], executor: Executor | None, deadline: float = math.inf
 ) -> list[dict[str, Result]]:
     """For each job, the result of each of its functions. `deadline` is on `time.time()`."""
-
-    def check_test(own: list[Job]) -> list[dict[str, Result]]:
-        samples: _Samples = {}
-        return [_guarded(job, executor, samples, deadline) for job in own]
-
     tests = [list(own) for _, own in groupby(jobs, lambda job: job.path)]
     with ThreadPoolExecutor(_THREADS) as pool:
-        return [results for test in pool.map(check_test, tests) for results in test]
+        checked = pool.map(lambda own: _check_test(own, executor, deadline), tests)
+        return [results for test in checked for results in test]
 
 
-def _guarded(
-    job: Job, executor: Executor | None, samples: _Samples, deadline: float
-) -> dict[str, Result]:
-    try:
-        return _check(job, executor, samples, deadline)
-    except TriageError:
-        raise
-    except Exception as error:
-        return dict.fromkeys(job.functions, gave_up(error))
+def _check_test(
+    jobs: Sequence[Job], executor: Executor | None, deadline: float
+) -> list[dict[str, Result]]:
+    results: list[dict[str, Result]] = [{} for _ in jobs]
+    names = list(dict.fromkeys(name for job in jobs for name in job.functions))
+    for start in range(0, len(names), _FUNCTIONS):
+        batch, samples = set(names[start : start + _FUNCTIONS]), _Samples()
+        for job, found in zip(jobs, results, strict=True):
+            if own := [name for name in job.functions if name in batch]:
+                try:
+                    found |= _check(job, own, executor, samples, deadline)
+                except TriageError:  # the sandbox's, which says nothing about this test
+                    raise
+                except Exception as error:
+                    found |= dict.fromkeys(own, gave_up(error))
+    return results
 
 
 def _check(
-    job: Job, executor: Executor | None, samples: _Samples, deadline: float
+    job: Job, names: Sequence[str], executor: Executor | None, samples: _Samples, deadline: float
 ) -> dict[str, Result]:
     llc = job.run.compiler
     assert llc
@@ -93,9 +90,9 @@ def _check(
         text = new.assembly.with_bodies(_old_bodies(job, is_darwin(triple)))
         return Code(text, module, llc, runner, executor)
 
-    results: dict[str, list[Result]] = {name: [] for name in job.functions}
+    results: dict[str, list[Result]] = {name: [] for name in names}
     subjects = []
-    for name in job.functions:
+    for name in names:
         try:
             if time.time() > deadline:
                 raise Unchecked(Semantic.OUT_OF_TIME)
@@ -139,29 +136,12 @@ def _subjects(name: str, module: Module, job: Job, code: Code, samples: _Samples
         if key not in samples:
             reference = Reference(module, name, vscale=key[2], hardware=True, attributes=assumed)
             code.entry(name)  # drawing inputs is the costly part, so first see that it can run
-            reference.world.ordered &= not _has_one_volatile_access(reference)
+            reference.world.ordered &= not has_lone_volatile_access(reference)
             samples[key] = reference, sample(reference)
         reference, trials = samples[key]
+        refuse_globals(reference)
         leeway = leeway_of(reference, llc, code.excess_precision(name))
         subjects.append(Subject(name, reference, trials, leeway, same_input(job, name), bits))
         if not reference.scalable:
             break
     return subjects
-
-
-def _has_one_volatile_access(reference: Reference) -> bool:
-    """A lone one has no order to keep, and a run shows that it happens if its value is used."""
-    function = reference.function
-    if len(reference.source.functions) > 1 or len(function.blocks) > 1:
-        return False
-    ordered = [
-        each
-        for each in function.instructions
-        if each.flags & {"volatile", "atomic"}
-        or each.opcode in ("fence", "atomicrmw", "cmpxchg")
-        or (each.call and each.type == VOID)  # a callee, or memcpy, may be volatile too
-    ]
-    if len(ordered) != 1 or ordered[0].flags & {"volatile", "atomic"} != {"volatile"}:
-        return False
-    used = {getattr(o, "name", "") for each in function.instructions for o in each.operands}
-    return ordered[0].opcode == "store" or (ordered[0].opcode == "load" and ordered[0].name in used)

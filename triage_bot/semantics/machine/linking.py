@@ -18,23 +18,16 @@ from triage_bot.semantics.machine.darwin import is_darwin
 from triage_bot.semantics.machine.exchange import Exchange
 from triage_bot.semantics.machine.options import abi_attributes, driver_options, vector_lengths
 from triage_bot.semantics.machine.program import Entry, Program, build
+from triage_bot.semantics.machine.refusals import refuse_code, refuse_function, refuse_setting
 from triage_bot.semantics.machine.signature import Signature, signature_of, stub_signature
-from triage_bot.semantics.machine.source import direct_calls, refuse_function_addresses
+from triage_bot.semantics.machine.source import direct_calls
 from triage_bot.semantics.machine.trials import Observation, Subject
 from triage_bot.semantics.unchecked import Unchecked
 from triage_bot.targets.runner import Runner
 
-_HALF_ROUTINE = re.compile(r"__(?:extend[hb]fsf2|trunc[sd]f[hb]f2)")  # Darwin passes them integers
 _MAX_PROGRAMS = 12  # for one RUN line
 _SECONDS = 60
 _TARGET_ABI = re.compile(r'!"target-abi", !"(\w++)"')
-# These need a run-time library, or leave the function by other rules than the ABI's.
-_ATTRIBUTES = (
-    "naked", "interrupt", "safestack", "shadowcallstack", "split-stack", "gc", "prologue",
-    "no_callee_saved_registers", "thunk", "alignstack",
-)  # fmt: skip
-# +call-saved-x8 changes which registers `triage.scramble` may write.
-_FEATURES = re.compile(r"call-saved|reserve-lr|\+e\b|ilp32|lp64e")
 
 
 class Code:
@@ -43,6 +36,7 @@ class Code:
     def __init__(
         self, text: str, module: Module, llc: Invocation, runner: Runner, executor: Executor
     ) -> None:
+        refuse_setting(module, llc)
         self.assembly = Assembly(text)
         self._module = module
         self._llc = llc
@@ -82,20 +76,11 @@ class Code:
         if (symbol := assembly.symbol_of(name)) is None:
             raise Unchecked(Semantic.NOT_IN_OUTPUT)
         symbols, words = assembly.needs(symbol)
-        for code in map(assembly.code, sorted(symbols)):
-            if self._runner.cannot_run and (
-                found := re.search(self._runner.cannot_run, code, re.M)
-            ):
-                raise Unchecked(MachineCode.CANNOT_RUN, found[0].split()[0])
-        if is_darwin(module.triple) and (found := _HALF_ROUTINE.search(" ".join(sorted(words)))):
-            raise Unchecked(MachineCode.MISSING_SYMBOL, found[0])
-        if any(word.startswith("_MergedGlobals") for word in words):
-            raise Unchecked(MachineCode.CANNOT_RUN, ".L_MergedGlobals")
+        refuse_code(self._runner, module.triple, "\n".join(map(assembly.code, sorted(symbols))))
         layout = Layout(module.layout.text, self.vscale(self.vector_lengths(name)[-1]))
         stubs: dict[str, Signature] = {}
         for function in self._functions(symbols):
-            self._refuse_attributes(function)
-            refuse_function_addresses(module, function)
+            refuse_function(module, function)
             for callee, call in direct_calls(function):
                 if callee in words and callee not in library.routines():
                     stub = stub_signature(module.function(callee), call, module, layout)
@@ -130,17 +115,6 @@ class Code:
         names = (symbol.removeprefix(".L").strip('"') for symbol in sorted(symbols))
         return [self._module.function(name) for name in names if self._module.is_function(name)]
 
-    def _refuse_attributes(self, function: Function) -> None:
-        for name in _ATTRIBUTES:
-            if name in function.attributes:
-                raise Unchecked(MachineCode.CONVENTION, name)
-        if '"override-stack-alignment"' in self._module.text:
-            raise Unchecked(MachineCode.CONVENTION, "override-stack-alignment")
-        features = self._llc.values("mattr", "target-abi")
-        features.append(function.attributes.get("target-features", ""))
-        if found := _FEATURES.search(",".join(features)):
-            raise Unchecked(MachineCode.CONVENTION, found[0])
-
     def _build(self, names: Sequence[str]) -> None:
         for name in dict.fromkeys(names):
             try:
@@ -158,24 +132,20 @@ class Code:
             module = self._module
             options, preamble = driver_options(self._llc), f'target triple = "{module.triple}"\n'
             if is_darwin(module.triple):  # Darwin's ABI in an ELF object
-                options += (f"-mtriple={module.triple}-elf",)
+                options += (f"-mtriple={self._runner.architectures[0]}-apple-darwin-elf",)
             if abi := _TARGET_ABI.search(module.text):
                 preamble += f"!llvm.module.flags = !{{!0}}\n!0 = !{{i32 1, {abi[0]}}}\n"
             addresses = arena_addresses(module).items()
             variables = {name: at for name, at in addresses if not module.is_function(name)}
             self._programs[attributes] = Program(
-                self._runner,
-                self.assembly,
-                options,
-                preamble,
-                attributes,
-                variables,
+                self._runner, self.assembly, options, preamble, attributes, variables
             )
         return self._programs[attributes]
 
     def _command(self, program: Program, bits: int, children: list[list[Exchange]]) -> Command:
         steps = [b"".join(step for each in child for step in each.steps()) for child in children]
-        cpu = self._runner.cpu.format(bits=bits, bytes=bits // 8)
+        old_cpu = self._runner.old_cpu if self.emulator and tools.is_old(self.emulator) else ""
+        cpu = (old_cpu or self._runner.cpu).format(bits=bits, bytes=bits // 8)
         emulator = (str(self.emulator), "-cpu", cpu) if self.emulator else ()
         return Command(
             ("sh", "-c", 'exec "$@" <script', "sh", *emulator, "./program"),

@@ -115,7 +115,7 @@ def _command(program: Program, linker: Path) -> Command:
     symbols += [
         f'PROVIDE("{word}" = {addresses.MISSING + addresses.MISSING_STRIDE * index});'
         for index, word in enumerate(program.words)
-        if word != "memcpy"
+        if word not in ("memcpy", "_GLOBAL_OFFSET_TABLE_")
     ]
     if any("byval" in str(each.arguments) for each in callers) and "memcpy" not in routines:
         routines.append("memcpy")

@@ -10,7 +10,7 @@ from triage_bot.filecheck.testfile import TestFile
 from triage_bot.findings.machine import MachineCode
 from triage_bot.semantics.ir.layout import layout_of_triple
 from triage_bot.semantics.ir.module import Module
-from triage_bot.semantics.ir.syntax import Function, Global, Instruction, walk
+from triage_bot.semantics.ir.syntax import Function, Global, Instruction
 from triage_bot.semantics.job import Job
 from triage_bot.semantics.unchecked import Unchecked
 
@@ -30,17 +30,6 @@ def direct_calls(function: Function) -> Iterator[tuple[str, Instruction]]:
     for instruction in function.instructions:
         if instruction.call and isinstance(callee := instruction.call.callee, Global):
             yield callee.name, instruction
-
-
-def refuse_function_addresses(module: Module, function: Function) -> None:
-    """Code does not lie where the interpreter takes it to."""
-    for instruction in function.instructions:
-        if instruction.call and not isinstance(instruction.call.callee, Global):
-            raise Unchecked(MachineCode.FUNCTION_ADDRESS)
-        for operand in instruction.operands:
-            for part in walk(operand):
-                if isinstance(part, Global) and module.is_function(part.name):
-                    raise Unchecked(MachineCode.FUNCTION_ADDRESS)
 
 
 def spelled_out(test: TestFile, prefixes: tuple[str, ...], name: str) -> list[str] | None:

@@ -6,12 +6,13 @@ import shutil
 import subprocess
 import sys
 from collections.abc import Iterator
+from functools import cache
 from pathlib import Path
 
 from triage_bot.targets import all_targets
 from triage_bot.targets.runner import Runner
 
-_QEMU_WITH_ALL_VECTORS = 9  # the first major version that has LoongArch's LASX throughout
+_RECENT_QEMU = 9  # Debian 12's 7.2 lacks LSX, LASX and RISC-V's `-cpu max`
 
 
 def runners() -> dict[str, Runner]:
@@ -55,7 +56,7 @@ def advice(build: Path | None) -> Iterator[tuple[str, str]]:
             yield "ok", f"{code} runs natively"
         elif not (found := emulator(runner)):
             yield "note", f"no {name}, so {code} stays unchecked: apt-get install qemu-user"
-        elif _major_version(found) < _QEMU_WITH_ALL_VECTORS:
+        elif is_old(found):
             remedy = "on Debian 12, install qemu-user from bookworm-backports"
             yield (
                 "note",
@@ -76,7 +77,8 @@ def _newest_linker() -> Path | None:
     return next(filter(None, map(_on_path, versions)), None)
 
 
-def _major_version(qemu: Path) -> int:
+@cache
+def is_old(qemu: Path) -> bool:
     said = subprocess.run([qemu, "--version"], capture_output=True, text=True, check=False).stdout
     match = re.search(r"version (\d+)", said)
-    return int(match[1]) if match else 0
+    return not match or int(match[1]) < _RECENT_QEMU

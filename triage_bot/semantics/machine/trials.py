@@ -1,5 +1,6 @@
 """From runs of machine code or PTX to a function's result: judging, shrinking, and the old code."""
 
+import time
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
@@ -13,13 +14,15 @@ from triage_bot.semantics.ir.types import IntType
 from triage_bot.semantics.machine.leeway import Leeway
 from triage_bot.semantics.reference import Reference
 from triage_bot.semantics.refinement import Agreement, Answer, Mismatch
-from triage_bot.semantics.result import Result, unchecked
+from triage_bot.semantics.result import Result
 from triage_bot.semantics.unchecked import Unchecked
 
 _INPUTS = 128  # shared by the two lengths of scalable vectors
 _FEW_BITS = 9  # of all arguments together, whose values are then all tried
 _MAX_CALLS = 100  # for one input
 _SHRINKING_ROUNDS = 16
+_SHRINKING_STEPS = 50_000  # of the interpreter
+_SHRINKING_SECONDS = 5  # each round takes one where the code hangs
 _SHRUNK = 3  # functions of one RUN line; the reader is shown few counterexamples
 
 
@@ -105,13 +108,6 @@ def examine(
     return results
 
 
-def gave_up(error: Exception) -> Result:
-    """A fault of ours on odd input must cost no more than the function or the RUN line."""
-    if isinstance(error, Unchecked):
-        return Result(Behaviour.UNCHECKED, finding=error.finding)
-    return unchecked(Semantic.INTERNAL_ERROR, type(error).__name__)
-
-
 def combined(results: Sequence[Result]) -> Result:
     """Of one function at several vector lengths."""
     for status in (Behaviour.WRONG, Behaviour.UNCHECKED):
@@ -142,7 +138,7 @@ def _answers(
             continue
         answer = subject.reference.judge(trial.inputs, observation.outcome)
         if isinstance(answer, Mismatch):
-            if subject.leeway.rounding and not subject.reference.is_tame(trial.inputs):
+            if subject.leeway.excuses(subject.reference, trial.inputs):
                 answer = Agreement.UNDECIDED
             else:
                 answer = subject.leeway.doubt or answer
@@ -163,7 +159,11 @@ def _fails(subject: Subject, trial: Trial, run: Run) -> bool:
 
 
 def _shrink(subject: Subject, example: tuple[Trial, Answer], run: Run) -> tuple[Trial, Answer]:
+    limit = subject.reference.steps + _SHRINKING_STEPS
+    deadline = time.monotonic() + _SHRINKING_SECONDS
     for _ in range(_SHRINKING_ROUNDS):
+        if subject.reference.steps > limit or time.monotonic() > deadline:
+            break
         trial = example[0]
         simpler = (replace(trial, inputs=each) for each in subject.reference.simpler(trial.inputs))
         candidates = replace(subject, trials=list(filter(_can_run, simpler)))

@@ -20,10 +20,10 @@ from triage_bot.semantics.ir.types import VOID, Type
 from triage_bot.semantics.job import Job
 from triage_bot.semantics.machine.leeway import leeway_of
 from triage_bot.semantics.machine.options import assumptions
+from triage_bot.semantics.machine.refusals import refuse_function_addresses
 from triage_bot.semantics.machine.signature import as_called
 from triage_bot.semantics.machine.source import (
     direct_calls,
-    refuse_function_addresses,
     same_input,
     source_module,
     spelled_out,
@@ -33,14 +33,13 @@ from triage_bot.semantics.machine.trials import (
     Subject,
     Trial,
     examine,
-    gave_up,
     sample,
 )
 from triage_bot.semantics.ptx import parameters
 from triage_bot.semantics.ptx.reader import Body, bodies, read_body
 from triage_bot.semantics.ptx.thread import Fault, Thread
 from triage_bot.semantics.reference import Reference
-from triage_bot.semantics.result import Result
+from triage_bot.semantics.result import Result, gave_up
 from triage_bot.semantics.unchecked import Unchecked
 
 _SHORT_POINTERS = "-p3:32:32-p4:32:32-p5:32:32-p7:32:32"  # with -nvptx-short-ptr

@@ -18,8 +18,8 @@ _MAX_STEPS = 50_000  # for one input
 _STACK, _STACK_SIZE = 0x7000_0000, 1 << 20  # parameters and local memory
 _NUMBER = re.compile(r"(-?)(?:0[xXfFdD]([\da-fA-F]{1,32})|(\d{1,40}))U?")  # -1, 0x3340U, 0f3F800000
 _VIRTUAL_REGISTER = re.compile(r"%(?:p|rs|r|rd|rq|f|fd|h|hh)\d++|%SPL?")
+_NARROW_ADDRESS = re.compile(r"%r\d")  # %r1+8, but not %rd1+8
 _VARIABLE = re.compile(r"([\w$]++)(?:\[(\d{1,9})\])?")  # param0[16]
-_ADDRESS = Type("u", 64)
 # With one thread, these change no value.
 _MEMORY_MODIFIERS = (
     "param", "param::func", "param::entry", "global", "local", "shared", "shared::cta",
@@ -149,7 +149,7 @@ class Thread:
         (type_,) = opcode.types
         size = type_.bits // 8
         place, values = (first, second) if opcode.name == "st" else (second, first)
-        address = self._read(place, _ADDRESS)
+        address = self._address(place)
         for value in values if isinstance(values, tuple) else (values,):
             if opcode.name == "st":
                 self.store(address, self._read(value, Type("b", 8 * size)).to_bytes(size, "little"))
@@ -174,7 +174,7 @@ class Thread:
         (type_,) = opcode.types
         if type_.floating:
             raise opcode.unknown()
-        address, size = self._read(place, _ADDRESS), type_.bits // 8
+        address, size = self._address(place), type_.bits // 8
         old = type_.wrap(int.from_bytes(self.load(address, size), "little"))
         new = _ATOMIC[name](old, *(self._read(source, type_) for source in sources))
         self.store(address, (new % 2**type_.bits).to_bytes(size, "little"))
@@ -217,6 +217,9 @@ class Thread:
                 self._write(register, value)
         else:
             self._write(destination, high << bits | low)
+
+    def _address(self, place: Operand) -> int:
+        return self._read(place, Type("u", 32 if _NARROW_ADDRESS.match(str(place)) else 64))
 
     def _read(self, operand: Operand, type_: Type) -> int:
         if not isinstance(operand, str):
