@@ -75,3 +75,16 @@ def test_at_the_time_cap_the_best_so_far_stands(project):
     tool.chmod(0o755)
     text = f"; RUN: llc -mtriple=x86_64 < %s\n{HARMLESS}{FOREIGN}"
     assert reduce(project, text, CANNOT_SELECT, seconds=1).text == FOREIGN
+
+
+def test_the_reduced_input_reaches_the_comment_and_the_output_folder(project, triage_bot, tmp_path):
+    path = project.checkout / "llvm/test/crash.ll"
+    path.write_text(f"; RUN: llc -mtriple=x86_64 < %s | FileCheck %s\n; CHECK: g:\n{FOREIGN}")
+    out = tmp_path / "out"
+    options = ("fix", path, "--build", project.build, "--output-dir", out)
+    triage_bot(*options, cwd=project.checkout)
+    run, text = (out / "reduced-1.ll").read_text().split("\n", 1)
+    assert run == "; RUN: llc -mtriple=x86_64 < %s"
+    assert text in (out / "comment.md").read_text()
+    triage_bot(*options, "--no-reduce", cwd=project.checkout)
+    assert not (out / "reduced-1.ll").exists()

@@ -100,5 +100,18 @@ def _write_folder(triage: Triage, folder: Path) -> None:
     folder.mkdir(parents=True, exist_ok=True)
     for name in (*_FILES, *PATCHES):
         (folder / name).unlink(missing_ok=True)  # an earlier run's would pass for this one's
-    for name, text in (files | patch_files(triage)).items():
+    for earlier in (*folder.glob("reduced-[0-9]*.ll"), *folder.glob("reduced-[0-9]*.mir")):
+        earlier.unlink()
+    for name, text in (files | patch_files(triage) | _reduced_inputs(triage)).items():
         write_whole(folder / name, text)
+
+
+def _reduced_inputs(triage: Triage) -> dict[str, str]:
+    """By the cause's number, each with a RUN line that shows the crash."""
+    files = {}
+    for number, cause in enumerate(triage.causes, 1):
+        if reduced := cause.reduced:
+            suffix, marker = ("mir", "#") if "-x=mir" in reduced.command.split() else ("ll", ";")
+            run = f"{marker} RUN: {reduced.command.removeprefix('build/bin/')} < %s"
+            files[f"reduced-{number}.{suffix}"] = f"{run}\n{reduced.text}"
+    return files
