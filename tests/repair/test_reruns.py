@@ -15,6 +15,7 @@ CASES = {
     "old-error": (ERROR, ERROR, ERROR, "not-tried", "pre-existing"),
     "drifted-before": (CRASH, CRASH, OTHER, "not-tried", "new"),
     "other-crash-before": (CRASH, CRASH, CRASH.replace("$1", "Size > 0"), "not-tried", "new"),
+    "not-that-crash": (CRASH.replace("$1", "Size > 0"), CRASH, CRASH, "not-tried", "unknown"),
     "crashes-here": (OTHER, CRASH, RIGHT, "still-fails", "unknown"),
 }
 

@@ -130,6 +130,8 @@ def _suites(checkout: Path, build: Path, sandboxed: bool) -> Iterator[tuple[str,
     from triage_bot.sandbox.runner import RunOptions, open_runner
 
     roots = [*suite_folders(build).values()] or ["llvm/test"]
+    # Not llvm/test/Unit, which has no test files, nor a suite that a sparse checkout lacks.
+    roots = [root for root in roots if root.endswith("/test") and (checkout / root).is_dir()]
     where = "in the sandbox" if sandboxed else "without the sandbox"
     options = RunOptions(jobs=1, sandboxed=sandboxed, test_seconds=30)
     with (
@@ -137,10 +139,7 @@ def _suites(checkout: Path, build: Path, sandboxed: bool) -> Iterator[tuple[str,
         exit_on_signals(),
         open_runner(checkout, build, options) as runner,
     ):
-        # A suite of unit tests has no test files, and one that the checkout lacks is not needed.
-        for root in (
-            root for root in roots if root.endswith("/test") and (checkout / root).is_dir()
-        ):
+        for root in roots:
             try:
                 result = try_suite(runner, root)
             except SetupError as error:

@@ -32,7 +32,7 @@ def _check(changes: list[Change], context: Context) -> "dict[str, tuple[Checked,
         options = Options(jobs, context.options.alive_tv, seconds)
         return check_behaviour(changes, context.runner, options)
     except Exception:  # one odd test must not leave the others unchecked
-        log.debug("the behaviour check failed", exc_info=True)
+        log.info("the behaviour check failed", exc_info=True)
         if len(changes) == 1:
             return {changes[0].path: ()}
     return _check(changes[::2], context) | _check(changes[1::2], context)

@@ -14,7 +14,8 @@ from triage_bot.repair.scripts import obstacle, run_scripts
 
 
 def blame(case: Case, context: Context) -> Case:
-    if not context.base:
+    # Where this build fails otherwise than reported, the base build says nothing of the report.
+    if not context.base or any(each.kind is Repair.FAILS_OTHERWISE for each in case.findings):
         return case
     try:
         then = context.base.lit(case.path, (case.committed or case.before).text, record="always")

@@ -81,7 +81,7 @@ class Options:
     reduce: bool = True
     on_progress: Progress = lambda what, done, total: None
     # Told each SetupError once, and whether they kept every test from running.
-    on_setup_error: Callable[[str, bool], None] = lambda error, all: log.warning("%s", error)
+    on_setup_error: Callable[[str, bool], None] = lambda error, _: log.warning("%s", error)
 
 
 @dataclass(frozen=True)

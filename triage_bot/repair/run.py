@@ -3,6 +3,7 @@
 from dataclasses import replace
 
 from triage_bot.diagnosis.authoring import named_command
+from triage_bot.diagnosis.merge import same_failure
 from triage_bot.findings.finding import Finding
 from triage_bot.findings.repair import Repair
 from triage_bot.model import Authoring, FailingTest, Failure, Fix, FixState
@@ -24,54 +25,66 @@ def worth_a_run(test: FailingTest) -> bool:
 
 def run(case: Case, context: Context) -> Case:
     """Ends the cases that do not fail here as the report says."""
-    if case.path in context.runs:  # the report was made from that very run
-        known = context.runs[case.path]
+    if known := context.runs.get(case.path):  # the report was made from that very run
         return replace(case, run=known) if known.code else stopped(case, known.stopped)
     if not context.base and (done := quick_run(case, context.build)):
         return replace(case, run=done)
     done = context.build.lit(case.path, case.before.text, record="on failure")
-    case = replace(case, run=done)
     if not done.code:
         return stopped(case, done.stopped)
-    if done.passed or done.code == "FLAKYPASS":
-        case = with_skipped_runs(case, done).with_fix(command=None)
+    case = replace(case, run=done)
+    return _failed(case) if done.failed else _did_not_fail(case)
+
+
+def _did_not_fail(case: Case) -> Case:
+    code = case.run.code
+    if code in ("PASS", "FLAKYPASS"):
+        case = with_skipped_runs(case, case.run).with_fix(command=None)
         return case.end(FixState.NOT_REPRODUCED, Finding(Repair.PASSES_UNCHANGED))
-    if case.test.failure is Failure.XPASS and done.code == "XFAIL":
-        return case.end(FixState.NOT_REPRODUCED, Finding(Repair.NOT_RUN, (done.code,)))
-    if not done.failed:
-        why = done.output.splitlines()[:1] if done.code == "UNSUPPORTED" else []
-        return case.end(FixState.NOT_TRIED, Finding(Repair.NOT_RUN, (done.code, *why)))
+    if code == "XFAIL" and case.test.failure is Failure.XPASS:
+        return case.end(FixState.NOT_REPRODUCED, Finding(Repair.NOT_RUN, (code,)))
+    why = case.run.output.splitlines()[:1] if code == "UNSUPPORTED" else []
+    return case.end(FixState.NOT_TRIED, Finding(Repair.NOT_RUN, (code, *why)))
+
+
+def _failed(case: Case) -> Case:
     reported = case.test.failure
-    if reported is Failure.MISMATCH and done.code == "PASS" and _only_mismatches(case):
+    if reported is Failure.MISMATCH and _plainly_as_reported(case):
         return case
-    diagnosis = diagnose_run(case.test, done)
+    diagnosis = diagnose_run(case.test, case.run)
     here = diagnosis.test
     if reported is Failure.UNKNOWN:
-        command = (
-            named_command(case.before, case.path) if here.failure is Failure.MISMATCH else None
-        )
-        test = replace(here, fix=Fix(command=command), authoring=case.test.authoring)
+        mismatch = here.failure is Failure.MISMATCH
+        fix = Fix(command=named_command(case.before, case.path) if mismatch else None)
+        test = replace(here, fix=fix, authoring=case.test.authoring)
         return replace(case, test=test, diagnosis=diagnosis)
-    if here.failure is reported:
-        return case
     if reported is Failure.MISMATCH:
+        if here.failure is Failure.MISMATCH:
+            return case
         # New checks cannot mend that, and a crash must not pass for drift.
         case = case.with_fix(command=None)
         return case.end(FixState.STILL_FAILS, *failure_findings(Repair.ALSO_FAILS, diagnosis))
+    otherwise = failure_findings(Repair.FAILS_OTHERWISE, diagnosis)
+    if here.failure is reported:
+        # One bug can read differently in two builds, so other words do not show that it is gone.
+        same = not here.message or same_failure(here, case.test)
+        return case if same else case.noting(*otherwise)
     # The report ends at the first FileCheck that fails, and this run went on past it.
-    first = replace(done, code="PASS")
+    first = replace(case.run, code="PASS")
     if first.failed and diagnose_run(case.test, first).test.failure is reported:
         return case
-    return case.end(FixState.NOT_REPRODUCED, *failure_findings(Repair.FAILS_OTHERWISE, diagnosis))
+    unfinished = here.failure is Failure.TIMEOUT
+    return case.end(FixState.NOT_TRIED if unfinished else FixState.NOT_REPRODUCED, *otherwise)
 
 
-def _only_mismatches(case: Case) -> bool:
-    """Whether the run plainly agrees with the report, so that it needs no diagnosis of its own."""
+def _plainly_as_reported(case: Case) -> bool:
+    """Only FileCheck fails, and first in the reported RUN line. That needs no new diagnosis."""
     failed = [output for output in case.run.outputs if not output.passed]
-    return failed[0].run_line == case.test.run_line and all(output.text for output in failed)
+    same_start = case.run.code == "PASS" and failed[0].run_line == case.test.run_line
+    return same_start and all(output.text for output in failed)
 
 
 def keep_mismatches(case: Case, context: Context) -> Case:
     """Only a mismatch is mended by new checks."""
     editable = case.test.failure is Failure.MISMATCH and worth_a_run(case.test)
-    return case if editable else case.end(FixState.NOT_TRIED)
+    return case if editable else case.end(FixState.NOT_TRIED, *case.findings)

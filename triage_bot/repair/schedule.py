@@ -33,7 +33,7 @@ def take_through(
     done = list(each(take, cases))
     no_setup = [any(f.kind is Repair.NO_SETUP for f in case.findings) for case in done]
     for error in context.setup_errors:
-        context.options.on_setup_error(error, all(no_setup))
+        context.options.on_setup_error(error, bool(done) and all(no_setup))
     return done
 
 
@@ -56,7 +56,7 @@ def _one_case(stages: Sequence[Stage], context: Context, case: Case) -> Case:
         except TriageError as error:
             case = case.end(FixState.ERROR, Finding(Repair.ERROR, (str(error),)))
         except Exception:  # one odd test must not sink the rest
-            log.debug("%s failed on %s", stage.__name__, case.path, exc_info=True)
+            log.info("%s failed on %s", stage.__name__, case.path, exc_info=True)
             case = case.end(FixState.ERROR, Finding(Repair.STAGE_FAILED, (stage.__name__,)))
         if case.ended:
             break

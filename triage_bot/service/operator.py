@@ -44,9 +44,8 @@ class OperatorRepairer:
             try:
                 if any(map(worth_a_run, tests)):
                     self._build()
-                    context = stack.enter_context(
-                        self._with_the_build(context.checkout).open(tests)
-                    )
+                    repairer = self._with_the_build(context.checkout)
+                    context = stack.enter_context(repairer.open(tests))
             except TriageError as why:
                 context = replace(context, build_error=str(why))
             yield context
