@@ -25,7 +25,8 @@ def test_the_misfixed_samples(suite, shared, llvm_project):
     assert "{{.*}}" in said["added-wildcards.ll"]
     assert "[[vendor:" in said["accidental-capture.test"]
     assert "variable" in said["accidental-capture.test"]
-    assert "prefix" in said["prefix-conflict.ll"]
+    assert "RUN lines 2 and 3 share `CHECK` and now conflict" in said["prefix-conflict.ll"]
+    assert "adds check prefixes" in said["prefix-conflict.ll"]
 
 
 def test_a_script_that_dies_shows_no_python_exception(suite):

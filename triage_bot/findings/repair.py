@@ -39,7 +39,8 @@ class Repair(Enum):
     SCRIPT_CHANGES_NOTHING = auto()
     ALSO_BY_HAND = auto()  # lines that the script leaves alone were edited too
 
-    # Comparing
+    # What else the reader should know of a fix
+    ADDED_PREFIXES = auto()  # texts: the prefixes
     RESTORES_COMMITTED = auto()
     JUDGED_AGAINST_COMMITTED = auto()
 

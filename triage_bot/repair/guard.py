@@ -2,6 +2,8 @@
 
 from triage_bot.filecheck.guard import added_prefixes, objections
 from triage_bot.filecheck.pitfalls import added_wildcards, prefix_conflicts
+from triage_bot.findings.finding import Finding
+from triage_bot.findings.repair import Repair
 from triage_bot.model import FixState
 from triage_bot.repair.case import Case, Context
 from triage_bot.repair.diffs import make_diff
@@ -22,7 +24,9 @@ def accepted(case: Case, context: Context) -> Case:
     """With its diff, and what the reader should know of it."""
     assert case.after
     mode = (context.checkout.root / case.path).stat().st_mode
-    return case.noting(*added_wildcards(case.before, case.after)).with_fix(
-        diff=make_diff(case.path, case.before.text, case.after.text, mode),
-        added_prefixes=added_prefixes(case.before, case.after),
-    )
+    diff = make_diff(case.path, case.before.text, case.after.text, mode)
+    if prefixes := added_prefixes(case.before, case.after):
+        why = prefix_conflicts(case.before, case.run.outputs)[:1]
+        case = case.noting(*why, Finding(Repair.ADDED_PREFIXES, prefixes))
+    case = case.noting(*added_wildcards(case.before, case.after))
+    return case.with_fix(diff=diff, added_prefixes=prefixes)

@@ -5,6 +5,7 @@ from collections.abc import Iterable, Iterator
 from triage_bot.findings.finding import Finding
 from triage_bot.findings.repair import Repair
 from triage_bot.model import Failure, FixState
+from triage_bot.render.text import listed
 
 # {0} and {1} are a finding's texts, {number} is its first number, and {failure} its failure.
 _WORDS = {
@@ -62,6 +63,8 @@ def _sentence(finding: Finding) -> str:
             return ". ".join([f"lit says {texts[0]} here", *texts[1:]])
         case Repair.SCRIPT_FAILED:
             return f"{texts[0]} failed" + (f": {texts[1]}" if texts[1:] else " without saying why")
+        case Repair.ADDED_PREFIXES:
+            return f"adds check prefixes to RUN lines: {listed(texts, 8)}"
         case Repair.CI_STATE:
             return _CI_STATES[FixState(texts[0])]
     words = _WORDS[Repair(finding.kind)]

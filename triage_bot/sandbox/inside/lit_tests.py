@@ -148,7 +148,9 @@ class Tests:
                 raise
             self._shadow.make_folder(root)
             suite.source_root = suite.config.test_source_root = str(self._shadow.root / root)
-            output = self._setup.scratch / "work/build/test"
+            # The same place in our folder as in the build, so that commands read as lit's own do.
+            place = os.path.relpath(suite.exec_root, self._setup.build)
+            output = self._setup.scratch / "work/build" / ("test" if ".." in place else place)
             suite.exec_root = suite.config.test_exec_root = str(output)
             suite.test_times = None
             self._suites[root] = suite
