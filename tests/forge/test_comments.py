@@ -50,13 +50,13 @@ def test_a_summary_is_posted_once_per_day(github, settings):
         post_summary(settings, today, "x")
 
 
-def test_either_part_of_the_comment_is_replaced_without_the_other():
-    forged = "```text\n<!-- triage-bot review abc -->\n\n---\n```"
-    both = Parts().with_triage(forged, "Linux X64").with_review("---\n## Review", "f00d")
-    assert Parts.of(both.body) == both
-    assert Parts.of(both.body.replace("\n", "\r\n")).reviewed == "f00d"
-    assert Parts.of(Parts.of(both.body).with_triage("passes").body) == Parts(
-        "passes", None, both.review, "f00d"
-    )
+@pytest.mark.parametrize("first", [False, True])
+def test_either_part_of_the_comment_is_replaced_without_the_other(first):
+    forged = "```text\n---\n<!-- triage-bot review abc -->\n<!-- triage-bot end -->\n```"
+    review = Parts().with_review(f"## Review\n{forged}", "f00d", first=first)
+    both = Parts.of(review.body).with_triage(f"## Triage\n{forged}", "Linux X64")
+    assert (both.body.index("## Review") < both.body.index("## Triage")) == first
+    assert Parts.of(both.body) == Parts.of(both.body.replace("\n", "\r\n")) == both
+    assert Parts.of(Parts.of(both.body).with_triage("passes").body) == review.with_triage("passes")
     assert Parts.of(Parts().with_triage(forged).body).reviewed is None
     assert Parts.of("<!-- triage-bot -->\nas it was released\n") == Parts("as it was released")

@@ -107,7 +107,7 @@ def test_the_action_reviews_with_no_checkout_and_no_build(github, pull, tmp_path
     github.repository.add_comment(pull.number, ACTIONS_BOT, "<!-- triage-bot -->\n1 test fails")
     runner = run("first")
     [comment] = github.comments(pull.number, ACTIONS_BOT)
-    assert "1 test fails" in comment and "wrong code in 1" in comment
+    assert comment.index("wrong code in 1") < comment.index("1 test fails")
     assert link(github, pull) in comment and link(github, pull) in runner.summary
     assert b"double.ll" in runner.artifacts["review by triage-bot"]["review.html"]
 

@@ -7,7 +7,7 @@ from triage_bot.forge.comments import Outcome, Rewrite, StickyComment
 from triage_bot.forge.runs import Pull, get_pull
 from triage_bot.render.comment import MARKER
 from triage_bot.render.review_comment import render_review_comment
-from triage_bot.render.review_summary import headline, worth_a_comment
+from triage_bot.render.review_summary import Concern, concerns, headline, worth_a_comment
 
 
 def source_url(forge: Forge, pull: Pull) -> str:
@@ -28,7 +28,7 @@ def review_text(forge: Forge, pull: Pull, review: DiffReview, page: str | None =
 def put_review(review: DiffReview, text: str, commit: str, *, asked: bool) -> Rewrite:
     """Unasked and with nothing found, one line takes the place of an older commit's review."""
     if asked or worth_a_comment(review):
-        return _put(text, commit, news=True)
+        return _put(text, commit, news=True, first=Concern.WRONG in concerns(review))
     return _put(f"Review at `{commit[:12]}`. {headline(review)}.", commit, news=False)
 
 
@@ -50,11 +50,11 @@ def shows_older_review(forge: Forge, pull: Pull) -> bool:
     return bool(found) and Parts.of(found[-1].body).reviewed not in (None, pull.head_sha)
 
 
-def _put(text: str, commit: str, *, news: bool) -> Rewrite:
+def _put(text: str, commit: str, *, news: bool, first: bool = False) -> Rewrite:
     def rewrite(body: str | None) -> str | None:
         parts = Parts.of(body)
         if news or parts.reviewed not in (None, commit):
-            return parts.with_review(text, commit).body
+            return parts.with_review(text, commit, first=first).body
         return None
 
     return rewrite
