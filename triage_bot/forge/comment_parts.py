@@ -14,8 +14,8 @@ _LEG = re.compile(r"<!-- triage-bot leg ([\w ]+) -->")
 # `<!-- triage-bot review 4f2a… first -->`, the review, and `<!-- triage-bot end -->`, with the
 # rule that parts them from a triage above or below
 _REVIEW = re.compile(
-    r"^(?:---\s+)?<!-- triage-bot review ([0-9a-f]+)( first)? -->"
-    r"(.*?)^<!-- triage-bot end -->(?:\s+---$)?",
+    r"^(?:---\n\n)?<!-- triage-bot review ([0-9a-f]+)( first)? -->"
+    r"(.*?)^<!-- triage-bot end -->(?:\n\n---$)?",
     re.MULTILINE | re.DOTALL,
 )
 
