@@ -11,12 +11,12 @@ from triage_bot.findings.semantics import Semantic
 from triage_bot.semantics.ir.syntax import Attributes
 from triage_bot.semantics.unchecked import Unchecked
 
-# Only listed passes are trusted: instrumentation and ABI lowering change behaviour on purpose.
+# Only listed passes are trusted: instrumentation, ABI lowering and atomic-expand go beyond the IR.
 # Attribute inference is left out because we would not see whether a new attribute holds.
 _WITHIN_A_FUNCTION = frozenset(
     """
     adce aggressive-instcombine alignment-from-assumptions assume-builder assume-simplify
-    atomic-expand bdce break-crit-edges callsite-splitting canon-freeze chr codegenprepare
+    bdce break-crit-edges callsite-splitting canon-freeze chr codegenprepare
     complex-deinterleaving consthoist constraint-elimination correlated-propagation dce
     dfa-jump-threading div-rem-pairs drop-unnecessary-assumes dse early-cse evl-iv-simplify
     expand-fp expand-large-div-rem expand-memcmp expand-reductions fix-irreducible flatten-cfg

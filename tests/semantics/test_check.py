@@ -1,0 +1,202 @@
+"""Which functions and RUN lines are checked, and what the reader is told."""
+
+import os
+import shlex
+import subprocess
+from dataclasses import replace
+
+import pytest
+
+from tests.semantics.pairs import HEADER, RUN, checks, function, results, with_checks
+from triage_bot.change import Change
+from triage_bot.execution import Output
+from triage_bot.filecheck.testfile import TestFile
+from triage_bot.findings.semantics import Semantic
+from triage_bot.model import Behaviour
+from triage_bot.render.sentences import sentences
+from triage_bot.render.sentences.semantics import to_model
+from triage_bot.semantics.changed import jobs_of
+from triage_bot.semantics.check import Options, check_behaviour
+from triage_bot.semantics.interpreter.library import is_library_function
+from triage_bot.semantics.opt import OptCheck
+from triage_bot.semantics.result import Checked, Result, unchecked, wrong_findings
+
+SOURCE = function("i32 @f(i32 %x)", "%r = sdiv i32 %x, 2; ret i32 %r")
+WRONG = function("i32 @f(i32 %x)", "%r = ashr i32 %x, 1; ret i32 %r")
+LINES = checks("@f(", "[[R:%.*]] = ashr i32 [[X:%.*]], 1", "ret i32 [[R]]")
+NOTHING = TestFile("")
+
+
+def test_real_output_serves_checks_that_say_little():
+    before, after = (with_checks(SOURCE, f"; CHECK: {op}\n", header="") for op in ("sdiv", "ashr"))
+    assert results(before, after)["f"].status is Behaviour.UNCHECKED
+    assert not results(before, after, WRONG, SOURCE)["f"].old_code_too
+    assert results(before, after, WRONG, WRONG)["f"].old_code_too
+
+
+def test_only_changed_functions_are_listed():
+    other = function("i32 @g()", "ret i32 1").replace("{\n", "{\n" + checks("@g(", "ret i32 2"))
+    before, after = (
+        with_checks(other + SOURCE, lines) for lines in (checks("@f(", "ret i32 0"), LINES)
+    )
+    assert list(results(before, after)) == ["f"]
+    assert list(results(NOTHING, after)) == ["g", "f"]
+    assert results(after, after) == {}
+
+
+def test_outputs_may_be_numbered_by_the_file_before_the_edit():
+    runs = RUN + RUN.replace("FileCheck %s", "FileCheck %s --check-prefixes=CHECK,B")
+    before, after = with_checks(SOURCE, "", runs, header=""), with_checks(SOURCE, LINES, runs)
+    outputs = (Output(1, ("%s",), SOURCE), Output(2, ("%s", "--check-prefixes=CHECK,B"), WRONG))
+    found = check_behaviour([Change("t.ll", before, after, outputs)], None)["t.ll"]
+    assert [(c.run_line, c.result.status) for c in found] == [(2, "proved"), (3, "wrong")]
+
+
+@pytest.mark.parametrize(
+    ("command", "why"),
+    [
+        ("opt -S -passes=asan %s", Semantic.PASS),
+        ("opt -S -passes='function(instcombine),function-attrs' %s", Semantic.PASS),
+        ("opt -S -amdgpu-lower-kernel-arguments %s", Semantic.PASS),
+        ("opt -S -passes=instcombine -force-attribute=f:noreturn %s", Semantic.OPTION),
+        ("opt -passes='print<scalar-evolution>' -disable-output %s 2>&1", Semantic.NO_CODE),
+        ("llc -stop-after=finalize-isel %s -o -", Semantic.NO_CODE),
+        ("sed s/sdiv/udiv/ %s | opt -S -passes=instcombine", Semantic.PIPELINE),
+        ("opt -S -passes=instcombine %S/Inputs/other.ll", Semantic.PIPELINE),
+        ("opt -S -passes=instcombine %s | grep -v sub", Semantic.PIPELINE),
+        ("%clang_cc1 -emit-llvm -o - %s", Semantic.TOOL),
+        ("mlir-opt %s", Semantic.TOOL),
+        ("opt -S -passes='loop-mssa(licm<allowspeculation>),instcombine<no-verify-fixpoint>' < %s", None),
+        ("llvm-as < %s | opt -O2 | llvm-dis", None),
+        ("opt -S -loop-reduce %s", None),
+    ],
+)  # fmt: skip
+def test_run_lines(command, why):
+    test = with_checks(SOURCE, LINES, f"; RUN: {command} | FileCheck %s\n")
+    found = results(NOTHING, test, WRONG)["f"]
+    assert (found.status, found.finding and found.finding.kind) == (
+        "unchecked" if why else "wrong",
+        why,
+    )
+
+
+def test_an_interprocedural_pass_may_change_an_internal_function():
+    run = RUN.replace("instcombine", "ipsccp")
+    internal = SOURCE.replace("define", "define internal")
+    assert (
+        results(NOTHING, with_checks(internal, LINES, run))["f"].finding.kind is Semantic.INTERNAL
+    )
+    assert results(NOTHING, with_checks(internal, LINES))["f"].status is Behaviour.WRONG
+
+
+def test_the_inliner_is_held_to_the_callees_body():
+    source = SOURCE.replace("@f", "@half") + function(
+        "i32 @f(i32 %x)", "%r = call i32 @half(i32 %x); ret i32 %r"
+    )
+    run = RUN.replace("instcombine", "inline")
+    right = LINES.replace("ashr", "sdiv").replace(", 1", ", 2")
+    assert results(NOTHING, with_checks(source, LINES, run))["f"].status is Behaviour.WRONG
+    assert results(NOTHING, with_checks(source, right, run))["f"].status is Behaviour.TESTED
+
+
+def test_processes_change_no_result():
+    def many(name):
+        bodies = (
+            function(f"i2 @f{n}(i2 %x)", f"ret i2 {n % 2}").replace(
+                "{\n", "{\n" + checks(f"@f{n}(", "ret i2 0")
+            )
+            for n in range(41)
+        )
+        return Change(name, NOTHING, TestFile(HEADER + RUN + "".join(bodies)))
+
+    alone, together = (check_behaviour(map(many, "ab"), None, Options(jobs=n)) for n in (1, 2))
+    assert alone == together
+    assert sum(checked.result.status is Behaviour.WRONG for checked in together["b"]) == 20
+
+
+def test_what_is_left_when_time_is_up_is_unchecked():
+    found = results(NOTHING, with_checks(SOURCE, LINES), options=Options(seconds=0))
+    assert found["f"].finding.kind is Semantic.OUT_OF_TIME
+
+
+def test_the_words():
+    found = check_behaviour([Change("t.ll", NOTHING, with_checks(SOURCE, LINES))], None)["t.ll"]
+    assert sentences(wrong_findings(found)) == (
+        "`@f(i32 -1)`: the IR gives `i32 0`, the new code gives `i32 -1`",
+    )
+    reasons = [kind for kind in Semantic if not kind.name.startswith("WRONG")]
+    worded = to_model([Checked("f", 1, None, unchecked(kind, "x")) for kind in reasons])
+    assert len({each.reason for each in worded.functions}) == len(reasons)
+
+
+@pytest.mark.parametrize(
+    ("statuses", "whole"),
+    [
+        ("", "unchecked"),
+        ("proved", "proved"),
+        ("proved tested", "tested"),
+        ("proved unchecked", "partial"),
+        ("unchecked wrong proved", "wrong"),
+    ],
+)
+def test_a_whole_tests_status(statuses, whole):
+    functions = [Checked("f", 1, None, Result(Behaviour(word))) for word in statuses.split()]
+    assert to_model(functions).status == whole
+
+
+def test_the_command_shows_a_counterexample_again(project, triage_bot):
+    path = "llvm/test/CodeGen/NVPTX/half.ll"
+    test = with_checks(SOURCE, LINES)
+    (project.checkout / path).write_text(test.text)
+    [checked] = check_behaviour([Change(path, NOTHING, test)], None, Options(committed=True))[path]
+    _, *arguments = shlex.split(checked.result.counterexample.command)
+    again = triage_bot(*arguments, cwd=project.checkout)
+    assert again.returncode == 1
+    assert sentences(wrong_findings([checked]))[0] in again.stdout
+    # The real opt gets it right.
+    real = triage_bot(*arguments, "--build", project.build, cwd=project.checkout)
+    assert (real.returncode, real.stdout) == (0, "@f, RUN line 2: proved (renaming)\n")
+    missing = triage_bot("check", path, "--function=g", cwd=project.checkout)
+    assert (missing.returncode, missing.stderr) == (
+        2,
+        f"triage-bot: {path} defines no function g\n",
+    )
+
+
+def test_library_names():
+    assert all(
+        map(
+            is_library_function,
+            ["strlen", "sqrtf", "fputs_unlocked", "_Znwm", "__memcpy_chk", "malloc"],
+        )
+    )
+    assert not any(map(is_library_function, ["use", "foo", "_Z3fooi", "get", "sink", "callee"]))
+
+
+KNOWN_BUGS = {
+    "pr142518.ll": ["pr142518"],
+    "unordered-fcmp-select.ll": ["pr141017"],
+    "minmax-fp.ll": ["fneg_fmin", "maxnum_oge_fmf_on_select"],
+    "simplify-demanded-fpclass.ll": ["ret_nofpclass_nonegatives_copysign"],
+    "fabs.ll": ["select_fcmp_ole_zero_no_nnan"],
+    "bit_ceil.ll": ["bit_ceil_plus_nsw"],
+    "sign-test-and-or.ll": ["test9_logical_samesign"],
+    "and-fcmp.ll": ["clang_builtin_isnormal_inf_check_fabs_nnan_logical_select"],
+    "fneg.ll": ["test_fneg_ninf_mul_with_anyzero"],
+    "fpcast.ll": ["test3_fabs_ninf"],
+    "select.ll": ["select_freeze_constant_expression_vector_gep"],
+}
+
+
+@pytest.mark.parametrize("name", KNOWN_BUGS)
+def test_miscompiles_of_llvm_20(llvm_project, name):
+    """LLVM 21's tests, with the opt of 20.1.0."""
+    if not (opt := os.environ.get("LLVM_20_OPT")):
+        pytest.skip("set LLVM_20_OPT to the opt of LLVM 20.1.0")
+    test = TestFile((llvm_project / "llvm/test/Transforms/InstCombine" / name).read_text())
+    command = [opt, "-S", "-passes=instcombine<no-verify-fixpoint>"]
+    output = subprocess.check_output(command, input=test.text, text=True)
+    job = next(jobs_of(Change(name, test, test), everything=True))
+    check = OptCheck(replace(job, output=output), {})
+    for wrong in KNOWN_BUGS[name]:
+        assert (check.result(wrong).status, check.result(wrong).old_code_too) == ("wrong", False)
