@@ -95,6 +95,8 @@ def dropped_instruction(text: str, line: str, random: Random) -> str | None:
 def added_flag(text: str, line: str, random: Random) -> str | None:
     match = _OPCODE.search(line)
     flags = [f for f in _FLAGS.get(match[1] if match else "", ()) if f" {f} " not in line]
+    if re.search(r"inbounds .*, ptr [^,]*(, i\d+ \d+)+$", line):
+        return None  # with offsets that are not negative, `inbounds` implies `nuw`
     if not match or not flags or " fast " in line:
         return None
     start = f" = {match[1]}"

@@ -18,8 +18,9 @@ class Tally:
 
     def add(self, kind: str, result: Result, label: str) -> None:
         self.counts[kind, result.status] += 1
-        if result.status is Behaviour.TESTED:
-            self.missed.append(f"{kind}: {label}")
+        if result.status in (Behaviour.TESTED, Behaviour.UNCHECKED):
+            why = result.finding.kind.name if result.finding else result.status
+            self.missed.append(f"{kind}, {why}: {label}")
 
     @property
     def share(self) -> float:

@@ -67,7 +67,7 @@ def test_outputs_may_be_numbered_by_the_file_before_the_edit():
         ("%clang_cc1 -emit-llvm -o - %s", Semantic.TOOL),
         ("mlir-opt %s", Semantic.TOOL),
         ("opt -S -passes='loop-mssa(licm<allowspeculation>),instcombine<no-verify-fixpoint>' < %s", None),
-        ("llvm-as < %s | opt -O2 | llvm-dis", None),
+        ("llvm-as < %s | opt -O2 -S", None),
         ("opt -S -loop-reduce %s", None),
     ],
 )  # fmt: skip
@@ -97,6 +97,16 @@ def test_the_inliner_is_held_to_the_callees_body():
     right = LINES.replace("ashr", "sdiv").replace(", 1", ", 2")
     assert results(NOTHING, with_checks(source, LINES, run))["f"].status is Behaviour.WRONG
     assert results(NOTHING, with_checks(source, right, run))["f"].status is Behaviour.TESTED
+
+
+def test_the_old_code_renamed_is_proved_only_where_nothing_can_run():
+    def status(run):
+        change = Change("t.ll", NOTHING, with_checks(SOURCE, LINES, run))
+        [checked] = check_behaviour([change], None, renamed={"t.ll": {(2, "f")}})["t.ll"]
+        return checked.result.status, checked.result.by
+
+    assert status(RUN.replace("instcombine", "asan")) == ("proved", "renaming")
+    assert status(RUN) == ("wrong", "interpreter")
 
 
 def test_processes_change_no_result():

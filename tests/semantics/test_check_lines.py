@@ -144,7 +144,7 @@ def test_types_and_the_triples_layout():
 
 
 def test_a_changed_table_has_its_readers_checked():
-    source = function("i8 @f(i1 %c)", "%r = select i1 %c, i8 7, i8 3; ret i8 %r")
+    source = function("i8 @f(i1 noundef %c)", "%r = select i1 %c, i8 7, i8 3; ret i8 %r")
     lines = checks(
         "@f(",
         "[[I:%.*]] = zext i1 [[C:%.*]] to i64",

@@ -3,7 +3,7 @@
 import logging
 import math
 import time
-from collections.abc import Iterable, Sequence
+from collections.abc import Collection, Iterable, Mapping, Sequence
 from concurrent.futures.process import BrokenProcessPool
 from dataclasses import dataclass, replace
 from functools import partial
@@ -14,6 +14,7 @@ from triage_bot.change import Change
 from triage_bot.execution import Executor
 from triage_bot.filecheck.testfile import TestFile
 from triage_bot.findings.semantics import Semantic
+from triage_bot.model import Behaviour, Method
 from triage_bot.semantics.alive2 import consult
 from triage_bot.semantics.changed import jobs_of
 from triage_bot.semantics.job import Job
@@ -45,12 +46,31 @@ class Options:
 
 
 def check_behaviour(
-    changes: Iterable[Change], executor: Executor | None, options: Options | None = None
+    changes: Iterable[Change],
+    executor: Executor | None,
+    options: Options | None = None,
+    renamed: Mapping[str, Collection[tuple[int, str]]] | None = None,
 ) -> dict[str, tuple[Checked, ...]]:
-    """By path. Without an executor nothing runs but our own interpreters."""
+    """By path. Without an executor nothing runs but our own interpreters.
+
+    `renamed` has, by path, the RUN lines and functions whose new code is known to be the old code.
+    """
     changes = list(changes)
     found = check_jobs([job for change in changes for job in jobs_of(change)], executor, options)
-    return {change.path: found.get(change.path, ()) for change in changes}
+    return {
+        path: tuple(
+            _or_renamed(each, (renamed or {}).get(path, ())) for each in found.get(path, ())
+        )
+        for path in (change.path for change in changes)
+    }
+
+
+def _or_renamed(checked: Checked, renamed: Collection[tuple[int, str]]) -> Checked:
+    """What cannot be run is at least known to do what it did before."""
+    if checked.result.status is Behaviour.UNCHECKED and (checked.run_line, checked.name) in renamed:
+        result = Result(Behaviour.PROVED, Method.RENAMING, target=checked.result.target)
+        return replace(checked, result=result)
+    return checked
 
 
 def check_jobs(

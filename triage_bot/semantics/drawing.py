@@ -12,6 +12,10 @@ _POISON = 0.25  # of the scalars, in that style
 _RELATED = 0.2  # of the numbers, in the mixed styles
 
 
+def empty_object_at(address: int) -> Pointer:
+    return Pointer(address, Block("", address, address)) if address else NULL
+
+
 class Drawer:
     __slots__ = ("_buffers", "_earlier", "_pools", "_random", "_world", "style")
 
@@ -82,13 +86,14 @@ class Drawer:
 
     def _pointer(self, type_: PointerType, *, fresh: bool) -> Pointer:
         world = self._world
-        roll = 1 if self.style is Style.SMALL else self._random.random()
+        roll = (
+            1 if self.style is Style.SMALL or self.style is Style.COUNTS else self._random.random()
+        )
         if roll < 0.04:
             return NULL
         if roll < 0.07 and not world.hardware:
-            # An empty object, at an address where arithmetic wraps.
             address = self._pick(edges(IntType(world.layout.pointer_bits(type_.space)))[1:])
-            return Pointer(address, Block("", address, address))
+            return empty_object_at(address)
         if roll < 0.22 and world.may_alias and not fresh:
             others = [p for t, p in self._earlier if t == type_ and p.block and p.block.name]
             if roll < 0.11 and not type_.space and not world.hardware:

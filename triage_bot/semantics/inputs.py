@@ -7,7 +7,7 @@ from dataclasses import replace
 from itertools import cycle, islice, product
 from random import Random
 
-from triage_bot.semantics.drawing import Drawer
+from triage_bot.semantics.drawing import Drawer, empty_object_at
 from triage_bot.semantics.interpreter.attributes import range_bounds
 from triage_bot.semantics.interpreter.body import Body
 from triage_bot.semantics.interpreter.run import Inputs
@@ -77,21 +77,24 @@ class Proposals:
     def __iter__(self) -> Iterator[Inputs]:
         edge_cases = self._edge_cases()
         for turn in cycle(range(4)):
-            if self._queue and turn % 2:
+            if self.small and self._random.random() < 0.6:
+                yield self._fresh(Style.COUNTS)
+            elif self._queue and turn % 2:
                 yield self._queue.popleft()
-            elif turn == 2 and not self.small and (inputs := next(edge_cases, None)):
+            elif turn == 2 and (inputs := next(edge_cases, None)):
                 yield inputs
-            elif turn == 3 and self._defined and not self.small:
+            elif turn == 3 and self._defined:
                 yield self._varied(self._random.choice(self._defined))
             else:
-                style = next(self._styles)
-                yield self._fresh(Style.SMALL if self.small and turn else style)
+                yield self._fresh(next(self._styles))
 
     def learn(self, inputs: Inputs, reached: Mapping[Block, tuple[int, int]]) -> None:
         """From an input on which the source is defined."""
         self._defined.append(inputs)
         if len(self._defined) % 8 == 1 and not self._world.hardware:
-            self._queue += islice(self._tightened(inputs, reached), 1)
+            self._queue += self._tightened(inputs, reached)
+            if len(self._defined) < 16:
+                self._queue += islice(self._at_edge_addresses(inputs, reached), 18)
 
     def aim(self, inputs: Inputs, body: Body) -> None:
         """Random values are rarely at the point where a comparison turns, so this moves them there.
@@ -181,6 +184,15 @@ class Proposals:
             return self._fresh(next(self._styles))
         index, type_ = self._random.choice(numbers)
         return with_slots(inputs, {index: self._drawer(next(self._styles))(type_)})
+
+    def _at_edge_addresses(
+        self, inputs: Inputs, reached: Mapping[Block, tuple[int, int]]
+    ) -> Iterator[Inputs]:
+        """A pointer that is only computed with can lie where the arithmetic wraps."""
+        for index, (type_, value) in enumerate(slots(self._function, inputs)):
+            if isinstance(value, Pointer) and value.block not in reached:
+                for address in edges(IntType(self._world.layout.bits(type_)))[:6]:
+                    yield with_slots(inputs, {index: empty_object_at(address)})
 
     def _tightened(
         self, inputs: Inputs, reached: Mapping[Block, tuple[int, int]]

@@ -44,7 +44,6 @@ _ACROSS_FUNCTIONS = frozenset(
     scc-oz-module-inliner O0 O1 O2 O3 Os Oz
     """.split()  # noqa: SIM905
 )
-_ONLY_REWRITES_TEXT = frozenset({"llvm-as", "llvm-dis"})
 _PARAMETERS = regex.compile(r"<[^<>]*+>")  # instcombine<no-verify-fixpoint>
 # -fp-contract, -force-attribute, -aarch64-sve-vector-bits-min
 _CHANGES_MEANING = regex.compile(
@@ -85,7 +84,7 @@ def compilers_of(test: TestFile, run: RunLine) -> list[Invocation]:
         for command in each.commands
         if command.tool.lower() != "filecheck"
     ]
-    compilers = [command for command in commands if command.tool not in _ONLY_REWRITES_TEXT]
+    compilers = [command for command in commands if command.tool != "llvm-as"]
     reads_test = "%s" in (*commands[0].argv, *(file for _, file in commands[0].redirections))
     if (
         not reads_test

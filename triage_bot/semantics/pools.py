@@ -30,6 +30,7 @@ _FLOAT_BOUNDS = (
 
 class Style(Enum):
     SMALL = "small"  # fit for indices, counts and shifts; floats are whole numbers
+    COUNTS = "counts"  # as SMALL, and not negative
     EDGES = "edges"
     CONSTANTS = "constants"
     RANDOM = "random"
@@ -80,6 +81,8 @@ def _pool(type_: IntType | FloatType, style: Style) -> list[int]:
         return [draw(random, type_) % size for _ in range(_POOL_SIZE)]
     if isinstance(type_, FloatType):
         return _repeated([FORMATS[type_.name].encode(number) for number in TAME_FLOATS])
+    if style is Style.COUNTS:
+        return [number % size for number in _SMALL if number >= 0]
     shifts = random.sample(range(type_.bits), min(type_.bits, 64))
     return [number % size for number in _repeated(_SMALL) + shifts]
 

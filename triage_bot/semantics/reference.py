@@ -11,7 +11,7 @@ from triage_bot.semantics import showing, shrinking
 from triage_bot.semantics.inputs import Proposals, slots
 from triage_bot.semantics.interpreter.program import Program
 from triage_bot.semantics.interpreter.run import Inputs, Outcome
-from triage_bot.semantics.interpreter.state import MAY_CHOOSE, STEP_LIMIT, Choices
+from triage_bot.semantics.interpreter.state import MAX_STEPS, MAY_CHOOSE, STEP_LIMIT, Choices
 from triage_bot.semantics.interpreter.values import UNKNOWN, Block, Pointer, Storage, Value, leaves
 from triage_bot.semantics.interpreter.world import World, arena_addresses
 from triage_bot.semantics.ir.floats import FORMATS
@@ -26,7 +26,8 @@ from triage_bot.semantics.result import Result, unchecked
 _ENOUGH_INPUTS = 8
 _STEPS = 40_000  # for all runs of the source and the new code
 _MOST_STEPS = 130_000  # while there are not enough inputs yet, or all can be tried
-_MAX_TOO_LONG = 2  # runs that reach the step limit, beyond one for each that counts
+_SHORT_RUN = 1500  # steps
+_MAX_TOO_LONG = 2  # runs that reach the step limit while no input counts
 _MAX_REPEATS = 30  # proposals in a row that were seen before
 _MAX_SOURCE_RUNS = 40  # for one outcome of the new code
 _MAX_HINTS = 12
@@ -118,14 +119,13 @@ class Reference:
         """
         listed = self._proposals.every_input(every) or []
         seen: dict[Hashable, bool] = {}  # whether each counts
-        counted = repeats = too_long = 0
+        counted = repeats = too_long = longest = 0
         count *= effort
         for number, inputs in enumerate(chain(listed, self._proposals), 1):
             ample = number <= len(listed) or counted < _ENOUGH_INPUTS
-            if (
-                self.steps > max(_MOST_STEPS * ample, _STEPS * effort)
-                or too_long > _MAX_TOO_LONG + counted
-            ):
+            if self.steps - MAX_STEPS * bool(too_long) > max(
+                _MOST_STEPS * ample, _STEPS * effort
+            ) or (too_long > _MAX_TOO_LONG and not counted):
                 return
             if number > len(listed) and (
                 counted >= count or number > 2 * count + 100 or repeats > _MAX_REPEATS
@@ -141,9 +141,12 @@ class Reference:
                     self._unfinished = outcome.doubt
                     too_long += outcome.doubt is STEP_LIMIT
                     self._proposals.small = too_long > 0
+                    if too_long and counted:  # some inputs end, so the others need less patience
+                        self.source.limit_steps(max(_SHORT_RUN, 2 * longest))
                 elif not outcome.undefined:
                     if counts:
                         counted += 1
+                        longest = max(longest, outcome.steps)
                         self._proposals.learn(inputs, outcome.reached)
                     yield inputs
                     for program in self._programs[1:2]:

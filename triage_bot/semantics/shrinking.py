@@ -1,6 +1,7 @@
 """Simpler inputs to try in place of a counterexample."""
 
 from collections.abc import Callable, Iterator
+from math import inf, nan
 
 from triage_bot.semantics.inputs import slots, with_slots
 from triage_bot.semantics.interpreter.run import Inputs
@@ -10,7 +11,7 @@ from triage_bot.semantics.ir.syntax import Function
 from triage_bot.semantics.ir.types import FloatType, IntType, Type, member
 
 _SIMPLE_INTEGERS = (0, 1, -1, 2, -2, 3, 4, 8)
-_SIMPLE_FLOATS = (0.0, 1.0, -0.0, -1.0, 2.0, 0.5, 3.0, 1e5, float("inf"), float("nan"))
+_SIMPLE_FLOATS = (0.0, 1.0, -0.0, -1.0, 2.0, 0.5, 3.0, 1e5, inf, -inf, nan, -nan)
 
 
 def simpler(function: Function, inputs: Inputs) -> Iterator[Inputs]:

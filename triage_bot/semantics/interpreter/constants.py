@@ -4,13 +4,12 @@ from triage_bot.findings.semantics import Semantic
 from triage_bot.semantics.interpreter import accesses, floating, integers, pointers, vectors
 from triage_bot.semantics.interpreter.attributes import check_metadata, guard
 from triage_bot.semantics.interpreter.calls import build_call
-from triage_bot.semantics.interpreter.context import Builder, Context
-from triage_bot.semantics.interpreter.values import NULL, UNDEF, Operation, Pointer, Value
+from triage_bot.semantics.interpreter.context import Builder, Context, filled
+from triage_bot.semantics.interpreter.values import Operation, Pointer, Value
 from triage_bot.semantics.ir.syntax import Aggregate, Constant, Fill, Global, Instruction, Operand
 from triage_bot.semantics.ir.types import (
     ArrayType,
     OtherType,
-    PointerType,
     StructType,
     Type,
     VectorType,
@@ -60,7 +59,7 @@ def weight(context: Context, type_: Type, limit: int = MAX_SCALARS) -> int:
 def value_of(context: Context, operand: Operand) -> Value:
     if isinstance(operand, Constant):
         if isinstance(operand.value, Fill):
-            return filled(context, operand.type, operand.value)
+            return filled(context.layout, operand.type, operand.value)
         return operand.value
     if isinstance(operand, Global):
         block = context.world.global_block(context.module, operand.name)
@@ -77,13 +76,3 @@ def value_of(context: Context, operand: Operand) -> Value:
     if len(context.state.made) > made or (value is None and not context.state.all_options):
         raise Unchecked(Semantic.SOURCE_MAY_CHOOSE)
     return value
-
-
-def filled(context: Context, type_: Type, fill: Fill) -> Value:
-    if isinstance(type_, StructType):
-        return tuple(filled(context, field, fill) for field in type_.fields)
-    if isinstance(type_, VectorType | ArrayType):
-        return (filled(context, type_.element, fill),) * len(context.layout.members(type_))
-    if fill is Fill.ZERO:
-        return NULL if isinstance(type_, PointerType) else 0
-    return UNDEF if fill is Fill.UNDEF else None

@@ -6,12 +6,19 @@ from itertools import repeat
 from typing import TYPE_CHECKING
 
 from triage_bot.semantics.interpreter.state import State
-from triage_bot.semantics.interpreter.values import UNKNOWN, Operation, Pointer, Value
+from triage_bot.semantics.interpreter.values import NULL, UNDEF, UNKNOWN, Operation, Pointer, Value
 from triage_bot.semantics.interpreter.world import World
 from triage_bot.semantics.ir.layout import Layout
 from triage_bot.semantics.ir.module import Module
-from triage_bot.semantics.ir.syntax import Attributes, Instruction
-from triage_bot.semantics.ir.types import PointerType, Type, VectorType, scalar
+from triage_bot.semantics.ir.syntax import Attributes, Fill, Instruction
+from triage_bot.semantics.ir.types import (
+    ArrayType,
+    PointerType,
+    StructType,
+    Type,
+    VectorType,
+    scalar,
+)
 
 if TYPE_CHECKING:
     from triage_bot.semantics.interpreter.memory import Memory
@@ -88,3 +95,13 @@ def each_leaf(layout: Layout, type_: Type, make: Callable[[Type], Operation]) ->
     made = {member: each_leaf(layout, member, make) for member in set(members)}
     parts = [made[member] for member in members]
     return lambda value: tuple(part(v) for part, v in zip(parts, value, strict=True))
+
+
+def filled(layout: Layout, type_: Type, fill: Fill) -> Value:
+    if isinstance(type_, StructType):
+        return tuple(filled(layout, field, fill) for field in type_.fields)
+    if isinstance(type_, VectorType | ArrayType):
+        return (filled(layout, type_.element, fill),) * len(layout.members(type_))
+    if fill is Fill.ZERO:
+        return NULL if isinstance(type_, PointerType) else 0
+    return UNDEF if fill is Fill.UNDEF else None

@@ -7,7 +7,7 @@ from triage_bot.findings.semantics import Semantic
 from triage_bot.semantics.interpreter.attributes import (
     MEMORY_ATTRIBUTES,
 )
-from triage_bot.semantics.interpreter.context import Context, operand_types
+from triage_bot.semantics.interpreter.context import Context, filled, operand_types
 from triage_bot.semantics.interpreter.library import is_library_function
 from triage_bot.semantics.interpreter.run import Call, Returned
 from triage_bot.semantics.interpreter.state import ADDRESS, MAY_CHOOSE, STEP_LIMIT
@@ -22,8 +22,8 @@ from triage_bot.semantics.interpreter.values import (
     is_local,
     leaves,
 )
-from triage_bot.semantics.ir.syntax import Attributes, CallSite, Instruction
-from triage_bot.semantics.ir.types import VOID, PointerType, Type
+from triage_bot.semantics.ir.syntax import Attributes, CallSite, Fill, Instruction
+from triage_bot.semantics.ir.types import VOID, PointerType
 
 TRAPS = ("llvm.trap", "llvm.ubsantrap", "llvm.debugtrap")
 _MAX_CALLS = 300  # in one run
@@ -89,7 +89,7 @@ def recording(context: Context, instruction: Instruction, site: CallSite, name: 
         elif "willreturn" in known and known & MEMORY_ATTRIBUTES and _PURE not in known:
             state.doubt = _MOVABLE
         if _PURE in known and not world.hardware and "noreturn" not in known:
-            return _pure_result(context, instruction, arguments, all_types, result_of, name)
+            return _pure_result(context, instruction, arguments, result_of, name)
         number = len(state.calls)
         if number == _MAX_CALLS:
             raise Inconclusive(STEP_LIMIT)
@@ -115,20 +115,17 @@ def _pure_result(
     context: Context,
     instruction: Instruction,
     arguments: Sequence[Value],
-    types: Sequence[Type],
     result_of: Operation,
     name: str,
 ) -> Value:
     """Such a call may be moved, merged or dropped, so only its result counts."""
-    key: list[Value] = []
+    key = []
     for leaf in leaves(tuple(arguments)):
-        if isinstance(leaf, Pointer):
-            key.append(context.memory.codec.address_of(leaf))
-        else:
-            key.append(leaf if isinstance(leaf, int) else None)
-            if key[-1] is None:
-                # The new code may pass any value in its place, and so get any result.
-                raise Inconclusive(MAY_CHOOSE)
+        if leaf is None:
+            return filled(context.layout, instruction.type, Fill.POISON)
+        if not isinstance(leaf, int | Pointer):
+            raise Inconclusive(MAY_CHOOSE)  # the new code may pass any value, and get any result
+        key.append(leaf if isinstance(leaf, int) else context.memory.codec.address_of(leaf))
     return result_of(Returned(name, tuple(key)), arguments)
 
 

@@ -10,7 +10,7 @@ from triage_bot.semantics.interpreter.context import Context
 from triage_bot.semantics.interpreter.fast_math import MAY_REORDER
 from triage_bot.semantics.interpreter.memory import Memory
 from triage_bot.semantics.interpreter.run import Inputs, Outcome
-from triage_bot.semantics.interpreter.state import Choices, State
+from triage_bot.semantics.interpreter.state import MAX_STEPS, Choices, State
 from triage_bot.semantics.interpreter.values import (
     Block,
     Byte,
@@ -85,7 +85,8 @@ class Program:
             returned = False
         except Inconclusive as error:
             finished, state.doubt = False, error.finding
-        self.steps += _RUN_STEPS + state.limit - max(state.steps, 0)
+        steps = state.limit - max(state.steps, 0)
+        self.steps += _RUN_STEPS + steps
         return Outcome(
             value,
             state.shared,
@@ -98,14 +99,18 @@ class Program:
             state.reached,
             tuple(state.made),
             state.all_options,
+            steps,
             self.body.last,
         )
+
+    def limit_steps(self, steps: int) -> None:
+        self._state.limit = min(self._state.limit, steps)
 
     def runs(
         self, inputs: Inputs, first: Outcome, hints: Sequence[int], limit: int
     ) -> Iterator[Outcome | None]:
         """The outcomes of other choices than `first` made. Ends with None if there are yet more."""
-        most = self.steps + self._state.limit
+        most = self.steps + MAX_STEPS
         if len(first.choices) > 2:
             # Passes treat the lanes of a vector alike, so the same option for all is tried early.
             for option in range(1, min(max(first.choices) + len(hints), limit // 2)):

@@ -65,4 +65,5 @@ class Outcome:
     reached: Mapping[Block, tuple[int, int]] = field(default_factory=dict)  # the addresses needed
     choices: tuple[int, ...] = ()  # how many options each had
     all_options: bool = True  # no choice had more options than were offered
+    steps: int = 0
     registers: list[Value] = field(default_factory=list)
