@@ -99,6 +99,14 @@ def test_a_function_checked_by_hand_may_be_spelled_out_by_the_script():
     assert found(HEADER + RUNS + partial, HEADER + RUNS + F) == []
 
 
+def test_a_function_that_got_shorter_has_not_lost_the_lines_after_its_end():
+    before = (
+        HEADER + RUNS + function("f_ret", ": # %bb.0:|-NEXT: li a0, 1|-NEXT: mv a1, a0|-NEXT: ret")
+    )
+    after = HEADER + RUNS + function("f_ret", ": # %bb.0:|-NEXT: li a1, 1|-NEXT: ret")
+    assert found(before, after, "f_ret:|# %bb.0:|li a1, 1|ret|.Lfunc_end0:|.size f_ret, 8") == []
+
+
 def test_a_function_that_left_the_output_is_no_loss():
     after = HEADER + RUNS + F + function("g", "")
     assert kinds(SCRIPTED, after, "f:|ret") == []

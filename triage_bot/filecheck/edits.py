@@ -144,7 +144,8 @@ def by_script(
     if _is_cut_short(was, now):
         return Difference(tail, [], [], relaxed)
     same_end = [opcode(d.pattern) for d in was[-2:]] == [opcode(d.pattern) for d in now[-2:]]
-    return Difference([], [] if same_end else tail, [], relaxed)
+    gone = [] if same_end else [d for d in missing(was, now) if d.line >= tail[0].line]
+    return Difference([], gone, [], relaxed)
 
 
 def _starts_block(directive: Directive) -> bool:

@@ -1,5 +1,6 @@
 """Whether what a deleted check looked for is still in the compiler's output, unchecked."""
 
+import re
 from collections import Counter
 from collections.abc import Sequence
 from functools import cached_property
@@ -10,9 +11,10 @@ from triage_bot.filecheck.edits import opcode, shape, stem
 from triage_bot.filecheck.functions import split_output
 from triage_bot.filecheck.matching import Block, Input, Match, blocks, run_block, run_blocks
 from triage_bot.filecheck.testfile import View
-from triage_bot.filecheck.translation import TooComplex
+from triage_bot.filecheck.translation import TooComplex, Variables
 from triage_bot.parsers.records import Kind
 
+_INSIDE_A_WORD = re.compile(r"(?<=\w)\w")
 _ANY_NAME = r"[^\s,]+"
 _MAX_COMPARISONS = 2_000_000
 
@@ -63,7 +65,7 @@ class Emitted:
             found = []
             for directive in sorted((*deleted, *replaced)):
                 free = [n for n in gaps.get(directive.line, lines) if n not in covered]
-                exact = (n for n in free if self._given.find_on(n, directive, variables))
+                exact = (n for n in free if self._matches_from_a_word(n, directive, variables))
                 line = next(exact, None) if directive.pattern else None
                 word = stem(opcode(directive.pattern))
                 if line is None and function and word[:1].isalpha() and directive in deleted:
@@ -84,6 +86,11 @@ class Emitted:
             return bool(self._given.find_on(match.first, old, match.variables))
         except (TooComplex, StopIteration):
             raise Unjudged from None
+
+    def _matches_from_a_word(self, line: int, directive: Directive, variables: Variables) -> bool:
+        """`ret` was never about the `.size f_ret` that follows the function."""
+        found = self._given.find_on(line, directive, variables)
+        return found is not None and not _INSIDE_A_WORD.match(self._given.text, found.start)
 
     @cached_property
     def _functions(self) -> set[str]:

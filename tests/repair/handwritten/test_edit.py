@@ -43,6 +43,8 @@ def test_the_first_tier(llvm_bin, tmp_path, old, given, new):
         (": ld r1|-NEXT: ret", "ld r1|call g|ret", ": ld r1|-NEXT: call g|-NEXT: ret"),
         (": %[[A:.*]] = load %p|: store %[[A]], %q", "%0 = load %p|%1 = arith.negf %0|store %1, %q", ": %[[A:.*]] = load %p|: %[[NEGF:.*]] = arith.negf %[[A]]|: store %[[NEGF]], %q"),
         (": ld.v2.b16 {[[A:%rs[0-9]+]], [[B:%rs[0-9]+]]}, [p];|: st.v2.b16 [q], {[[A]], [[B]]};", "ld.b32 %r1, [p];|st.b32 [q], %r1;", ": ld.b32 [[A:%r[0-9]+]], [p];|: st.b32 [q], [[A]];"),
+        (': attributes {{.*}}"a"="1" {{.*}}"unsafe"="1"{{.*}} }', 'attributes #0 = { "a"="1" "b"="1" }', ': attributes {{.*}}"a"="1" {{.*}} }'),
+        (": define @f|: (ptr noundef %a, ptr %b)", "define @f(ptr noundef a b c d %a, ptr %b)|store ptr %a, ptr %b", ": define @f|: (ptr noundef a b c d %a, ptr %b)"),
         ("-LABEL: define void @f(i32 %x)|: ret", "define void @f(ptr %x) {|ret", "-LABEL: define void @f(ptr %x)|: ret"),
     ],
 )  # fmt: skip
@@ -92,6 +94,7 @@ def test_it_says_what_the_test_no_longer_checks():
         (": ld r1|-NEXT: ret|-NOT: ca{{l+}}", "ld r1|call g|ret", "NO_FIT"),
         (": ld r1|-NEXT: ret", "ld r1|.file /tmp/sandbox/t.ll|ret", "NO_FIT"),
         (": [[vendor::hot]] int spin();", "[[vendor::hot]] int spin();", "ACCIDENTAL_CAPTURE"),
+        (": a ![[N:[0-9]+]]|: b ![[N]], ok|: c", "a !1|b !2, ok|c", "NO_FIT"),
         (": mov r1, x", "mov r2, x|mov r3, x", "AMBIGUOUS"),
         (": {{(a{999}){999} }} r1", "a r1", "TOO_COMPLEX"),
     ],

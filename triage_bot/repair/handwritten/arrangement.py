@@ -9,7 +9,8 @@ from triage_bot.filecheck.directives import Directive
 from triage_bot.filecheck.patterns import Syntax
 from triage_bot.filecheck.translation import Variables
 from triage_bot.parsers.records import Kind
-from triage_bot.repair.handwritten.atoms import Alignment, tokens
+from triage_bot.repair.handwritten.alignment import Alignment
+from triage_bot.repair.handwritten.atoms import tokens
 from triage_bot.repair.handwritten.search import Placed, Problem, State
 from triage_bot.repair.handwritten.style import Style, defined_value, is_portable
 
@@ -170,6 +171,8 @@ class Arranger:
                     return None
                 pattern = self._style.rewritten(found.steps, text, variables)
                 check = Check(directive._replace(pattern=pattern), check.old, found.keeps_opcode)
+                if self._style.has_lost_a_use:
+                    return None
             matched = given.find(check.new, variables, start, end) if check.new.pattern else None
             was_portable = not check.old or is_portable(check.old.pattern)
             if not matched or (was_portable and not is_portable(check.new.pattern)):

@@ -10,8 +10,9 @@ from triage_bot.filecheck.matching import run_block
 from triage_bot.filecheck.translation import Found, Variables
 from triage_bot.findings.handwritten import NotEdited
 from triage_bot.parsers.records import Kind
+from triage_bot.repair.handwritten.alignment import Alignment, align
 from triage_bot.repair.handwritten.arrangement import Arranger, Check
-from triage_bot.repair.handwritten.atoms import Alignment, align, atoms, is_word, opcode_of, tokens
+from triage_bot.repair.handwritten.atoms import atoms, is_word, opcode_of, tokens
 from triage_bot.repair.handwritten.callees import callees, is_call
 from triage_bot.repair.handwritten.search import (
     BEHIND,
@@ -141,6 +142,8 @@ class _Rewriter:
             if directive.kind is Kind.NEXT and here + 1 < end:
                 lines.add(here + 1)
             starts = [given.starts[line] for line in sorted(lines)]
+            if directive.kind is Kind.PLAIN:  # it may go on where the last check stopped
+                starts.append(state.position)
         for start in starts:
             line = given.line_at(start)
             found = self.aligned(directive, start, state.variables)

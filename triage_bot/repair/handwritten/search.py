@@ -117,7 +117,7 @@ def advanced(problem: Problem, state: State, directive: Directive, fit: Fit) -> 
     if directive.kind is Kind.SAME:
         if first != here:
             return None
-    elif fit.cost and first in taken:
+    elif fit.cost and first in taken and (first != here or state.overlaps(fit.found, False)):
         return None
     if fit.cost and first in problem.unchanged:
         return None

@@ -78,7 +78,10 @@ def _fits(problem: Problem, state: State, directive: Directive) -> Iterator[Fit]
         yield from filter(None, [exact(problem, state, directive, BEHIND)])
     reach = {Kind.SAME: 1, Kind.NEXT: BEHIND}.get(directive.kind, _AHEAD)
     lines = range(lowest, min(here + reach, end))
-    yield from fits(directive, given, lines, state.variables, state.renames)
+    taken = set() if directive.kind is Kind.SAME else state.taken()
+    for fit in fits(directive, given, lines, state.variables, state.renames):
+        if given.line_at(fit.found.start) not in taken:
+            yield fit
 
 
 def _arrange(problem: Problem, state: State) -> tuple[float, list[Directive]] | None:

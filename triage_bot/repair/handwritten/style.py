@@ -2,13 +2,14 @@
 
 import re
 from collections.abc import Iterable, Sequence
+from string import digits
 
 from triage_bot.filecheck.directives import Directive
 from triage_bot.filecheck.patterns import Piece, Syntax, escaped, pieces
 from triage_bot.filecheck.translation import Variables
+from triage_bot.repair.handwritten.alignment import Step
 from triage_bot.repair.handwritten.atoms import (
     Atom,
-    Step,
     Token,
     atoms,
     opcode_of,
@@ -42,6 +43,8 @@ class Style:
         self._literals = {atom.text for atom in written if atom.literal}
         self._blocks = [atom for atom in written if not atom.literal and not atom.free]
         self._names = set(names_in_use)
+        # Whether a wildcard took the place of a variable that still holds a value of its class.
+        self.has_lost_a_use = False
         self.wanted: dict[str, str] = {}  # by value, a variable whose definition was deleted
 
     def captures(self, value: str) -> bool:
@@ -94,7 +97,11 @@ class Style:
             and (model := self._model(token.text, Syntax.DEFINITION))
         ):
             return self._definition(model, name)
-        return self._spelled(token, variables)
+        spelled = self._spelled(token, variables)
+        if old and old.uses and "{{" in spelled:
+            was = "".join(p.text if p.literal else variables.get(p.name, "") for p in old.pieces)
+            self.has_lost_a_use |= was.rstrip(digits) == token.text.rstrip(digits) != was
+        return spelled
 
     def _spelled(self, token: Token, variables: Variables) -> str:
         text = token.text
