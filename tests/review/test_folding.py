@@ -100,6 +100,9 @@ def test_a_withheld_edit_counts_in_no_repeated_edit():
 def test_only_proved_functions_are_offered_as_renamed():
     old = {"f": "li a2, 3 | sub a0, a0, a2 | ret", "g": "sub a0, a0, a1 | ret"}
     new = {"f": "li a3, 3 | sub a0, a0, a3 | ret", "g": "sub a0, a1, a0 | ret"}
+    old["pool"], new["pool"] = (
+        f"lui {r}, %hi(.LCPI0_0) | lw a0, 0({r}) | ret" for r in ("a2", "a3")
+    )
     assert compare(each("riscv64", (old, new))).tests["t0.ll"].renamed == {(2, "f")}
 
 

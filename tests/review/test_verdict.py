@@ -10,13 +10,13 @@ COST = "Cost Model: Found an estimated cost of {} for instruction: %r = sdiv i32
 
 # fmt: off
 SUSPICIOUS = [
-    ("nvptx64", "fma.rn.f32 %r1, %r2, %r3, %r4;", "mul.f32 %r1, %r2, %r3;", "fma.rn 1 → 0"),
+    ("nvptx64", "fma.rn.f32 %r1, %r2, %r3, %r4;", "mul.f32 %r1, %r2, %r3;", "no longer emitted: fma.rn 1 → 0"),
     ("nvptx64", "add.cc.s64 %rd1, %rd1, 1;", "add.s64 %rd1, %rd1, 1; | setp.eq.b64 %p1, %rd1, 0;",
-     "add.cc 1 → 0"),
-    ("x86_64", "popcntl %edi, %eax", "shrl %edi | andl $1, %edi", "popcnt 1 → 0"),
+     "no longer emitted: add.cc 1 → 0"),
+    ("x86_64", "popcntl %edi, %eax", "shrl %edi | andl $1, %edi", "no longer emitted: popcnt 1 → 0"),
     ("riscv64", " | ".join(["nop"] * 20), " | ".join(["nop"] * 30), "f: 20 → 30 instructions"),
-    ("amdgcn", "v_fma_f32 v0, v0, v1, v2", "v_mul_f32_e32 v0, v0, v1", "v_fma 1 → 0"),
-    ("wasm32", "f32x4.pmin", "f32x4.lt | v128.bitselect", "pmin 1 → 0"),
+    ("amdgcn", "v_fma_f32 v0, v0, v1, v2", "v_mul_f32_e32 v0, v0, v1", "no longer emitted: v_fma 1 → 0"),
+    ("wasm32", "f32x4.pmin", "f32x4.lt | v128.bitselect", "no longer emitted: pmin 1 → 0"),
     ("bpfel", "r0 = r1 | exit", "if r1 == 0 goto LBB0_1 | r0 = r1 | exit", "f: branches 0 → 1"),
     ("riscv64", "ret", "bnez a0, .LBB0_1 | .LBB0_1: | ret", "f: branches 0 → 1"),
     ("aarch64", "ret", "bl memcpy | ret", "f: calls 0 → 1"),
@@ -79,7 +79,7 @@ def test_a_family_that_another_function_keeps_has_not_vanished():
 
 def test_a_function_that_loses_the_instruction_it_is_named_for():
     found = review("riscv64", {"test_clz": "clz a0, a0"}, {"test_clz": "ctz a0, a0"})
-    assert reasons(found) == ["clz 1 → 0"]
+    assert reasons(found) == ["no longer emitted: clz 1 → 0"]
 
 
 def test_instructions_are_counted_over_the_changed_functions_only():
@@ -155,7 +155,10 @@ def test_real_outputs_show_what_the_checks_do_not(llvm_bin, triple):
     test = TestFile(f"; RUN: llc -mtriple={triple} < %s | FileCheck %s\n; CHECK: ret")
     found = judge(test, test, [(compiled("contract"), compiled(""))])
     assert found.verdict is Verdict.SUSPICIOUS
-    assert reasons(found)[0] in ("fma.rn 1 → 0", "fmadd 1 → 0")
+    assert reasons(found)[0] in (
+        "no longer emitted: fma.rn 1 → 0",
+        "no longer emitted: fmadd 1 → 0",
+    )
     assert reasons(found)[1].startswith("scale: ")
 
 

@@ -42,7 +42,7 @@ def of_noise(old: Line, new: Line, target: Target) -> Rewrite:
 
 
 def _other_comment(old: Line, new: Line) -> Finding | None:
-    was, now = (line.text[len(line.code) :].split() for line in (old, new))
+    was, now = (line.text.partition(line.code)[2].split() for line in (old, new))
     if old.role is not Role.INSTRUCTION or was == now or len(spans := _spans(was, now)) > 1:
         return None
     [(removed, added)] = spans

@@ -71,22 +71,28 @@ def judge(change: Change) -> Comparison:
         found = [Finding(Evidence.SAME_OUTPUT), *outcome.findings]
         outcome = _Outcome(Verdict.CHANGED, found, [brittle])
 
-    renamed = frozenset(
-        (run_line, f.name)
-        for listing in listings
-        for f in listing.changed
-        if f in equivalent and f.name and f.complete and f.same_input
-        for run_line in listing.run_lines
-    )
     return Comparison(
         change,
         outcome.verdict,
         tuple(outcome.findings),
         instructions,
         tuple(outcome.explanations),
-        renamed,
+        _renamed(listings, equivalent),
         rows,
         other_lines,
+    )
+
+
+def _renamed(listings: list[Listing], equivalent: set[Function]) -> frozenset[tuple[int, str]]:
+    """Equal instructions prove nothing if the globals or the constants behind them may differ."""
+    return frozenset(
+        (run_line, f.name)
+        for listing in listings
+        if all(f.name or f in equivalent for f in listing.changed)
+        for f in listing.changed
+        if f in equivalent and f.name and f.complete and f.same_input
+        if not re.search(f.target.data, " ".join(f.new.texts))
+        for run_line in listing.run_lines
     )
 
 

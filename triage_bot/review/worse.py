@@ -36,7 +36,11 @@ def _families_gone(listing: Listing, functions: list[Function]) -> Iterator[Find
     for function in functions:
         words = set(re.split(r"[\W_]", function.name.lower()))
         growth = function.delta.after - function.delta.before
+        # Removing an instruction of its own input is what a pass is for.
+        given = _families(function.input.code) if target.like_input else set()
         for name in _families(function.delta.removed):
+            if name in given and not re.fullmatch(target.features, name):
+                continue
             grown[name] += growth
             if name.rpartition(".")[2].lower() in words and growth >= 0:
                 named.add(name)

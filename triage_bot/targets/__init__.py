@@ -13,6 +13,7 @@ from triage_bot.filecheck.runlines import Prints, RunLine
 from triage_bot.targets.lines import Line, Role
 from triage_bot.targets.target import NOTHING, Target
 
+_UNORDERED = re.compile(r"\((?:DAG|COUNT-\d++)\) ")  # how `checked_lines` marks these directives
 _BLANK = ("", "{{ $}}", "{{.*}}")
 
 
@@ -31,7 +32,12 @@ def target_of(run: RunLine, output: str = "") -> Target:
 def parse_line(text: str, target: Target) -> Line:
     """A line of output, or a check's pattern."""
     text = definitions_as_uses(" ".join(text.split()))
-    return Line(text, Role.NOISE) if text in _BLANK else target.parse(text)
+    if text in _BLANK:
+        return Line(text, Role.NOISE)
+    if not (marker := _UNORDERED.match(text)):
+        return target.parse(text)
+    line = target.parse(text[marker.end() :])
+    return line._replace(text=text, shape=marker[0] + line.shape)
 
 
 @lru_cache(maxsize=1 << 10)

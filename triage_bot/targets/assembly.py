@@ -117,6 +117,7 @@ def assembly(
         types=r"[a-z]|sp|zero|[wx]zr",
         callee=rf"^(?:{calls}|b|j|jmp) ([A-Za-z_][\w.$]*+)|{callee}",
         flow=lambda _: Flow(labels_only),
+        data=r"CPI|JTI",  # a constant pool, or a jump table
         costs={
             Worse.FIRST_CALL: rf"(?:{calls})(?![\w.])",
             # Any line that names a block, but for its label and comments

@@ -106,8 +106,8 @@ IR = Target(
     },
     ordering=r"\b(?:fence|volatile|seq_cst|acq_rel|acquire|release)(?![\w(])",
     features=r"atomicrmw|cmpxchg",
-    routine=r"getelementptr|bitcast|[sz]ext|trunc|phi|load|store|ret|@llvm\.(?:lifetime|dbg)"
-    r"|add|sub|and|x?or|shl|[la]shr",
+    routine=r"getelementptr|bitcast|[sz]ext|trunc|phi|(?:extract|insert)value|load|store|ret"
+    r"|@llvm\.(?:lifetime|dbg)|add|sub|and|x?or|shl|[la]shr",
 )
 
 TARGETS = (IR, replace(IR, name="MLIR", prints=Prints.MLIR, like_input=False))

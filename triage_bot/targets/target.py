@@ -46,6 +46,7 @@ class Target:
 
     # What they do. With none, no renaming can be proved.
     flow: Callable[[Subject], Flow] | None = None
+    data: str = NOTHING  # finds a use of data that a function's checks leave out
     runner: Runner | None = None  # how the behaviour check runs them
 
     # What is costly. These match from the start of a line.

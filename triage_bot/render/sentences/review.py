@@ -21,7 +21,7 @@ _SENTENCES: dict[Enum, str] = {
     Worse.ORDERING_LOST: "{0} {counts}",
     Worse.VZEROUPPER_LOST: "`vzeroupper` {counts}",
     Worse.CFI_LOST: "loses unwind information: `.cfi_` lines {counts}",
-    Worse.LEFT_AS_INPUT: "is now left as its input, so a fold no longer fires",
+    Worse.LEFT_AS_INPUT: "now left as its input, so a fold no longer fires",
     Worse.FOLD_LOST: "{counts} instructions; the input's {0} is no longer folded away",
     Worse.GROWS: "{counts} instructions",
     Worse.FIRST_CALL: "calls {counts}",
@@ -55,7 +55,8 @@ def sentences(findings: Iterable[Finding]) -> Iterator[str]:
         if kind in (Worse.FAMILY_GONE, Evidence.COUNT):
             counts = {f.texts[0]: _counts(f) for f in reversed(found)}
             names = list(dict.fromkeys(f.texts[0] for f in found))[:_FAMILIES_SHOWN]
-            yield ", ".join(f"{_code(name)} {counts[name]}" for name in names)
+            lead = "no longer emitted: " if kind is Worse.FAMILY_GONE else ""
+            yield lead + ", ".join(f"{_code(name)} {counts[name]}" for name in names)
         elif found[0].function:
             more = len({finding.function for finding in found}) - 1
             others = f" (and {more} more function{'s' * (more > 1)})" if more else ""
