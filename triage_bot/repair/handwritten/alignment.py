@@ -17,7 +17,7 @@ from triage_bot.repair.handwritten.atoms import (
 
 _MAX_SPAN = 12  # tokens that one block can stand for
 _MAX_CELLS = 40_000
-_GAP = 0.08  # the cost of one new token
+_GAP, _DROP = 0.08, 0.7  # the costs of a new token, and of a word that nothing replaces
 
 
 class Step(NamedTuple):
@@ -53,7 +53,8 @@ def align(
     best = [[(-_GAP * j * whole, 0, max(j - 1, 0), False) for j in range(len(line) + 1)]]
     for i, atom in enumerate(pattern, 1):
         above = best[-1]
-        row = [(cell[0], i - 1, j, atom.free) for j, cell in enumerate(above)]
+        dropped = _DROP if atom.weight >= 1 else 0
+        row = [(cell[0] - dropped, i - 1, j, atom.free) for j, cell in enumerate(above)]
         weight = weights[i - 1]
         for start, end, share in _spans(pattern, i - 1, line, text, variables):
             score = above[start][0] + weight * share - 0.01 * (end - start > 1) * (end - start)
@@ -74,6 +75,7 @@ def align(
     steps.reverse()
     keeps = _keeps_opcode(steps, opcode)
     steps = _without_lost_phrases(_with_ends(steps, line[:j], line[end:], whole=not keeps))
+    score += _DROP * sum(bool(s.atom and s.atom.weight >= 1 and not s.tokens) for s in steps)
     defined: dict[str, str] = {}
     for each, span, kept in steps:
         if each and kept and span and not each.literal and not each.free:

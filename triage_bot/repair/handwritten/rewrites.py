@@ -33,6 +33,7 @@ _MARGIN = 15.0
 _FAR_BEHIND = 200  # lines in which an unchanged check is looked for, within its function
 _CANDIDATES = 4  # lines tried for one directive
 _LIKE, _VERY_LIKE = 0.35, 0.5
+_OPERANDS_LEFT = 0.45
 _SECOND_BEST = 3.0  # if the best edit fails, one that costs much more is a way around the cause
 
 
@@ -226,6 +227,13 @@ def _is_the_same_instruction(found: Alignment, *, doubtful: bool) -> bool:
     if doubtful:
         has_operand = not operands or any(step.kept for step in operands)
         return found.keeps_opcode and has_operand and found.likeness >= _VERY_LIKE
+    others = [step for step in found.steps if step.atom and step.atom is not opcode]
+    left, total = (
+        sum(s.atom.weight for s in others if s.atom and (s.tokens or every))
+        for every in (False, True)
+    )
+    if left < _OPERANDS_LEFT * total:  # `br label %a` is not what became of a loop's latch
+        return False
     tied = any(step.kept and step.atom and step.atom.uses for step in operands)
     return (found.keeps_opcode or tied) and found.likeness >= _LIKE
 

@@ -20,7 +20,7 @@ from triage_bot.repair.handwritten.atoms import (
 # A name that the compiler chose: `%3`, `%x.addr`, `%rd12`, `$push0`, `!12`, `^bb1`
 _CHOSEN_NAME = re.compile(r"[%^].++|[$!][a-z]*+\d++")
 _NUMBERED = re.compile(r"(%[a-z]++)\d++")
-_REGISTER = re.compile(r"[a-z]{1,3}\d{1,3}")
+_REGISTER = re.compile(r"(?![if]\d\d$|i[18]$)[a-z]{1,2}\d{1,3}")  # x8, but not i32
 _ABSOLUTE_PATH = re.compile(r"(?<![\w.}])/[\w.-]++/")
 
 
@@ -105,8 +105,9 @@ class Style:
 
     def _spelled(self, token: Token, variables: Variables) -> str:
         text = token.text
-        chosen = _CHOSEN_NAME.fullmatch(text)
-        if text in self._literals or not (chosen or _REGISTER.fullmatch(text)):
+        if text in self._literals or not (
+            _CHOSEN_NAME.fullmatch(text) or _REGISTER.fullmatch(text)
+        ):
             return text
         for atom in reversed(self._blocks):
             use = Atom(tuple(map(_as_use, atom.pieces)), "")
@@ -115,14 +116,15 @@ class Style:
         if text in self.wanted and (model := self._model(text, Syntax.DEFINITION)):
             return self._definition(model, self.wanted.pop(text))
         model = self._model(text, Syntax.REGEX) or self._model(text, Syntax.DEFINITION)
-        return "".join(map(_as_wildcard, model.pieces)) if model and chosen else text
+        return "".join(map(_as_wildcard, model.pieces)) if model else text
 
     def _model(self, value: str, syntax: Syntax) -> Atom | None:
         """An atom of the author's with one such block, which matches this value."""
         models = [
             atom
             for atom in self._blocks
-            if atom.is_name and [p.syntax for p in atom.pieces if not p.literal] == [syntax]
+            if (atom.is_name or (not _CHOSEN_NAME.fullmatch(value) and "." not in atom.text))
+            and [p.syntax for p in atom.pieces if not p.literal] == [syntax]
         ]
         if numbered := _NUMBERED.fullmatch(value):  # `%rs[0-9]+` is a model for `%rd3` too
             models += [_of_class(atom, numbered[1]) for atom in models]
