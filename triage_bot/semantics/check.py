@@ -78,7 +78,7 @@ def check_jobs(
 ) -> dict[str, tuple[Checked, ...]]:
     options = options or Options()
     results: dict[tuple[str, int], dict[str, Result]] = {}
-    assembly, interpreted = [], dict[str, list[Job]]()
+    assembly, interpreted = list[Job](), dict[str, list[Job]]()
     for job in jobs:
         refused = results[job.path, job.run.line] = _refused(job)
         if names := tuple(name for name in job.functions if name not in refused):

@@ -85,7 +85,10 @@ class CheckedFunction:
         arguments = _assignments(self._free_values(), self._parameters(), self._stale(old))
         labels = _assignments(self._free_labels(), self._unused_labels(), self._stale(old))
         found = [(arguments[0], each) for each in labels] + [(a, labels[0]) for a in arguments[1:]]
-        return (self._reading(*pair) for pair in found[:_MAX_READINGS])
+        readings = list(filter(_phis_fit, (self._reading(*pair) for pair in found[:_MAX_READINGS])))
+        if not readings:
+            raise _partial()
+        return iter(readings)
 
     def ir_text(self) -> str:
         """The first reading under the source's own header, without metadata."""
@@ -163,8 +166,9 @@ class CheckedFunction:
     def _types(self, source: Module) -> Iterator[tuple[str, str]]:
         """The script also makes variables of the names of types."""
         for name in source.names("%"):
-            for count in range(self._definitions[_variable_for(name)]):
-                yield _VARIABLE + _variable_for(name) + "'" * count, name
+            variable = "TMP" * name.isdecimal() + _variable_for(name)
+            for count in range(self._definitions[variable]):
+                yield _VARIABLE + variable + "'" * count, name
 
     def _free_values(self) -> dict[str, object]:
         function = self._function
@@ -207,6 +211,16 @@ class CheckedFunction:
 
 def _partial() -> Unchecked:
     return Unchecked(Semantic.PARTIAL_CHECKS)
+
+
+def _phis_fit(function: Function) -> bool:
+    return all(
+        label in phi.labels
+        for label, block in function.blocks.items()
+        for successor in block[-1].labels
+        for phi in function.blocks.get(successor, ())
+        if phi.opcode == "phi"
+    )
 
 
 def _variable_for(name: str) -> str:

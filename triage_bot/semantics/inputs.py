@@ -76,6 +76,7 @@ class Proposals:
 
     def __iter__(self) -> Iterator[Inputs]:
         edge_cases = self._edge_cases()
+        yield self._fresh(Style.COUNTS)
         for turn in cycle(range(4)):
             if self.small and self._random.random() < 0.6:
                 yield self._fresh(Style.COUNTS)

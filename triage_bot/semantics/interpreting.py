@@ -43,6 +43,11 @@ def check_function(
         return unchecked(Semantic.SIGNATURE)
     # A forced vector width, by option or by metadata, lets the loop vectorizer reorder reductions.
     reorders = pipeline.forces_width or (pipeline.vectorizes and "loop.vectorize" in source.text)
+    # It also computes `start + 0 * step`, which differs for zeros, infinities and NaNs.
+    rearranges = pipeline.vectorizes and any(
+        i.opcode in ("fadd", "fsub", "fmul") and (reorders or "reassoc" in i.flags)
+        for i in function.instructions
+    )
     result = None
     for vscale in _vscales(function, pipeline.least_vscale):
         reference = Reference(
@@ -53,7 +58,7 @@ def check_function(
             follow_calls=bool(pipeline.across_functions),
             attributes={**pipeline.attributes, MAY_REORDER: "true" if reorders else "false"},
         )
-        found = _Search(reference, new, old).result(effort)
+        found = _Search(reference, new, old, only_tame=rearranges).result(effort)
         if result and found.status is Behaviour.TESTED:
             found = replace(found, inputs=found.inputs + result.inputs)
         result = found
@@ -76,8 +81,14 @@ def _vscales(function: Function, least: int) -> list[int]:
 
 class _Search:
     def __init__(
-        self, reference: Reference, new: Version, old: Callable[[], Version | None]
+        self,
+        reference: Reference,
+        new: Version,
+        old: Callable[[], Version | None],
+        *,
+        only_tame: bool,
     ) -> None:
+        self._only_tame = only_tame
         self.reference = reference
         self._new = reference.compile(*new)
         self._old = cache(lambda: self._compiled(old))
@@ -114,6 +125,12 @@ class _Search:
         return result
 
     def _judge(self, program: Program, inputs: Inputs) -> Answer:
+        answer = self._worst(program, inputs)
+        if self._only_tame and isinstance(answer, Mismatch) and not self.reference.is_tame(inputs):
+            return Agreement.UNDECIDED
+        return answer
+
+    def _worst(self, program: Program, inputs: Inputs) -> Answer:
         """The worst answer among the program's choices."""
         first, expected = program.run(inputs), self.reference.expected(inputs)
         answer = self.reference.judge(inputs, first)

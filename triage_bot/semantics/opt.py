@@ -113,7 +113,7 @@ class OptCheck:
         try:
             checked = self._old_checks(name)
             own = self.source.function(name).text
-            return checked and self.source.text.replace(own, checked.ir_text())
+            return self.source.text.replace(own, checked.ir_text()) if checked else None
         except Unchecked:
             return None
 
@@ -122,7 +122,7 @@ class OptCheck:
             base = Module(self._job.base_output)
             return (base, base.function(name)) if name in base.defined else None
         checked = self._old_checks(name)
-        return checked and (checked.module, next(checked.readings(())))
+        return (checked.module, next(checked.readings(()))) if checked else None
 
     def _old_checks(self, name: str) -> CheckedFunction | None:
         job = self._job

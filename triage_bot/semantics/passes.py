@@ -32,7 +32,7 @@ _WITHIN_A_FUNCTION = frozenset(
     partially-inline-libcalls reassociate redundant-dbg-inst-elim reg2mem sandbox-vectorizer
     scalarize-masked-mem-intrin scalarizer sccp select-optimize separate-const-offset-from-gep
     simple-loop-unswitch simplifycfg sink slp-vectorizer slsr speculative-execution sroa
-    structurizecfg tailcallelim typepromotion unify-loop-exits unreachableblockelim vector-combine
+    structurizecfg typepromotion unify-loop-exits unreachableblockelim vector-combine
     debugify check-debugify strip-dead-prototypes verify require invalidate no-op-function
     amdgpu-aa amdgpu-aa-wrapper basic-aa tbaa module function cgscc loop loop-mssa repeat
     """.split()  # noqa: SIM905
@@ -41,7 +41,7 @@ _ACROSS_FUNCTIONS = frozenset(
     """
     always-inline argpromotion constmerge deadargelim default globaldce globalopt hotcoldsplit
     inline inliner-wrapper ipsccp iroutliner mergefunc module-inline partial-inliner devirt
-    scc-oz-module-inliner O0 O1 O2 O3 Os Oz
+    tailcallelim scc-oz-module-inliner O0 O1 O2 O3 Os Oz
     """.split()  # noqa: SIM905
 )
 _PARAMETERS = regex.compile(r"<[^<>]*+>")  # instcombine<no-verify-fixpoint>

@@ -26,6 +26,7 @@ from triage_bot.semantics.result import Result, unchecked
 _ENOUGH_INPUTS = 8
 _STEPS = 40_000  # for all runs of the source and the new code
 _MOST_STEPS = 130_000  # while there are not enough inputs yet, or all can be tried
+_LONG_RUNS = 20_000  # steps. A long loop sees many values, so a few inputs are enough.
 _SHORT_RUN = 1500  # steps
 _MAX_TOO_LONG = 2  # runs that reach the step limit while no input counts
 _MAX_REPEATS = 30  # proposals in a row that were seen before
@@ -151,7 +152,9 @@ class Reference:
                     yield inputs
                     for program in self._programs[1:2]:
                         self._proposals.aim(inputs, program.body)
-            if number == len(listed) and not any(each.drawn for each in listed):
+            if inputs.drawn:
+                listed.clear()  # the arguments are not all that goes in
+            elif number == len(listed):
                 self._complete = True
                 self.exhaustive = not (self._unfinished or self.world.globals or self.scalable)
                 return
@@ -179,7 +182,10 @@ class Reference:
         first = self.expected(inputs)
         if not actual.finished:
             return actual.doubt or MAY_CHOOSE
-        ends_alike = not actual.undefined and first.value == actual.value
+        ends_alike = not actual.undefined and (first.value, first.returned) == (
+            actual.value,
+            actual.returned,
+        )
         if ends_alike and first.memory == actual.memory and first.calls == actual.calls:
             return Agreement.YES
         if self.world.hardware:
@@ -201,7 +207,7 @@ class Reference:
                         return found
                     other = None
                 complete = complete and other is not None and other.all_options
-                doubt = doubt or (other and other.doubt)
+                doubt = doubt or (other.doubt if other else None)
             if not (complete and first.all_options):
                 vague = self.source.run(inputs, Choices(unknown=True))
                 answer = self._compare(inputs, vague, actual)
@@ -230,6 +236,7 @@ class Reference:
             if isinstance(answer, Finding):
                 return Result(Behaviour.UNCHECKED, finding=answer)
         few = agreed < _ENOUGH_INPUTS and self._counted_proposals < 2 * _ENOUGH_INPUTS
+        few &= sum(self.expected(inputs).steps for inputs, _ in judged) < _LONG_RUNS
         if not agreed or (few and not self._complete):
             finding = self._unfinished or Finding(Semantic.FEW_INPUTS)
             return Result(Behaviour.UNCHECKED, finding=finding)

@@ -80,6 +80,8 @@ class Comparison:
                     for calls in (expected.calls, actual.calls)
                 )
             )
+        if expected.returned != actual.returned:
+            yield Mismatch(*("a return" if o.returned else "no return" for o in (expected, actual)))
         if not expected.returned:
             return
         if self._result != VOID and not self._allows(self._result, expected.value, actual.value):
@@ -88,7 +90,7 @@ class Comparison:
 
     def _ending(self, outcome: Outcome) -> str:
         if not outcome.returned:
-            return showing.call(self._world, outcome.calls[-1])
+            return showing.call(self._world, outcome.calls[-1]) if outcome.calls else "resume"
         if self._result == VOID:
             return "ret void"
         return showing.typed(self._world, self._result, outcome.value)

@@ -3,7 +3,7 @@
 import math
 import struct
 
-from triage_bot.semantics.interpreter.run import Call, Inputs, Returned
+from triage_bot.semantics.interpreter.run import UNWINDS, Call, Inputs, Returned
 from triage_bot.semantics.interpreter.values import (
     ANY_NAN,
     ANY_ZERO,
@@ -59,6 +59,9 @@ def inputs(world: World, function: Function, given: Inputs) -> tuple[str, ...]:
         if all(leaf == 0 for leaf in leaves(value)):
             continue
         if isinstance(place, Returned):
+            if isinstance(place.call, tuple) and UNWINDS in place.call:
+                places.append(f"@{place.callee} throws")
+                continue
             where = f"from @{place.callee}" if place.callee else "from the call"
         elif isinstance(place.writer, tuple):
             where = "from the callee"

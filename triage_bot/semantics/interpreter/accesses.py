@@ -71,8 +71,7 @@ def _storer(context: Context, instruction: Instruction, type_: Type, align: int)
 def _alloca(context: Context, instruction: Instruction) -> Operation:
     assert instruction.element
     size, space = context.layout.size(instruction.element), space_of(instruction.type)
-    # Without `align` it has the type's preferred alignment, which is seldom more than this.
-    align = instruction.align or max(context.layout.align(instruction.element), 16)
+    align = instruction.align or context.layout.preferred_align(instruction.element)
 
     def allocate(count: Value = 1) -> Pointer:
         if count.__class__ is not int:
@@ -192,6 +191,8 @@ def _masked(name: str) -> Builder:
         def active(base: Value, align: int, mask: Sequence[Value]) -> Iterator[tuple[int, Value]]:
             count = 0
             state.spend(_LANE_STEPS * len(mask))
+            if isinstance(base, Pointer) and base.block:  # LLVM takes lane 0 to be in bounds
+                context.memory.reach(base.block, base.address, base.address)
             for lane, bit in enumerate(mask):
                 if bit is None:
                     raise Inconclusive(MAY_CHOOSE)

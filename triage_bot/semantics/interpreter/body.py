@@ -15,7 +15,13 @@ from triage_bot.semantics.interpreter.constants import operation_of, value_of, w
 from triage_bot.semantics.interpreter.context import Context
 from triage_bot.semantics.interpreter.fast_math import flags_of, function_flags, result_flags
 from triage_bot.semantics.interpreter.state import STEP_LIMIT
-from triage_bot.semantics.interpreter.values import Inconclusive, Operation, Undefined, Value
+from triage_bot.semantics.interpreter.values import (
+    Inconclusive,
+    Operation,
+    Undefined,
+    Unwinding,
+    Value,
+)
 from triage_bot.semantics.ir.syntax import Function, Instruction, Local, Operand
 from triage_bot.semantics.ir.types import VOID, IntType, Type
 from triage_bot.semantics.unchecked import Unchecked
@@ -111,8 +117,7 @@ class Body:
             types = [value.type for value in (instruction, *operands) if value.type != VOID]
             cost += max((weight(context, type_) for type_ in types), default=1)
             cost += _STEPS.get(instruction.opcode, 0)
-            name = instruction.name
-            target = _RESULT if name is None else self._registers[Local(instruction.type, name)]
+            target = self._target(instruction)
             if instruction.opcode == "phi":
                 if check := result_flags(context, instruction.type, flags_of(context, instruction)):
                     steps.append(_step(check, target, [target]))
@@ -129,7 +134,11 @@ class Body:
             return self._return(instruction)
         if opcode == "unreachable":
             return _unreachable
+        if opcode == "resume":
+            return _resume
         edges = [self._edge(label, successor) for successor in instruction.labels]
+        if opcode == "invoke":
+            return self._invoke(instruction, *edges)
         if not instruction.operands:
             return edges[0]
         condition, *cases = instruction.operands
@@ -144,6 +153,26 @@ class Body:
             return table.get(value, default)(registers)
 
         return branch
+
+    def _invoke(self, instruction: Instruction, normal: Jump, unwind: Jump) -> Jump:
+        if self._context.world.hardware:  # a driver's callees cannot throw
+            raise Unchecked(Semantic.UNSUPPORTED, "invoke")
+        self._context.world.unwinds = True
+        sources = [self._register(operand) for operand in call_operands(instruction)]
+        call = _step(operation_of(self._context, instruction), self._target(instruction), sources)
+
+        def invoke(registers: Registers) -> int:
+            try:
+                call(registers)
+            except Unwinding:
+                return unwind(registers)
+            return normal(registers)
+
+        return invoke
+
+    def _target(self, instruction: Instruction) -> int:
+        name = instruction.name
+        return _RESULT if name is None else self._registers[Local(instruction.type, name)]
 
     def _edge(self, label: str, successor: str) -> Jump:
         """Sets the successor's phis, all at once."""
@@ -193,6 +222,10 @@ class Body:
 
 def _unreachable(registers: Registers) -> int:
     raise Undefined("unreachable")
+
+
+def _resume(registers: Registers) -> int:
+    raise Unwinding
 
 
 def _step(operation: Operation, target: int, sources: Sequence[int]) -> Step:

@@ -25,6 +25,8 @@ _BUILDERS: dict[str, Builder] = {
     **vectors.INSTRUCTIONS,
     **accesses.INSTRUCTIONS,
     "call": build_call,
+    "invoke": build_call,
+    "landingpad": lambda context, pad: lambda: filled(context.layout, pad.type, Fill.ZERO),
 }
 
 

@@ -9,7 +9,7 @@ from triage_bot.semantics.interpreter.attributes import (
 )
 from triage_bot.semantics.interpreter.context import Context, filled, operand_types
 from triage_bot.semantics.interpreter.library import is_library_function
-from triage_bot.semantics.interpreter.run import Call, Returned
+from triage_bot.semantics.interpreter.run import UNWINDS, Call, Returned
 from triage_bot.semantics.interpreter.state import ADDRESS, MAY_CHOOSE, STEP_LIMIT
 from triage_bot.semantics.interpreter.values import (
     Byte,
@@ -18,18 +18,21 @@ from triage_bot.semantics.interpreter.values import (
     Operation,
     Pointer,
     Undefined,
+    Unwinding,
     Value,
     is_local,
     leaves,
 )
 from triage_bot.semantics.ir.syntax import Attributes, CallSite, Fill, Instruction
-from triage_bot.semantics.ir.types import VOID, PointerType
+from triage_bot.semantics.ir.types import I1, VOID, PointerType
 
 TRAPS = ("llvm.trap", "llvm.ubsantrap", "llvm.debugtrap")
 _MAX_CALLS = 300  # in one run
 _PURE = "(no side effects)"  # stands among a callee's attributes
 # A call that returns, and touches only some memory, may be moved past others or dropped.
 _MOVABLE = Finding(Semantic.ASSUMPTION, ("willreturn",))
+# We enter every landingpad, whatever its clauses, and give it an exception of zeros.
+_PERSONALITY = Finding(Semantic.ASSUMPTION, ("personality",))
 _ALLOCATOR = frozenset({"allockind", "allocsize", "alloc-family", "(noalias result)"})
 
 
@@ -98,6 +101,9 @@ def recording(context: Context, instruction: Instruction, site: CallSite, name: 
         pointees = _pointees(context, arguments, sizes, readable=sees)
         shared = state.shared if sees and world.calls_see_memory else None
         state.calls.append(Call(callee, all_types, arguments, result, shared, pointees))
+        if world.unwinds and "nounwind" not in known and _throws(context, name, number):
+            state.doubt = state.doubt or _PERSONALITY
+            raise Unwinding
         if "noreturn" in known:
             raise NoReturn
         if shared is not None:
@@ -109,6 +115,13 @@ def recording(context: Context, instruction: Instruction, site: CallSite, name: 
         return result
 
     return call
+
+
+def _throws(context: Context, name: str, number: int) -> bool:
+    inputs, key = context.state.inputs, Returned(name, (UNWINDS, number))
+    if key not in inputs.drawn:
+        inputs.drawn[key] = (I1, inputs.draw(I1, True) or 0)
+    return bool(inputs.drawn[key][1])
 
 
 def _pure_result(
@@ -139,6 +152,11 @@ def _pointees(
             state.spend(size)
             data = memory.read(memory.accessible(pointer, size, 1, "byval"), size)
             found[index] = dict(enumerate(data))
+        elif readable and is_local(pointer) and pointer.block in state.filled:
+            block = pointer.block
+            state.spend(block.end - block.start)
+            data = memory.read(Pointer(block.start, block), block.end - block.start)
+            found[index] = dict(enumerate(data, block.start - pointer.address))
         elif readable and is_local(pointer):
             state.spend(len(state.private) // 16)
             found[index] = {

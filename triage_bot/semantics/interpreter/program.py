@@ -19,6 +19,7 @@ from triage_bot.semantics.interpreter.values import (
     Operation,
     Storage,
     Undefined,
+    Unwinding,
 )
 from triage_bot.semantics.interpreter.world import World
 from triage_bot.semantics.ir.module import Module
@@ -81,7 +82,7 @@ class Program:
             value = self.body(inputs.arguments)
         except Undefined as error:
             undefined = error.args[0]
-        except NoReturn:
+        except (NoReturn, Unwinding):
             returned = False
         except Inconclusive as error:
             finished, state.doubt = False, error.finding

@@ -16,6 +16,9 @@ class Stored(NamedTuple):
     address: int
 
 
+UNWINDS = "unwinds"  # with a call's number, stands for whether it throws
+
+
 class Returned(NamedTuple):
     """The result of a call."""
 

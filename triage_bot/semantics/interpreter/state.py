@@ -23,7 +23,7 @@ from triage_bot.semantics.interpreter.values import (
 from triage_bot.semantics.ir.floats import FORMATS
 from triage_bot.semantics.ir.types import FloatType, IntType, Type
 
-MAX_STEPS = 30_000  # of one run; an instruction takes one for each lane
+MAX_STEPS = 60_000  # of one run; an instruction takes one for each lane
 _MAX_ENUMERATED_BITS = 4
 
 MAY_CHOOSE = Finding(Semantic.SOURCE_MAY_CHOOSE)

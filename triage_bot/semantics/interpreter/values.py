@@ -91,6 +91,10 @@ class NoReturn(Exception):
     """A `noreturn` function was called."""
 
 
+class Unwinding(Exception):
+    """A callee has thrown an exception."""
+
+
 def is_local(value: Value) -> bool:
     """Whether it points into an alloca."""
     return isinstance(value, Pointer) and bool(value.block and value.block.storage is Storage.LOCAL)

@@ -34,6 +34,7 @@ class World:
         self.tagged = False  # accesses carry alias metadata
         self.ordered = False  # there are atomics, fences or volatile accesses
         self.scalable = False
+        self.unwinds = False  # there is an invoke, so it matters that callees may throw
         self._buffers: dict[tuple[int, int], Block] = {}
         self._next_global: dict[int, int] = {}
         # A pointer keeps its address in an addrspacecast, so it must fit the narrower space.

@@ -1,4 +1,4 @@
-"""Reads functions and their instructions."""
+"""Reads instructions."""
 
 from dataclasses import replace
 from typing import Any
@@ -18,10 +18,8 @@ from triage_bot.semantics.ir.syntax import (
     CallSite,
     Constant,
     Fill,
-    Function,
     Instruction,
     Operand,
-    Parameter,
 )
 from triage_bot.semantics.ir.tokens import Tokens, unquoted
 from triage_bot.semantics.ir.types import (
@@ -36,7 +34,7 @@ from triage_bot.semantics.ir.types import (
 )
 from triage_bot.semantics.unchecked import Unchecked
 
-TERMINATORS = frozenset({"ret", "br", "switch", "unreachable"})
+TERMINATORS = frozenset({"ret", "br", "switch", "unreachable", "invoke", "resume"})
 _TAIL_MARKERS = frozenset({"tail", "musttail", "notail"})
 _ORDERINGS = frozenset({"unordered", "monotonic", "acquire", "release", "acq_rel", "seq_cst"})
 # fmt: off
@@ -45,7 +43,7 @@ _LISTED_OPERANDS = frozenset({
     "insertvalue", "store", "cmpxchg", "atomicrmw",
 })
 _OPCODES = BINARY | CASTS | TERMINATORS | _TAIL_MARKERS | _LISTED_OPERANDS | {
-    "icmp", "fcmp", "phi", "call", "alloca", "load", "getelementptr", "fence", "invoke", "resume",
+    "icmp", "fcmp", "phi", "call", "alloca", "load", "getelementptr", "fence",
     "callbr", "indirectbr", "va_arg", "landingpad", "catchret", "cleanupret", "catchswitch",
 }
 # fmt: on
@@ -56,77 +54,14 @@ _RESULT_ATTRIBUTES = frozenset(
 )
 
 
-def read_function(tokens: Tokens) -> Function:
-    """From `define` or `declare` on."""
-    defined = tokens.take() == "define"
-    _attachments(tokens)
-    attributes, result_attributes = _leading_attributes(tokens)
-    result, name = tokens.type(), unquoted(tokens.take())
-    parameters, variadic, unnamed = [], False, 0
-    tokens.expect("(")
-    for _ in tokens.until(")"):
-        if tokens.accept("..."):
-            variadic = True
-            continue
-        type_, own = tokens.type(), tokens.attributes(lambda: False)
-        local = unquoted(tokens.take()) if tokens.peek().startswith("%") else str(unnamed)
-        unnamed = int(local) + 1 if local.isdecimal() else unnamed
-        parameters.append(Parameter(type_, local, own))
-    attributes |= tokens.attributes(lambda: tokens.peek() in ("personality", "prefix", "prologue"))
-    if tokens.accept("personality"):
-        read_typed(tokens)
-    _attachments(tokens)
-    blocks = _blocks(tokens, unnamed) if defined else {}
-    return Function(
-        name,
-        result,
-        tuple(parameters),
-        variadic,
-        attributes,
-        result_attributes,
-        tokens.text,
-        blocks,
-    )
-
-
-def _leading_attributes(tokens: Tokens) -> tuple[dict[str, str], dict[str, str]]:
+def read_leading_attributes(tokens: Tokens) -> tuple[dict[str, str], dict[str, str]]:
     """Those of the function or call, and those of its result."""
     found = tokens.attributes(tokens.at_type)
     of_result = {key: found.pop(key) for key in list(found) if key in _RESULT_ATTRIBUTES}
     return found, of_result
 
 
-def _blocks(tokens: Tokens, unnamed: int) -> dict[str, tuple[Instruction, ...]]:
-    """`unnamed` is the number that the next value or block without a name gets."""
-    blocks = {}
-    tokens.expect("{")
-    while not tokens.accept("}"):
-        label = tokens.take()[:-1].strip('"') if tokens.peek().endswith(":") else str(unnamed)
-        unnamed = int(label) + 1 if label.isdecimal() else unnamed
-        block: list[Instruction] = []
-        while not block or block[-1].opcode not in TERMINATORS:
-            if tokens.peek().startswith("#dbg_"):
-                tokens.take()
-                tokens.bracketed()
-                continue
-            name = None
-            if tokens.peek(1) == "=":
-                name = unquoted(tokens.take())
-                tokens.take()
-            instruction = _instruction(tokens)
-            if instruction.type != VOID:
-                name = str(unnamed) if name is None else name
-                unnamed = int(name) + 1 if name.isdecimal() else unnamed
-            block.append(replace(instruction, name=name, **_trailing(tokens)))
-        if label in blocks:
-            raise Unchecked(Semantic.UNREADABLE, label)
-        blocks[label] = tuple(block)
-    if not blocks:
-        raise tokens.unreadable()
-    return blocks
-
-
-def _instruction(tokens: Tokens) -> Instruction:
+def read_instruction(tokens: Tokens) -> Instruction:
     opcode = tokens.take()
     if opcode in _TAIL_MARKERS:
         opcode = tokens.take()
@@ -144,6 +79,12 @@ def _instruction(tokens: Tokens) -> Instruction:
         return Instruction(opcode, tokens.type(), (operand,), flags=flags)
     if opcode in _LISTED_OPERANDS:
         return _with_listed_operands(tokens, opcode, flags)
+    if opcode == "invoke":
+        call = _call(tokens, flags)
+        labels = tuple(_label(tokens) for word in ("to", "unwind") if tokens.accept(word))
+        return replace(call, opcode=opcode, labels=labels)
+    if opcode == "landingpad":
+        return _landingpad(tokens)
     if opcode in TERMINATORS:
         return _terminator(tokens, opcode)
     if opcode == "call":
@@ -231,6 +172,15 @@ def _terminator(tokens: Tokens, opcode: str) -> Instruction:
     return Instruction(opcode, VOID, tuple(operands), labels=tuple(labels))
 
 
+def _landingpad(tokens: Tokens) -> Instruction:
+    type_, flags = tokens.type(), set()
+    while tokens.peek() in ("cleanup", "catch", "filter"):
+        flags.add(clause := tokens.take())
+        if clause != "cleanup":
+            read_typed(tokens)
+    return Instruction("landingpad", type_, flags=frozenset(flags))
+
+
 def _phi(tokens: Tokens, flags: frozenset[str]) -> Instruction:
     type_ = tokens.type()
     operands, labels = [], []
@@ -245,7 +195,7 @@ def _phi(tokens: Tokens, flags: frozenset[str]) -> Instruction:
 
 
 def _call(tokens: Tokens, flags: frozenset[str]) -> Instruction:
-    attributes, result_attributes = _leading_attributes(tokens)
+    attributes, result_attributes = read_leading_attributes(tokens)
     type_ = tokens.type()
     callee = read_value(tokens, PointerType())
     arguments: list[Operand] = []
@@ -262,7 +212,7 @@ def _call(tokens: Tokens, flags: frozenset[str]) -> Instruction:
         else:
             argument_attributes.append(tokens.attributes(lambda: at_value(tokens)))
             arguments.append(read_value(tokens, argument_type))
-    attributes |= tokens.attributes(lambda: tokens.peek() in _OPCODES)
+    attributes |= tokens.attributes(lambda: tokens.peek() in _OPCODES or tokens.peek() == "to")
     bundles = []
     if tokens.accept("["):
         for _ in tokens.until("]"):
@@ -283,7 +233,7 @@ def _skip_metadata_argument(tokens: Tokens) -> None:
             tokens.take()
 
 
-def _trailing(tokens: Tokens) -> dict[str, Any]:
+def read_trailing(tokens: Tokens) -> dict[str, Any]:
     """The fields for what may follow any instruction: `, align 4, addrspace(5), !range !0`."""
     fields: dict[str, Any] = {}
     while tokens.accept(","):
@@ -292,13 +242,13 @@ def _trailing(tokens: Tokens) -> dict[str, Any]:
         elif tokens.peek() == "addrspace":
             fields["type"] = PointerType(tokens.address_space())
         elif tokens.peek().startswith("!"):
-            fields.setdefault("metadata", {}).update(_attachments(tokens))
+            fields.setdefault("metadata", {}).update(read_attachments(tokens))
         else:
             raise tokens.unreadable()
     return fields
 
 
-def _attachments(tokens: Tokens) -> dict[str, str]:
+def read_attachments(tokens: Tokens) -> dict[str, str]:
     found = {}
     while tokens.peek().startswith("!"):
         kind, node = unquoted(tokens.take()), tokens.take()

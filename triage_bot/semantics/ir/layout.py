@@ -29,7 +29,7 @@ _TRIPLE_LAYOUTS = {
     r"(riscv|loongarch|wasm)64|(powerpc|ppc)64le|nvptx64": "i64:64-i128:128",
     r"(riscv|loongarch)32": "p:32:32-i64:64",
     r"wasm32|nvptx(-|$)": "p:32:32-i64:64-i128:128",
-    r"(arm|thumb)(v\w+)?(?<!eb)-.*eabi": "p:32:32-i64:64-v128:64:128",
+    r"(arm|thumb)(v[\w.]+)?(?<!eb)-.*eabi": "p:32:32-i64:64-v128:64:128-a:0:32",
     r"(powerpc|ppc)64(-|$)": "E-i64:64-i128:128",
     r"s390x|systemz": "E-i64:64-v128:64",
     r"amdgcn": "p2:32:32-p3:32:32-p5:32:32-p6:32:32-p7:160:256:256:32-p8:128:128:128:48"
@@ -58,10 +58,12 @@ class Layout:
         self.big_endian = "E" in parts
         self._pointers = {0: (64, 8, 64)}  # by address space: bits, alignment, index bits
         self._aligns = {"i": {1: 1, 8: 1, 16: 2, 32: 4, 64: 4}, "f": {}, "v": {}, "a": {}}
+        self._preferred = {("i", 64): 8, ("a", 0): 8}  # where that is more than the ABI's
         for match in filter(None, map(_SPECIFICATION.fullmatch, parts)):
             key, numbers = int(match[2] or 0), [int(n) for n in match[3].split(":")[1:]]
             if match[1] != "p":
                 self._aligns[match[1]][key] = max(numbers[0] // 8, 1)
+                self._preferred[match[1], key] = numbers[-1] // 8
             elif len(numbers) > 1 and max(numbers) <= MAX_INTEGER_BITS:
                 index = numbers[3] if len(numbers) > 3 else numbers[0]
                 self._pointers[key] = (numbers[0], max(numbers[1] // 8, 1), index)
@@ -128,6 +130,18 @@ class Layout:
         else:
             kind, bits = "f", self.bits(type_)
         return self._aligns[kind].get(bits) or 1 << ((bits + 7) // 8 - 1).bit_length()
+
+    def preferred_align(self, type_: Type) -> int:
+        """That of an alloca without `align`."""
+        if isinstance(type_, ArrayType):
+            return self.preferred_align(type_.element)
+        if isinstance(type_, StructType):
+            key = ("a", 0)
+        elif isinstance(type_, IntType):
+            key = ("i", min(type_.bits, max(self._aligns["i"])))
+        else:
+            key = ("f" if isinstance(type_, FloatType) else "", self.bits(type_))
+        return max(self.align(type_), self._preferred.get(key, 1))
 
     def offsets(self, type_: Type) -> list[int]:
         """Where each element of an array or field of a struct starts."""

@@ -5,7 +5,7 @@ from functools import cached_property
 import regex
 
 from triage_bot.findings.semantics import Semantic
-from triage_bot.semantics.ir.instructions import read_function
+from triage_bot.semantics.ir.functions import read_function
 from triage_bot.semantics.ir.layout import Layout, layout_of_triple
 from triage_bot.semantics.ir.operands import at_value, read_value
 from triage_bot.semantics.ir.syntax import Attributes, Function, Variable
@@ -49,8 +49,8 @@ class Module:
             if match["keyword"] == "define":
                 defined.append(key[1:])
         self.defined = tuple(defined)
-        self.triple = self._target("triple") or triple or (fallback.triple if fallback else "")
-        self.layout_text = (
+        self.triple: str = self._target("triple") or triple or (fallback.triple if fallback else "")
+        self.layout_text: str = (
             self._target("datalayout") or layout or (fallback.layout_text if fallback else "")
         )
 

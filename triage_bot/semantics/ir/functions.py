@@ -1,0 +1,88 @@
+"""Reads a function's header and blocks."""
+
+from dataclasses import replace
+
+from triage_bot.findings.semantics import Semantic
+from triage_bot.semantics.ir.instructions import (
+    TERMINATORS,
+    read_attachments,
+    read_instruction,
+    read_leading_attributes,
+    read_trailing,
+)
+from triage_bot.semantics.ir.operands import (
+    read_typed,
+)
+from triage_bot.semantics.ir.syntax import (
+    Function,
+    Instruction,
+    Parameter,
+)
+from triage_bot.semantics.ir.tokens import Tokens, unquoted
+from triage_bot.semantics.ir.types import (
+    VOID,
+)
+from triage_bot.semantics.unchecked import Unchecked
+
+
+def read_function(tokens: Tokens) -> Function:
+    """From `define` or `declare` on."""
+    defined = tokens.take() == "define"
+    read_attachments(tokens)
+    attributes, result_attributes = read_leading_attributes(tokens)
+    result, name = tokens.type(), unquoted(tokens.take())
+    parameters, variadic, unnamed = [], False, 0
+    tokens.expect("(")
+    for _ in tokens.until(")"):
+        if tokens.accept("..."):
+            variadic = True
+            continue
+        type_, own = tokens.type(), tokens.attributes(lambda: False)
+        local = unquoted(tokens.take()) if tokens.peek().startswith("%") else str(unnamed)
+        unnamed = int(local) + 1 if local.isdecimal() else unnamed
+        parameters.append(Parameter(type_, local, own))
+    attributes |= tokens.attributes(lambda: tokens.peek() in ("personality", "prefix", "prologue"))
+    if tokens.accept("personality"):
+        read_typed(tokens)
+    read_attachments(tokens)
+    blocks = _blocks(tokens, unnamed) if defined else {}
+    return Function(
+        name,
+        result,
+        tuple(parameters),
+        variadic,
+        attributes,
+        result_attributes,
+        tokens.text,
+        blocks,
+    )
+
+
+def _blocks(tokens: Tokens, unnamed: int) -> dict[str, tuple[Instruction, ...]]:
+    """`unnamed` is the number that the next value or block without a name gets."""
+    blocks = {}
+    tokens.expect("{")
+    while not tokens.accept("}"):
+        label = tokens.take()[:-1].strip('"') if tokens.peek().endswith(":") else str(unnamed)
+        unnamed = int(label) + 1 if label.isdecimal() else unnamed
+        block: list[Instruction] = []
+        while not block or block[-1].opcode not in TERMINATORS:
+            if tokens.peek().startswith("#dbg_"):
+                tokens.take()
+                tokens.bracketed()
+                continue
+            name = None
+            if tokens.peek(1) == "=":
+                name = unquoted(tokens.take())
+                tokens.take()
+            instruction = read_instruction(tokens)
+            if instruction.type != VOID:
+                name = str(unnamed) if name is None else name
+                unnamed = int(name) + 1 if name.isdecimal() else unnamed
+            block.append(replace(instruction, name=name, **read_trailing(tokens)))
+        if label in blocks:
+            raise Unchecked(Semantic.UNREADABLE, label)
+        blocks[label] = tuple(block)
+    if not blocks:
+        raise tokens.unreadable()
+    return blocks
