@@ -47,7 +47,7 @@ def test_a_test_shows_its_evidence(show):
     assert "build/bin/llc -O2" in wrong
     assert "update.py" not in wrong
     assert "tested under qemu on 24 inputs: g" in page.inner_text("[data-group=checked]")
-    assert "adds check prefixes to RUN lines: SM90" in page.inner_text("[data-group=checked]")
+    assert "get new check prefixes in tested.ll" in page.inner_text("body")
 
 
 @pytest.mark.parametrize(

@@ -80,7 +80,8 @@ def why_unchecked(semantics: Semantics | None) -> str | None:
     others = len(functions) - len(names)
     because = f" ({reason})" if reason else ""
     more = f"; {others:,} more for other reasons" if others else ""
-    return f"unchecked: {listed(names, 2)}{because}{more}"
+    which = quoted(names[0]) if len(names) == 1 else count(len(names), "function")
+    return f"unchecked: {which}{because}{more}"
 
 
 def counterexample(function: FunctionBehaviour) -> str:

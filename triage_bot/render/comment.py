@@ -4,7 +4,7 @@ from triage_bot.model import Triage
 from triage_bot.render import overview
 from triage_bot.render.comment_patch import PatchOffer
 from triage_bot.render.comment_sections import Detail, Section, Sections
-from triage_bot.render.groups import TO_DECIDE, Group, Groups, grouped
+from triage_bot.render.groups import TO_DECIDE, Group, Groups, in_reading_order
 from triage_bot.render.markdown import code, fence, link, prose, size, table
 
 MARKER = "<!-- triage-bot -->"
@@ -38,7 +38,7 @@ def render_comment(
     if not triage.failed:
         at = f" at {code(commit[:12])}" if commit else ""
         return f"{MARKER}\n{overview.headline(triage)}{at}.\n"
-    groups = grouped(triage)
+    groups = in_reading_order(triage)
     offer = PatchOffer(groups, page_url, artifact_url)
     head = f"{MARKER}\n## {overview.headline(triage)}"
     caveats = " ".join(prose(note) for note in overview.caveats(triage))

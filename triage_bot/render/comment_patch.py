@@ -36,10 +36,9 @@ class PatchOffer:
         if download:
             return f"To apply the patch, anywhere in the checkout{download}", folded
         if whole:
-            return f"To apply the patch, pass its text (folded below) to `{APPLY}`.", folded
-        return "The patch is too large for a comment. The folded parts below make it.", [
-            details("Make the patch yourself", _do_it_yourself(tests, room))
-        ]
+            return f"To apply the patch, pass its text (at the end) to `{APPLY}`.", folded
+        recipe = details("How to make the patch", _do_it_yourself(tests, room))
+        return "The patch is too large for a comment. How to make it is at the end.", [recipe]
 
     def outside_the_patch(self, group: Group, most_paths: int) -> str:
         """How to update the tests of a group that the default patch leaves alone."""

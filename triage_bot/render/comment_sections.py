@@ -74,7 +74,6 @@ class Sections:
     def of(self, group: Group, tests: list[FailingTest]) -> Section:
         section = Section(f"{group.happened} ({len(tests):,})")
         parts = by_cause(self.triage, tests)
-        tests = [test for part in parts for test in part.tests]  # in the page's order
         if group is Group.WRONG:
             self._wrong(section, tests)
         elif group is Group.CRASH:
@@ -145,7 +144,8 @@ class Sections:
                 section.shown.append(excerpt_fence(lines))
         if rest := tests[self.detail.featured :]:
             section.shown.append(f"Also: {self._names(rest, _OPEN_NAMES)}")
-            section.more.append(("Their evidence", self._evidence_table(rest)))
+            if evidence_table := self._evidence_table(rest):
+                section.shown.append(details("Their evidence", evidence_table))
 
     def _unchecked(self, section: Section, tests: list[FailingTest]) -> None:
         """Excerpts from the tests that grew most, and then all by cause."""
@@ -155,8 +155,8 @@ class Sections:
             if (lines := excerpt(test.fix, _EXCERPT_LINES - 2))
         )
         for test, lines in islice(excerpts, min(self.detail.featured, 2)):
-            said = [*test.fix.reasons[:1], behaviour.why_unchecked(test.fix.semantics)]
-            why = "; ".join(prose(text, _WIDTH // 2) for text in said if text) or "unchecked"
+            said = behaviour.why_unchecked(test.fix.semantics) or "".join(test.fix.reasons[:1])
+            why = prose(said, _WIDTH) or "unchecked"
             section.shown.extend([f"{self._names([test])}: {why}", excerpt_fence(lines)])
         self._causes(section, by_cause(self.triage, tests), fold=bool(section.shown))
 

@@ -62,8 +62,6 @@ def notes(test: FailingTest) -> list[str]:
     said = []
     if site := crash_site(test):
         said.append(f"crashes {site}")
-    if fix.added_prefixes:
-        said.append(f"adds check prefixes to RUN lines: {listed(fix.added_prefixes, 8)}")
     if (counts := fix.instructions) and counts.before != counts.after:
         said.append(f"changed functions: {counts.before:,} → {counts.after:,} instructions")
     if fix.base_churn:

@@ -127,6 +127,14 @@ def grouped(triage: Triage) -> Groups:
     return {group: tests for group, tests in groups.items() if tests}
 
 
+def in_reading_order(triage: Triage) -> Groups:
+    """As `grouped`, with each group's tests in the order of their causes."""
+    return {
+        group: [test for part in by_cause(triage, tests) for test in part.tests]
+        for group, tests in grouped(triage).items()
+    }
+
+
 def tests_in(groups: Groups, *wanted: Group) -> list[FailingTest]:
     return [test for group in wanted for test in groups.get(group, ())]
 

@@ -7,7 +7,7 @@ from triage_bot.model import FailingTest, Triage
 from triage_bot.render import addresses, behaviour, evidence, overview
 from triage_bot.render.commands import APPLY, reproducer
 from triage_bot.render.excerpts import what_to_read
-from triage_bot.render.groups import Group, Groups, by_cause, grouped, short_names
+from triage_bot.render.groups import Group, Groups, by_cause, in_reading_order, short_names
 from triage_bot.render.pages import environment
 from triage_bot.render.patches import DEFAULT_PATCH, PATCHES, patch_files
 
@@ -26,7 +26,7 @@ def render_html(
 
     `patches_at` goes before a patch file's name to make its URL. It is None if there are no files.
     """
-    groups = grouped(triage)
+    groups = in_reading_order(triage)
     files = patch_files(triage)
     options = {
         "group": [(group.word, group.happened) for group in groups],

@@ -15,8 +15,7 @@ from triage_bot.render.text import clipped
 
 # Tests listed under each concern. Tried in turn, until the comment fits.
 _MOST_TESTS = (60, 20, 5, 1)
-_OPEN_TESTS = 6
-_REMARKS = 2  # of one test
+_OPEN_ITEMS = 6  # under one concern; with fewer tests, each gets several
 _EXTREMES = 3
 _REMARK_WIDTH = 1000
 
@@ -59,28 +58,30 @@ class _Comment:
         parts = []
         for concern, found in summary.concerns(self.review).items():
             title = f"{concern.heading} ({len(found):,})"
-            items = [self._item(each) for each in found[: self.most]]
+            remarks = min(max(_OPEN_ITEMS // len(found), 1), self.most, 3)
+            items = [self._item(each, remarks) for each in found[: self.most]]
             if left_out := found[self.most :]:
                 items.append(f"- and {count(len(left_out), 'more test')}")
             if concern is Concern.WRONG_BEFORE:
                 parts.append(details(f"<b>{title}</b>", "\n".join(items)))
                 continue
-            parts += [f"### {title}", "\n".join(items[:_OPEN_TESTS])]
-            if rest := items[_OPEN_TESTS:]:
-                parts.append(details(count(len(found) - _OPEN_TESTS, "more test"), "\n".join(rest)))
+            parts += [f"### {title}", "\n".join(items[:_OPEN_ITEMS])]
+            if rest := items[_OPEN_ITEMS:]:
+                parts.append(details(count(len(found) - _OPEN_ITEMS, "more test"), "\n".join(rest)))
             if commands := [clipped(e.command, 2000) for e in found[: self.most] if e.command]:
                 parts.append(details("To see it again", fence("\n".join(commands), "sh")))
         return parts
 
-    def _item(self, found: Concerned) -> str:
-        first, *others = found.remarks[:_REMARKS]
+    def _item(self, found: Concerned, most: int) -> str:
+        first, *others = found.remarks[:most]
         lines = [f"- {self._place(found.test, first.line)}: {prose(first.text, _REMARK_WIDTH)}"]
         for remark in others:
             url = summary.line_url(self.source_url, found.test, remark.line)
             place = f"{link(f'line {remark.line}', url)}: " if remark.line else ""
             lines.append(f"  - {place}{prose(remark.text, _REMARK_WIDTH)}")
-        if rest := len(found.remarks[_REMARKS:]):
-            lines.append(f"  - and {link(f'{rest:,} more', self._on_page(found.test))}")
+        if rest := found.remarks[most:]:
+            more = link(f"{len(rest):,} more in this test", self._on_page(found.test))
+            lines[-1] += f" ({more})"
         return "\n".join(lines)
 
     def extent(self) -> list[str]:

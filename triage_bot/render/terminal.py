@@ -18,7 +18,7 @@ from triage_bot.render.groups import (
     Groups,
     by_cause,
     count,
-    grouped,
+    in_reading_order,
     short_names,
     tests_in,
 )
@@ -34,7 +34,7 @@ def render_terminal(
     triage: Triage, *, build: str = "build", saved: bool = False, applied: bool = False
 ) -> str:
     """`saved`: `show` and `apply` will find this triage. `applied`: its patch is in the tree."""
-    report = _Report(triage, grouped(triage), build)
+    report = _Report(triage, in_reading_order(triage), build)
     blocks = [report.head(), *report.sections(), report.edits(), report.regenerate()]
     blocks += [report.caveats(), report.what_to_do(), report.next_commands(saved, applied)]
     return "\n\n".join(filter(None, ("\n".join(block) for block in blocks))) + "\n"
