@@ -33,7 +33,7 @@ def test_a_failure_is_excused_only_by_the_same_one(suite, tmp_path, llvm_bin):
     compiler(1)
     make_build(tmp_path / "base", suite.project.checkout, llvm_bin)
     compiler(2, tmp_path / "base")
-    tests = suite.replay(report, "--base-build", tmp_path / "base", "--no-reduce")
+    tests = suite.replay(report, "--base-build", tmp_path / "base")
     assert {name[:-3]: (t["fix"]["state"], t["origin"]) for name, t in tests.items()} == {
         name: case[3:] for name, case in CASES.items()
     }

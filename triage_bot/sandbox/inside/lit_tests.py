@@ -71,9 +71,11 @@ class Tests:
         self._runner.applySubstitutions = substitute  # type: ignore[attr-defined]
         test.setResult(self._worker._execute(test, self._lit_config))
         code = test.result.code.name
+        output = recorder.hide(test.result.output or "")[-_MAX_OUTPUT:]
+        output = output.replace(str(self._shadow.root), str(self._setup.checkout))
         reply = {
             "code": code,
-            "output": recorder.hide(test.result.output or "")[-_MAX_OUTPUT:],
+            "output": output.replace(str(folder / "build"), str(self._setup.build)),
             "commands": recorder.commands,
         }
         failed = code == "FAIL" or (code == "PASS" and not recorder.all_passed())
