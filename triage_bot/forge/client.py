@@ -56,7 +56,7 @@ class Forge:
         self.name = name
         self.deadline = deadline  # for downloads, on the monotonic clock
         self._app = _app(settings)
-        self.installation = self._app and self._app.get_repo_installation(*name.split("/"))
+        self.installation = self._app.get_repo_installation(*name.split("/")) if self._app else None
         self._auth = self._authenticate()
         self.github = Github(auth=self._auth, base_url=settings.github_api_url, **_CLIENT_OPTIONS)
         _refuse_web_pages(self.github.requester)
