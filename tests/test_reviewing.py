@@ -181,3 +181,9 @@ def test_a_build_gives_machine_code_but_only_where_the_checks_accept_it(project)
     assert (same.semantics.status, stale.semantics.status) == ("tested", "unchecked")
     assert "does not pass with this build" in stale.reasons[-1]
     assert reviewed(changes[0]).tests[0].semantics.status == "unchecked"
+
+
+def test_renamed_machine_code_is_proved_without_a_build():
+    old, new = (f"li {r}, 1 | add a0, a0, {r} | ret" for r in ("a2", "a3"))
+    [test] = reviewed(change("riscv64", old, new, source="ret i32 0")).tests
+    assert [(f.status, f.by) for f in test.semantics.functions] == [("proved", "renaming")]

@@ -45,7 +45,8 @@ def review_changes(
     checked = {}
     if behaviour:
         sound = [change for change in changes if change.after.text and change.path not in broken]
-        checked = check_behaviour(sound, runner, replace(behaviour, committed=True))
+        renamed = {test.change.path: test.renamed for test in alone}
+        checked = check_behaviour(sound, runner, replace(behaviour, committed=True), renamed)
     wrong = {path: [f.function or "" for f in wrong_findings(own)] for path, own in checked.items()}
     compared = compare_run(alone, wrong=wrong)
 
