@@ -1,5 +1,7 @@
 """The pull request comment: what needs the author is open, and the rest is folded."""
 
+from dataclasses import replace
+
 from triage_bot.model import Triage
 from triage_bot.render import overview
 from triage_bot.render.comment_patch import PatchOffer
@@ -21,8 +23,10 @@ _DETAILS = (
 )
 # With the table above them, the open sections take about two minutes to read.
 _OPEN_WORDS = 390
-# These are opened first, while the words last. Then come the others that need the author.
-_OPENED_FIRST = (Group.CRASH, *TO_DECIDE, Group.WITHHELD, Group.UNCHECKED)
+# Open even when the words are used up, but then with one example each.
+_ALWAYS_OPEN = (Group.WRONG, Group.CRASH, *TO_DECIDE)
+# Open while the words last. Then come the other groups that need the author.
+_OPENED_NEXT = (Group.WITHHELD, Group.UNCHECKED)
 _BUILD_ERRORS = 3
 
 
@@ -66,27 +70,34 @@ def _summary(groups: Groups) -> str:
 
 def _sections(writer: Sections, groups: Groups, offer: PatchOffer) -> list[str]:
     """The wrong code, which may be empty, and then the other sections in order."""
-    sections = {group: writer.of(group, tests) for group, tests in groups.items()}
-    for group in (*TO_DECIDE, Group.UNTRIED):
-        if group in sections and writer.detail.rows:
-            sections[group].shown.append(offer.outside_the_patch(group, writer.detail.names))
-    wrong = sections.pop(Group.WRONG, None)
-    words = _OPEN_WORDS - (wrong.words if wrong else 0)
-    opened: set[Group] = set()
-    for group in dict.fromkeys([*_OPENED_FIRST, *(g for g in sections if g.needs_author)]):
-        if group in sections and (sections[group].words <= words or not (opened or wrong)):
-            words -= sections[group].words
-            opened.add(group)
-    texts = [_opened_or_folded(section, group in opened) for group, section in sections.items()]
+    brief = replace(writer, detail=replace(writer.detail, featured=min(writer.detail.featured, 1)))
+    words, texts = _OPEN_WORDS, dict.fromkeys([Group.WRONG, *groups], "")
+    by_need = [*_ALWAYS_OPEN, *_OPENED_NEXT, *groups]
+    for group in sorted(groups, key=by_need.index):
+        section = _section(writer, group, groups, offer)
+        if group in _ALWAYS_OPEN and section.words > words:
+            section = _section(brief, group, groups, offer)
+        wanted = group.needs_author or group in _OPENED_NEXT
+        # The first section is open however long it is: a comment must say something.
+        fits = section.words <= words or words == _OPEN_WORDS
+        if group in _ALWAYS_OPEN or (wanted and fits):
+            words -= section.words
+            texts[group] = section.opened(heading=group is not Group.WRONG)
+        else:
+            texts[group] = section.folded()
+    in_order = list(texts.values())
     if edits := writer.repeated_edits():
-        before_the_patched = sum(group.needs_author for group in sections)
-        wanted = edits.words <= words and Group.UNCHECKED in sections
-        texts.insert(before_the_patched, _opened_or_folded(edits, wanted))
-    return [wrong.opened(heading=False) if wrong else "", *texts]
+        opened = edits.words <= words and Group.UNCHECKED in groups
+        before_the_patched = sum(group.needs_author for group in texts)
+        in_order.insert(before_the_patched, edits.opened() if opened else edits.folded())
+    return in_order
 
 
-def _opened_or_folded(section: Section, opened: bool) -> str:
-    return section.opened() if opened else section.folded()
+def _section(writer: Sections, group: Group, groups: Groups, offer: PatchOffer) -> Section:
+    section = writer.of(group, groups[group])
+    if group in (*TO_DECIDE, Group.UNTRIED) and writer.detail.rows:
+        section.shown.append(offer.outside_the_patch(group, writer.detail.names))
+    return section
 
 
 def _build_errors(triage: Triage, detail: Detail) -> str:

@@ -120,7 +120,7 @@ class Sections:
             if command := evidence.see_again(test):
                 section.shown.append(fence(clipped(command, _COMMAND_WIDTH), "sh"))
         if rest := tests[featured:]:
-            section.shown.append(f"Also wrong: {self._names(rest, 2 * _OPEN_NAMES)}")
+            section.shown.append(f"Wrong code also in {self._names(rest, 2 * _OPEN_NAMES)}")
             section.more.append(("Their counterexamples", self._evidence_table(rest)))
             self._commands(section, [evidence.see_again(test) for test in rest])
 
@@ -128,20 +128,24 @@ class Sections:
         for part in parts[: self.detail.featured]:
             names = self._names(part.tests, _OPEN_NAMES)
             section.shown.append(f"Cause {self._number(part)}: {self._title(part)}. In {names}.")
-            reduced = part.cause.reduced and reproducer(part.cause.reduced)
-            if reduced and len(reduced) <= _REPRODUCER_WIDTH:
-                section.shown.append(details("Reduced, for a bug report", fence(reduced, "sh")))
-            elif command := part.cause.command or part.tests[0].reproduce:
+            if command := part.cause.command or part.tests[0].reproduce:
                 section.shown.append(fence(clipped(command, _COMMAND_WIDTH), "sh"))
         if rest := parts[self.detail.featured :]:
             self._causes(section, rest)
             self._commands(section, [p.cause.command or p.tests[0].reproduce for p in rest])
+        for part in parts[: self.detail.rows]:
+            reduced = part.cause.reduced and reproducer(part.cause.reduced)
+            if reduced and len(reduced) <= _REPRODUCER_WIDTH:
+                summary = f"Cause {part.number} reduced, for a bug report"
+                section.shown.append(details(summary, fence(reduced, "sh")))
 
     def _to_decide(self, section: Section, tests: list[FailingTest]) -> None:
         for test in tests[: self.detail.featured]:
             section.shown.append(f"{self._names([test])}: {self._evidence(test)}")
             if lines := excerpt(test.fix, _EXCERPT_LINES):
                 section.shown.append(excerpt_fence(lines))
+            if behaviour.wrong_before(test.fix.semantics) and (again := evidence.see_again(test)):
+                section.shown.append(fence(clipped(again, _COMMAND_WIDTH), "sh"))
         if rest := tests[self.detail.featured :]:
             section.shown.append(f"Also: {self._names(rest, _OPEN_NAMES)}")
             if evidence_table := self._evidence_table(rest):
@@ -235,7 +239,7 @@ class Sections:
         wrong = test.fix.miscompiled or behaviour.wrong_before(test.fix.semantics)
         said = evidence.reasons(test)[:3] or [test.message or ""]
         width = _COUNTEREXAMPLE_WIDTH if wrong else _EVIDENCE_WIDTH // len(said)
-        return "; ".join(prose(text, width) for text in said if text) or "hand-written checks"
+        return "; ".join(prose(text, width) for text in said if text) or "–"
 
     def _title(self, part: CauseTests) -> str:
         text = prose(evidence.title(part), _WIDTH)
