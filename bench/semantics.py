@@ -48,7 +48,9 @@ def alarms(
 ) -> None:
     """Prints each counterexample, for a person to judge. No compiler runs."""
     statuses, started = Counter[str](), time.process_time()
-    for job in first_runs(checkout, folders, every):
+    for number, job in enumerate(first_runs(checkout, folders, every), 1):
+        if not number % 200:
+            print(f"  {number} tests so far: {_counts(statuses)}", flush=True)
         check = OptCheck(job, {})
         for name in job.functions[:first]:
             result = check.result(name)
@@ -56,8 +58,12 @@ def alarms(
             if result.status is Behaviour.WRONG:
                 (line,) = listing([Checked(name, job.run.line, None, result)])
                 print(f"  {Path(job.path).relative_to(checkout)} {line}", flush=True)
-    counts = ", ".join(f"{count} {status}" for status, count in statuses.most_common())
-    print(f"  {statuses.total()} functions: {counts}; {time.process_time() - started:.0f} s of CPU")
+    print(f"  {_counts(statuses)}; {time.process_time() - started:.0f} s of CPU")
+
+
+def _counts(statuses: Counter[str]) -> str:
+    each = ", ".join(f"{count} {status}" for status, count in statuses.most_common())
+    return f"{statuses.total()} functions, {each}"
 
 
 def faults(checkout: Path, build: Path, every: int = 12) -> Tally:

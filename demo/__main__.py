@@ -1,4 +1,4 @@
-"""`make demo`: lit fails, triage-bot proves a fix, and a webhook leads to a comment."""
+"""`make demo`: triage-bot proves a fix, stops a wrong one, and turns a webhook into a comment."""
 
 import os
 import shlex
@@ -9,12 +9,19 @@ from pathlib import Path
 
 import click
 
-from demo import webhook
+from demo import miscompile, webhook
 from demo.project import Project, add_generated_test, find_llvm, make_project
 
 
 def step(text: str) -> None:
     click.secho(f"\n==> {text}", bold=True, fg="blue")
+
+
+def triage_bot(project: Project, arguments: list[str]) -> None:
+    sys.stdout.flush()
+    command = [sys.executable, "-m", "triage_bot", *arguments]
+    if subprocess.run(command, cwd=project.checkout).returncode:
+        sys.exit(1)
 
 
 def replay(project: Project, folder: Path) -> None:
@@ -26,10 +33,7 @@ def replay(project: Project, folder: Path) -> None:
     for options in ([], ["--build", "../build", "--patch", "../fixes.patch"]):
         arguments = ["replay", "../lit.log", *options]
         step(f"triage-bot {shlex.join(arguments)}")
-        sys.stdout.flush()
-        command = [sys.executable, "-m", "triage_bot", *arguments]
-        if subprocess.run(command, cwd=project.checkout).returncode:
-            sys.exit(1)
+        triage_bot(project, arguments)
     step("git apply ../fixes.patch, and lit again")
     print(patch.read_text())
     project.git("apply", str(patch))
@@ -39,6 +43,18 @@ def replay(project: Project, folder: Path) -> None:
         sys.exit("the patched suite still fails")
 
 
+def stop_wrong_fix(project: Project) -> None:
+    step("A miscompile: a stand-in for a broken opt makes a mask one bit too wide")
+    test = miscompile.add_to(project)
+    arguments = ["fix", test, "--build", "../build", "--patch", "../fixes.patch"]
+    step(f"triage-bot {shlex.join(arguments)}")
+    triage_bot(project, arguments)
+    patch = project.checkout / "../fixes.patch"
+    if patch.exists() and patch.read_text():
+        sys.exit("the wrong code went into the patch")
+    print("New checks would pass lit, but the patch is empty: the bug stays in sight.")
+
+
 def main() -> None:
     with tempfile.TemporaryDirectory(prefix="triage-bot-demo-") as scratch:
         folder = Path(scratch, "replay")
@@ -46,7 +62,8 @@ def main() -> None:
         if llvm_project := os.environ.get("LLVM_PROJECT_DIR"):
             add_generated_test(project, Path(llvm_project))
         replay(project, folder)
-        step("The same failure as a pull request, against a fake GitHub on loopback")
+        stop_wrong_fix(make_project(Path(scratch, "miscompile"), find_llvm()))
+        step("The first failure as a pull request, against a fake GitHub on loopback")
         webhook.main(make_project(Path(scratch, "service"), find_llvm()))
 
 

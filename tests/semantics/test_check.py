@@ -1,5 +1,6 @@
 """Which functions and RUN lines are checked, and what the reader is told."""
 
+import json
 import os
 import shlex
 import subprocess
@@ -7,6 +8,7 @@ from dataclasses import replace
 
 import pytest
 
+from demo import miscompile
 from tests.semantics.pairs import HEADER, RUN, checks, function, results, with_checks
 from triage_bot.change import Change
 from triage_bot.execution import Output
@@ -210,3 +212,23 @@ def test_miscompiles_of_llvm_20(llvm_project, name):
     check = OptCheck(replace(job, output=output), {})
     for wrong in KNOWN_BUGS[name]:
         assert (check.result(wrong).status, check.result(wrong).old_code_too) == ("wrong", False)
+
+
+def test_a_miscompile_stays_out_of_the_patch(project, triage_bot):
+    path = miscompile.add_to(project)
+    (project.checkout / "build").symlink_to(project.build)
+    done = triage_bot(
+        "fix", path, "--build", "build", "--format=json", "--patch", "../p", cwd=project.checkout
+    )
+    fix = json.loads(done.stdout)["tests"][0]["fix"]
+    assert (fix["state"], fix["review"], fix["command"]) == ("verified", "suspicious", None)
+    assert not (project.checkout / "../p").read_text()
+    example = fix["semantics"]["functions"][0]["counterexample"]
+    assert (example["arguments"], example["expected"], example["actual"]) == (
+        ["i32 -1"],
+        "i32 7",
+        "i32 15",
+    )
+    again = triage_bot(*shlex.split(example["command"])[1:], cwd=project.checkout)
+    assert again.returncode == 1
+    assert "`@low_bits(i32 -1)`: the IR gives `i32 7`" in again.stdout

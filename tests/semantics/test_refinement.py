@@ -1,5 +1,7 @@
 """Each rule of LangRef, with a rewrite that it forbids and one that it allows."""
 
+from random import Random
+
 import pytest
 
 from tests.semantics.pairs import judge
@@ -147,6 +149,7 @@ def test_a_function_attribute_acts_as_a_flag():
         ("i64 @f()", "%a = alloca i8; %r = ptrtoint ptr %a to i64; ret i64 %r", "%b = alloca i8; %a = alloca i8; %r = ptrtoint ptr %a to i64; ret i64 %r", Semantic.ADDRESS),
         (MEMORY, "store i32 1, ptr %p, !tbaa !1; store i32 2, ptr %p, !tbaa !2; %r = load i32, ptr %p, !tbaa !1; ret i32 %r", "store i32 2, ptr %p; ret i32 1", Semantic.ASSUMPTION),
         ("i32 @f() personality ptr null", "invoke i32 @get() to label %a unwind label %b; a: ret i32 0; b: landingpad i32 catch ptr null; ret i32 1", "call i32 @get(); ret i32 0", Semantic.ASSUMPTION),
+        ("[1 x i8] @f()", "ret [1 x i8] [<4000000000 x i8> zeroinitializer]", None, Semantic.UNREADABLE),
         ("i99999 @f()", "ret i99999 0", None, Semantic.TOO_LARGE),
         ("<4000000000 x i8> @f()", "ret <4000000000 x i8> zeroinitializer", None, Semantic.TOO_LARGE),
         (I32, "%r = add i32 " + "add (i32 1, i32 " * 2000 + "1" + ")" * 2000 + ", 1; ret i32 %r", None, Semantic.TOO_LARGE),
@@ -164,3 +167,19 @@ def test_a_type_that_doubles_with_each_level_is_refused():
     )
     body = "%a = alloca %t60; ret i32 0"
     assert judge(I32, body, body, types).finding.kind is Semantic.TOO_LARGE
+
+
+def test_damaged_text_ends_in_a_result():
+    """Whatever a token is swapped for, the check neither raises nor runs on."""
+    random, statuses = Random(0), set()
+    words = [word for rule in RULES.values() for word in rule[1].split()] + [
+        "4000000000",
+        '"',
+        "[[",
+    ]
+    for _ in range(300):
+        signature, source, _, right, _ = random.choice(list(RULES.values()))
+        damaged = right.split()
+        damaged[random.randrange(len(damaged))] = random.choice(words)
+        statuses.add(judge(signature, source, " ".join(damaged), REST).status)
+    assert {Behaviour.UNCHECKED, Behaviour.WRONG} <= statuses

@@ -21,6 +21,7 @@ from triage_bot.semantics.ir.syntax import Function, Local, walk
 from triage_bot.semantics.unchecked import Unchecked
 
 _MAX_READINGS = 24
+_MAX_NAMES = 300  # of arguments or blocks
 _ENTRY = "(entry)"  # labels a first block that has no label
 _VARIABLE = "="  # starts the name of a value that a variable stands for
 _LABEL = regex.compile(r'(?:"[^"]*+"|[-\w.$]++):\s*+(?:;.*)?')  # loop:
@@ -231,10 +232,11 @@ def _variable_for(name: str) -> str:
 
 def _places(checks: Sequence[Directive]) -> set[tuple[str, int, str]]:
     """Each variable, with its place in its line and the line without its variables."""
+    lines = ((substitute(check.pattern, lambda piece: ""), check.pieces) for check in checks)
     return {
-        (substitute(check.pattern, lambda piece: ""), place, piece.name)
-        for check in checks
-        for place, piece in enumerate(check.pieces)
+        (line, place, piece.name)
+        for line, parts in lines
+        for place, piece in enumerate(parts)
         if piece.name
     }
 
@@ -243,6 +245,8 @@ def _assignments(
     used: Mapping[str, object], defined: Mapping[str, object], stale: set[str] | None
 ) -> list[dict[str, str]]:
     """Ways to give defined names the used names of the same type. The likeliest is first."""
+    if len(used) * len(defined) > _MAX_NAMES**2:
+        raise Unchecked(Semantic.TOO_LARGE)
     by_name: dict[str, str] = {}
     for name in used:
         bare = name.removeprefix(_VARIABLE)

@@ -33,6 +33,7 @@ Jump = Callable[[Registers], int]  # gives the number of the next block
 _RETURN = -1
 _RESULT = 0  # the register of the returned value; the arguments follow
 _MAX_DEPTH = 24
+_MAX_ARGUMENT_SCALARS = 8192
 # About how many plain instructions these take as long as
 _STEPS = {"load": 10, "store": 6, "call": 8, "getelementptr": 3}
 
@@ -55,11 +56,15 @@ class Body:
         self._note_promises()
         self._entry = list(filter(None, self._argument_steps()))
         self._blocks = [self._block(label, block) for label, block in function.blocks.items()]
+        arguments = sum(weight(context, parameter.type) for parameter in function.parameters)
+        self._setup = arguments + len(self._template) // 16  # steps
+        if arguments > _MAX_ARGUMENT_SCALARS:
+            raise Unchecked(Semantic.TOO_LARGE)
 
     def __call__(self, arguments: Sequence[Value]) -> Value:
         state, blocks, count = self._context.state, self._blocks, len(self._function.parameters)
         state.depth += 1
-        state.steps -= len(self._template) >> 4
+        state.spend(self._setup)
         if state.depth > _MAX_DEPTH:
             raise Inconclusive(STEP_LIMIT)
         registers = self.last = self._template.copy()

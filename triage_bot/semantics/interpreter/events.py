@@ -33,7 +33,7 @@ _PURE = "(no side effects)"  # stands among a callee's attributes
 _MOVABLE = Finding(Semantic.ASSUMPTION, ("willreturn",))
 # We enter every landingpad, whatever its clauses, and give it an exception of zeros.
 _PERSONALITY = Finding(Semantic.ASSUMPTION, ("personality",))
-_ALLOCATOR = frozenset({"allockind", "allocsize", "alloc-family", "(noalias result)"})
+_ALLOCATOR = frozenset({"allockind", "allocalign", "allocsize", "alloc-family", "(noalias result)"})
 
 
 def byval_size(context: Context, attributes: Attributes) -> int:

@@ -146,7 +146,10 @@ class Program:
                     weight(context, variable.type, _MAX_INITIALIZER)
                     encode = self.memory.codec.encoder(variable.type)
                     data = encode(value_of(context, variable.initializer))
-                    data += [0] * (block.end - block.start - len(data))
+                    size = context.layout.size(variable.type)
+                    if size != block.end - block.start:  # the two modules differ on its type
+                        raise Unchecked(Semantic.UNDECLARED, block.name)
+                    data += [0] * (size - len(data))
             self._initializers[block] = data
         return self._initializers[block]
 

@@ -61,10 +61,12 @@ class Layout:
         self._preferred = {("i", 64): 8, ("a", 0): 8}  # where that is more than the ABI's
         for match in filter(None, map(_SPECIFICATION.fullmatch, parts)):
             key, numbers = int(match[2] or 0), [int(n) for n in match[3].split(":")[1:]]
+            if max(numbers) > MAX_INTEGER_BITS:
+                raise Unchecked(Semantic.TOO_LARGE)
             if match[1] != "p":
                 self._aligns[match[1]][key] = max(numbers[0] // 8, 1)
                 self._preferred[match[1], key] = numbers[-1] // 8
-            elif len(numbers) > 1 and max(numbers) <= MAX_INTEGER_BITS:
+            elif len(numbers) > 1:
                 index = numbers[3] if len(numbers) > 3 else numbers[0]
                 self._pointers[key] = (numbers[0], max(numbers[1] // 8, 1), index)
             else:

@@ -48,7 +48,7 @@ class Module:
             self._entries[key] = self.text[match.start() : end].lstrip()
             if match["keyword"] == "define":
                 defined.append(key[1:])
-        self.defined = tuple(defined)
+        self.defined = dict.fromkeys(defined).keys()
         self.triple: str = self._target("triple") or triple or (fallback.triple if fallback else "")
         self.layout_text: str = (
             self._target("datalayout") or layout or (fallback.layout_text if fallback else "")
