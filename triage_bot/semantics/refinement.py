@@ -156,6 +156,8 @@ class Comparison:
         actual: Outcome,
         when: str = "",
     ) -> Iterator[Mismatch]:
+        # LLVM drops a store of undef, although that may leave poison there.
+        old = {address: b for address, b in old.items() if b is not UNDEF or address in new}
         if old == new:
             return
         before = {
