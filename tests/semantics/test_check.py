@@ -1,9 +1,11 @@
 """Which functions and RUN lines are checked, and what the reader is told."""
 
 import json
+import multiprocessing
 import os
 import shlex
 import subprocess
+import time
 from dataclasses import replace
 
 import pytest
@@ -21,6 +23,7 @@ from triage_bot.semantics.changed import jobs_of
 from triage_bot.semantics.check import Options, check_behaviour
 from triage_bot.semantics.interpreter.library import is_library_function
 from triage_bot.semantics.opt import OptCheck
+from triage_bot.semantics.processes import mapped
 from triage_bot.semantics.result import Checked, Result, unchecked, wrong_findings
 
 SOURCE = function("i32 @f(i32 %x)", "%r = sdiv i32 %x, 2; ret i32 %r")
@@ -111,7 +114,10 @@ def test_the_old_code_renamed_is_proved_only_where_nothing_can_run():
     assert status(RUN) == ("wrong", "interpreter")
 
 
-def test_processes_change_no_result():
+def test_processes_change_no_result_and_import_nothing_from_the_checkout(tmp_path, monkeypatch):
+    (tmp_path / "multiprocessing.py").write_text("raise SystemExit('imported from the checkout')")
+    monkeypatch.chdir(tmp_path)
+
     def many(name):
         bodies = (
             function(f"i2 @f{n}(i2 %x)", f"ret i2 {n % 2}").replace(
@@ -232,3 +238,10 @@ def test_a_miscompile_stays_out_of_the_patch(project, triage_bot):
     again = triage_bot(*shlex.split(example["command"])[1:], cwd=project.checkout)
     assert again.returncode == 1
     assert "`@low_bits(i32 -1)`: the IR gives `i32 7`" in again.stdout
+
+
+def test_an_interrupt_ends_the_processes():
+    with pytest.raises(KeyboardInterrupt), mapped(time.sleep, [3600, 3600], 2):
+        assert len(multiprocessing.active_children()) == 2
+        raise KeyboardInterrupt
+    assert not multiprocessing.active_children()

@@ -6,7 +6,7 @@ import signal
 import threading
 from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import ProcessPoolExecutor
-from contextlib import contextmanager
+from contextlib import ExitStack, contextmanager
 from multiprocessing.connection import Connection, wait
 from typing import TypeVar
 
@@ -24,13 +24,28 @@ def mapped(work: Callable[[T], R], items: Sequence[T], processes: int) -> Iterat
     # The caller has threads, which fork does not go with.
     context = multiprocessing.get_context("spawn")
     watched, held = context.Pipe(duplex=False)
-    with watched, ProcessPoolExecutor(processes, context, _follow, (watched,)) as pool:
+    with watched, held, ExitStack() as stack:
         try:
-            yield pool.map(work, items)
+            with _safe_path():
+                pool = ProcessPoolExecutor(processes, context, _follow, (watched,))
+                results = stack.enter_context(pool).map(work, items)
+            yield results
         except BaseException:
             held.close()
             raise
-    held.close()
+
+
+@contextmanager
+def _safe_path() -> Iterator[None]:
+    """A new process starts as `python -c`, which would import modules from the current folder.
+    That may be a pull request's checkout."""
+    before = os.environ.get("PYTHONSAFEPATH")
+    os.environ["PYTHONSAFEPATH"] = "1"
+    try:
+        yield
+    finally:
+        if before is None:
+            os.environ.pop("PYTHONSAFEPATH", None)
 
 
 def _follow(watched: Connection) -> None:

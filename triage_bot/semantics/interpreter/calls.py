@@ -15,13 +15,8 @@ from triage_bot.semantics.interpreter.events import TRAPS, byval_size, recording
 from triage_bot.semantics.interpreter.fast_math import flags_of, result_flags
 from triage_bot.semantics.interpreter.intrinsics import build_intrinsic
 from triage_bot.semantics.interpreter.library import is_library_function, run_library_call
-from triage_bot.semantics.interpreter.values import (
-    Operation,
-    Value,
-    leaves,
-    map_leaves,
-)
-from triage_bot.semantics.ir.syntax import CallSite, Global, Instruction, Operand
+from triage_bot.semantics.interpreter.values import Operation, Value, leaves, map_leaves
+from triage_bot.semantics.ir.syntax import Attributes, CallSite, Global, Instruction, Operand
 from triage_bot.semantics.ir.types import VOID
 from triage_bot.semantics.unchecked import Unchecked
 
@@ -97,14 +92,10 @@ def _with_declaration(
         )
     callee = context.module.function(name)
     types, fixed = operand_types(instruction), [p.type for p in callee.parameters]
-    conventions = [
-        {key for key in a if "cc" in (key[-2:], key)} - {"ccc"}
-        for a in (site.attributes, callee.attributes)
-    ]
     if (
         callee.result != instruction.type
         or (types[: len(fixed)] if callee.variadic else types) != fixed
-        or conventions[0] != conventions[1]
+        or _convention(site.attributes) != _convention(callee.attributes)
     ):
         raise Unchecked(Semantic.MISMATCHED_CALL)
     declared = [p.attributes for p in callee.parameters] + [{}] * (len(types) - len(fixed))
@@ -116,6 +107,10 @@ def _with_declaration(
             {**a, **b} for a, b in zip(declared, site.argument_attributes, strict=True)
         ),
     )
+
+
+def _convention(attributes: Attributes) -> set[str]:
+    return {name for name in attributes if name.endswith("cc")} - {"ccc"}
 
 
 def _running(

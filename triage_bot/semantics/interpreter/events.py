@@ -4,9 +4,7 @@ from collections.abc import Mapping, Sequence
 
 from triage_bot.findings.finding import Finding
 from triage_bot.findings.semantics import Semantic
-from triage_bot.semantics.interpreter.attributes import (
-    MEMORY_ATTRIBUTES,
-)
+from triage_bot.semantics.interpreter.attributes import MEMORY_ATTRIBUTES
 from triage_bot.semantics.interpreter.context import Context, filled, operand_types
 from triage_bot.semantics.interpreter.library import is_library_function
 from triage_bot.semantics.interpreter.run import UNWINDS, Call, Returned
@@ -33,6 +31,7 @@ _PURE = "(no side effects)"  # stands among a callee's attributes
 _MOVABLE = Finding(Semantic.ASSUMPTION, ("willreturn",))
 # We enter every landingpad, whatever its clauses, and give it an exception of zeros.
 _PERSONALITY = Finding(Semantic.ASSUMPTION, ("personality",))
+_LIMIT_READING = MEMORY_ATTRIBUTES - {"readonly", "noalias", "nocallback", "byval"}
 _ALLOCATOR = frozenset({"allockind", "allocalign", "allocsize", "alloc-family", "(noalias result)"})
 
 
@@ -78,7 +77,7 @@ def recording(context: Context, instruction: Instruction, site: CallSite, name: 
         return drawn[key][1]
 
     def call(*arguments: Value) -> Value:
-        callee, all_types = name, types
+        all_types = types
         if not name:
             *rest, pointer = arguments
             pointer = state.required(pointer, PointerType(), "call")
@@ -97,10 +96,11 @@ def recording(context: Context, instruction: Instruction, site: CallSite, name: 
         if number == _MAX_CALLS:
             raise Inconclusive(STEP_LIMIT)
         result = result_of(Returned(name, number), arguments)
-        sees = not (library or known & MEMORY_ATTRIBUTES or world.hardware)
-        pointees = _pointees(context, arguments, sizes, readable=sees)
+        reads = not (library or world.hardware or known & _LIMIT_READING)
+        sees = reads and not known & MEMORY_ATTRIBUTES  # it may also write, and anywhere
+        pointees = _pointees(context, arguments, sizes, readable=reads)
         shared = state.shared if sees and world.calls_see_memory else None
-        state.calls.append(Call(callee, all_types, arguments, result, shared, pointees))
+        state.calls.append(Call(name, all_types, arguments, result, shared, pointees))
         if world.unwinds and "nounwind" not in known and _throws(context, name, number):
             state.doubt = state.doubt or _PERSONALITY
             raise Unwinding
