@@ -25,8 +25,8 @@ def accepted(case: Case, context: Context) -> Case:
     assert case.after
     mode = (context.checkout.root / case.path).stat().st_mode
     diff = make_diff(case.path, case.before.text, case.after.text, mode)
+    wildcards = added_wildcards(case.before, case.after)
     if prefixes := added_prefixes(case.before, case.after):
         why = prefix_conflicts(case.before, case.run.outputs)[:1]
         case = case.noting(*why, Finding(Repair.ADDED_PREFIXES, prefixes))
-    case = case.noting(*added_wildcards(case.before, case.after))
-    return case.with_fix(diff=diff, added_prefixes=prefixes)
+    return case.noting(*wildcards).with_fix(diff=diff, added_prefixes=prefixes)

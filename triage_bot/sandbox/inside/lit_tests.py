@@ -37,6 +37,7 @@ class Tests:
         self._config_map = {os.path.realpath(config): site for config, site in known.items()}
         lit_config.params["config_map"] = self._config_map
         self._shadow = Shadow(setup.checkout, setup.scratch / "llvm-project")
+        self._roots: dict[Path, Path | None] = {}
         self._suites: dict[Path, Any] = {}
         self._local_configs: dict[Any, Any] = {}
         self._unloadable: dict[Path, CannotLoad] = {}
@@ -84,7 +85,7 @@ class Tests:
         return reply
 
     def _test(self, path: Path) -> Any:
-        root = self._root_of(path)
+        root = self._root_of(path.parent)
         if root is None:
             return None
         suite = self._suite(root)
@@ -128,10 +129,13 @@ class Tests:
                 yield from self._list(path / entry.name)
 
     def _root_of(self, path: Path) -> Path | None:
-        for folder in (path, *path.parents):
-            if any((self._setup.checkout / folder / name).exists() for name in _CONFIGS):
-                return folder
-        return None
+        """The folder of the suite that the path is in."""
+        if path not in self._roots:
+            if any((self._setup.checkout / path / name).exists() for name in _CONFIGS):
+                self._roots[path] = path
+            else:
+                self._roots[path] = self._root_of(path.parent) if path.parts else None
+        return self._roots[path]
 
     def _suite(self, root: Path) -> Any:
         """Loads the suite as lit would, then moves its source and output folders."""
