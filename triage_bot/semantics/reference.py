@@ -9,6 +9,7 @@ from triage_bot.findings.semantics import Semantic
 from triage_bot.model import Behaviour, Counterexample, Method
 from triage_bot.semantics import showing, shrinking
 from triage_bot.semantics.inputs import Proposals, slots
+from triage_bot.semantics.interpreter.codec import plain_bytes
 from triage_bot.semantics.interpreter.program import Program
 from triage_bot.semantics.interpreter.run import Inputs, Outcome
 from triage_bot.semantics.interpreter.state import MAX_STEPS, MAY_CHOOSE, STEP_LIMIT, Choices
@@ -174,7 +175,7 @@ class Reference:
                 data = constant[span.start - block.start : span.stop - block.start]
             else:  # what the source does not read gets a pattern, in which a stray store shows
                 data = [memory.setdefault(address, address * 37 % 251 + 1) for address in span]
-            windows.append((span.start, bytes(b if isinstance(b, int) else 0 for b in data)))
+            windows.append((span.start, plain_bytes(data, self.world.layout)))
         return windows
 
     def judge(self, inputs: Inputs, actual: Outcome) -> Answer:

@@ -199,10 +199,20 @@ def is_whole(data: Sequence[Byte]) -> bool:
     )
 
 
-def to_bytes(value: Value, type_: Type, layout: Layout) -> bytes:
+def plain_bytes(data: Sequence[Byte], layout: Layout) -> bytes:
     """Padding, poison and undef are zero."""
-    data = Codec(layout, State(source=False)).encoder(type_)(value)
-    return bytes(byte if isinstance(byte, int) else 0 for byte in data)
+    order: Literal["big", "little"] = "big" if layout.big_endian else "little"
+
+    def plain(byte: Byte) -> int:
+        if isinstance(byte, Part) and isinstance(byte.value, int):
+            return byte.value.to_bytes(layout.store_size(byte.type), order)[byte.index]
+        return byte if isinstance(byte, int) else 0
+
+    return bytes(map(plain, data))
+
+
+def to_bytes(value: Value, type_: Type, layout: Layout) -> bytes:
+    return plain_bytes(Codec(layout, State(source=False)).encoder(type_)(value), layout)
 
 
 def from_bytes(data: bytes, type_: Type, layout: Layout) -> Value:
