@@ -54,7 +54,7 @@ _VALUE_METADATA = frozenset({
 _METADATA = ALIAS_METADATA | _VALUE_METADATA | {
     "range", "fpmath", "dbg", "prof", "annotation", "llvm.loop", "nontemporal", "unpredictable",
     "srcloc", "DIAssignID", "nosanitize", "make.implicit", "pcsections", "irr_loop", "mmra",
-    "heapallocsite", "callees", "memprof", "callsite", "captures",
+    "sandboxvec", "heapallocsite", "callees", "memprof", "callsite", "captures",
 }
 # fmt: on
 

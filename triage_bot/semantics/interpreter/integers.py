@@ -186,6 +186,27 @@ def _with_overflow(name: str) -> Builder:
     return build
 
 
+def _fixed_point(name: str) -> Builder:
+    """smul.fix, umul.fix and their saturating forms. They may round either way."""
+
+    def build(context: Context, instruction: Instruction) -> Operation:
+        state, bits = context.state, width(instruction.type)
+        sign, least, most = _limits(name, bits)
+
+        def lane(a: int, b: int, scale: int) -> Value:
+            product, scale = ((a ^ sign) - sign) * ((b ^ sign) - sign), min(scale, bits)
+            results = sorted({product >> scale, -(-product >> scale)})
+            if not name.endswith(".sat") and not least <= results[0] <= results[-1] <= most:
+                # LangRef calls this undefined, but LLVM speculates these calls.
+                return None if state.source else state.approximately(results[0] % (1 << bits))
+            options = [max(least, min(most, result)) % (1 << bits) for result in results]
+            return state.choose(options) if state.source and options[1:] else options[0]
+
+        return lanewise(context, instruction, lane)
+
+    return build
+
+
 def _three_way(name: str) -> Builder:
     def build(context: Context, instruction: Instruction) -> Operation:
         sign = _limits(name, width(instruction.operands[0].type))[0]
@@ -230,6 +251,10 @@ _LANEWISE = (
 )
 INTRINSICS: dict[str, Builder] = {
     **{name: _lanewise(name) for name in _LANEWISE},
+    **{
+        name: _fixed_point(name)
+        for name in ("smul.fix", "umul.fix", "smul.fix.sat", "umul.fix.sat")
+    },
     **{name: _three_way(name) for name in ("scmp", "ucmp")},
     **{
         f"{sign}{name}.with.overflow": _with_overflow(sign + name)

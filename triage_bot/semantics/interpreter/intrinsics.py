@@ -20,12 +20,12 @@ _OVERLOAD = regex.compile(r"(?r)(?:\.(?:(?:nx)?v\d+)?(?:(?:i|f|bf|ppcf)\d+|p\d\w
 
 
 def build_intrinsic(context: Context, instruction: Instruction, name: str) -> Operation:
-    base = _OVERLOAD.sub("", name).removeprefix("llvm.")
+    base = _OVERLOAD.sub("", name).removeprefix("llvm.").removeprefix("experimental.")
     if base.startswith("vp."):
         return build_predicated(context, instruction, base[3:], _PLAIN.get)
     if base in _INTRINSICS:
         return _INTRINSICS[base](context, instruction)
-    raise Unchecked(Semantic.UNSUPPORTED, "llvm." + base)
+    raise Unchecked(Semantic.UNSUPPORTED, _OVERLOAD.sub("", name))
 
 
 def _assume(context: Context, instruction: Instruction) -> Operation:
@@ -53,7 +53,7 @@ def _assume(context: Context, instruction: Instruction) -> Operation:
 _FIRST_ARGUMENT = ("expect", "expect.with.probability", "ssa.copy", "threadlocal.address")
 _NO_EFFECT = (
     *("dbg.value", "dbg.declare", "dbg.label", "dbg.assign", "donothing", "sideeffect"),
-    *("experimental.noalias.scope.decl", "pseudoprobe", "prefetch", "fake.use", "var.annotation"),
+    *("noalias.scope.decl", "pseudoprobe", "prefetch", "fake.use", "var.annotation"),
 )
 _INTRINSICS: dict[str, Builder] = {
     **integers.INTRINSICS,
@@ -65,6 +65,6 @@ _INTRINSICS: dict[str, Builder] = {
     **dict.fromkeys(_NO_EFFECT, lambda _, __: lambda *arguments: None),
     "is.constant": lambda context, _: lambda value: context.state.choose((0, 1)),
     "assume": _assume,
-    "experimental.get.vector.length": vector_length,
+    "get.vector.length": vector_length,
 }
 _PLAIN = {**_INTRINSICS, **integers.INSTRUCTIONS, **floating.INSTRUCTIONS, **pointers.INSTRUCTIONS}

@@ -5,8 +5,16 @@ from dataclasses import replace
 
 from triage_bot.findings.semantics import Semantic
 from triage_bot.semantics.interpreter.context import Builder, Context
+from triage_bot.semantics.interpreter.integers import width
 from triage_bot.semantics.interpreter.state import MAY_CHOOSE
-from triage_bot.semantics.interpreter.values import Inconclusive, Operation, Undefined, Value
+from triage_bot.semantics.interpreter.values import (
+    Inconclusive,
+    Operation,
+    Pointer,
+    Undefined,
+    Value,
+    signed,
+)
 from triage_bot.semantics.interpreter.vectors import INSTRUCTIONS
 from triage_bot.semantics.ir.syntax import Constant, Fill, Instruction, Operand
 from triage_bot.semantics.ir.types import I32, VectorType, scalar
@@ -21,6 +29,12 @@ def build_predicated(
     """`name` follows `llvm.vp.`. `find` gives the builder of an instruction or intrinsic."""
     if name in ("select", "merge"):
         return _selecting(context, instruction, merges=name == "merge")
+    if name in ("strided.load", "strided.store"):
+        return _strided(
+            context, instruction, find("masked.gather" if "load" in name else "masked.scatter")
+        )
+    if name == "reverse":
+        return _reversing(context)
     reduces = name.startswith("reduce.")
     plain = find("masked." + name if name in _ACCESSES else name.removeprefix("reduce."))
     if reduces and name in ("reduce.fmin", "reduce.fmax"):
@@ -60,6 +74,35 @@ def build_predicated(
         return result
 
     return reduce if reduces else each
+
+
+def _strided(context: Context, instruction: Instruction, gathering: Builder | None) -> Operation:
+    assert gathering
+    access, enabled, state = gathering(context, instruction), _enabled(context), context.state
+    pointer_type, stride_type = (operand.type for operand in instruction.operands[-4:-2])
+    size = 1 << context.layout.bits(pointer_type)
+
+    def run(*values: Value) -> Value:
+        *stored, base, stride, mask, length = values
+        base = state.required(base, pointer_type, "llvm.vp")
+        stride = signed(state.required(stride, stride_type, "llvm.vp"), width(stride_type))
+        places = tuple(
+            Pointer((base.address + i * stride) % size, base.block) for i in range(len(mask))
+        )
+        poison = [] if stored else [(None,) * len(mask)]
+        return access(*stored, places, enabled(mask, length), *poison)
+
+    return run
+
+
+def _reversing(context: Context) -> Operation:
+    enabled = _enabled(context)
+
+    def run(vector: Value, mask: Value, length: Value) -> Value:
+        last = _length(context, length, len(vector)) - 1
+        return tuple(vector[last - i] if on else None for i, on in enumerate(enabled(mask, length)))
+
+    return run
 
 
 def _length(context: Context, length: Value, lanes: int) -> int:
