@@ -187,3 +187,22 @@ def test_renamed_machine_code_is_proved_without_a_build():
     old, new = (f"li {r}, 1 | add a0, a0, {r} | ret" for r in ("a2", "a3"))
     [test] = reviewed(change("riscv64", old, new, source="ret i32 0")).tests
     assert [(f.status, f.by) for f in test.semantics.functions] == [("proved", "renaming")]
+
+
+def test_a_hunk_is_read_once_though_two_prefixes_have_it():
+    def both(line):
+        lines = [f"; {HEADER_NOTE}utils/update_llc_test_checks.py"]
+        lines += [
+            f"; RUN: llc -mtriple=riscv{n} < %s | FileCheck %s --check-prefix=RV{n}"
+            for n in (32, 64)
+        ]
+        for n, first in ((32, "lw a0, 0(a0)"), (64, "ld a0, 0(a0)")):
+            lines += [
+                f"; RV{n}-LABEL: f:",
+                *(f"; RV{n}-NEXT: {x}" for x in (first, "nop", line, "ret")),
+            ]
+        return TestFile("\n".join(lines))
+
+    review = reviewed(Change("t.ll", both("add a0, a0, a1"), both("sub a0, a0, a1")))
+    assert review.tests[0].lines == LineCounts(repeated=2, to_read=2)
+    assert [edit.lines for edit in review.edits] == [2]

@@ -35,6 +35,7 @@ class Title(Enum):
     REORDERED = auto()
     DECLARATIONS = auto()  # or the printer's remarks
     MECHANICAL = auto()  # any of the five above
+    OTHER_PREFIX = auto()  # a function's hunk stands again in its checks for another RUN line
     SAME_INSTRUCTIONS = auto()  # but not shown to be equivalent
     BRITTLE = auto()  # hand-written checks that depend on names or order
     RELAXED = auto()  # the same code, under looser or fewer directives

@@ -10,7 +10,7 @@ from triage_bot.findings.review import Worse
 from triage_bot.model import Verdict
 from triage_bot.review.comparison import Comparison, RunComparison
 from triage_bot.review.explanations import explanation
-from triage_bot.review.folding import folded, repeated_edits
+from triage_bot.review.folding import folded, other_prefixes, repeated_edits
 from triage_bot.review.handwritten import edits_shown, judge_rewrite
 from triage_bot.review.verdict import judge
 
@@ -43,4 +43,5 @@ def compare_run(
         by_path |= {path: judge_rewrite(by_path[path], shown) for path in rewritten}
     repeated = repeated_edits(test for path, test in by_path.items() if path not in unverified)
     by_path |= {path: folded(test, repeated) for path, test in by_path.items() if test.compared}
-    return RunComparison(by_path, tuple(repeated.values()))
+    again = other_prefixes(test for path, test in by_path.items() if path not in unverified)
+    return RunComparison(by_path, (*repeated.values(), *again))

@@ -37,6 +37,7 @@ class Comparison:
     # These are filled in once all the tests of the run are known.
     wrong: tuple[str, ...] = ()  # functions that the behaviour check refutes
     to_read: Mapping[Function, list[bool]] = field(default_factory=dict)  # for each row
+    under_other_prefixes: int = 0  # lines of hunks that their function has shown already
     hunks: str | None = None
 
     @cached_property
@@ -53,4 +54,4 @@ class Comparison:
 @dataclass(frozen=True)
 class RunComparison:
     tests: Mapping[str, Comparison]  # by path
-    edits: tuple[Repeated, ...]  # the one that explains most lines first
+    edits: tuple[Repeated, ...]

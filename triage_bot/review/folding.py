@@ -1,17 +1,18 @@
 """Find the edits that stand in many places, and what is left to read without them."""
 
 from collections import Counter
-from collections.abc import Collection, Hashable, Iterable, Iterator
+from collections.abc import Collection, Hashable, Iterable
 from dataclasses import dataclass, field, replace
 
 from triage_bot.findings.edits import Edit, Repeated, Title
+from triage_bot.findings.finding import Finding
 from triage_bot.review.comparison import Comparison
+from triage_bot.review.hunks import hunks_of, hunks_text
 from triage_bot.review.listings import Function
-from triage_bot.review.rows import Kind, Row
+from triage_bot.review.rows import Kind, Row, line_numbers
 
 _FEWEST_PLACES = 3
 _MOST_EDITS = 30  # A fold only helps if its edit is read, and nobody reads a longer list.
-_CONTEXT = 1
 
 
 @dataclass
@@ -56,31 +57,41 @@ def repeated_edits(comparisons: Iterable[Comparison]) -> dict[Hashable, Repeated
 
 
 def folded(comparison: Comparison, repeated: Collection[Hashable]) -> Comparison:
-    """With its `to_read` and `hunks`."""
+    """With its `to_read`, `hunks` and `under_other_prefixes`."""
     to_read = {}
+    seen: set[tuple[str, ...]] = set()
+    first, again = set[tuple[int, int | None]](), set[tuple[int, int | None]]()
     for function, rows in comparison.rows.items():
         kinds = _foldable(comparison, function)
-        to_read[function] = [
+        flags = to_read[function] = [
             kind not in kinds or (kind is Kind.CHANGED and not (edit and edit.key in repeated))
             for _, _, kind, edit in rows
         ]
-    comparison = replace(comparison, to_read=to_read)
+        hunks = list(hunks_of(function, rows, flags))
+        for hunk in hunks:
+            known = Kind.CHANGED in kinds and (function.name, *hunk.lines) in seen
+            for index in hunk.rows:
+                flags[index] = not known
+                (again if known else first).update(enumerate(line_numbers(function, rows[index])))
+        seen.update((function.name, *hunk.lines) for hunk in hunks)
+    saved = sum(number is not None for _, number in again - first)
+    comparison = replace(comparison, to_read=to_read, under_other_prefixes=saved)
     if any(finding.kind is Title.RELAXED for finding in comparison.findings):
         return comparison  # Hunks hold no directives, so only the whole diff shows this.
-    return replace(comparison, hunks="".join(f"{line}\n" for line in _hunks(comparison)))
+    return replace(comparison, hunks=hunks_text(comparison))
+
+
+def other_prefixes(comparisons: Iterable[Comparison]) -> list[Repeated]:
+    """The hunks that `folded` found twice in one function, as one edit."""
+    lines = {c.change.path: c.under_other_prefixes for c in comparisons if c.under_other_prefixes}
+    edit = Edit(Finding(Title.OTHER_PREFIX))
+    return [Repeated(edit, sum(lines.values()), tuple(lines), noise=False)] if lines else []
 
 
 def is_renaming(row: Row) -> bool:
     """Whether only names or order differ. An edit of a comment is more than that."""
     commented = row.rewrite and row.rewrite.edit.title.kind is Title.COMMENT
     return row.kind is Kind.NOISE and not commented
-
-
-def line_numbers(function: Function, row: Row) -> tuple[int | None, int | None]:
-    return (
-        None if row.old is None else function.old.numbers[row.old],
-        None if row.new is None else function.new.numbers[row.new],
-    )
 
 
 def _foldable(comparison: Comparison, function: Function) -> tuple[Kind, ...]:
@@ -94,57 +105,3 @@ def _foldable(comparison: Comparison, function: Function) -> tuple[Kind, ...]:
 
 def _size(edit: Edit) -> float:
     return sum(map(len, edit.removed + edit.added)) or float("inf")
-
-
-def _hunks(comparison: Comparison) -> Iterator[str]:
-    """Wrong and worse functions first. A folded line stands as context, in its new form."""
-    ranks = comparison.suspects
-    shown: set[tuple[str, ...]] = set()
-    for function in sorted(comparison.rows, key=lambda f: ranks.get(f.name, len(ranks))):
-        for header, *lines in _function_hunks(comparison, function):
-            if (function.name, *lines) not in shown:  # under another prefix
-                shown.add((function.name, *lines))
-                yield from (header, *lines)
-    for removed, added in comparison.other_lines:
-        yield _header([n for n, _ in removed], [n for n, _ in added], "")
-        yield from (f"-{text}" for _, text in removed)
-        yield from (f"+{text}" for _, text in added)
-
-
-def _function_hunks(comparison: Comparison, function: Function) -> Iterator[list[str]]:
-    to_read = comparison.to_read[function]
-    if not any(to_read):
-        return
-    rows = zip(comparison.rows[function], to_read, strict=True)
-    visible = [(row, read) for row, read in rows if read or row.new is not None]
-    spans: list[list[int]] = []
-    for index, (_, read) in enumerate(visible):
-        if read and spans and index - _CONTEXT <= spans[-1][1]:
-            spans[-1][1] = index + _CONTEXT + 1
-        elif read:
-            spans.append([max(index - _CONTEXT, 0), index + _CONTEXT + 1])
-    for start, end in spans:
-        yield _hunk(function, visible[start:end])
-
-
-def _hunk(function: Function, rows: list[tuple[Row, bool]]) -> list[str]:
-    lines: list[str] = []
-    added: list[str] = []
-    for (old, new, _, _), read in rows:
-        text = "" if new is None else function.new.lines[new].text
-        if not read:
-            lines += [*added, f" {text}"]
-            added = []
-            continue
-        if old is not None:
-            lines.append(f"-{function.old.lines[old].text}")
-        if new is not None:
-            added.append(f"+{text}")
-    was, now = zip(*(line_numbers(function, row) for row, _ in rows), strict=True)
-    old_numbers = [n or 0 for n, (_, read) in zip(was, rows, strict=True) if n or not read]
-    return [_header(old_numbers, [n for n in now if n], function.name), *lines, *added]
-
-
-def _header(old: list[int], new: list[int], function: str) -> str:
-    was, now = (f"{next(filter(None, side), 0)},{len(side)}" for side in (old, new))
-    return f"@@ -{was} +{now} @@ {function}".rstrip()

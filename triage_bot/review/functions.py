@@ -12,9 +12,9 @@ from triage_bot.findings.finding import Finding
 from triage_bot.model import Instructions
 from triage_bot.review.alignment import common, gaps
 from triage_bot.review.comparison import Comparison
-from triage_bot.review.folding import is_renaming, line_numbers
+from triage_bot.review.folding import is_renaming
 from triage_bot.review.listings import Function, Side
-from triage_bot.review.rows import Kind
+from triage_bot.review.rows import Kind, line_numbers
 from triage_bot.targets.target import NOTHING
 
 _Place = tuple[int, int]  # 0 for the old file or 1 for the new, and a line's number

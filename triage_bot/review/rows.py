@@ -149,3 +149,10 @@ def _places(side: Side) -> list[tuple[int, range]]:
     code = [n for n, line in enumerate(side.lines) if line.role is not Role.NOISE]
     ends: list[Pair] = list(zip([-1, *code], [*code, len(side.lines)], strict=True))
     return [(index, range(above + 1, index)) for above, index in ends]
+
+
+def line_numbers(function: Function, row: Row) -> tuple[int | None, int | None]:
+    return (
+        None if row.old is None else function.old.numbers[row.old],
+        None if row.new is None else function.new.numbers[row.new],
+    )

@@ -30,6 +30,7 @@ _TITLES = {
     Title.REORDERED: "Independent instructions change places",
     Title.DECLARATIONS: "Register declarations or the printer's comments change",
     Title.MECHANICAL: "Only names, declarations or the order of independent instructions change",
+    Title.OTHER_PREFIX: "A hunk stands again under another check prefix",
     Title.SAME_INSTRUCTIONS: "Same instructions, with other operands or in another order",
     Title.BRITTLE: "Hand-written checks depend on the old order or names",
     Title.RELAXED: "The same code, under fewer or looser checks",
