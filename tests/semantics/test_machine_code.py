@@ -29,12 +29,12 @@ define i64 @sub(i64 %a, i64 %b) nounwind {
 }
 """
 RIGHT = """
-@total = global i32 7
+@total = dso_local global i32 7
 @hidden = internal global i16 0
 @table = private constant [4 x i8] c"\\01\\02\\04\\08"
 declare signext i8 @ask(i1, double, ptr)
 
-define i32 @variables(i2 %i) {
+define dso_local i32 @variables(i2 %i) {
   %index = zext i2 %i to i64
   %at = getelementptr i8, ptr @table, i64 %index
   %byte = load i8, ptr %at
@@ -195,6 +195,7 @@ SMALLER = function("float @f(float %a, float %b)", "%c = fcmp ult float %a, %b",
         (f"{AARCH64} -mattr=+sve -aarch64-sve-vector-bits-min=512", WIDE),
         ("-mtriple=riscv64 -mattr=+v,+zvl512b", WIDE),
         (f"{AARCH64} -fp-contract=fast", FUSABLE),
+        (AARCH64, FUSABLE.replace("fadd", "fadd contract")),
         (f"{AARCH64} --enable-no-nans-fp-math --enable-no-signed-zeros-fp-math", SMALLER),
         (f"{RISCV} -target-abi lp64 -o -", FUSABLE),
         (f"{X86} -x86-asm-syntax=intel -O0 -relocation-model=pic", RIGHT),
@@ -237,9 +238,10 @@ def test_order_is_never_tested(lab):
 @pytest.mark.parametrize(
     ("options", "ir", "reason"),
     [
+        (f"{X86} -enable-implicit-null-checks", SUB, "cannot be run with `enable-implicit-null-checks`"),
         ("-mtriple=i686", SUB, "code for `i686` cannot be run"),
         ("-mtriple=x86_64-pc-windows-msvc", SUB, "code for `x86_64-pc-windows-msvc` cannot be run"),
-        (X86, SUB.replace("define", "define ghccc"), "cannot be called or stubbed because of `ghccc`"),
+        (X86, SUB.replace("define", "define ghccc"), "cannot be run with `ghccc`"),
         ("-mtriple=riscv64 -mattr=+zdinx", FUSABLE, "code with `fmul.d` cannot be run"),
     ],
 )  # fmt: skip

@@ -101,6 +101,18 @@ def test_atomics_can_be_wrong_but_never_tested(lab):
     assert lab.statuses(PTX, ir, replacing("max.s32", "max.u32")) == {"f": "wrong"}
 
 
+def test_what_the_back_end_has_always_done_its_own_way_is_no_alarm(lab):
+    ir = functions([("float", "float", "frem ninf float %a, %b")])
+    ir += "define i32 @cast(ptr addrspace(1) %p) {\n  %q = addrspacecast ptr addrspace(1) %p to ptr addrspace(3)\n  %r = load i32, ptr addrspace(3) %q\n  ret i32 %r\n}\n"
+    ir += "define void @escapes(ptr byval(i32) %p) {\n  call void @use(ptr %p)\n  ret void\n}\ndeclare void @use(ptr)\n"
+    assert lab.statuses(PTX, ir) == {"f0": "RELAXED", "cast": "UNSUPPORTED", "escapes": "ADDRESS"}
+
+
+def test_a_constant_array_of_i1(lab):
+    ir = "@bits = constant [2 x i1] [i1 true, i1 false]\ndefine i1 @f(i32 %i) {\n  %at = getelementptr i1, ptr @bits, i32 %i\n  %r = load i1, ptr %at\n  ret i1 %r\n}\n"
+    assert lab.statuses(PTX, ir) == {"f": "tested"}
+
+
 def with_checks(job, body):
     """The test as update_llc_test_checks.py writes it."""
     lines = [f"; CHECK-NEXT: {line}" if line.strip() else "; CHECK-EMPTY:" for line in body.strip().split("\n")]  # fmt: skip

@@ -10,7 +10,7 @@ _PHRASES = {
     MachineCode.TARGET: "code for `{}` cannot be run",
     MachineCode.MISSING_TOOL: "`{}` is not installed; see `triage-bot doctor`",
     MachineCode.VECTOR_LENGTH: "needs a vector length that the emulator lacks",
-    MachineCode.CONVENTION: "cannot be called or stubbed because of `{}`",
+    MachineCode.CONVENTION: "cannot be run with `{}`",
     MachineCode.FUNCTION_ADDRESS: "uses the address of a function",
     MachineCode.CANNOT_RUN: "code with `{}` cannot be run",
     MachineCode.TOO_LARGE: "too large to run",

@@ -25,7 +25,8 @@ class Assembly:
         self.spans: dict[str, range] = {}  # each function's lines, by its symbol
         symbol, start = "", 0
         for index, line in enumerate(self.lines):
-            if "function" in line and (match := _TYPE.match(line)):
+            # With -relocation-model=pic, the `.type` of .Lf$local follows that of f.
+            if not symbol and "function" in line and (match := _TYPE.match(line)):
                 symbol, start = match[1], index
             elif symbol and _END.match(line):
                 self.spans[symbol] = range(start, index)

@@ -18,6 +18,8 @@ from triage_bot.semantics.machine.options import relaxation
 from triage_bot.semantics.machine.source import direct_calls
 from triage_bot.semantics.reference import Reference
 
+_REWRITE_FLAGS = frozenset({"fast", "contract", "reassoc", "arcp", "afn"})
+
 
 class Leeway(NamedTuple):
     doubt: Finding | None = None  # why a difference would prove nothing
@@ -39,7 +41,7 @@ def leeway_of(reference: Reference, llc: Invocation, excess_precision: str | Non
         name = excess_precision or relaxation(llc, function.attributes)
         if name and any(_floats(function)):
             return Leeway(Finding(MachineCode.RELAXED, (name,)), rounding=True)
-    return Leeway(rounding=any(map(_rounds_twice, functions)))
+    return Leeway(rounding=any(map(_rounds_otherwise, functions)))
 
 
 def has_lone_volatile_access(reference: Reference) -> bool:
@@ -73,9 +75,11 @@ def _floats(function: Function) -> Iterator[FloatType]:
     return (part for type_ in types for part in type_parts(type_) if isinstance(part, FloatType))
 
 
-def _rounds_twice(function: Function) -> bool:
-    """Back ends have long done a 16-bit fma in float. That is no fault of the change at hand."""
-    return any(
+def _rounds_otherwise(function: Function) -> bool:
+    """Back ends have long done a 16-bit fma in float, and fused two operations of which only one
+    allows it. Neither is a fault of the change at hand."""
+    flagged = any(each.flags & _REWRITE_FLAGS for each in function.instructions)
+    return flagged or any(
         name.startswith(("llvm.fma.", "llvm.fmuladd.")) and name.endswith("f16")
         for name, _ in direct_calls(function)
     )

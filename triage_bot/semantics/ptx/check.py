@@ -7,6 +7,7 @@ from dataclasses import replace
 from random import Random
 
 from triage_bot.filecheck.testfile import TestFile
+from triage_bot.findings.finding import Finding
 from triage_bot.findings.machine import MachineCode
 from triage_bot.findings.semantics import Semantic
 from triage_bot.model import Behaviour, Method
@@ -14,11 +15,11 @@ from triage_bot.semantics.interpreter import world
 from triage_bot.semantics.interpreter.run import Call, Outcome
 from triage_bot.semantics.interpreter.values import Value
 from triage_bot.semantics.ir.module import Module
-from triage_bot.semantics.ir.syntax import Attributes, Function
+from triage_bot.semantics.ir.syntax import Attributes, Function, Instruction, walk
 from triage_bot.semantics.ir.tokens import Tokens
-from triage_bot.semantics.ir.types import VOID, Type
+from triage_bot.semantics.ir.types import VOID, PointerType, Type, scalar
 from triage_bot.semantics.job import Job
-from triage_bot.semantics.machine.leeway import leeway_of
+from triage_bot.semantics.machine.leeway import Leeway, leeway_of
 from triage_bot.semantics.machine.options import assumptions
 from triage_bot.semantics.machine.refusals import refuse_function_addresses
 from triage_bot.semantics.machine.signature import as_called
@@ -73,9 +74,22 @@ def _subject(job: Job, name: str, code: "_Code") -> Subject:
     assumed = assumptions(llc)
     reference = Reference(module, name, hardware=True, follow_calls=False, attributes=assumed)
     refuse_function_addresses(module, reference.function)
+    _refuse_casts(reference.function)
     code.body(name)
-    trials = sample(reference)
-    return Subject(name, reference, trials, leeway_of(reference, llc), same_input(job, name))
+    leeway = leeway_of(reference, llc)
+    if any(each.opcode == "frem" for each in reference.function.instructions):
+        # The back end has always computed a - trunc(a / b) * b, which is not exact.
+        leeway = Leeway(Finding(MachineCode.RELAXED, ("frem",)), rounding=True)
+    return Subject(name, reference, sample(reference), leeway, same_input(job, name))
+
+
+def _refuse_casts(function: Function) -> None:
+    """Only a cast to or from the generic address space keeps the address."""
+    for each in (part for instruction in function.instructions for part in walk(instruction)):
+        if isinstance(each, Instruction) and each.opcode == "addrspacecast":
+            types = scalar(each.type), scalar(each.operands[0].type)
+            if PointerType() not in types:
+                raise Unchecked(Semantic.UNSUPPORTED, "addrspacecast")
 
 
 class _Code:
