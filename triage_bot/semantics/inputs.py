@@ -184,7 +184,9 @@ class Proposals:
         if not numbers:
             return self._fresh(next(self._styles))
         index, type_ = self._random.choice(numbers)
-        return with_slots(inputs, {index: self._drawer(next(self._styles))(type_)})
+        # Memory may have been drawn as bare bytes, which are never poison.
+        style = next(self._styles) if index < len(inputs.arguments) else Style.MIXED
+        return with_slots(inputs, {index: self._drawer(style)(type_)})
 
     def _at_edge_addresses(
         self, inputs: Inputs, reached: Mapping[Block, tuple[int, int]]
