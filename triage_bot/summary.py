@@ -66,7 +66,7 @@ class BrokenTest:
     repository: str | None
     platforms: tuple[str, ...]
     last_good: str | None  # None if no pass is on record
-    first_bad: str | None  # None if it is inferred, and that base is not on record
+    first_bad: str  # empty if it is inferred, and that base is not on record
     since: datetime
     last_seen: datetime
     run: str  # the id of the latest run that it failed

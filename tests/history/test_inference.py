@@ -152,3 +152,8 @@ def test_blame_is_taken_back_once_the_break_is_known(history):
     [test] = from_json(load_run(history.engine, run.id)[1]).tests
     assert (test.name, test.origin, test.fix.command) == (NAME, "pre-existing", None)
     assert excusable("p5") == [4]
+
+
+def test_a_broken_tests_first_bad_is_a_string_even_with_no_base_on_record(history):
+    play(history, ".FFF")
+    assert history.broken() == [(None, "")]

@@ -8,10 +8,10 @@ from triage_bot.findings.finding import Finding
 from triage_bot.findings.history import Seen
 from triage_bot.history.flakes import by_chance, find_flakes
 from triage_bot.history.inference import TOGETHER
-from triage_bot.history.outcomes import MAIN, NEAR, line_of, position
+from triage_bot.history.outcomes import MAIN, NEAR, branch_name, position
 from triage_bot.history.record import failure_row
 from triage_bot.history.signature import signature, symptom, systems
-from triage_bot.history.timeline import WINDOW_DAYS, Subject, Timeline
+from triage_bot.history.timeline import WINDOW_DAYS, TestOnSystem, Timeline
 from triage_bot.model import Blame, FailingTest, Origin
 from triage_bot.parsers.platforms import DEFAULT
 from triage_bot.parsers.records import name_key
@@ -84,7 +84,7 @@ def blame(
     )
     rows = {number: failure_row(test) for test, number in known_tests}
     this = PastRun(run, Extent(DEFAULT, None, len(rows)), Roster.of(()), rows)
-    # Its earlier runs speak only of what they passed.
+    # Only the passes of its earlier runs count: a failure with no symptom is no sign of a break.
     own_passes = [
         replace(past, failures={n: row._replace(symptom=None) for n, row in past.failures.items()})
         for past in own
@@ -117,8 +117,8 @@ class _Judge:
     with_this: Timeline
     timeline: Timeline  # without the pull request's own runs, which never excuse it
     own: Sequence[PastRun]  # they can count against it
-    bad: Mapping[Subject, list[PastRun]]  # the base branch's failures in a row, at the base
-    good: Mapping[Subject, PastRun]  # and its last pass
+    bad: Mapping[TestOnSystem, list[PastRun]]  # the base branch's failures in a row, at the base
+    good: Mapping[TestOnSystem, PastRun]  # and its last pass
     commit: str | None
     base_commit: str | None
     time: datetime
@@ -156,7 +156,7 @@ class _Judge:
             return None
         others = [past.run for past in breaks[0].failing if past is not self.this]
         pulls = list(dict.fromkeys(run.pr or 0 for run in others))
-        texts = (line_of(branch), _minute(position(others[0])), _minute(position(others[-1])))
+        texts = (branch_name(branch), _minute(position(others[0])), _minute(position(others[-1])))
         return Finding(Seen.FAILS_IN_OTHERS, texts, (len(pulls), *pulls[-_NAMED:]))
 
     def _near(self, past: PastRun) -> bool:

@@ -7,7 +7,7 @@ from datetime import UTC, datetime, timedelta
 
 from triage_bot.history.flakes import Flake, by_chance
 from triage_bot.history.inference import base_of
-from triage_bot.history.outcomes import MAIN, line_of, position, sightings
+from triage_bot.history.outcomes import MAIN, branch_name, position, sightings
 from triage_bot.history.timeline import WINDOW_DAYS, Timeline
 from triage_bot.storage.database import Engine
 from triage_bot.storage.names import load_names
@@ -108,14 +108,14 @@ def _spans(
         passes = main.last_passes(places)
         yield from (_Span(s[0], passes.get(s), *found) for s, found in first.items())
         recorded = [each for each in recorded if each[1] is not first[each[0]][0]]
-    line = timeline.line(MAIN)
+    runs = timeline.by_base(MAIN)
     for test in tests:
         for found in timeline.inferred(MAIN, test):
             if any(timeline.failed_on_branch(past, test) for past in found.failing):
                 continue  # main's own runs show it
-            end = line.end_of(test, found)
+            end = runs.end_of(test, found)
             if not end or max(end.run.at, *(past.run.at for past in found.failing)) >= day:
-                yield _Span(test, line.pass_before(test, found), found.failing, end)
+                yield _Span(test, runs.pass_before(test, found), found.failing, end)
 
 
 def _place(past: PastRun) -> str:
@@ -141,7 +141,7 @@ def _broken(systems: Sequence[_Span], names: Mapping[int, str]) -> BrokenTest:
         repository=last.run.repository or None,
         platforms=_platforms(systems),
         last_good=base_of(oldest.good.run) if oldest.good else None,
-        first_bad=base_of(oldest.bad[0].run),
+        first_bad=base_of(oldest.bad[0].run) or "",
         since=_time(oldest.bad[0]),
         last_seen=_time(last),
         run=last.run.id,
@@ -181,7 +181,7 @@ def _hit(span: _Span, timeline: Timeline) -> Sequence[PastRun]:
     return [
         past
         for past in timeline.failing.get(span.test, ())
-        if past.run.pr is not None and line_of(past.run.branch) == MAIN
+        if past.run.pr is not None and branch_name(past.run.branch) == MAIN
         if position(span.bad[0].run) <= position(past.run)
         if not span.end or position(past.run) < position(span.end.run)
         if timeline.failed_on_branch(past, span.test)

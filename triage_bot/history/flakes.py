@@ -9,7 +9,7 @@ from itertools import pairwise
 
 from triage_bot.findings.finding import Finding
 from triage_bot.findings.history import Seen
-from triage_bot.history.outcomes import MAIN, failed_on, line_of, passed, position
+from triage_bot.history.outcomes import MAIN, branch_name, failed_on, passed, position
 from triage_bot.history.timeline import Timeline
 from triage_bot.model import FixState
 from triage_bot.storage.records import PastRun
@@ -105,7 +105,7 @@ def _episodes(timeline: Timeline, runs: list[PastRun], test: int) -> list[PastRu
 def _unexplained(timeline: Timeline, past: PastRun, test: int) -> bool:
     """Whether the pull request is not stacked, failed only this once, and was not then fixed."""
     others = [other for other in timeline.by_pr[past.run.pr or 0] if other is not past]
-    return line_of(past.run.branch) == MAIN and not any(
+    return branch_name(past.run.branch) == MAIN and not any(
         test in other.failures or other.run.at > past.run.at for other in others
     )
 
@@ -116,6 +116,6 @@ def _passed_between(timeline: Timeline, before: PastRun, after: PastRun, test: i
     return any(
         passed(past, test, system, after.extent.size)
         for past in timeline.runs[start:end]
-        if line_of(past.run.branch) == MAIN and past.run.pr not in (before.run.pr, after.run.pr)
+        if branch_name(past.run.branch) == MAIN and past.run.pr not in (before.run.pr, after.run.pr)
         for system in failed_on(after, test)
     )

@@ -8,17 +8,25 @@ from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from datetime import timedelta
+from enum import Enum, auto
 from itertools import pairwise
 
 from triage_bot.history.outcomes import NEAR, failed_on, passed, position, ran_on, same_suites
 from triage_bot.storage.records import PastRun, Run
 
-# Two could be two authors with the same mistake.
+# So many unrelated pull requests must fail alike. Two could be two authors with the same mistake.
 WITNESSES = 3
 # A failure that keeps coming back needs one more for each return, up to this many.
 _MOST_WITNESSES = 12
 # The layers of a stack are pushed together. This stands in where an author is not on record.
 TOGETHER = timedelta(minutes=30)
+
+
+class _Gap(Enum):
+    """What lies between two failures of a test."""
+
+    ONE_PASS = auto()  # of one pull request
+    WIDE = auto()  # more passes, one of the branch itself, or days without a failure
 
 
 @dataclass(frozen=True)
@@ -27,7 +35,7 @@ class InferredBreak:
     failing: tuple[PastRun, ...]  # in the order of their bases
 
 
-class Line:
+class RunsByBase:
     """A branch's runs and those of its pull requests, in the order of what they were based on."""
 
     def __init__(self, runs: Sequence[PastRun]) -> None:
@@ -85,32 +93,31 @@ class Line:
         """The failures, parted wherever the test passed or nobody failed it for days."""
         pieces, gaps = [runs[:1]], []
         for before, past in pairwise(runs):
-            if apart := self._apart(test, system, before, past):
+            if gap := self._gap(test, system, before, past):
                 pieces.append([])
-                gaps.append(apart)
+                gaps.append(gap)
             pieces[-1].append(past)
         # One pass among failures is the pull request that mends the branch, before it has landed.
         # A lone failure beyond it may be the one that broke the branch, or its second landing.
         stretches = pieces[:1]
         for (before_gap, piece), gap in zip(pairwise(pieces), gaps, strict=True):
-            if gap == 1 and min(len(_pulls(before_gap)), len(_pulls(piece))) >= 2:
+            if gap is _Gap.ONE_PASS and min(len(_pulls(before_gap)), len(_pulls(piece))) >= 2:
                 stretches[-1] = stretches[-1] + piece
             else:
                 stretches.append(piece)
         return stretches
 
-    def _apart(self, test: int, system: str, before: PastRun, after: PastRun) -> int:
-        """How many pull requests passed between the two: 0, 1, or 2 for more."""
+    def _gap(self, test: int, system: str, before: PastRun, after: PastRun) -> _Gap | None:
         if position(after.run) - position(before.run) > NEAR:
-            return 2
+            return _Gap.WIDE
         passing = set()
         for place in range(self._places[before] + 1, self._places[after]):
             past = self._runs[place]
             if passed(past, test, system, _size([before, after])):
                 passing.add(past.run.pr)
                 if past.run.pr is None or len(passing) > 1:  # the branch itself has the last word
-                    return 2
-        return len(passing)
+                    return _Gap.WIDE
+        return _Gap.ONE_PASS if passing else None
 
     def _is_break(self, test: int, system: str, stretch: list[PastRun], needed: int) -> bool:
         if len(_pulls(stretch)) < needed:

@@ -9,7 +9,7 @@ from pathlib import Path
 
 from triage_bot.history.breaks import Flakes, find_breaks
 from triage_bot.history.flakes import find_flakes
-from triage_bot.history.outcomes import MAIN, count_runs, line_of, sightings
+from triage_bot.history.outcomes import MAIN, branch_name, count_runs, sightings
 from triage_bot.history.slow import slow_tests
 from triage_bot.history.timeline import WINDOW_DAYS, Timeline
 from triage_bot.model import Drift, FixState, Verdict
@@ -94,7 +94,9 @@ def summarize(engine: Engine, day: date, checkout: Path | None = None) -> Summar
         by_target=_counts(_target(names[test]) for test, _ in today),
         by_platform=_counts(name for _, row in today for name in _platforms(row)),
         causes=_causes(by_date[day]),
-        main_recorded=any(not past.run.pr and line_of(past.run.branch) == MAIN for past in history),
+        main_recorded=any(
+            not past.run.pr and branch_name(past.run.branch) == MAIN for past in history
+        ),
         broken_on_main=tuple(sorted(broken, key=lambda test: (-test.since.timestamp(), test.name))),
         flaky=tuple(sorted(flaky, key=lambda test: (-test.rate, test.name))),
         brittle=tuple(sorted(brittle, key=lambda test: (-test.pull_requests, test.name))[:_TOP]),

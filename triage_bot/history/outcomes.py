@@ -15,7 +15,7 @@ _MAIN_NAMES = (None, "main", "master", "trunk")
 _ALIKE = 0.9  # two runs that share this much ran the same suites
 
 
-def line_of(branch: str | None) -> str:
+def branch_name(branch: str | None) -> str:
     """The branch's name, with every name for the main branch as MAIN."""
     return MAIN if branch in _MAIN_NAMES else str(branch)
 

@@ -7,14 +7,21 @@ from dataclasses import dataclass, field
 from datetime import datetime
 from functools import cache
 
-from triage_bot.history.inference import WITNESSES, InferredBreak, Line
-from triage_bot.history.outcomes import failed_on, line_of, passed, position, ran_on, same_suites
+from triage_bot.history.inference import WITNESSES, InferredBreak, RunsByBase
+from triage_bot.history.outcomes import (
+    branch_name,
+    failed_on,
+    passed,
+    position,
+    ran_on,
+    same_suites,
+)
 from triage_bot.storage.records import PastRun
 
 WINDOW_DAYS = 30  # how far history looks back
 YEARS = range(1970, 3000)  # a time outside these is a slip
 
-Subject = tuple[int, str]  # a test's number, and a system
+TestOnSystem = tuple[int, str]  # a test's number, and a system
 
 
 @dataclass
@@ -35,7 +42,7 @@ class Branch:
             commits[past.run.commit].append(past)
         self._commits = list(commits.values())
         self._places = {commit: place for place, commit in enumerate(commits, 1)}
-        self._breaks: dict[Subject, list[_Break]] = defaultdict(list)
+        self._breaks: dict[TestOnSystem, list[_Break]] = defaultdict(list)
         self._sizes: dict[int, int | None] = {}  # of a run in which the test failed
         self._find_breaks()
 
@@ -44,22 +51,22 @@ class Branch:
         known = self._places.get(commit or "")
         return known or bisect_right(self._commits, time, key=lambda runs: position(runs[0].run))
 
-    def failures(self, subject: Subject, place: int) -> list[PastRun]:
+    def failures(self, subject: TestOnSystem, place: int) -> list[PastRun]:
         """The runs that the test has failed in a row at that place, oldest first."""
         for each in self._breaks.get(subject, ()):
             if each.places[0] <= place and (each.end is None or place < each.end):
                 return each.runs[: bisect_right(each.places, place)]
         return []
 
-    def breaks(self) -> Iterator[tuple[Subject, list[PastRun], PastRun | None]]:
+    def breaks(self) -> Iterator[tuple[TestOnSystem, list[PastRun], PastRun | None]]:
         """Each test's failures in a row, and a run of the commit that ended them, if one did."""
         for subject, breaks in self._breaks.items():
             for each in breaks:
                 yield subject, each.runs, self._commits[each.end - 1][0] if each.end else None
 
     def last_passes(
-        self, places: Mapping[Subject, int], since: datetime | None = None
-    ) -> dict[Subject, PastRun]:
+        self, places: Mapping[TestOnSystem, int], since: datetime | None = None
+    ) -> dict[TestOnSystem, PastRun]:
         """Where each test last passed, at or before its place."""
         waiting, found = dict(places), {}
         for place in range(max(places.values(), default=0), 0, -1):
@@ -72,15 +79,15 @@ class Branch:
                 break
         return found
 
-    def _passing(self, runs: Iterable[PastRun], subject: Subject) -> PastRun | None:
+    def _passing(self, runs: Iterable[PastRun], subject: TestOnSystem) -> PastRun | None:
         size = self._sizes.get(subject[0])
         return next((past for past in runs if passed(past, *subject, size)), None)
 
     def _find_breaks(self) -> None:
-        failing: dict[Subject, _Break] = {}
+        failing: dict[TestOnSystem, _Break] = {}
         alike = cache(same_suites)
         for place, runs in enumerate(self._commits, 1):
-            bad: dict[Subject, list[PastRun]] = defaultdict(list)
+            bad: dict[TestOnSystem, list[PastRun]] = defaultdict(list)
             for past in runs:
                 for test in past.failures:
                     self._sizes[test] = past.extent.size or self._sizes.get(test)
@@ -109,34 +116,34 @@ class Timeline:
         self.failing: dict[int, list[PastRun]] = defaultdict(list)  # by test
         self.by_pr: dict[int, list[PastRun]] = defaultdict(list)
         self.by_commit: dict[str, list[PastRun]] = defaultdict(list)
-        lines: dict[str, list[PastRun]] = defaultdict(list)
+        with_pulls: dict[str, list[PastRun]] = defaultdict(list)
         branches: dict[str, list[PastRun]] = defaultdict(list)
         for past in self.runs:
-            lines[line_of(past.run.branch)].append(past)
+            with_pulls[branch_name(past.run.branch)].append(past)
             for test in past.failures:
                 self.failing[test].append(past)
             self.by_commit[past.run.commit].append(past)
             if past.run.pr is None:
-                branches[line_of(past.run.branch)].append(past)
+                branches[branch_name(past.run.branch)].append(past)
             else:
                 self.by_pr[past.run.pr].append(past)
         self._branches = {name: Branch(runs) for name, runs in branches.items()}
-        self._lines = {name: Line(runs) for name, runs in lines.items()}
+        self._by_base = {name: RunsByBase(runs) for name, runs in with_pulls.items()}
         self._inferred: dict[tuple[str, int], list[InferredBreak]] = {}
 
     def branch(self, name: str | None) -> Branch:
-        return self._branches.get(line_of(name)) or Branch(())
+        return self._branches.get(branch_name(name)) or Branch(())
 
-    def line(self, name: str | None) -> Line:
-        return self._lines.get(line_of(name)) or Line(())
+    def by_base(self, name: str | None) -> RunsByBase:
+        return self._by_base.get(branch_name(name)) or RunsByBase(())
 
     def inferred(self, branch: str | None, test: int) -> list[InferredBreak]:
         """The breaks of this test on this branch that pull requests show."""
-        failing, key = self.failing.get(test, ()), (line_of(branch), test)
+        failing, key = self.failing.get(test, ()), (branch_name(branch), test)
         if len(failing) < WITNESSES:
             return []  # as for nearly every test
         if key not in self._inferred:
-            self._inferred[key] = list(self.line(branch).breaks(test, failing))
+            self._inferred[key] = list(self.by_base(branch).breaks(test, failing))
         return self._inferred[key]
 
     def inherited(self, past: PastRun, test: int) -> bool:
