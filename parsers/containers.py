@@ -14,6 +14,7 @@ from .records import ReportError, Unreadable
 
 if TYPE_CHECKING:
     from email.message import Message
+    from zipfile import ZipFile, ZipInfo
 
     from _typeshed import WriteableBuffer
 
@@ -104,12 +105,13 @@ def is_damage(error: Exception) -> bool:
 class _Xz(io.RawIOBase):
     """lzma.LZMAFile has no limit on memory, and a file of a few bytes can ask for gigabytes."""
 
-    def __init__(self, source: IO[bytes]) -> None:
+    def __init__(self, source: IO[bytes], header: bytes = b"") -> None:
         import lzma
 
         self._source = source
         self._start = partial(lzma.LZMADecompressor, memlimit=limits.MAX_XZ_MEMORY)
         self._stream = self._start()
+        self._stream.decompress(header)
 
     def readable(self) -> bool:
         return True
@@ -143,8 +145,31 @@ def _zip(source: IO[bytes]) -> Iterator[Member]:
                 raise ReportError("the archive is encrypted")
             if member.filename.startswith("/") or ".." in re.split(r"[/\\]", member.filename):
                 raise ReportError(f"the member {member.filename!r} escapes the archive's folder")
-            with archive.open(member) as stream:
+            with _open_in_zip(archive, member) as stream:
                 yield Member(member.filename, stream)
+
+
+def _open_in_zip(archive: "ZipFile", member: "ZipInfo") -> IO[bytes]:
+    """zipfile unpacks bz2 and lzma with no limit on a step's size: a kilobyte can make gigabytes.
+
+    So such a member is taken out as it is stored, and unpacked like a file of its own.
+    """
+    import bz2
+    import copy
+    import zipfile
+
+    if member.compress_type not in (zipfile.ZIP_BZIP2, zipfile.ZIP_LZMA):
+        return archive.open(member)
+    stored = copy.copy(member)
+    stored.compress_type, stored.file_size = zipfile.ZIP_STORED, member.compress_size
+    del stored.CRC  # it is that of the unpacked bytes
+    packed = archive.open(stored)
+    if member.compress_type == zipfile.ZIP_BZIP2:
+        return bz2.BZ2File(packed)
+    # A zip has 4 bytes before lzma's 5 of settings. An .lzma file has the size after them.
+    has_end_marker = member.flag_bits & 2
+    size = b"\xff" * 8 if has_end_marker else member.file_size.to_bytes(8, "little")
+    return io.BufferedReader(_Xz(packed, header=packed.read(9)[4:] + size))
 
 
 def _tar(source: IO[bytes]) -> Iterator[Member]:

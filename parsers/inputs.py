@@ -23,6 +23,7 @@ if TYPE_CHECKING:
     from _typeshed import WriteableBuffer
 
 _CHUNK = 1 << 18
+_MAX_WARNINGS = 10  # for one folder or archive
 # Where XML or JSON starts, perhaps after the opening of a Markdown fence.
 _XML = regex.compile(r"\s*+(?:```\w*+\s*+)?\K<(?:\?xml|testsuite|!DOCTYPE test)")
 _JSON = regex.compile(r'\s*+(?:```\w*+\s*+)?\K\{\s*+"')
@@ -60,7 +61,10 @@ def _read_file(path: Path, observer: Observer | None) -> list[Report]:
 
 
 def _read_members(readers: Iterable[Callable[[], list[Report]]]) -> list[Report]:
-    """The reports of a folder or an archive. Files without results are passed over."""
+    """The reports of a folder or an archive. Files without results are passed over.
+
+    So is a file that may hold results and cannot be read, but with a warning.
+    """
     reports = []
     passed_over = []
     for read in readers:
@@ -68,10 +72,15 @@ def _read_members(readers: Iterable[Callable[[], list[Report]]]) -> list[Report]
             reports += read()
         except NoResults as error:
             passed_over.append(error)
-    if reports:
-        return reports
-    unreadable = (error for error in passed_over if isinstance(error, Unreadable))
-    raise next(unreadable, NoResults(f"none of its {len(passed_over)} files holds test results"))
+    unreadable = [error for error in passed_over if isinstance(error, Unreadable)]
+    if not reports:
+        nothing = NoResults(f"none of its {len(passed_over)} files holds test results")
+        raise unreadable[0] if unreadable else nothing
+    for each in unreadable[:_MAX_WARNINGS]:
+        import logging
+
+        logging.getLogger(__name__).warning("Passed over %r: %s", each.file, each.args[0])
+    return reports
 
 
 @contextmanager

@@ -21,7 +21,7 @@ class NoResults(ReportError):
 
 
 class Unreadable(NoResults):
-    """A file that may be a report, in a compression or an encoding that is not read."""
+    """A file that may be a report, in a compression, an encoding or a form that is not read."""
 
 
 class Status(StrEnum):

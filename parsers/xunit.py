@@ -5,7 +5,7 @@ from collections.abc import Iterable
 from xml.parsers import expat
 
 from .limits import MAX_NESTING, Output, check_failures, over_limit
-from .records import NoResults, Observer, Report, ReportError, Result, Totals, lit_name
+from .records import NoResults, Observer, Report, Result, Totals, Unreadable, lit_name
 
 # `re`, since it scans plain text faster than `regex` does.
 _PASSES = re.compile(r"<testcase [^>]{1,999}+(?<=/)>\n(?:<testcase [^>]{1,999}+(?<=/)>\n){1,999}+")
@@ -62,7 +62,7 @@ class _Reader:
         self.parser.Parse(chunk[position:], False)
 
     def _refuse_dtd(self, *_: object) -> None:
-        raise ReportError("the XML has a DTD, which lit never writes")
+        raise Unreadable("the XML has a DTD, which lit never writes")
 
     def _start(self, tag: str, attributes: dict[str, str]) -> None:
         self.open += 1

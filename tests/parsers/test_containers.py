@@ -3,6 +3,8 @@ import gzip
 import io
 import lzma
 import tarfile
+import tracemalloc
+import zipfile
 from email.message import EmailMessage
 from html import escape
 
@@ -29,6 +31,14 @@ def tarred(members, format=tarfile.PAX_FORMAT):
     return data.getvalue()
 
 
+def zipped_with(method, content):
+    data = io.BytesIO()
+    with zipfile.ZipFile(data, "w", method) as archive:
+        archive.writestr("lit.log", content)
+        archive.writestr("empty", b"")
+    return data.getvalue()
+
+
 def mail(text, *, html=None, attached=None, **encoding):
     message = EmailMessage()
     message["From"], message["Subject"] = "ci@example.invalid", "test results"
@@ -52,6 +62,8 @@ PACKED = {
     "tar": tarred({"notes": b"Look on Monday.", "a/results.xml": xunit(TWO).encode()}),
     "gnu tar.xz": lzma.compress(tarred({"a" * 200: LOG}, tarfile.GNU_FORMAT)),
     "tar.bz2 in a zip": zipped({"logs.tar.bz2": bz2.compress(tarred({"lit.log": LOG}))}),
+    "zip of bz2": zipped_with(zipfile.ZIP_BZIP2, LOG),
+    "zip of lzma": zipped_with(zipfile.ZIP_LZMA, LOG),
     "quoted-printable": mail(log(TWO), cte="quoted-printable"),
     "crlf": mail(log(TWO), cte="quoted-printable").replace(b"\n", b"\r\n"),
     "cr": mail(log(TWO), cte="quoted-printable").replace(b"\n", b"\r"),
@@ -78,6 +90,29 @@ def test_packing_changes_nothing(how):
 def test_a_members_name_gives_its_platform():
     data = tarred({"windows/a.xml": xunit({NAME: ""}).encode(), "linux-arm64.log": LOG})
     assert [report.platform for report in reports(data)] == ["Windows", "Linux AArch64"]
+
+
+@pytest.mark.parametrize("method", [zipfile.ZIP_BZIP2, zipfile.ZIP_LZMA])
+def test_a_zips_member_is_unpacked_in_small_steps(method, monkeypatch):
+    monkeypatch.setattr(limits, "RATIO_FLOOR", limits.MIB)
+    data = zipped_with(method, b"\0" * 24 * limits.MIB)
+    tracemalloc.start()
+    try:
+        with pytest.raises(ReportError, match="times its packed size"):
+            reports(data)
+        assert tracemalloc.get_traced_memory()[1] < 20 * limits.MIB
+    finally:
+        tracemalloc.stop()
+
+
+@pytest.mark.parametrize(
+    ("cause", "content"),
+    [("zstd", b"\x28\xb5\x2f\xfd"), ("DTD", b"<?xml version='1.0'?><!DOCTYPE plist><plist/>")],
+)
+def test_an_unreadable_file_beside_results_is_passed_over_with_a_warning(cause, content, caplog):
+    assert triage(tarred({"other\x1b": content, "notes": b"Hello", "lit.log": LOG})) == triage(LOG)
+    (warning,) = caplog.messages
+    assert "other" in warning and cause in warning and warning.isprintable()
 
 
 HUGE_DICTIONARY = b"\x5d\0\0\0\x60" + lzma.compress(LOG, lzma.FORMAT_ALONE)[5:]
