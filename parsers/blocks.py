@@ -12,7 +12,10 @@ from .records import OUTCOMES, Status
 from .unwrap import Lines
 
 # `**** TEST 'LLVM :: a.ll' FAILED ****`. Markdown eats the stars, and people leave them out.
-BANNER = regex.compile(r"(?:\*{4,80}+ |[*\\#` ]*+(?=TEST '[^':]++:: ))TEST '(.+)' FAILED[ *\\`]*+$")
+# Forums curl the quotes.
+BANNER = regex.compile(
+    r"(?:\*{4,80}+ |[*\\#` ]*+(?=TEST .[^':]++:: ))TEST ['\u2018](.+)['\u2019] FAILED[ *\\`]*+$"
+)
 # `---- [codegen] tests/codegen/sum.rs stdout ----`
 COMPILETEST = regex.compile(r"---- (\[[\w-]++\] .+) stdout ----$")
 TERMINATOR = "*" * 20
@@ -22,16 +25,24 @@ _COUNTER = r" \((\d{1,9}) of (\d{1,9})(?:, \d++ of \d++ attempts)?\)"
 _RESULT = regex.compile(rf"(?:Testing:[ \d.]*+)?({_CODES}): (.+){_COUNTER}$")
 # The same after any text, in Markdown's markup, or without its counter: `### FAIL: LLVM :: a.ll`
 _FAILING_CODE = regex.compile(rf"(?<![A-Z])({'|'.join(Status.__members__)}):[*` ]++")
+# The name ends at the counter, or else with its file's extension.
 _QUOTED_NAME = regex.compile(
-    rf"""([^:]{{1,100}}\ ::\ .+?) [*`]*+ {_COUNTER.replace(" ", "[ ]")} [*`_.:]*+ (?:</\w++>)*+ $
-       | ([^:]{{1,100}}\ ::\ [^\s*`]*[./]\w++) [*`_.:]*+ $""",
+    rf"""([^:]{{1,100}}\ ::\ .+?) [*`]*+ {_COUNTER.replace(" ", "[ ]")}
+       | ([^:]{{1,100}}\ ::\ [^\s*`<\]]*[./]\w++) [_.:,]*+ (?=[\s*`<\]"')]|$)""",
     regex.VERBOSE,
 )
-# What a test printed or checks for: `# | FAIL: ...`, `12: FAIL: ...`, `; CHECK-NEXT: FAIL: ...`
-_ECHOED = regex.compile(r"# \||\d++:\s|.*\b[A-Z][A-Z\d_-]++: ++[A-Z]++: $")
+# What a test printed, runs or checks for: `# | FAIL: `, `12: FAIL: `, `echo 'FAIL: `,
+# `; CHECK-NEXT: FAIL: `
+_ECHOED = regex.compile(
+    r"# \||\d++:\s|.*\b(?:echo|printf|grep)\b|.*\b[A-Z][A-Z\d_-]++: ++(?:[A-Z]++: |\*++ )$"
+)
 _INTERNAL_SHELL = (
     "# RUN: at line", "# shell parser error", "# executed command", "$ ",
     "# COMPILED WITH", "# EXECUTED AS", "# preamble command",
+)  # fmt: skip
+
+_AFTER_EXCERPT = (
+    "```", "~~~~ ", "<details>", "FAILED: ", "---- [", "****", "-- Testing: ", "Testing Time: ",
 )  # fmt: skip
 
 
@@ -68,6 +79,12 @@ def banner(line: str) -> str | None:
     """The name in a test's banner."""
     match = BANNER.match(line) if " FAILED" in line and len(line) < MAX_ECHO_CHARS else None
     return match[1] if match else None
+
+
+def quoted_banner(line: str) -> str | None:
+    """The same after other text. Inside a test's output, this proves nothing."""
+    before, stars, rest = line.partition("**** TEST ")
+    return banner(stars + rest) if stars and not _ECHOED.match(f"{before[:999]}**** ") else None
 
 
 def read_lit_block(lines: Lines, opener: ResultLine | None) -> Block:
@@ -165,8 +182,7 @@ def read_excerpt(lines: Lines) -> Block:
 
 
 def _ends_excerpt(text: str) -> bool:
-    starts = ("```", "~~~~ ", "FAILED: ", "-- Testing: ", "---- [", "<details>", "****")
-    if text.startswith(starts) or summary.starts_list(text):
+    if text.startswith(_AFTER_EXCERPT) or summary.starts_list(text):
         return True
     return bool(result_line(text) or quoted_result_line(text) or banner(text))
 

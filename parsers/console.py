@@ -7,19 +7,12 @@ import regex
 
 from . import blocks, ninja, premerge, summary
 from .blocks import Block, ResultLine
-from .excerpts import Excerpts
-from .limits import MAX_ECHO_CHARS, check_failures
+from .excerpts import OUTPUT_STARTS, Excerpts, starts_excerpt
+from .limits import MAX_ECHO_CHARS, MAX_FAILURES, check_failures
 from .platforms import platform_named
 from .records import OUTCOMES, BuildError, Observer, Report, Result, Status, Totals, add_up
 from .unwrap import Lines
 
-_OUTPUT_STARTS = ("Exit Code:", "Script:", "Script(shard):", "Command Output (")
-# How output starts that was pasted without lit's frame: an error, a RUN line or a stack dump.
-_EXCERPT = regex.compile(
-    r":\d++:(?:\d++:(?: error:|$)| error: )|RUN: at line \d|^# executed command: "
-    r"|^error: '[\w-]++' diagnostics |^Stack dump|^PLEASE submit a bug|^LLVM ERROR: "
-    r"|^Traceback \(most recent|: Assertion [`']"
-)
 # Each passing test's line that another one follows
 _PASSES = regex.compile(r"(?:\nPASS: .*+(?=\nPASS: )){1,999}+")
 # `LLVM-Unit :: IR/./IRTests/3/8`, and `--gtest_filter=Sum.Adds` in its output
@@ -58,6 +51,7 @@ class _Reader:
         self._comment_counts: dict[str, int] = {}
         self._run: set[str] = set()  # the failing tests of the lit run being read
         self._listed: set[str] = set()  # those that its summary names
+        self._lone_names: list[str] = []  # outside any list of failures
         self._latest: str | None = None  # the test of the last result line or banner
         self._running = False  # a run has begun and not yet reached its counts
         self._whole_log = False  # as against a paste, which holds only what its author chose
@@ -71,7 +65,7 @@ class _Reader:
         if blocks.banner(following) == opener.name:
             next(self._lines)
             block = blocks.read_lit_block(self._lines, opener if opener.total else None)
-        elif following.startswith(_OUTPUT_STARTS):
+        elif following.startswith(OUTPUT_STARTS):
             block = blocks.read_lit_block(self._lines, opener if opener.total else None)
         self._latest = opener.name
         if OUTCOMES[opener.code] == "failed":
@@ -81,7 +75,7 @@ class _Reader:
 
     def read_lit(self, text: str) -> bool:
         """Reads what lit or compiletest starts at this line, if anything."""
-        if name := blocks.banner(text):
+        if name := blocks.banner(text) or blocks.quoted_banner(text):
             self._latest = name
             block = blocks.read_lit_block(self._lines, None)
             self._add(Result(name, block.text, truncated=block.truncated))
@@ -125,9 +119,11 @@ class _Reader:
             if error := read(text, self._lines):
                 self._build_errors.append(error)
                 check_failures(len(self._build_errors))
-        elif text.startswith(_OUTPUT_STARTS) or _EXCERPT.search(text):
+        elif starts_excerpt(text):
             self._lines.put_back(line)
             self._excerpts.add(blocks.read_excerpt(self._lines).text, after=self._latest)
+        elif len(self._lone_names) < MAX_FAILURES and (name := summary.lone_name(text)):
+            self._lone_names.append(name)
 
     def _add(self, result: Result) -> None:
         self._seen = True
@@ -146,12 +142,20 @@ class _Reader:
             for name in self._run - self._listed:
                 if " :: " in name:
                     del self._results[name]
-        self._totals.append(totals)
+        elif totals.failed and not self._results and not self._whole_log:
+            # The paste starts inside the list. Those of passed or skipped tests stand above it.
+            for name in self._lone_names[-totals.failed :]:
+                self._add(Result(name))
+        # A build system that fails prints the end of its log again.
+        nothing_new = not self._run and (totals.failed or not self._running)
+        if not (nothing_new and totals in self._totals):
+            self._totals.append(totals)
         self._run, self._listed = set(), set()
         self._running, self._seen = False, True
 
     def finish(self) -> Iterator[Report]:
-        for result in self._excerpts.results(self._results, pasted=not self._whole_log):
+        pasted = not self._whole_log
+        for result in self._excerpts.results(self._results, self._lone_names, pasted=pasted):
             self._add(result)
         if self._build_failed and not self._build_errors:
             self._build_errors.append(BuildError("build", "premerge gives no details"))

@@ -1,6 +1,7 @@
 """Output that was pasted without lit's banner, and which test it belongs to."""
 
-from collections.abc import Iterator, Mapping
+import re
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import PurePosixPath
 
@@ -9,9 +10,40 @@ from .limits import MAX_ECHO_CHARS, check_failures
 from .output import TestOutput, parse_output
 from .records import UNNAMED, Result
 
-_FRAMED = ("Exit Code:", "Command Output (", "RUN: at line", "# executed command")
-_VERIFIER = ("was not produced", "error: unexpected ", "' diagnostics ")
+OUTPUT_STARTS = ("Exit Code:", "Script:", "Script(shard):", "Command Output (")
+# Where else a paste may start, with an example of each.
+_STARTS = re.compile(
+    r"""RUN:\ at\ line\ \d
+      | ^\#\ (?:\||\.---|executed\ command:|command\ (?:stderr|output):)  # lit's internal shell
+      | ^\$\ "                                   # the same in an old lit: $ "llc" "a.ll"
+      | :\d++:(?:\d++:)?\ (?:runtime\ |fatal\ )?error:   # a.ll:7:15: error:
+      | :\d++:\d++:$                             # the same, wrapped
+      | :\d++:\ Failure$                         # gtest
+      | ^error:\ '[\w-]++'\ diagnostics          # clang -verify
+      | ^\S++(?<=:)\ error:                       # llc: error:
+      | ^[Ff]ile[Cc]heck\ error: | ^Exception\ during\ script\ execution
+      | ^Traceback\ \(most\ recent | ^File\ ".+",\ line\ \d | ^AssertionError
+      | ^Stack\ dump | ^PLEASE\ submit\ a\ bug | ^LLVM\ ERROR: | ^UNREACHABLE\ executed
+      | :\ Assertion\ [`'] | ^Assertion\ failed | ^terminate\ called | ^libc\+\+abi:
+      | ^==\d++==\ ?ERROR:                       # a sanitizer
+      | \.script:\ line\ \d                      # bash, of lit's script
+    """,
+    re.VERBOSE,
+)
+# Only a test's output holds these: lit's own words, and those of -verify.
+_OF_A_TEST = (
+    "Exit Code:", "Command Output (", "RUN: at line", "# executed command",
+    "error: command failed with exit status", "was not produced", "error: unexpected ",
+    "' diagnostics ", "Exception during script execution",
+)  # fmt: skip
+# Any program may print these. They are a test's if they come with the path of one.
+_OF_A_FAILURE = ("AssertionError", "Stack dump")
+_ELLIPSES = ("...", "[...]", "…")
 _KEPT_CHARS = 8 * MAX_ECHO_CHARS  # of a test's earlier excerpts
+
+
+def starts_excerpt(line: str) -> bool:
+    return line.startswith(OUTPUT_STARTS) or bool(_STARTS.search(line))
 
 
 @dataclass(frozen=True)
@@ -20,6 +52,7 @@ class _Excerpt:
     files: tuple[str, ...]  # that may be the test's, the likeliest first
     after: str | None  # the test of the last result line or banner above it
     of_a_test: bool  # whether it is a test's output for certain, and no compiler's in a build
+    of_a_failure: bool
     cut: bool
 
 
@@ -31,35 +64,42 @@ class Excerpts:
 
     def add(self, text: str, after: str | None) -> None:
         output = parse_output(text)
-        certain = any(sign in text for sign in (*_FRAMED, *_VERIFIER))
+        certain = any(sign in text for sign in _OF_A_TEST)
         self._excerpts.append(
             _Excerpt(
                 text=text,
                 files=tuple(file.replace("\\", "/") for file in output.files[:20]),
                 after=after,
                 of_a_test=certain or bool(output.diagnostics.errors),
-                cut=output.truncated or _ends_in_error(text, output),
+                of_a_failure=any(sign in text for sign in _OF_A_FAILURE),
+                cut=output.truncated or _breaks_off(text, output),
             )
         )
         check_failures(len(self._excerpts))
 
-    def results(self, named: Mapping[str, Result], *, pasted: bool) -> Iterator[Result]:
+    def results(
+        self, named: Mapping[str, Result], mentioned: Sequence[str], *, pasted: bool
+    ) -> Iterator[Result]:
         """One for each test: under the name that lit gives it, or else under its file.
 
+        `named` are known to have failed. `mentioned` are names that stand alone, as in a title.
         In a whole CI log, unlike a paste, a traceback or an error may be any step's.
         """
         by_file: dict[str, list[str]] = {}
-        for test in named:
+        for test in dict.fromkeys([*named, *mentioned]):
             by_file.setdefault(test.rpartition(" :: ")[2].rpartition("/")[2], []).append(test)
         silent = {name for name, result in named.items() if _lacks_output(result)}
         found: dict[str, Result] = {}
         for excerpt in self._excerpts:
+            certain = excerpt.of_a_test or (pasted and excerpt.of_a_failure and excerpt.files)
             name = _by_path(excerpt, by_file)
+            if name not in named and not certain:
+                name = None
             if not name and (pasted or excerpt.of_a_test):
                 name = _by_place(excerpt, silent, len(named))
-            if name and name not in silent:
+            if name in named and name not in silent:
                 continue  # it is quoted again, or is a part of what the test printed
-            if not name and excerpt.of_a_test:
+            if not name and certain:
                 name = next(iter(excerpt.files), None if named else UNNAMED)
             if name:
                 earlier = (found.get(name) or named.get(name) or Result(name)).output
@@ -99,10 +139,12 @@ def _by_place(excerpt: _Excerpt, silent: set[str], tests: int) -> str | None:
     return None if any(file.endswith(kind) for file in excerpt.files) else name
 
 
-def _ends_in_error(text: str, output: TestOutput) -> bool:
-    """FileCheck follows every mismatch with a note, so the text was cut if it has none."""
+def _breaks_off(text: str, output: TestOutput) -> bool:
+    """Whether the text ends in an ellipsis, or in a mismatch that lacks FileCheck's note."""
     errors = output.diagnostics.errors
     last = text.rsplit("\n", 3)[-3:]
+    if last[-1].strip() in _ELLIPSES:
+        return True
     return bool(errors and not errors[-1].notes) and any(
         "string not found" in line or "previous match" in line
         for line in last

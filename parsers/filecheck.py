@@ -44,7 +44,7 @@ _EMPTY_INPUT = re.compile(r"(?:FileCheck|filecheck) error: ('.*' is empty\.)")
 _DIRECTIVE = re.compile(r"(?<![\w-])([\w-]++)(?:\{LITERAL\})?:")
 _COMMENTED_DIRECTIVE = re.compile(r"\s*+[;/#!@*]++\s*+[A-Z][A-Z\d_-]++(?:\{LITERAL\})?:")
 _CARET = re.compile(r"\s*+~*+\^[~\s]*+$")
-_BOILERPLATE = ("Input file: ", "Check file: ", "-dump-input=help", "Input was:", "FileCheck comm")
+_BOILERPLATE = ("Input file: ", "Check file: ", "-dump-input=help", "Input was:")
 
 
 @dataclass(frozen=True)
@@ -94,7 +94,7 @@ def parse_diagnostics(lines: Sequence[str], prefixes: Sequence[str]) -> Diagnost
             elif message.endswith("pattern specified here"):
                 # Old FileCheck puts a -NOT error in the input, and the directive in a note.
                 errors.append(replace(_located(diagnostic, echo, prefixes, None), notes=notes))
-            elif message in NOTES:
+            elif message in NOTES and line != _at(lines, index):  # log viewers repeat lines
                 notes.setdefault(message, InputLine(int(diagnostic["line"]), echo.strip()))
         elif ":" in text and (read := python_filecheck.read_error(lines, index - 1, prefixes)):
             errors.append(read[0])

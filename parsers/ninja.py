@@ -9,7 +9,8 @@ from .records import BuildError
 from .unwrap import Lines
 
 # `FAILED: lib/IR/Sum.cpp.o`, up to the next step: `[3/90] Linking ...`
-_FAILED = regex.compile(r"FAILED: (?:\[code=-?\d++\] )?(\S++)")
+# Ninja lists files there. Others write words: `FAILED: Build did NOT complete successfully`.
+_FAILED = regex.compile(r"FAILED: (?:\[code=-?\d++\] )?+(?![A-Za-z]++ [A-Za-z]++(?: |$))(\S++)")
 _NEXT_STEP = regex.compile(r"(?:\d++\.\d++ )?\[\d++/\d++[\]/]|ninja: |FAILED: |```|-- Testing: ")
 _ERROR = regex.compile(r"\berror(?: [A-Z]++\d++)?:|undefined reference|^Killed|Assertion ")
 _TEST_TARGET = regex.compile(r"(?:^|[/\\])check(?:-[\w-]++)?(?:\.util)?$")
@@ -29,6 +30,8 @@ def read_failed_step(line: str, lines: Lines) -> BuildError | None:
     step: list[str] = []
     while len(step) < _MAX_STEP_LINES and lines.peek() and not _NEXT_STEP.match(lines.peek()):
         step.append(next(lines).strip()[:MAX_ECHO_CHARS])
+    if lines.peek().startswith("-- Testing: "):
+        return None  # a check target under another name
     # The first line is the command, whose flags can hold "error" too.
     errors = [text for text in step if _ERROR.search(text) and " -o " not in text]
     return BuildError(failed[1], "\n".join(errors[:3] or step[1:][-3:]))

@@ -44,6 +44,7 @@ _SCRIPT_LINE = regex.compile(r"""\s*+: ['"]RUN: at line (\d{1,9})['"];\s*+(.*)""
 # Each word of a command, without quotes, a redirection or an option's name
 _WORD = regex.compile(r"""(?<![^\s"'<=])[^\s"'<>|=]++""")
 _IN_TEST_FOLDER = regex.compile(r"/tests?/(?!.*\b(?:Output|Inputs)/).*\.\w++$")
+_FILECHECK_COMMAND = "FileCheck command line: "  # printed when its input is empty
 # A place in a test: `a.mlir:7:4: error: `, clang's `File a.c Line 3: `, Python's `File "a.py", `
 _PLACE = regex.compile(r"""^(\S+?):\d++:\d++: error: |^File "?(\S+?)(?:", line| Line) \d""")
 
@@ -69,7 +70,10 @@ class TestOutput:
         """The files that may be the test's, going by this output alone; the likeliest first."""
         checked = [error.file for error in self.diagnostics.errors if error.file]
         said = self.diagnostics.other[:200]
-        commands = [self.command, *(line for line in said if "Program arguments: " in line)]
+        shown = (
+            line for line in said if "Program arguments: " in line or _FILECHECK_COMMAND in line
+        )
+        commands = [self.command, *shown]
         words = [word for command in commands for word in _WORD.findall(command)]
         words += [match[1] or match[2] for line in said if (match := _PLACE.match(line))]
         paths = [word.replace("\\", "/") for word in words if len(word) < 1000]
@@ -109,7 +113,11 @@ def parse_output(output: str) -> TestOutput:
         command=command,
         failed=tuple(printed.failed),
         diagnostics=diagnostics,
-        stderr=tuple(line for line in diagnostics.other if line and line not in printed.stdout),
+        stderr=tuple(
+            line
+            for line in diagnostics.other
+            if line and line not in printed.stdout and not line.startswith(_FILECHECK_COMMAND)
+        ),
         head=tuple(line.lstrip() for line in head[after_script:][:50]),
         truncated=diagnostics.cut
         or any(line.startswith("# `---data was truncated") for line in section),

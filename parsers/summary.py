@@ -21,25 +21,38 @@ _COUNTS = {
     **dict.fromkeys(_LISTS, "failed"),
 }
 # `Failed Tests (2):`, `  Passed: 7 (70.00%)`, and `--time-tests`' `1.50s: LLVM :: a.ll`
-_LIST = regex.compile(rf"({'|'.join(_LISTS)}) Tests \((\d{{1,9}})\):$")
-_COUNT = regex.compile(rf"({'|'.join(_COUNTS)}) *+: *+(\d{{1,9}})(?: \([\d.]++%\))?$")
+# A paste may have Markdown's or HTML's markup around each.
+_MARKUP = r"(?:[-*#` ]|</?\w{1,9}>)*+"
+_LIST = regex.compile(rf"{_MARKUP}({'|'.join(_LISTS)}) Tests \((\d{{1,9}})\){_MARKUP}:?{_MARKUP}$")
+_COUNT = regex.compile(rf"({'|'.join(_COUNTS)}) *+: *+(\d{{1,9}})(?: \([\d.]++%\))?`*+$")
+# `Clang Tools :: a/b.cpp`, alone on its line
+_NAME = regex.compile(rf"{_MARKUP}([A-Za-z][^\s:]*+(?: [^\s:]++){{0,2}} :: [^\s*`<]++){_MARKUP}$")
 _DISCOVERED = regex.compile(r"Total Discovered Tests: (\d{1,9})$")
 _COMPILETEST = regex.compile(r"test result: \w++\. (\d{1,9}) passed; (\d{1,9}) failed; (\d{1,9}) ")
 TIME = regex.compile(r"(\d{1,9}\.\d\d)s: (.+ :: .+)$")
 
 
 def starts_list(line: str) -> bool:
-    return line.endswith("):") and bool(_LIST.match(line))
+    return " Tests (" in line and bool(_LIST.match(line))
+
+
+def lone_name(line: str) -> str | None:
+    """The test whose name is all of this line: a title, or a list that has lost its heading."""
+    match = _NAME.match(line) if " :: " in line else None
+    return match[1] if match else None
 
 
 def read_list(line: str, lines: Lines) -> dict[str, Status]:
     """The tests under a heading such as `Failed Tests (2):`."""
     listed: dict[str, Status] = {}
-    if heading := _LIST.match(line):
+    if " Tests (" in line and (heading := _LIST.match(line)):
+        if lines.peek().startswith("```") and " :: " not in lines.peek():
+            next(lines)
         for _ in range(int(heading[2])):
             if " :: " not in lines.peek():
                 break
-            listed[next(lines).strip()] = _LISTS[heading[1]]
+            entry = next(lines).strip()
+            listed[lone_name(entry) or entry] = _LISTS[heading[1]]
     return listed
 
 

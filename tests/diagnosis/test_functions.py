@@ -30,6 +30,9 @@ def test_the_line_above_names_a_function_only_in_its_own_language(tool, above, f
         ("toyc", "define swiftcc { i64, i64 }", None),
         ("toyc", "define hidden swiftcc void @{{.*}}(", None),
         ("toyc", "sil @{{.*}} : $@convention(thin) () -> ()", None),
+        ("toyc", "sil {{.*}} : $@convention(thin) () -> ()", None),
+        ("opt -S", "@table = global i32", None),
+        ("mlir-opt", "module @outer {", None),
         ("opt -S", "amdgpu_kernel", None),
         ("opt -S", "@_Z{{.*}}sum(", None),
         ("llc", "{{^}}sum:", "sum"),
@@ -41,3 +44,17 @@ def test_the_line_above_names_a_function_only_in_its_own_language(tool, above, f
 def test_a_label_is_not_always_a_function(tool, label, function):
     error = mismatch(label, label="CHECK-LABEL")
     assert only_test(external(error, f"{tool} | FileCheck")).checks[0].function == function
+
+
+@pytest.mark.parametrize(
+    ("above", "found", "function"),
+    [("sum:", "add r1, r3", "sum"), ("Sections:", "none", None), ("loop:", "%a = add i8 1, 2", None)],
+)  # fmt: skip
+def test_with_no_command_a_label_needs_assembly_around_it(above, found, function):
+    error = mismatch(actual=found).replace(".visible .func sum()", above)
+    assert only_test(error).checks[0].function == function
+
+
+def test_a_check_past_the_end_of_a_function_is_not_in_it():
+    error = mismatch().replace("2: .visible .func sum()", "1: define void @f() {\n2: }")
+    assert only_test(error).checks[0].function is None

@@ -17,6 +17,7 @@ CHAINED = "\nDuring handling of the above exception, another exception occurred:
     [
         (traceback("AssertionError"), "unit", "AssertionError"),
         (traceback("AssertionError: Ran:\nv x") + mismatch(), "unit", "AssertionError: Ran: v x"),
+        (traceback("AssertionError").replace("g()", "assert g()\n  ^^^"), "unit", "AssertionError: assert g()"),
         (traceback("KeyError: 'x'") + "FAILED (errors=1)", "unit", "KeyError: 'x'"),
         (traceback("toy.BadRank: 3") + mismatch(), "tool-error", "toy.BadRank: 3"),
         (traceback("KeyError: 1") + CHAINED + traceback("OSError: full"), "tool-error", "OSError: full"),

@@ -41,8 +41,13 @@ OUTPUTS = {
         f"TEST '{NAME}' FAILED\n{{}}\n{LISTED}",
         f"```\n{STARS} TEST '{NAME}' FAILED\nExit Code: 1\n```\nand further down:\n```\n{{}}\n```",
         f"{STARS} TEST '{NAME}' FAILED {STARS}\n```\n{{}}\n```",
+        f"I get FAIL: {NAME} (3 of 9) on arm.\n{{}}",
+        f"See [FAIL: {NAME}](https://ci.invalid/1), since Monday.\n{{}}",
+        f"Step 6 failed: {STARS} TEST \u2018{NAME}\u2019 FAILED {STARS}\n{{}}",
+        f"<details><summary>Failed Tests (1):</summary>\n\n```\n  {NAME}\n```\n{{}}",
+        f"```\n  {NAME}\n\nTesting Time: 1s\n  Passed: 3\n  Failed: 1```\n{{}}",
     ],
-    ids=range(12),
+    ids=range(17),
 )
 def test_output_and_name_apart_are_one_test(frame, kind):
     (test,) = triage(frame.format(OUTPUTS[kind])).tests
@@ -74,7 +79,7 @@ def test_output_that_names_no_file():
     assert [(t.name, t.failure) for t in triage(f"{LISTED}\n{CRASH}").tests] == [(NAME, "crash")]
 
 
-@pytest.mark.parametrize("line", ["# | ", "; CHECK: ", "12: ", "// CHECK-NEXT: "])
+@pytest.mark.parametrize("line", ["# | ", "+ echo ", "; CHECK: ", "12: ", "// CHECK-NEXT: "])
 def test_a_result_line_that_a_test_prints_or_expects_names_no_test(line):
     text = f"{line}FAIL: inner :: decoy.txt (1 of 1)\n\n{mismatch()}"
     assert [test.name for test in triage(text).tests] == [NAME]
@@ -130,3 +135,70 @@ def test_lit_that_cannot_start():
         "lit",
         "unable to parse config file 'lit.cfg.py'\nNameError: f",
     )
+
+
+@pytest.mark.parametrize(
+    ("said", "failure", "message"),
+    [
+        ("terminate called after throwing an instance of 'E'", "crash", "terminate called"),
+        ("Assertion failed: (n > 0), function grow, file bag.cpp, line 9.", "crash", "n > 0"),
+        ("a.cpp:3:5: runtime error: signed integer overflow", "crash", "overflow"),
+        ("# | no room\n# `----\n# error: command failed with exit status: -6", "crash", "no room"),
+        ('$ "a.exe"\n# command stderr:\nno room\nerror: command failed with exit status: 134', "crash", "no room"),
+        ("a.cpp:12: Failure\nExpected: 1\n[  FAILED  ] Bag.Grows", "unit", "Failure"),
+        ('  File "a.py", line 3, in f\n    g()\nAssertionError: 4 != 3', "unit", "4 != 3"),
+        ("llc: error: no such target", "tool-error", "no such target"),
+    ],
+)  # fmt: skip
+def test_a_paste_may_start_at_the_cause(said, failure, message):
+    (test,) = triage(f"{LISTED}\nIt prints:\n```\n{said}\n```\n").tests
+    assert (test.name, test.failure) == (NAME, failure) and message in test.message
+
+
+@pytest.mark.parametrize(
+    ("said", "failure"),
+    [
+        (f'File "{ROOT}/{PATH}", line 3, in f\nAssertionError: no', "unit"),
+        (f"Stack dump:\n0. Program arguments: llc {ROOT}/{PATH}", "crash"),
+        (f"FileCheck error: '<stdin>' is empty.\nFileCheck command line: FileCheck {PATH}", "tool-error"),
+    ],
+)  # fmt: skip
+def test_a_bare_failure_that_shows_a_tests_path_is_that_test(said, failure):
+    assert [(t.name, t.failure) for t in triage(said).tests] == [(NAME, failure)]
+
+
+def test_a_title_names_the_output_below_and_is_no_failure_by_itself():
+    titles = "# Toy tests :: Toy/sum.ll\n\nUnlike\n\n`Toy tests :: calm.ll`\n"
+    assert [test.name for test in triage(titles + mismatch()).tests] == ["Toy tests :: Toy/sum.ll"]
+
+
+def test_a_paste_that_ends_in_an_ellipsis_is_cut():
+    assert triage(mismatch().partition("Input file")[0] + "...\n").truncated
+
+
+def test_a_note_that_a_log_viewer_repeats():
+    note = "<stdin>:4:2: note: possible intended match here\n"
+    error = mismatch(label="CHECK").partition("Input file")[0]
+    assert triage(error.replace(note, note * 2)) == triage(error)
+
+
+@pytest.mark.parametrize(
+    "after",
+    [
+        f"last 4 log lines:\n> Failed Tests (1):\n>   {NAME}\n> Testing Time: 1s\n>   Passed: 7\n>   Failed: 1",
+        "FAILED: Build did NOT complete successfully",
+    ],
+)  # fmt: skip
+def test_what_a_build_system_adds_at_the_end_changes_nothing(after):
+    text = f"-- Testing: 8 tests --\n{LISTED}Testing Time: 1s\n  Passed: 7\n  Failed: 1\n"
+    assert triage(text + after) == triage(text)
+
+
+def test_two_green_runs_of_one_size_add_up():
+    run = "-- Testing: 7 tests --\nnoise: error: harmless\nTesting Time: 1s\n  Passed: 7\n"
+    assert triage(run * 2).totals.passed == 14
+
+
+def test_a_step_that_runs_lit_is_no_build_error_whatever_its_name():
+    text = log({NAME: external(mismatch())})
+    assert triage(f"FAILED: CMakeFiles/regress\ncd /b && lit -sv\n{text}") == triage(text)

@@ -11,6 +11,7 @@ from triage_bot.parsers.output import TestOutput
 SIGPIPE = (-13, 141)  # only says that FileCheck left first
 # SIGILL, SIGTRAP, SIGABRT, SIGBUS, SIGFPE, SIGKILL, SIGBUS on macOS, SIGSEGV
 _SIGNALS = range(4, 12)
+# SIGABRT as lit, a shell and a wrapper report it; then Windows' fail-fast, both ways, and its trap
 _ABORTS = (-6, 134, 250, 0xC0000409, 0xC0000409 - (1 << 32), 0x80000003)
 
 # `not llc ...`, or `"C:\b\not.exe" llc ...`
@@ -19,36 +20,44 @@ NEGATED = re.compile(r"""(?:^|[\s/\\"'])not(?:\.exe)?["']?\s""")
 CAUSE = re.compile(
     r"Assertion [`'].* failed|Assertion failed|UNREACHABLE executed|(?:ERROR|WARNING): \w+Sanitizer"
     r"|: runtime error: |terminate called|terminating (?:due to|with) uncaught"
+    r"|:\d++: (?:libc\+\+ Hardening )?assertion .* failed: "
 )
 # Without a crash after them, these are a tool's errors.
 _FATAL = re.compile(r"LLVM ERROR: |fatal error: error in backend|\*\*\* Bad machine code")
+# What other runtimes say before they trap, or print a stack of their own: Abseil, Swift, Flang
+_LAST_ERROR = re.compile(r"Check failed: |\b[Ff]atal (?:\w++ ){0,2}error\b")
+_WINDOWS_ABORT = r"^This application has requested the Runtime to terminate"
 # LLVM's crash handler, or bash: `a.script: line 2:  17 Segmentation fault  llc`
 _SIGN = re.compile(
     r"^Stack dump|^PLEASE submit a bug report|^Exception Code: 0x|\(core dumped\)"
     r"|: line \d++: ++\d++ (?:Segmentation fault|Abort|Illegal instruction|Bus error|Killed"
-    r"|Trace/|Floating point exception)"
+    rf"|Trace/|Floating point exception)|{_WINDOWS_ABORT}"
 )
 _SIGNAL_NAMES = (
     r"(?:Segmentation fault|Illegal instruction|Bus error|Aborted|Abort trap|Trace/\w++ trap"
     r"|Floating point exception|SIG(?:SEGV|ILL|BUS|ABRT|FPE|TRAP))"
 )
+_SIGNAL_NUMBERS = r"(?:[4-8]|1[01])\b"
 # A wrapper, an emulator or a driver that passes a signal on: `uncaught target signal 11`,
 # `died with <Signals.SIGSEGV: 11>`, `unable to execute command: Segmentation fault`
 _PASSED_ON = re.compile(
     rf"(?:^|: |<Signals\.|\b(?:by|with|signal) |\d,? \(?){_SIGNAL_NAMES}(?:$|[:)>.,]| \()"
-    r"|\b(?:by|with|target|to|status:) signal:? (?:[4-8]|1[01])\b|failed due to signal"
+    r"|(?:\b(?:by|with|on|to|target|fatal|[Cc]aught|[Rr]eceived|status:) |\()signal:? "
+    rf"{_SIGNAL_NUMBERS}|non-zero exit status -{_SIGNAL_NUMBERS}|failed due to signal"
 )
 _PYTHON = re.compile(r"python|\.py\b")
 # `#4 0x00007f03 llvm::Sum::add(int) Sum.cpp:0:0`, or `4  opt  0x08580e43 llvm::Sum::add(int)`
 _FRAME = re.compile(
     r"#?\d++ ++(?:\S++ ++)?0x[\da-fA-F]++ (?:in )?((?:\(anonymous namespace\)::)?[\w:~]++)"
 )
-_ABORT_FRAME = re.compile(r"^#?\d++ .*\b(?:__GI_)?abort\b")
+# A frame of `abort`, or what Windows' C library says in it
+_ABORT_SIGN = re.compile(rf"^#?\d++ .*\b(?:__GI_)?abort\b|{_WINDOWS_ABORT}")
 _HANDLER_FRAME = re.compile(
     r"llvm::sys::|SignalHandler|CrashRecovery|report_fatal|llvm_unreachable|^_"
     r"|^(?:raise|abort|gsignal|pthread_kill)$"
 )
-_WORDY = re.compile(r"[A-Za-z]{2}")
+# Has words, and is neither `note: run with RUST_BACKTRACE=1` nor a frame: `@ 0x55d0 main`
+STATEMENT = re.compile(r"^(?!note: |@ ++0x).*?[A-Za-z]{2}")
 
 # Where a tool was, from the most exact account to the least. In each, the last line counts.
 _SITES = (
@@ -105,11 +114,12 @@ def crash_message(output: TestOutput, in_input: Sequence[str]) -> str | Finding 
         what = lines[lines.index(cause) + 1 :][:1]  # libstdc++ gives the exception's text below
         return " ".join([cause, *(line for line in what if line.startswith("what():"))])
     words = None if expected else _last_words(output.stderr)
-    aborted = status in _ABORTS or first(_ABORT_FRAME, lines) or "Abort" in (passed_on or "")
+    aborted = status in _ABORTS or first(_ABORT_SIGN, lines) or "Abort" in (passed_on or "")
     frames = [match[1] for line in lines if (match := _FRAME.match(line))]
     top = [frame for frame in frames if not _HANDLER_FRAME.search(frame)][:2]
     return (
         first(_FATAL, lines)
+        or (first(_LAST_ERROR, output.stderr) if words and (aborted or not top) else None)
         or (words if aborted else None)
         or (f"in {' < '.join(top)}" if top else None)
         or next((line for line in reversed(lines) if "Running pass" in line), None)
@@ -149,9 +159,9 @@ def _passed_on(output: TestOutput) -> str | None:
 
 
 def _last_words(stderr: Sequence[str]) -> str | None:
-    """The last line before the crash handler or the shell takes over."""
+    """The last line before the crash handler or the shell takes over, less notes and frames."""
     ends = (_SIGN, _PASSED_ON, _FRAME)
     end = next(
         (n for n, line in enumerate(stderr) if any(e.search(line[:999]) for e in ends)), None
     )
-    return first(_WORDY, reversed(stderr[:end]))
+    return first(STATEMENT, reversed(stderr[:end]))

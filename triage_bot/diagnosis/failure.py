@@ -4,7 +4,15 @@ import re
 from typing import NamedTuple
 
 from triage_bot.diagnosis import python_errors
-from triage_bot.diagnosis.crash import CAUSE, NEGATED, SIGPIPE, crash_message, crash_site, first
+from triage_bot.diagnosis.crash import (
+    CAUSE,
+    NEGATED,
+    SIGPIPE,
+    STATEMENT,
+    crash_message,
+    crash_site,
+    first,
+)
 from triage_bot.findings.diagnosis import Shown
 from triage_bot.findings.finding import Finding
 from triage_bot.model import Crash, Failure
@@ -22,10 +30,11 @@ _BAD_EXPRESSION = re.compile(r"in \w++: directive on test line")
 # gtest's output, and in it `Sum.cpp:9: Failure` or MSVC's `Sum.cpp(9): error:`
 _UNIT = re.compile(r"--gtest_filter=|^Script\(shard\):|^\[  FAILED  \]")
 _UNIT_CAUSE = re.compile(r":\d++: Failure|\(\d++\): error:|^Expected|^Value of:")
-# clang's -verify and MLIR's -verify-diagnostics: `error: expected error "x" was not produced`
+# -verify in clang, Swift and MLIR: `error: expected error "x" was not produced`
 _VERIFY = re.compile(
-    r"diagnostics (?:seen but not expected|expected but not seen)|no expected directives found"
-    r"|error: unexpected (?:error|warning|remark|note): |error: expected \w++ .* was not produced"
+    r"diagnostics (?:with '\w++' severity )?(?:seen but not expected|expected but not seen)"
+    r"|no expected directives found|error: unexpected (?:error|warning|remark|note)(?: produced)?: "
+    r"|error: expected \w++ (?:.* was )?not produced|' diagnostic emitted when expecting "
 )
 # `llc: error: no such target`, `bash: opt: command not found`
 _TOOL_ERROR = re.compile(
@@ -72,6 +81,8 @@ def classify(name: str, status: Status, output: TestOutput) -> Reason:
     python = [] if _errors_are_expected(output) else [*said, *_traceback_in_input(output, in_input)]
     if message := python_errors.failed_test(python):
         return Reason(Failure.UNIT, message)
+    if not _mismatched(output) and first(_UNIT, said) and (cause := first(_UNIT_CAUSE, said)):
+        return Reason(Failure.UNIT, cause)  # a RUN line ran a gtest program
     if status is Status.UNRESOLVED:
         return _unresolved(output)
     if verify := first(_VERIFY, said):
@@ -169,4 +180,4 @@ def _tool_error(output: TestOutput, in_input: list[str]) -> str | Finding | None
 
 
 def _last_line(output: TestOutput) -> str | None:
-    return next((line for line in reversed(output.stderr) if any(map(str.isalpha, line))), None)
+    return first(STATEMENT, reversed(output.stderr))

@@ -22,6 +22,9 @@ def exception(lines: Sequence[str]) -> str | None:
         elif line.startswith("AssertionError") or (in_traceback and _EXCEPTION.match(line)):
             following = lines[index + 1 : index + 2]
             found = " ".join([line, *following]) if line.endswith(":") else line
+            if line == "AssertionError":  # of a plain `assert`, which the traceback shows
+                above = (text for text in lines[:index][-2:] if text.startswith("assert "))
+                found = ": ".join([line, *above])
             if not any(text.startswith(_CHAINED) for text in following):
                 break
             in_traceback = False
