@@ -11,6 +11,7 @@ from pathlib import Path
 
 from playwright.sync_api import sync_playwright
 
+from demo import miscompile
 from demo.project import find_llvm, make_project
 from tests.history.script import History, mismatch, xunit
 from triage_bot.model import Fix, FixState, Verdict
@@ -83,10 +84,12 @@ def month(folder, days=30):
 
 def _run_page(folder):
     project = make_project(Path(folder, "project"), find_llvm())
-    options = ["--checkout", project.checkout, "--build", project.build, "--format", "html"]
+    miscompile.add_to(project)
+    output = Path(folder, "output")
+    options = ["--checkout", project.checkout, "--build", project.build, "--output-dir", output]
     replay = [sys.executable, "-m", "triage_bot", "replay", "-", *options]
-    log = project.lit("-v").stdout
-    return subprocess.run(replay, input=log, text=True, stdout=subprocess.PIPE, check=True).stdout
+    subprocess.run(replay, input=project.lit("-v").stdout, text=True, check=True)
+    return (output / "report.html").read_text()
 
 
 if __name__ == "__main__":

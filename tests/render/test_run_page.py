@@ -121,9 +121,9 @@ def test_a_long_diff_goes_on_to_its_end(visit):
     assert len(set(colours)) == 3
 
 
-def test_it_says_what_each_patch_is_and_how_to_apply(visit):
+def test_it_says_what_each_patch_is_and_how_to_apply(visit, tmp_path):
     page = visit(PAGE)
-    assert page.inner_text("[data-apply]").endswith('--show-toplevel)" apply < fixes.patch')
+    assert page.inner_text("[data-apply]").endswith(f" apply < '{tmp_path}/fixes.patch'")
     listed = page.locator("li:has(a[href$='.patch'])").all_inner_texts()
     assert len(listed) == 5
     assert all(re.match(r"\S+\.patch \(\d tests?\): \w+ ", line) for line in listed)

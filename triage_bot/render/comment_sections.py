@@ -158,7 +158,8 @@ class Sections:
             for test in sorted(tests, key=_growth, reverse=True)
             if (lines := excerpt(test.fix, _EXCERPT_LINES - 2))
         )
-        for test, lines in islice(excerpts, min(self.detail.featured, 2)):
+        most = 1 if self.triage.edits else 2  # repeated edits are listed too, and say more
+        for test, lines in islice(excerpts, min(self.detail.featured, most)):
             said = behaviour.why_unchecked(test.fix.semantics) or "".join(test.fix.reasons[:1])
             why = prose(said, _WIDTH) or "unchecked"
             section.shown.extend([f"{self._names([test])}: {why}", excerpt_fence(lines)])

@@ -100,10 +100,12 @@
   window.addEventListener("load", readAddress);
   readAddress();
 
-  // Only the browser knows the page's own URL.
+  // Only the browser knows where the page lies, and so where its patch is.
+  const shellQuoted = (text) => `'${text.replaceAll("'", "'\\''")}'`;
   for (const command of all("[data-apply]")) {
-    const url = document.querySelector("a.default-patch").href;
-    if (url.startsWith("http"))
-      command.textContent = `curl -fsSL '${url.replaceAll("'", "%27")}' | ${command.dataset.apply}`;
+    const { href, pathname, protocol } = document.querySelector("a.default-patch");
+    const apply = command.dataset.apply;
+    if (protocol === "file:") command.textContent = `${apply} < ${shellQuoted(decoded(pathname))}`;
+    else if (protocol.startsWith("http")) command.textContent = `curl -fsSL ${shellQuoted(href)} | ${apply}`;
   }
 })();
