@@ -7,6 +7,8 @@ NAMES = (
     "reading",
     "fixing",
     "desk",
+    "semantics",
+    "machine",
     "scale",
     "reviewing",
     "hand_edits",
