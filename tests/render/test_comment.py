@@ -329,3 +329,14 @@ def test_a_miscompile_that_is_a_repeated_edit_is_still_shown():
     fix = Fix(diff=diff_of("a", body), hunks=HUNKS, semantics=Semantics(Behaviour.WRONG, (WRONG,)))
     assert excerpt(fix, 6) == "@@ f @@\n-add\n+add nsw"
     assert excerpt(replace(fix, diff=diff_of("a", "@@ -90 +90 @@\n-far\n+away\n")), 6) is None
+
+
+def test_long_lines_are_cut_so_that_their_difference_shows():
+    start = "call @f(" + "i32 1, " * 40
+    _, old, new = excerpt(Fix(hunks=f"@@ -1 +1 @@ f\n-{start}old)\n+{start}new)\n"), 6).split("\n")
+    assert (old[:9], old[-11:], new[-11:]) == ("-call @f(", "i32 1, old)", "i32 1, new)")
+
+
+def test_a_hand_edit_with_no_room_names_the_command_that_makes_it():
+    big = fixed("big", by=(HAND_EDIT,), command=None, diff=diff_of("big", "+line\n" * 20_000))
+    assert "run `triage-bot fix llvm/test/A/big.ll`" in render_comment(of(big))

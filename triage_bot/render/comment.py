@@ -22,7 +22,7 @@ _DETAILS = (
     Detail(featured=0, rows=0, names=0),
 )
 # With the table above them, the open sections take about two minutes to read.
-_OPEN_WORDS = 390
+_OPEN_WORDS = 360
 # Open even when the words are used up, but then with one example each.
 _ALWAYS_OPEN = (Group.WRONG, Group.CRASH, *TO_DECIDE)
 # Open while the words last. Then come the other groups that need the author.
@@ -71,25 +71,26 @@ def _summary(groups: Groups) -> str:
 def _sections(writer: Sections, groups: Groups, offer: PatchOffer) -> list[str]:
     """The wrong code, which may be empty, and then the other sections in order."""
     brief = replace(writer, detail=replace(writer.detail, featured=min(writer.detail.featured, 1)))
-    words, texts = _OPEN_WORDS, dict.fromkeys([Group.WRONG, *groups], "")
+    edits = writer.repeated_edits()
+    edits_open = Group.UNCHECKED in groups  # then they are part of what there is to read
+    words = _OPEN_WORDS - (edits.words if edits and edits_open else 0)
+    texts = dict.fromkeys([Group.WRONG, *groups], "")
     by_need = [*_ALWAYS_OPEN, *_OPENED_NEXT, *groups]
     for group in sorted(groups, key=by_need.index):
         section = _section(writer, group, groups, offer)
         if group in _ALWAYS_OPEN and section.words > words:
             section = _section(brief, group, groups, offer)
-        wanted = group.needs_author or group in _OPENED_NEXT
         # The first section is open however long it is: a comment must say something.
-        fits = section.words <= words or words == _OPEN_WORDS
-        if group in _ALWAYS_OPEN or (wanted and fits):
+        fits = section.words <= words or not any(texts.values())
+        if group in _ALWAYS_OPEN or (section.may_open and fits):
             words -= section.words
             texts[group] = section.opened(heading=group is not Group.WRONG)
         else:
             texts[group] = section.folded()
     in_order = list(texts.values())
-    if edits := writer.repeated_edits():
-        opened = edits.words <= words and Group.UNCHECKED in groups
+    if edits:
         before_the_patched = sum(group.needs_author for group in texts)
-        in_order.insert(before_the_patched, edits.opened() if opened else edits.folded())
+        in_order.insert(before_the_patched, edits.opened() if edits_open else edits.folded())
     return in_order
 
 

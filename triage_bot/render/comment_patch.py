@@ -2,18 +2,19 @@
 
 import shlex
 from dataclasses import dataclass
+from posixpath import commonpath
 
 from triage_bot.model import FailingTest, join_diffs
 from triage_bot.render.commands import APPLY, update_commands
 from triage_bot.render.groups import PATCHED, Group, Groups, count, tests_in
-from triage_bot.render.markdown import details, fence, link, size
+from triage_bot.render.markdown import code, details, fence, link, size
 from triage_bot.render.patches import DEFAULT_PATCH, SUSPICIOUS_PATCH
-from triage_bot.render.text import printable
+from triage_bot.render.text import clipped, printable
 
 # Copying a code block drops its last newline, and git calls a hunk without one corrupt.
 _LAST_LINE = "# end of patch"
 _SMALL_PATCH = 8_000  # bytes; such a patch is shown even where it can be downloaded
-_LEAD_BYTES = 600  # for the sentences around a patch
+_LEAD_BYTES = 1_500  # for the sentences around a patch
 _OPEN_LINES = 8
 _FROM_THE_ROOT = "in the repository's root, with your build in `build`"
 
@@ -78,27 +79,27 @@ def _do_it_yourself(tests: list[FailingTest], room: int) -> str:
     """The scripts' commands, and the diffs that no script makes."""
     scripted = [test for test in tests if test.fix.command and not test.fix.added_prefixes]
     names = {test.name for test in scripted}
-    parts, missing = [], 0
+    parts, missing = [], []
     if commands := _commands(scripted, len(scripted)):
         if size(commands) <= room:
             parts.append(f"Run this {_FROM_THE_ROOT}:\n\n{commands}")
             room -= size(commands)
         else:
-            missing += len(scripted)
+            missing += scripted
     by_hand = sorted((t for t in tests if t.name not in names), key=lambda t: len(t.fix.diff or ""))
     shown = []
     for test in by_hand:
         if block := _inline([test], room):
             shown.append(test)
             room -= size(block)
+        else:
+            missing.append(test)
     if shown:
         patch = fence(join_diffs(shown) + _LAST_LINE, "diff")
         parts.append(f"No script makes these edits. Pass them to `{APPLY}`:\n\n{patch}")
-    if missing := missing + len(by_hand) - len(shown):
-        parts.append(
-            f"For {count(missing, 'test')} there is no room here. "
-            "`triage-bot fix FOLDER` makes every fix on your machine."
-        )
+    if missing:
+        command = code(_fix_command(missing))
+        parts.append(f"For {count(len(missing), 'test')} there is no room here: run {command}.")
     return "\n\n".join(parts)
 
 
@@ -110,5 +111,14 @@ def _commands(tests: list[FailingTest], most_paths: int) -> str:
         most_paths -= len(paths) or 1
     if most_paths < 0:
         lines.append(f"# and {count(-most_paths, 'more file')}; for all of them:")
-        lines.append("triage-bot fix FOLDER --apply")
+        lines.append(_fix_command(tests))
     return fence("\n".join(lines), "sh") if lines else ""
+
+
+def _fix_command(tests: list[FailingTest]) -> str:
+    """Makes the fixes on the reader's own machine."""
+    paths = [test.path for test in tests if test.path]
+    if len(paths) > 2:
+        shared = commonpath([path.lstrip("/") for path in paths])
+        paths = [shared if "test" in shared.split("/") else "FOLDER"]  # lit needs a suite's folder
+    return clipped(shlex.join(["triage-bot", "fix", *paths]), 250)

@@ -23,7 +23,9 @@ from triage_bot.render.groups import (
 from triage_bot.render.markdown import code, details, excerpt_fence, fence, link, prose, table
 from triage_bot.render.text import clipped, listed, some_of
 
-_OPEN_ROWS = 5  # a longer table is folded
+_BY_TEST = "| Test | Evidence |\n|---|---|"
+_OPEN_ROWS = 5  # most of a longer table is folded
+_ROWS_ABOVE_A_FOLD = 3
 _OPEN_NAMES = 6
 _EXCERPT_LINES = 6
 _WIDTH = 200
@@ -43,6 +45,7 @@ class Detail:
 @dataclass(frozen=True)
 class Section:
     title: str
+    may_open: bool = True
     shown: list[str] = field(default_factory=list)  # paragraphs
     more: list[tuple[str, str]] = field(default_factory=list)  # each folded under its summary
 
@@ -72,7 +75,9 @@ class Sections:
         return short_names(self.triage.tests)
 
     def of(self, group: Group, tests: list[FailingTest]) -> Section:
-        section = Section(f"{group.happened} ({len(tests):,})")
+        section = Section(
+            f"{group.happened} ({len(tests):,})", group.needs_author or group is Group.UNCHECKED
+        )
         parts = by_cause(self.triage, tests)
         if group is Group.WRONG:
             self._wrong(section, tests)
@@ -85,7 +90,7 @@ class Sections:
         elif group in (*TOOL_FAILURES, Group.UNTRIED, Group.CHECKED, Group.MECHANICAL):
             self._causes(section, parts)
         else:
-            self._each(section, tests)
+            self._add_table(section, _BY_TEST, *self._evidence_rows(tests))
         if group in TOOL_FAILURES and group is not Group.CRASH:
             self._commands(section, [p.cause.command or p.tests[0].reproduce for p in parts])
         if group in (Group.UNTRIED, Group.UNREPAIRED, Group.ERROR):
@@ -171,28 +176,34 @@ class Sections:
             for part in parts[: self.detail.rows]
         ]
         left = [test for part in parts[self.detail.rows :] for test in part.tests]
-        text = self._table("| Cause | What | Tests |\n|--:|---|---|", rows, left)
-        if fold or len(rows) > _OPEN_ROWS:
-            section.more.append((f"By cause ({len(parts):,})", text))
+        header = "| Cause | What | Tests |\n|--:|---|---|"
+        if fold:
+            section.more.append((f"By cause ({len(parts):,})", self._table(header, rows, left)))
         else:
-            section.shown.append(text)
+            self._add_table(section, header, rows, left)
 
-    def _each(self, section: Section, tests: list[FailingTest]) -> None:
-        text = self._evidence_table(tests)
-        if text.count("\n") > _OPEN_ROWS + 1:
-            section.more.append((count(len(tests), "test"), text))
+    def _add_table(
+        self, section: Section, header: str, rows: list[list[str]], left_out: list[FailingTest]
+    ) -> None:
+        if section.may_open and len(rows) > _OPEN_ROWS:
+            section.shown.append(table(header, rows[:_ROWS_ABOVE_A_FOLD]))
+            rest = self._table(header, rows[_ROWS_ABOVE_A_FOLD:], left_out)
+            section.more.append(("The others", rest))
         else:
-            section.shown.append(text)
+            section.shown.append(self._table(header, rows, left_out))
 
     def _evidence_table(self, tests: list[FailingTest]) -> str:
-        """Tests with the same evidence share a row."""
+        return self._table(_BY_TEST, *self._evidence_rows(tests))
+
+    def _evidence_rows(self, tests: list[FailingTest]) -> tuple[list[list[str]], list[FailingTest]]:
+        """The rows, and the tests that get none. Tests with the same evidence share a row."""
         same: dict[str, list[FailingTest]] = {}
         for test in tests:
             same.setdefault(self._evidence(test), []).append(test)
         ordered = list(same.items())
         rows = [[self._names(alike), why] for why, alike in ordered[: self.detail.rows]]
         left = [test for _, alike in ordered[self.detail.rows :] for test in alike]
-        return self._table("| Test | Evidence |\n|---|---|", rows, left)
+        return rows, left
 
     def _table(self, header: str, rows: list[list[str]], left_out: list[FailingTest]) -> str:
         if not rows:

@@ -2,6 +2,7 @@
 
 from dataclasses import dataclass, replace
 from itertools import takewhile
+from os.path import commonprefix
 
 import regex
 
@@ -12,6 +13,7 @@ from triage_bot.render.text import clipped
 # A hunk's first line: `@@ -10,7 +10,9 @@ srem_i128`
 _HEADER = regex.compile(r"^@@ -[\d,]++ \+(\d{1,9})[\d,]*+ @@ ?+(.*+)\n", regex.MULTILINE)
 _WIDTH = 140
+_KEPT = 35  # at each end of a stretch that is left out
 
 
 @dataclass(frozen=True)
@@ -94,4 +96,14 @@ def _cut(hunk: _Hunk, most: int) -> str:
         lines = [lines[n] for n in sorted(removed + added[: most - len(removed)])]
         if rest := hunk.changed - len(lines):
             lines.append(f"  … and {rest:,} more")
-    return "\n".join(clipped(line, _WIDTH) for line in [*head, *lines])
+    return "\n".join(clipped(line, _WIDTH) for line in [*head, *_from_the_difference(lines)])
+
+
+def _from_the_difference(lines: list[str]) -> list[str]:
+    """Cut at their ends, two long lines that differ late would look equal."""
+    firsts = [next((line[1:] for line in lines if line[:1] == sign), "") for sign in "-+"]
+    shared = commonprefix(firsts)  # noqa: RUF071  these are no paths
+    if len(shared) < _WIDTH - _KEPT or max(map(len, firsts)) < _WIDTH:
+        return lines
+    short = f"{shared[:_KEPT]}…{shared[-_KEPT:]}"
+    return [line.replace(shared, short, 1) for line in lines]

@@ -42,7 +42,7 @@ def prose(text: str, limit: int = 300) -> str:
     # Cut by clause, since a cut inside quoted code would lose its closing backtick.
     for clause in _CLAUSE.findall(" ".join(text[: 8 * limit].split())):
         if len(clause) > limit and parts and limit < _SHORTEST_CLAUSE:
-            parts += [] if "…" in parts[-1] else ["…"]
+            parts += [] if parts[-1].endswith(("…", "…`")) else ["…"]
             break
         if quoted := _QUOTED.fullmatch(clause):
             parts.append(quoted[1] + code(quoted[2], limit) + quoted[3])
