@@ -39,7 +39,7 @@ _MAX_TEST_SIZE = 120_000  # bytes; llc takes seconds for a larger one
 def main(tests: int = 40, functions: int = 3, verbose: bool = False) -> bool:
     if not (trees := llvm_trees()):
         return False
-    held = True
+    total = Tally()
     for folder in _FOLDERS:
         started = _cpu_seconds()
         jobs = list(islice(_jobs(*trees, folder, functions), tests))
@@ -60,11 +60,14 @@ def main(tests: int = 40, functions: int = 3, verbose: bool = False) -> bool:
                     print(f"    wrong: {job.path} @{name}: {result.counterexample}")
             names = tuple(name for name in found if found[name].status is Behaviour.TESTED)
             tested.append(replace(job, functions=names))
-        held &= _seed(trees, tested, verbose)
-    return held
+        tally = _seed(trees, tested)
+        print(*tally.rows(), *(tally.missed if verbose else ()), sep="\n", flush=True)
+        total.counts += tally.counts
+    print("  All five:", *total.rows(), sep="\n")
+    return total.share >= TARGET
 
 
-def _seed(trees: tuple[Path, Path], jobs: list[Job], verbose: bool) -> bool:
+def _seed(trees: tuple[Path, Path], jobs: list[Job]) -> Tally:
     mutants = [(kind, *_mutant(job, kind)) for job in jobs for kind in FAULTS]
     mutants = [mutant for mutant in mutants if mutant[1].functions]
     tally = Tally()
@@ -73,8 +76,7 @@ def _seed(trees: tuple[Path, Path], jobs: list[Job], verbose: bool) -> bool:
         for name, result in found.items():
             if not _is_no_instruction(result):
                 tally.add(kind, result, f"{job.path} @{name}: {edits[name]}")
-    print(*tally.rows(), *(tally.missed if verbose else ()), sep="\n", flush=True)
-    return tally.share >= TARGET
+    return tally
 
 
 def _is_no_instruction(result: Result) -> bool:
@@ -95,7 +97,7 @@ def _mutant(job: Job, kind: str) -> tuple[Job, dict[str, str]]:
         if places := [(line, new) for line, new in places if new is not None]:
             line, new = random.choice(places)
             lines[line.number - 1] = new
-            edits[name] = " ".join(f"{line.text} => {new}".split())
+            edits[name] = " ".join(f"{line.text.split(' # ')[0]} => {new}".split())
     return replace(job, functions=tuple(edits), output="\n".join(lines)), edits
 
 

@@ -158,6 +158,7 @@ def function(signature, *lines):
         # A register that happens to hold the right value must not hide a fault.
         (X86, function("i64 @f()", "ret i64 0"), "xorl %eax, %eax", "", "i64"),
         (X86, function("i64 @f(i32 %a)", "%r = zext i32 %a to i64", "ret i64 %r"), "movl %edi, %eax", "movq %rdi, %rax", "i64"),
+        (AARCH64, function("float @f(<3 x float> %v)", "%r = extractelement <3 x float> %v, i32 2", "ret float %r"), "mov s0, v0.s[2]", "ext v0.16b, v0.16b, v0.16b, #8\\n\\tmov w8, v0.s[1]\\n\\tfmov w9, s0\\n\\torr w8, w8, w9\\n\\tfmov s0, w8", "float"),
         (RISCV, function("signext i32 @f(i32 %a)", "%r = add i32 %a, 1", "ret i32 %r"), "addiw", "addi", "signext i32"),
         (AARCH64, function("i64 @f()", "ret i64 1"), "ret", "mov x19, x0\n\tret", "callee-saved x19"),
         (LOONGARCH, function("i64 @f()", "ret i64 1"), "ret", "fmov.d $fs1, $fa0\n\tret", "callee-saved fs1"),

@@ -73,6 +73,7 @@ _RUNNER = Runner(
             caller_saved=" ".join(f"q{n}" for n in (*range(8), *range(16, 32))),
             callee_saved=" ".join(f"d{n}" for n in range(8, 16)),
         ),
+        Registers("ldr {register}, [x16]", "", caller_saved=" ".join(f"p{n}" for n in range(16))),
     ),
     start="bl {main}",
     syscall="""

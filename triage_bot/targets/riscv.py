@@ -89,7 +89,7 @@ _RUNNER = Runner(
         ecall
         ret""",
     # A function may not rely on vl and vtype, so they get values that it is unlikely to want.
-    base="li t1, {address}\nvsetivli zero, 3, e8, m1, ta, ma",
+    base="li t1, {address}\nvsetivli zero, 1, e32, m1, ta, ma",
     call="sd ra, {link}(t1)\nld t1, {target}(t1)\njalr t1",
     leave="ld ra, {link}(t1)\nret",
     vectors=Vectors(

@@ -4,10 +4,10 @@ from collections.abc import Iterable, Iterator, Mapping, Sequence
 from importlib.resources import files
 from string import Template
 
-from triage_bot.semantics.ir.types import VOID
+from triage_bot.semantics.ir.types import VOID, VectorType
 from triage_bot.semantics.machine import addresses, library
 from triage_bot.semantics.machine.script import Step
-from triage_bot.semantics.machine.signature import Passed, Signature
+from triage_bot.semantics.machine.signature import Passed, Signature, with_spare_lanes
 from triage_bot.targets.runner import Runner
 
 _SECONDS_FOR_A_CALL = 1  # of CPU time. The IR ended within the interpreter's step limit.
@@ -91,7 +91,13 @@ def _load(name: str, value: Passed, base: str) -> Iterator[str]:
     for index, (path, type_, stored, offset) in enumerate(value.parts):
         part = f"{name}.{index}"
         yield f"{part}.at = getelementptr i8, ptr {base}, i64 {offset}"
-        yield f"{part} = load {stored}, ptr {part}.at, align {addresses.SLOT}"
+        loaded = with_spare_lanes(stored)
+        yield f"{part} = load {loaded}, ptr {part}.at, align {addresses.SLOT}"
+        if isinstance(stored, VectorType) and loaded != stored:  # leaves garbage in the others
+            lanes = ", ".join(f"i32 {lane}" for lane in range(stored.count))
+            mask = f"<{stored.count} x i32> <{lanes}>"
+            yield f"{part}.used = shufflevector {loaded} {part}, {loaded} poison, {mask}"
+            part += ".used"
         if stored != type_ and not value.narrow:
             yield f"{part}.cut = trunc {stored} {part} to {type_}"
             part += ".cut"

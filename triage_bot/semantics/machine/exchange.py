@@ -81,7 +81,7 @@ class Exchange:
         return replies
 
     def _pack(self, passed: Sequence[Passed], values: Sequence[Value], size: int) -> bytes:
-        runner, data = self._program.runner, bytearray(size)
+        runner, data = self._program.runner, bytearray(self._random.randbytes(size))
         for each, whole in zip(passed, values, strict=True):
             for path, type_, stored, offset in each.parts:
                 value = whole

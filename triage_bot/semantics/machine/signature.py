@@ -19,6 +19,7 @@ from triage_bot.semantics.ir.types import (
     PointerType,
     StructType,
     Type,
+    VectorType,
     scalar,
     shaped_like,
 )
@@ -143,7 +144,7 @@ def _passed(
     for path, part in _parts(type_, ()):
         stored = I64 if narrow else _stored(part)
         parts.append(Part(path, part, stored, offset))
-        offset += round_up(layout.store_size(stored), SLOT)
+        offset += round_up(layout.store_size(with_spare_lanes(stored)), SLOT)
         if offset > VALUE_SIZE or len(parts) > _MAX_PARTS:
             raise Unchecked(MachineCode.TOO_LARGE)
     return Passed(type_, attributes, tuple(parts), narrow), offset
@@ -162,6 +163,13 @@ def _parts(type_: Type, path: tuple[int, ...]) -> Iterator[tuple[tuple[int, ...]
         if isinstance(scalar(type_), OtherType):
             raise Unchecked(MachineCode.CONVENTION, str(scalar(type_)))
         yield path, type_
+
+
+def with_spare_lanes(type_: Type) -> Type:
+    """`<4 x float>` for `<3 x float>`: what fills its register."""
+    if not isinstance(type_, VectorType) or type_.scalable:
+        return type_
+    return replace(type_, count=1 << (type_.count - 1).bit_length())
 
 
 def _stored(type_: Type) -> Type:
