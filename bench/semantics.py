@@ -1,6 +1,6 @@
 """The behaviour check on LLVM's IR tests: seeded faults, and alarms on their committed checks.
 
-python -m bench.semantics faults [--every N] [--list]
+python -m bench.semantics faults [--every N] [--effort N] [--list]
 python -m bench.semantics alarms [--every N] [--first N] [FOLDER...]
 """
 
@@ -66,7 +66,8 @@ def _counts(statuses: Counter[str]) -> str:
     return f"{statuses.total()} functions, {each}"
 
 
-def faults(checkout: Path, build: Path, every: int = 12) -> Tally:
+def faults(checkout: Path, build: Path, every: int = 12, effort: int = 8) -> Tally:
+    """An `effort` of 8 is what a run with a few changed functions has, and 1 a large run's."""
     tally, random = Tally(), Random(0)
     for job in first_runs(checkout, FOLDERS, every):
         output = _output_of(job, build)
@@ -85,7 +86,9 @@ def faults(checkout: Path, build: Path, every: int = 12) -> Tally:
                         job, before=TestFile(""), output=check.output.text.replace(text, faulty)
                     )
                     tally.add(
-                        kind, OptCheck(seeded, {}).result(name), _label(job, name, text, faulty)
+                        kind,
+                        OptCheck(seeded, {}, effort).result(name),
+                        _label(job, name, text, faulty),
                     )
     return tally
 
@@ -119,11 +122,12 @@ if __name__ == "__main__":
     parser.add_argument("folders", nargs="*", default=FOLDERS, help="from LLVM_PROJECT_DIR")
     parser.add_argument("--every", type=int, default=12, help="take every Nth test")
     parser.add_argument("--first", type=int, default=8, help="functions of each test")
+    parser.add_argument("--effort", type=int, default=8, help="multiplies the inputs")
     parser.add_argument("--list", action="store_true", help="print the faults that were missed")
     arguments = parser.parse_intermixed_args()
     if found := llvm_trees():
         if arguments.part == "alarms":
             alarms(found[0], arguments.folders, arguments.every, arguments.first)
         else:
-            result = faults(*found, arguments.every)
+            result = faults(*found, arguments.every, arguments.effort)
             print("\n".join(result.missed * arguments.list + result.rows()))

@@ -21,7 +21,7 @@ _STYLES = (
     *(Style.SMALL, Style.MIXED, Style.RANDOM, Style.CONSTANTS),
     *(Style.POISON, Style.MIXED, Style.EDGES, Style.RANDOM),
 )
-_MAX_EDGE_COMBINATIONS = 130
+_MAX_EDGE_COMBINATIONS = 144
 _MAX_AIMS = 5  # at one comparison
 
 

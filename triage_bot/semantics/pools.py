@@ -52,7 +52,7 @@ def edges(type_: IntType | FloatType) -> tuple[int, ...]:
         return tuple(dict.fromkeys(number % (2 * top) for number in numbers))
     format_ = FORMATS[type_.name]
     sizes = (0, format_.encode(1), format_.infinity, format_.nan, format_.infinity - 1)
-    return (*(size | sign for size in sizes for sign in (0, format_.sign)), 1)
+    return (*(size | sign for size in sizes for sign in (0, format_.sign)), 1, format_.infinity + 1)
 
 
 def _rarer_edges(type_: IntType | FloatType) -> tuple[int, ...]:
@@ -65,7 +65,7 @@ def _rarer_edges(type_: IntType | FloatType) -> tuple[int, ...]:
         ]
         return tuple(dict.fromkeys(number % (1 << type_.bits) for number in numbers))
     format_ = FORMATS[type_.name]
-    sizes = [format_.infinity + 1, format_.nan + 5, 1, format_.smallest_normal]
+    sizes = [format_.infinity + 1, format_.magnitude, 1, format_.smallest_normal]
     sizes += [format_.smallest_normal - 1, *map(format_.encode, _FLOAT_BOUNDS)]
     return tuple(size | sign for size in sizes for sign in (0, format_.sign))
 
@@ -95,7 +95,7 @@ def _repeated(numbers: Sequence[int]) -> list[int]:
 def _random_integer(random: Random, type_: IntType | FloatType) -> int:
     number, shift = random.getrandbits(type_.bits), random.randrange(type_.bits)
     shapes = (number >> shift, ~(number >> shift), number << shift, 1 << shift, -1 << shift)
-    return number if random.random() < 0.5 else random.choice((*shapes, (1 << shift) - 1))
+    return number if random.random() < 0.65 else random.choice((*shapes, (1 << shift) - 1))
 
 
 def _random_float(random: Random, type_: IntType | FloatType) -> int:

@@ -70,6 +70,7 @@ class Reference:
         self._void = function.result == VOID
         self._counted_proposals = 0  # repeats too: they show that there are few such inputs
         self._complete = False  # there are no other arguments
+        self._lost_in: dict[int, Finding | None] = {}  # blocks of runs that did not finish
         self._unfinished: Finding | None = None
 
     @property
@@ -141,6 +142,7 @@ class Reference:
                 self._proposals.aim(inputs, self.source.body)
                 if not outcome.finished:
                     self._unfinished = outcome.doubt
+                    self._lost_in.update(dict.fromkeys(outcome.blocks, outcome.doubt))
                     too_long += outcome.doubt is STEP_LIMIT
                     self._proposals.small = too_long > 0
                     if too_long and counted:  # some inputs end, so the others need less patience
@@ -236,6 +238,10 @@ class Reference:
                 answer = MAY_CHOOSE
             if isinstance(answer, Finding):
                 return Result(Behaviour.UNCHECKED, finding=answer)
+        # A block that only ever leads to where we cannot follow has not been tested.
+        followed = {block for inputs, _ in judged for block in self.expected(inputs).blocks}
+        for block in self._lost_in.keys() - followed:
+            return Result(Behaviour.UNCHECKED, finding=self._lost_in[block])
         few = agreed < _ENOUGH_INPUTS and self._counted_proposals < 2 * _ENOUGH_INPUTS
         few &= sum(self.expected(inputs).steps for inputs, _ in judged) < _LONG_RUNS
         if not agreed or (few and not self._complete):

@@ -167,7 +167,7 @@ class Comparison:
         for address in self._differences(old, new):
             start, type_ = self._store_at(address, {**actual.stores, **expected.stores})
             span = range(start, start + self._world.layout.store_size(type_))
-            if not all(a in old for a in span):
+            if any(old.get(a) is None for a in span):  # it would show as all poison
                 start, type_, span = address, I8, range(address, address + 1)
             values = [self._decode(type_, [data[a] for a in span]) for data in (old, new)]
             where = f" at {showing.address(self._world, Pointer(start))}{when}"

@@ -86,6 +86,13 @@ def _fence(context: Context, instruction: Instruction) -> Operation:
     return lambda: None
 
 
+def _atomic_pair(
+    context: Context, instruction: Instruction, type_: Type
+) -> tuple[Operation, Operation]:
+    align = instruction.align or context.layout.store_size(type_)
+    return _loader(context, instruction, type_, align), _storer(context, instruction, type_, align)
+
+
 def _atomicrmw(context: Context, instruction: Instruction) -> Operation:
     type_, name = instruction.type, instruction.predicate
     if name in _ATOMIC_INTEGERS and scalar(type_) == type_:
@@ -95,8 +102,7 @@ def _atomicrmw(context: Context, instruction: Instruction) -> Operation:
         combine = arithmetic(context, _ATOMIC_FLOATS[name], type_, flags_of(context, instruction))
     elif name != "xchg":
         raise Unchecked(Semantic.ORDERING)
-    load = _loader(context, instruction, type_, instruction.align)
-    store = _storer(context, instruction, type_, instruction.align)
+    load, store = _atomic_pair(context, instruction, type_)
 
     def modify(pointer: Value, value: Value) -> Value:
         old = load(pointer)
@@ -108,8 +114,7 @@ def _atomicrmw(context: Context, instruction: Instruction) -> Operation:
 
 def _cmpxchg(context: Context, instruction: Instruction) -> Operation:
     type_, state = instruction.operands[1].type, context.state
-    load = _loader(context, instruction, type_, instruction.align)
-    store = _storer(context, instruction, type_, instruction.align)
+    load, store = _atomic_pair(context, instruction, type_)
     may_fail = "weak" in instruction.flags and state.source
 
     def exchange(pointer: Value, expected: Value, new: Value) -> Value:

@@ -68,12 +68,14 @@ class Body:
         if state.depth > _MAX_DEPTH:
             raise Inconclusive(STEP_LIMIT)
         registers = self.last = self._template.copy()
+        visited = state.visited if state.depth == 1 else set()
         registers[1 : count + 1] = arguments[:count]
         for step in self._entry:
             step(registers)
         number = 0
         while number != _RETURN:
             cost, steps, jump = blocks[number]
+            visited.add(number)
             state.spend(cost)
             for step in steps:
                 step(registers)

@@ -141,7 +141,7 @@ def _with_result_rules(
             if size in poison:
                 return None
             if size > infinity:
-                return state.nan(type_)
+                return state.nan(result | format_.quiet)
             if either_zero and not size:
                 return state.either_zero(result, type_)
         return None if result is ANY_NAN and "nnan" in flags else result

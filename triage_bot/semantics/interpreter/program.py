@@ -101,6 +101,7 @@ class Program:
             tuple(state.made),
             state.all_options,
             steps,
+            state.visited,
             self.body.last,
         )
 

@@ -69,4 +69,5 @@ class Outcome:
     choices: tuple[int, ...] = ()  # how many options each had
     all_options: bool = True  # no choice had more options than were offered
     steps: int = 0
+    blocks: set[int] = field(default_factory=set)
     registers: list[Value] = field(default_factory=list)

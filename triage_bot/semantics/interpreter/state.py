@@ -61,6 +61,7 @@ class State:
         self.doubt: Finding | None = None
         self.steps = self.limit
         self.depth = 0
+        self.visited: set[int] = set()  # the blocks of the function itself
         self.calls: list[Call] = []
         self.shared: dict[int, Byte] = {}  # stores since `writer` wrote
         self.private: dict[int, Byte] = {}  # stores that the caller cannot see
@@ -112,11 +113,10 @@ class State:
     def frozen(self, type_: Type) -> Value:
         return Frozen() if self.source else self.any_value(type_)
 
-    def nan(self, type_: FloatType) -> Value:
-        if self.source:
-            return ANY_NAN
-        self.all_options = False
-        return FORMATS[type_.name].nan
+    def nan(self, natural: int) -> Value:
+        """The new code gets the NaN that processors make, so that an alarm holds on them too."""
+        self.all_options &= self.source
+        return ANY_NAN if self.source else natural
 
     def either_zero(self, zero: int, type_: FloatType) -> Value:
         return ANY_ZERO if self.source else self.choose((zero, zero ^ 1 << type_.bits - 1))
