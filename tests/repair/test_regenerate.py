@@ -178,8 +178,9 @@ def test_the_traps(suite, shared, llvm_project):
         "eats-handwritten.ll": "not-reproduced",
         "eats-stale.ll": "withheld",
         "shell.ll": "not-tried",
-        "silent-drop.ll": "withheld",
+        "silent-drop.ll": "verified",
     }
+    assert tests["silent-drop.ll"].fix.added_prefixes
 
 
 def test_a_run_line_that_writes_beside_the_test_writes_nothing_here(scripted):

@@ -26,6 +26,8 @@ def quick_run(case: Case, runner: Runner) -> LitRun | None:
     if not (case.test.failure is Failure.MISMATCH and line and scripts and served):
         return None
     run = runner.lit(case.path, test.text, record="unchecked")
+    if run.code in ("", "TIMEOUT", "UNSUPPORTED"):
+        return run  # another run would end in the same way, and perhaps as slowly
     for index, output in enumerate(run.outputs if run.code == "PASS" else ()):
         if case.test.run_line in (output.run_line, None) and _fails_at(test, line, output):
             failed = replace(output, passed=False)

@@ -27,9 +27,8 @@ def run(case: Case, context: Context) -> Case:
     """Ends the cases that do not fail here as the report says."""
     if known := context.runs.get(case.path):  # the report was made from that very run
         return replace(case, run=known) if known.code else stopped(case, known.stopped)
-    if not context.base and (done := quick_run(case, context.build)):
-        return replace(case, run=done)
-    done = context.build.lit(case.path, case.before.text, record="on failure")
+    done = None if context.base else quick_run(case, context.build)
+    done = done or context.build.lit(case.path, case.before.text, record="on failure")
     if not done.code:
         return stopped(case, done.stopped)
     case = replace(case, run=done)
@@ -80,7 +79,9 @@ def _failed(case: Case) -> Case:
 def _plainly_as_reported(case: Case) -> bool:
     """Only FileCheck fails, and first in the reported RUN line. That needs no new diagnosis."""
     failed = [output for output in case.run.outputs if not output.passed]
-    same_start = case.run.code == "PASS" and failed[0].run_line == case.test.run_line
+    if case.run.code != "PASS":
+        return False
+    same_start = failed[0].run_line == case.test.run_line or not failed[0].errors  # a quick run
     return same_start and all(output.text for output in failed)
 
 
