@@ -5,7 +5,7 @@ from dataclasses import replace
 import pytest
 
 from demo.project import make_project
-from tests.semantics.machine_code import AARCH64, CPUS, LOONGARCH, RISCV, X86, Lab, replacing
+from tests.semantics.machine_code import AARCH64, CPUS, LOONGARCH, PTX, RISCV, X86, Lab, replacing
 from triage_bot.filecheck.testfile import TestFile
 from triage_bot.findings.finding import Finding
 from triage_bot.findings.machine import MachineCode
@@ -169,6 +169,31 @@ def function(signature, *lines):
 )  # fmt: skip
 def test_faults_beside_the_result_register(lab, options, ir, old, new, actual):
     assert actual in lab.check(options, ir, replacing(old, new))["f"].counterexample.actual
+
+
+ENDS = """
+declare void @fail(i32) noreturn
+define i32 @f(i32 %a) nounwind {
+  switch i32 %a, label %end [ i32 70, label %fails
+                              i32 90, label %traps ]
+fails:
+  call void @fail(i32 33)
+  unreachable
+traps:
+  call void @llvm.trap()
+  unreachable
+end:
+  ret i32 1
+}
+"""
+
+
+@pytest.mark.parametrize("options", [*CPUS, PTX])
+def test_paths_that_never_return_are_run_too(lab, options):
+    assert lab.statuses(options, ENDS) == {"f": "tested"}
+    for right, wrong in [("33", "34"), ("90", "2000")]:
+        output = lab.job(options, ENDS.replace(right, wrong)).output
+        assert lab.check(options, ENDS, output=output)["f"].status == "wrong", right
 
 
 SCALABLE = function(

@@ -70,6 +70,8 @@ def _stub(number: int, name: str, signature: Signature) -> Iterator[str]:
     yield f"%arguments = getelementptr i8, ptr %call, i64 {addresses.SLOT}"
     for index, argument in enumerate(signature.arguments):
         yield from _store(f"%a{index}", argument, "%arguments")
+    if not signature.returns:  # go on with the script from here
+        yield "call void @triage.main()"
     yield "call void @triage.scramble()"
     yield from _take("%reply", addresses.REPLIES, signature.result_size)
     yield from _load("%r", result, "%reply")

@@ -15,6 +15,7 @@ from triage_bot.semantics.machine.program import Program
 from triage_bot.semantics.machine.script import Report, Step
 from triage_bot.semantics.machine.signature import Passed
 from triage_bot.semantics.machine.trials import Observation, Trial
+from triage_bot.semantics.refinement import Mismatch
 from triage_bot.semantics.unchecked import Unchecked
 
 _WORD = struct.Struct("<Q")
@@ -31,7 +32,7 @@ class Exchange:
         self._layout = trial.reference.world.layout
         self._random = Random(trial.seed)
         self._garbage = self._random.randbytes(addresses.GARBAGE_SIZE)
-        self._extension_fault = ""
+        self._breach: Mismatch | None = None
 
     def steps(self) -> Iterator[bytes]:
         program, signature, trial = self._program, self._signature, self._trial
@@ -63,6 +64,8 @@ class Exchange:
             saved.append(report)
         registers, result, *windows = saved
         calls = tuple(self._calls(windows.pop().data)) if self._program.stubs else ()
+        if calls and not self._program.stubs[calls[-1].name].returns:
+            return Observation(Outcome(calls=calls, returned=False), self._breach)
         value = self._unpack(self._signature.result, result.data, self._trial.expected.value)
         memory: dict[int, int] = {}  # only what the source or the code wrote, to compare less
         stored = self._trial.expected.memory
@@ -70,7 +73,7 @@ class Exchange:
             for address, (old, new) in enumerate(zip(before, after.data, strict=False), start):
                 if old != new or address in stored:
                     memory[address] = new
-        breach = self._clobbered(registers.data) or self._extension_fault
+        breach = self._clobbered(registers.data) or self._breach
         return Observation(Outcome(value, memory, calls), breach)
 
     def _replies(self) -> bytes:
@@ -105,11 +108,10 @@ class Exchange:
             bits = self._layout.bits(passed.type)
             value = parts[0] % 2**bits
             # The upper bits of poison or undef may be anything.
-            if value == expected and parts[0] != extended(value, bits, passed.attributes):
-                promise = "signext" if "signext" in passed.attributes else "zeroext"
-                self._extension_fault = (
-                    f"{parts[0]:#x} in the register of a {promise} {passed.type}"
-                )
+            right = extended(value, bits, passed.attributes)
+            if value == expected and parts[0] != right:
+                promise = f"{' '.join(passed.attributes)} {passed.type}"
+                self._breach = Mismatch(*(f"{promise} as {each:#x}" for each in (right, parts[0])))
             return value
         return assemble(passed.type, iter(parts))
 
@@ -121,7 +123,8 @@ class Exchange:
             if number >= len(stubs):
                 raise Unchecked(MachineCode.NOT_RUN)
             name, stub = stubs[number]
-            if is_library_function(name) and all(call.name != name for call in expected):
+            unexpected = all(call.name != name for call in expected)
+            if unexpected and stub.returns and is_library_function(name):
                 raise Unchecked(MachineCode.MISSING_SYMBOL, name)  # as for llvm.sin, say
             values = data[at + addresses.SLOT : at + addresses.SLOT + stub.arguments_size]
             wanted = expected[count].arguments if count < len(expected) else ()
@@ -132,14 +135,14 @@ class Exchange:
             yield Call(name, tuple(argument.type for argument in stub.arguments), arguments)
             at, count = at + addresses.SLOT + stub.arguments_size, count + 1
 
-    def _clobbered(self, registers: bytes) -> str:
+    def _clobbered(self, registers: bytes) -> Mismatch | None:
         flags = int.from_bytes(self._program.binary[_E_FLAGS], "little")
         for offset, name, kind in callee_saved(self._program.runner):
             mask, value = kind.saved_if
             word = slice(offset, offset + 8)
             if flags & mask == value and registers[word] != self._garbage[word]:
-                return f"a change to the callee-saved {name}"
-        return ""
+                return Mismatch(f"callee-saved {name} kept", f"callee-saved {name} changed")
+        return None
 
     def _signal(self, report: Report) -> str:
         program = self._program

@@ -61,6 +61,7 @@ class Signature:
     arguments: tuple[Passed, ...]
     result: Passed
     variadic: bool
+    returns: bool
     arguments_size: int
     result_size: int
 
@@ -76,7 +77,8 @@ def signature_of(function: Function, module: Module, layout: Layout) -> Signatur
     passing = _passing(function.result_attributes, module)
     result, result_size = _passed(function.result, passing, 0, layout)
     convention = _convention(function.attributes)
-    return Signature(convention, tuple(arguments), result, function.variadic, size, result_size)
+    variadic, returns = function.variadic, "noreturn" not in function.attributes
+    return Signature(convention, tuple(arguments), result, variadic, returns, size, result_size)
 
 
 def stub_signature(
@@ -110,7 +112,7 @@ def as_called(callee: Function, call: Instruction) -> Function:
         result=call.type,
         parameters=tuple(parameters),
         variadic=False,
-        attributes=call.call.attributes,
+        attributes={**callee.attributes, **call.call.attributes},
         result_attributes={**callee.result_attributes, **call.call.result_attributes},
     )
 

@@ -4,6 +4,7 @@ import time
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
+from itertools import islice
 from typing import NamedTuple
 
 from triage_bot.findings.finding import Finding
@@ -45,7 +46,7 @@ class Trial:
 
 class Observation(NamedTuple):
     outcome: Outcome
-    breach: str = ""  # of the ABI, which is wrong whatever the IR computes
+    breach: Mismatch | None = None  # of the ABI, which is wrong whatever the IR computes
 
 
 @dataclass(frozen=True, eq=False)
@@ -65,12 +66,12 @@ Run = Callable[[Sequence[Subject]], list[list[Observation | Unchecked]]]
 
 
 def sample(reference: Reference) -> list[Trial]:
-    """Trials on which the source returns. A stub cannot end the function that called it."""
+    """A trap ends the process, so only one trial has one, and it comes last."""
     types = [parameter.type for parameter in reference.function.parameters]
     bits = sum(type_.bits if isinstance(type_, IntType) else 64 for type_ in types)
     count = 1 << _FEW_BITS if bits <= _FEW_BITS else _INPUTS // (1 + reference.scalable)
-    trials = (Trial(reference, inputs, seed) for seed, inputs in enumerate(reference.sample(count)))
-    return list(filter(_can_run, trials))
+    trials = [Trial(reference, inputs, seed) for seed, inputs in enumerate(reference.sample(count))]
+    return [*filter(_can_run, trials), *islice(filter(_only_traps, trials), 1)]
 
 
 def examine(
@@ -119,7 +120,11 @@ def combined(results: Sequence[Result]) -> Result:
 def _can_run(trial: Trial) -> bool:
     calls = trial.expected.calls
     named = all(call.name and not call.name.startswith("llvm.") for call in calls)
-    return trial.expected.returned and named and len(calls) <= _MAX_CALLS
+    return named and len(calls) <= _MAX_CALLS
+
+
+def _only_traps(trial: Trial) -> bool:
+    return [call.name for call in trial.expected.calls] in (["llvm.trap"], ["llvm.ubsantrap"])
 
 
 def _judged(subjects: Sequence[Subject], run: Run) -> list[list[tuple[Trial, Answer]]]:
@@ -136,6 +141,9 @@ def _answers(
         if isinstance(observation, Unchecked):
             yield trial, observation.finding
             continue
+        if observation.outcome.undefined and _only_traps(trial):
+            yield trial, Agreement.YES  # by whichever signal: LoongArch's trap is a store to null
+            continue
         answer = subject.reference.judge(trial.inputs, observation.outcome)
         if isinstance(answer, Mismatch):
             if subject.leeway.excuses(subject.reference, trial.inputs):
@@ -143,7 +151,7 @@ def _answers(
             else:
                 answer = subject.leeway.doubt or answer
         elif observation.breach and answer is Agreement.YES:
-            answer = Mismatch("the same result within the ABI", observation.breach)
+            answer = observation.breach
         elif observation.outcome.undefined and isinstance(answer, Agreement):
             answer = Finding(Semantic.SOURCE_MAY_CHOOSE)  # and the later trials never ran
         yield trial, answer

@@ -13,7 +13,7 @@ from triage_bot.findings.semantics import Semantic
 from triage_bot.model import Behaviour, Method
 from triage_bot.semantics.interpreter import world
 from triage_bot.semantics.interpreter.run import Call, Outcome
-from triage_bot.semantics.interpreter.values import Value
+from triage_bot.semantics.interpreter.values import NoReturn, Value
 from triage_bot.semantics.ir.module import Module
 from triage_bot.semantics.ir.syntax import Attributes, Function, Instruction, walk
 from triage_bot.semantics.ir.tokens import Tokens
@@ -40,6 +40,7 @@ from triage_bot.semantics.ptx import parameters
 from triage_bot.semantics.ptx.reader import Body, bodies, read_body
 from triage_bot.semantics.ptx.thread import Fault, Thread
 from triage_bot.semantics.reference import Reference
+from triage_bot.semantics.refinement import Mismatch
 from triage_bot.semantics.result import Result, gave_up
 from triage_bot.semantics.unchecked import Unchecked
 
@@ -141,7 +142,7 @@ class _Invocation:
         self._module = trial.reference.world.source
         self._layout = trial.reference.world.layout
         self._calls: list[Call] = []
-        self._breach = ""
+        self._breach: Mismatch | None = None
         self.thread = Thread(trial.reference.addresses, self._call, Random(trial.seed))
 
     def observe(self, body: Body) -> Observation:
@@ -156,6 +157,8 @@ class _Invocation:
         try:
             if not thread.run(body):
                 raise Unchecked(MachineCode.UNKNOWN_PTX, "}")
+        except NoReturn:
+            return Observation(Outcome(calls=tuple(self._calls), returned=False), self._breach)
         except Fault as fault:
             return Observation(Outcome(undefined=str(fault)))
         expected, attributes = self._trial.expected.value, function.result_attributes
@@ -198,6 +201,8 @@ class _Invocation:
                 values.append(self._read(address, parameter.type, parameter.attributes, wanted))
         types = tuple(parameter.type for parameter in callee.parameters)
         self._calls.append(Call(name, types, tuple(values), pointees=pointees))
+        if "noreturn" in callee.attributes:
+            raise NoReturn
         if result is not None and same:
             attributes = callee.result_attributes
             parameters.write(
@@ -215,7 +220,7 @@ class _Invocation:
         if value == expected and not parameters.is_extended(
             self.thread, address, type_, attributes
         ):
-            self._breach = f"an {type_} that is not extended as its attribute says"
+            self._breach = Mismatch(f"{type_} extended", f"{type_} not extended")
         return value
 
 
