@@ -19,6 +19,8 @@ _KNOWN_LINES = {
     "Exit Code: ": r"Exit Code: -?\d",
     "Command Output (": r"Command Output \(std",
     "# executed command: ": r"# executed command: ",
+    "# .---command": r"# \.---command",
+    "' diagnostics ": r"error: '[\w-]+' diagnostics ",
     " Tests": r"(?:Fail\w+|Unresolved|Timed Out|Unexpected\w* Pass\w+) Tests \(\d"
     r"|Total Discovered Tests: \d",
     "Testing Time: ": r"Testing Time: \d",
@@ -108,7 +110,11 @@ class LinePrefixes:
         if not prefix.strip():
             return current if current and all(map(current.loose.match, beside)) else None
         shape = self._shape_of(prefix)
-        return shape if shape and any(map(shape.exact.match, beside)) else current
+        if not shape or not beside:
+            return current
+        # Beside a clock or a number, a word may be a log level that changes with every line.
+        numbered = any(map(str.isdigit, prefix)) and all(map(shape.loose.match, beside))
+        return shape if numbered or any(map(shape.exact.match, beside)) else current
 
     def _shape_of(self, prefix: str) -> _Shape | None:
         exact = _pattern(prefix, loose=False)

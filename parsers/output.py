@@ -2,7 +2,9 @@
 
 import codecs
 import warnings
+from collections.abc import Set
 from dataclasses import dataclass
+from functools import cached_property
 from typing import NamedTuple
 
 import regex
@@ -61,9 +63,18 @@ class TestOutput:
     command: str  # the failing RUN line after substitution; empty if not shown
     failed: tuple[Command, ...]  # only the internal shell tells which commands failed
     diagnostics: Diagnostics
-    stderr: tuple[str, ...]  # of `diagnostics.other`, what is not known to be standard output
+    stdout: Set[str]  # the lines that are known to be standard output, stripped
     head: tuple[str, ...]  # what lit says before the first RUN line
     truncated: bool
+
+    @cached_property
+    def stderr(self) -> list[str]:
+        """What the tools printed, less FileCheck and what is known to be standard output."""
+        return [
+            line
+            for line in self.diagnostics.other
+            if line and line not in self.stdout and not line.startswith(_FILECHECK_COMMAND)
+        ]
 
     @property
     def files(self) -> list[str]:
@@ -113,11 +124,7 @@ def parse_output(output: str) -> TestOutput:
         command=command,
         failed=tuple(printed.failed),
         diagnostics=diagnostics,
-        stderr=tuple(
-            line
-            for line in diagnostics.other
-            if line and line not in printed.stdout and not line.startswith(_FILECHECK_COMMAND)
-        ),
+        stdout=printed.stdout,
         head=tuple(line.lstrip() for line in head[after_script:][:50]),
         truncated=diagnostics.cut
         or any(line.startswith("# `---data was truncated") for line in section),

@@ -1,3 +1,5 @@
+import pytest
+
 from tests.samples import NAME, TWO, external, internal, log, mismatch, triage
 from triage_bot.parsers.records import BuildError, Totals
 
@@ -54,3 +56,18 @@ def test_a_log_with_nothing_but_a_link_error():
 def test_one_line_has_no_neighbour_to_show_its_prefix():
     for line in f"16:46:21 FAIL: {NAME} (4 of 9)", f"## TEST '{NAME}' FAILED":
         assert [test.name for test in triage(line).tests] == [NAME]
+
+
+@pytest.mark.parametrize(
+    "prefix", [lambda n: f"[1m{n:02}s] ", lambda n: f"08:15:{n:02} {('INFO', 'WARN')[n % 2]} | "]
+)
+@pytest.mark.parametrize(
+    "paste",
+    [
+        "# .---command stderr---\n# | no room\n# `---\n# error: command failed with exit status: -6",
+        "error: 'expected-error' diagnostics seen but not expected:\n  Line 4: no room",
+    ],
+)
+def test_a_short_paste_whose_prefix_keeps_changing(prefix, paste):
+    found = triage("".join(f"{prefix(n)}{line}\n" for n, line in enumerate(paste.split("\n"))))
+    assert found == triage(paste) and "no room" in found.tests[0].message
