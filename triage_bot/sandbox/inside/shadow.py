@@ -7,6 +7,10 @@ import os
 from collections.abc import Iterator
 from pathlib import Path
 
+# In each folder, a link to the real one. Through it the other links are short, and a file system
+# keeps a short link without a block of its own: on ext4, thousands of long ones take seconds.
+_REAL = ".r"
+
 
 class Shadow:
     def __init__(self, checkout: Path, root: Path) -> None:
@@ -30,7 +34,7 @@ class Shadow:
         try:
             self.damaged = any((self.root / each).stat().st_mtime for each in self._folders)
             copy.unlink()
-            copy.symlink_to(original)
+            copy.symlink_to(f"{_REAL}/{copy.name}")
             os.utime(copy.parent, (0, 0))
         except OSError:
             self.damaged = True
@@ -44,9 +48,10 @@ class Shadow:
             private.unlink(missing_ok=True)
         private.mkdir()
         real = self._checkout / folder
+        (private / _REAL).symlink_to(real)
         for entry in os.scandir(real) if real.is_dir() else ():  # a new test's folder is new too
-            if entry.name != ".git":
-                os.symlink(entry.path, f"{private}/{entry.name}")  # noqa: PTH211
+            if entry.name not in (".git", _REAL):
+                os.symlink(f"{_REAL}/{entry.name}", f"{private}/{entry.name}")  # noqa: PTH211
         self._folders.add(folder)
         for each in (folder, folder.parent):
             os.utime(self.root / each, (0, 0))
