@@ -56,7 +56,7 @@ def test_a_terminal_gets_a_progress_bar(project, log):
             while True:
                 shown += os.read(ours, 65536)
     os.close(ours)
-    assert b"Regenerating and verifying" in shown
+    assert b"Starting lit" in shown
 
 
 def test_the_json_has_its_documented_fields(triage_bot):
