@@ -74,7 +74,7 @@ class Function:
             return None
         run = self.run
         command = " ".join((run.text, *(run.compiler.argv if run.compiler else ())))
-        subject = Subject(self.name, self.new.code, self.test.text, command, run.architecture)
+        subject = Subject(self.name, self.new.code, self.test, command, run.architecture)
         return self.target.flow(subject)
 
     @cached_property

@@ -11,6 +11,7 @@ from dataclasses import dataclass
 from functools import cached_property, lru_cache
 from typing import NamedTuple
 
+from triage_bot.filecheck.testfile import TestFile
 from triage_bot.targets.assembly import LOCAL_LABEL, labels_only
 from triage_bot.targets.lines import Line, Role
 from triage_bot.targets.steps import FLAGS, MEMORY, Convention, Exit, Flow, Step, Subject, ordered
@@ -21,7 +22,6 @@ _OTHER_CONVENTION = (
     r' \w{1,30}cc | cc ?\d|_vector_pcs|[ "](?:interrupt|swift|nest |inreg |zero-call|no_call|asm )'
     r"|statepoint|patchpoint|stackmap|musttail|windows|win32|mingw|cygwin|uefi|-ipra|llvm\.eh\."
 )
-_DEFINITION = r'(?m)^define ([^@\n]*+)@"?([\w.$-]++)'  # define noundef i32 @f
 _SCALAR = r"(?:^| )(?:i1|i8|i16|i32|ptr|half|float) $"
 _WIDE_SCALAR = r"(?:^| )(?:i64|double) $"
 _WORD = rf"{LOCAL_LABEL}|(?<![\w.$%@])[%$]?[a-z]\w*+"
@@ -150,14 +150,15 @@ class _Source(NamedTuple):
     other_convention: bool
     volatile: bool  # a volatile or atomic load looks like any other in assembly
     short_symbols: set[str]  # global names that assembly may spell like a register
-    return_types: dict[str, str]
+    return_types: dict[str, str]  # each `define` up to the function's name
 
 
 @lru_cache(maxsize=1)  # A test's functions come one after another.
-def _source(test: str) -> _Source:
+def _source(test: TestFile) -> _Source:
+    text = test.text
     return _Source(
-        re.search(_OTHER_CONVENTION, test) is not None,
-        "volatile" in test or "atomic" in test,
-        set(re.findall(r"@(\w{2,5})\b", test)),
-        {name: type_ for type_, name in re.findall(_DEFINITION, test)},
+        re.search(_OTHER_CONVENTION, text) is not None,
+        "volatile" in text or "atomic" in text,
+        set(re.findall(r"@(\w{2,5})\b", text)),
+        {name: lines[0].text.partition("@")[0] for name, lines in test.functions.items() if name},
     )

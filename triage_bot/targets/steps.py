@@ -4,6 +4,7 @@ from collections.abc import Callable, Iterable, Sequence
 from enum import Enum, auto
 from typing import NamedTuple
 
+from triage_bot.filecheck.testfile import TestFile
 from triage_bot.targets.lines import Line
 
 # State that no operand names. Each starts with a space, and none is ever renamed.
@@ -66,6 +67,6 @@ class Subject(NamedTuple):
 
     name: str
     lines: Sequence[Line]
-    test: str  # the test file's text: its input says what the output cannot
+    test: TestFile  # its input says what the output cannot
     command: str
     architecture: str
