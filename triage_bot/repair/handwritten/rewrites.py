@@ -32,8 +32,8 @@ _REWRITE, _UNLIKE, _DELETE, _OTHER_FUNCTION = 1.0, 5.0, 5.0, 1.0
 _MARGIN = 15.0
 _FAR_BEHIND = 200  # lines in which an unchanged check is looked for, within its function
 _CANDIDATES = 4  # lines tried for one directive
-_LIKE, _VERY_LIKE = 0.35, 0.5
-_OPERANDS_LEFT = 0.45
+_LIKE, _VERY_LIKE = 0.35, 0.5  # the share of a pattern that a line must keep
+_OPERANDS_LEFT = 0.45  # the share of operands that must be kept or replaced, not dropped
 _SECOND_BEST = 3.0  # if the best edit fails, one that costs much more is a way around the cause
 
 
@@ -227,11 +227,9 @@ def _is_the_same_instruction(found: Alignment, *, doubtful: bool) -> bool:
     if doubtful:
         has_operand = not operands or any(step.kept for step in operands)
         return found.keeps_opcode and has_operand and found.likeness >= _VERY_LIKE
-    others = [step for step in found.steps if step.atom and step.atom is not opcode]
-    left, total = (
-        sum(s.atom.weight for s in others if s.atom and (s.tokens or every))
-        for every in (False, True)
-    )
+    weights = [(s.atom.weight, s.tokens) for s in found.steps if s.atom and s.atom is not opcode]
+    total = sum(weight for weight, _ in weights)
+    left = sum(weight for weight, standing_for in weights if standing_for)
     if left < _OPERANDS_LEFT * total:  # `br label %a` is not what became of a loop's latch
         return False
     tied = any(step.kept and step.atom and step.atom.uses for step in operands)
