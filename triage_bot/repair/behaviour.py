@@ -5,6 +5,7 @@ import math
 from dataclasses import replace
 from typing import TYPE_CHECKING
 
+from triage_bot.model import Behaviour, Verdict
 from triage_bot.repair.case import Case, Context
 
 if TYPE_CHECKING:
@@ -15,11 +16,23 @@ log = logging.getLogger(__name__)
 
 def check(cases: list[Case], context: Context) -> list[Case]:
     fixed = [case for case in cases if case.verified]
-    if not context.options.semantics or not fixed:
-        return cases
-    context.options.on_progress("Checking what the new code computes", 0, None)
-    found = _check(fixed, context)
-    return [replace(case, behaviour=found[case.path]) if case.verified else case for case in cases]
+    if context.options.semantics and fixed:
+        context.options.on_progress("Checking what the new code computes", 0, None)
+        found = _check(fixed, context)
+        cases = [_with_results(case, found[case.path]) if case.verified else case for case in cases]
+    # So that neither a patch nor a command writes wrong code into a test.
+    return [
+        case.with_fix(review=Verdict.SUSPICIOUS, command=None) if case.wrong_functions else case
+        for case in cases
+    ]
+
+
+def _with_results(case: Case, ours: "tuple[Checked, ...]") -> Case:
+    """A CI job's counterexample stands unless we have our own: only that job could run assembly."""
+    wrong = {(each.name, each.run_line) for each in ours if each.result.status is Behaviour.WRONG}
+    theirs = {(f.name, f.run_line): f for f in case.ci_wrong if (f.name, f.run_line) not in wrong}
+    kept = tuple(each for each in ours if (each.name, each.run_line) not in theirs)
+    return replace(case, behaviour=kept, ci_wrong=tuple(theirs.values()))
 
 
 def _check(cases: list[Case], context: Context) -> "dict[str, tuple[Checked, ...]]":

@@ -17,7 +17,7 @@ from triage_bot.errors import TriageError
 from triage_bot.execution import LitRun
 from triage_bot.filecheck.testfile import TestFile
 from triage_bot.findings.finding import Finding
-from triage_bot.model import Compiler, FailingTest, FixState
+from triage_bot.model import Behaviour, Compiler, FailingTest, FixState, FunctionBehaviour
 
 if TYPE_CHECKING:  # slow to import, and a replay with no build needs none of them
     from triage_bot.repair.ci_fixes import CiFix
@@ -46,11 +46,17 @@ class Case:
     blame: tuple[Finding, ...] = ()  # become the origin's evidence
     comparison: "Comparison | None" = None
     behaviour: "tuple[Checked, ...] | None" = None  # None where it was not checked
+    ci_wrong: tuple[FunctionBehaviour, ...] = ()  # counterexamples that a CI job reports
     ended: bool = False  # there will be no fix, and later stages pass it by
 
     @property
     def verified(self) -> bool:
         return self.test.fix.state is FixState.VERIFIED
+
+    @property
+    def wrong_functions(self) -> list[str]:
+        ours = [each for each in self.behaviour or () if each.result.status is Behaviour.WRONG]
+        return [each.name for each in ours] + [each.name for each in self.ci_wrong]
 
     @property
     def change(self) -> Change:

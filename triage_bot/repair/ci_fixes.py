@@ -32,7 +32,6 @@ from triage_bot.model import (
     Failure,
     FixState,
     FunctionBehaviour,
-    Semantics,
 )
 from triage_bot.parsers.limits import MAX_FAILURES
 from triage_bot.parsers.records import name_key
@@ -123,7 +122,7 @@ def take_ci_fix(case: Case, context: Context) -> Case:
     case = replace(case, before=before, after=after, rewritten=is_rewrite(before, after))
     lines = {int(line[1]) for line in map(_NOT_RUN.match, fix.not_run) if line}
     case = with_not_run(_with_scripts(case, fix), after, lines)
-    case = case.with_fix(state=FixState.VERIFIED, semantics=_believed(fix, after))
+    case = replace(case, ci_wrong=_believed(fix, after)).with_fix(state=FixState.VERIFIED)
     return accepted(case, context)
 
 
@@ -160,7 +159,7 @@ def _wrong(fix: CiFix) -> Iterator[FunctionBehaviour]:
     return (function for function in functions if function.status is Behaviour.WRONG)
 
 
-def _believed(fix: CiFix, test: TestFile) -> Semantics | None:
+def _believed(fix: CiFix, test: TestFile) -> tuple[FunctionBehaviour, ...]:
     """A counterexample is against the author's interest. Its values are taken, but no command."""
     functions = []
     for said in _wrong(fix):
@@ -176,4 +175,4 @@ def _believed(fix: CiFix, test: TestFile) -> Semantics | None:
         )
         target = said.target if _TARGET.fullmatch(said.target or "") else None
         functions.append(replace(said, counterexample=example, target=target, reason=None))
-    return Semantics(Behaviour.WRONG, tuple(functions)) if functions else None
+    return tuple(functions)

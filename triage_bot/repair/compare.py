@@ -5,7 +5,7 @@ from dataclasses import replace
 from triage_bot.findings.edits import Repeated
 from triage_bot.findings.finding import Finding
 from triage_bot.findings.repair import Repair
-from triage_bot.model import Behaviour, FixState
+from triage_bot.model import FixState
 from triage_bot.repair.case import Case, Context
 from triage_bot.review.compare import compare_run, compare_test
 
@@ -22,18 +22,12 @@ def compare_across(cases: list[Case]) -> tuple[list[Case], tuple[Repeated, ...]]
     cases = [_for_its_cause(case) for case in cases]
     unverified = {case.path for case in cases if not case.verified}
     # A miscompile must neither be folded away as a repeated edit, nor vouch for another edit.
-    wrong = {case.path: names for case in cases if (names := _wrong_functions(case))}
+    wrong = {case.path: case.wrong_functions for case in cases if case.wrong_functions}
     run = compare_run((case.comparison for case in cases if case.comparison), unverified, wrong)
     return [
         replace(case, comparison=run.tests[case.path]) if case.comparison else case
         for case in cases
     ], run.edits
-
-
-def _wrong_functions(case: Case) -> list[str]:
-    ours = [f.name for f in case.behaviour or () if f.result.status is Behaviour.WRONG]
-    from_ci = case.test.fix.semantics.functions if case.test.fix.semantics else ()
-    return [*ours, *(function.name for function in from_ci)]
 
 
 def _for_its_cause(case: Case) -> Case:

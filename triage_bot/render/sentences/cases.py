@@ -4,7 +4,7 @@ from dataclasses import replace
 
 from triage_bot.diagnosis.diagnose import Diagnosis
 from triage_bot.findings.repair import Repair
-from triage_bot.model import Behaviour, FailingTest, Semantics, Verdict
+from triage_bot.model import Behaviour, FailingTest, Semantics
 from triage_bot.render.sentences import sentences
 from triage_bot.render.sentences.diagnosis import in_words
 from triage_bot.render.sentences.semantics import to_model
@@ -23,30 +23,20 @@ def worded_test(case: Case) -> FailingTest:
         if case.findings and case.findings[0].kind is Repair.CI_REFUSED:
             reasons = (": ".join(reasons[:2]), *reasons[2:])
         return replace(test, fix=replace(fix, reasons=reasons))
-    ours = None if case.behaviour is None else to_model(case.behaviour)
-    semantics = _with_ci_counterexamples(ours, fix.semantics)
     wrong = wrong_findings(case.behaviour or ())
     fix = replace(
         fix,
-        review=case.comparison.verdict,
+        review=fix.review or case.comparison.verdict,
         reasons=(*sentences(case.comparison.findings), *sentences((*case.findings, *wrong))),
         instructions=case.comparison.instructions,
         hunks=case.comparison.hunks,
-        semantics=semantics,
+        semantics=_semantics(case),
     )
-    if semantics and semantics.status is Behaviour.WRONG:
-        # So that neither a patch nor a command writes wrong code into a test.
-        fix = replace(fix, review=Verdict.SUSPICIOUS, command=None)
     return replace(test, fix=fix)
 
 
-def _with_ci_counterexamples(ours: Semantics | None, said: Semantics | None) -> Semantics | None:
-    """A CI job could run assembly, and the service cannot. Our own counterexamples come first."""
-    if not ours or not said:
-        return ours or said
-    functions = {(f.name, f.run_line): f for f in ours.functions}
-    for function in said.functions:
-        known = functions.get(key := (function.name, function.run_line))
-        if not known or known.status is not Behaviour.WRONG:
-            functions[key] = function
-    return Semantics(Behaviour.WRONG, tuple(functions.values()))
+def _semantics(case: Case) -> Semantics | None:
+    ours = None if case.behaviour is None else to_model(case.behaviour)
+    if not case.ci_wrong:
+        return ours
+    return Semantics(Behaviour.WRONG, (*(ours.functions if ours else ()), *case.ci_wrong))
