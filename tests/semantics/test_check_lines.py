@@ -106,6 +106,7 @@ def test_a_new_fault_beside_an_old_one_is_blamed():
         "; CHECK-LABEL: @f(\n; CHECK-NOT: add\n; CHECK-NEXT: ret i32 0\n",
         checks("@f(", "[[R:%.*]] = add {{.*}}i32 [[A:%.*]], [[B:%.*]]", "ret i32 [[R]]"),
         checks("@f(", "[[R:%.*]] = add i32 [[A:%.*]], [[B:%.*]]"),
+        checks("@f(", "[[T:%.*]] = sub i32 [[A:%.*]], [[B:%.*]]", "[[T:%.*]] = or i32 [[T]], 0", "ret i32 [[T]]"),
         checks("@f(", "[[R:%.*]] = load i32, ptr @[[GLOB0:[0-9]+]], align 4", "ret i32 [[R]]"),
         checks("@f(", "[[R:%.*]] = call i32 @llvm.ctpop.i32(i32 [[A:%.*]]), !range [[RNG0:![0-9]+]]", "ret i32 [[R]]"),
     ],

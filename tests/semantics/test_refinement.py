@@ -128,6 +128,16 @@ def test_the_layout_decides_byte_order_and_index_width():
     assert judge(*pair, 'target datalayout = "p:40:64:64:32"').status is Behaviour.TESTED
 
 
+def test_any_memory_may_stand_in_for_uninitialized_memory():
+    source = "%a = alloca i32; %r = load i32, ptr %a; ret i32 %r"
+    result = judge(
+        "i32 @f(ptr align 4 dereferenceable(4) noundef %p)",
+        source,
+        "%r = load i32, ptr %p; ret i32 %r",
+    )
+    assert result.status is Behaviour.TESTED
+
+
 def test_a_function_attribute_acts_as_a_flag():
     pair = ("%c = fcmp ord float %x, %x; ret i1 %c", "ret i1 true")
     assert judge("i1 @f(float %x)", *pair).status is Behaviour.WRONG

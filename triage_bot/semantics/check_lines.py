@@ -5,7 +5,6 @@ arguments when there is no signature, only its name says what it is, and the upd
 old name on a line that looks the same. So there may be several readings of the same lines.
 """
 
-from collections import Counter
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import replace
 from itertools import combinations, islice, permutations
@@ -42,7 +41,6 @@ class CheckedFunction:
         self._source = source.function(name)
         self._checks = checks
         self._names: dict[str, str] = {}  # what each variable has matched
-        self._definitions: Counter[str] = Counter()
         self.whole = True  # no attributes or metadata are hidden
         self._nodes = {
             f'!"{first.name}"': text.partition(" = ")[2]
@@ -139,9 +137,9 @@ class CheckedFunction:
         if before == "#":
             return "0"
         if piece.syntax is Syntax.DEFINITION and before != "@":
-            self._definitions[piece.name] += 1
-            again = "'" * (self._definitions[piece.name] - 1)
-            name = f'"{_VARIABLE}{piece.name}{again}"'
+            name = f'"{_VARIABLE}{piece.name}"'
+            if name in self._names.get(piece.name, ""):
+                raise _partial()  # the script calls both %tmp1 and %1 TMP1, and mixes up their uses
             if piece.regex.startswith("!") or before == "!":
                 self._names[piece.name] = "!" * (before != "!") + f'"{piece.name}"'
             elif piece.regex.startswith(("%", ".*", ".+", "[0-9]+")):
@@ -168,8 +166,8 @@ class CheckedFunction:
         """The script also makes variables of the names of types."""
         for name in source.names("%"):
             variable = "TMP" * name.isdecimal() + _variable_for(name)
-            for count in range(self._definitions[variable]):
-                yield _VARIABLE + variable + "'" * count, name
+            if variable in self._names:
+                yield _VARIABLE + variable, name
 
     def _free_values(self) -> dict[str, object]:
         function = self._function

@@ -112,7 +112,9 @@ class Comparison:
             self._undecided = True
             return True
         if expected is UNDEF:
-            return actual is not None
+            # LLVM lets any memory, even poison, stand in for uninitialized memory.
+            self._undecided |= actual is None
+            return actual is not None or self._poison_in_memory()
         if actual is None or actual is UNDEF:
             return False
         if isinstance(expected, Frozen):
@@ -128,6 +130,9 @@ class Comparison:
             self._undecided |= not is_local(actual)  # it may lie anywhere
             return True
         return _address(expected) == _address(actual)
+
+    def _poison_in_memory(self) -> bool:
+        return any(None in known.values() for known in self._inputs.memory.values())
 
     def _same_call(self, expected: Call, actual: Call) -> bool:
         if expected.name != actual.name or expected.types != actual.types:

@@ -237,6 +237,8 @@ def _frexp(context: Context, instruction: Instruction) -> Operation:
 def _approximate(name: str) -> Builder:
     def make(state: State, instruction: Instruction, format_: Format) -> Operation:
         def lane(*values: int) -> Value:
+            if len(values) == 1 and format_.is_nan(values[0]):
+                return values[0]
             try:
                 if name == "powi":
                     power = signed(values[1], width(instruction.operands[1].type))
