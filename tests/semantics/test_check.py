@@ -168,7 +168,7 @@ def test_the_command_shows_a_counterexample_again(project, triage_bot):
     (project.checkout / path).write_text(test.text)
     [checked] = check_behaviour([Change(path, NOTHING, test)], None, Options(committed=True))[path]
     _, *arguments = shlex.split(checked.result.counterexample.command)
-    again = triage_bot(*arguments, cwd=project.checkout)
+    again = triage_bot(*arguments, cwd=project.checkout / "llvm")
     assert again.returncode == 1
     assert sentences(wrong_findings([checked]))[0] in again.stdout
     # The real opt gets it right.
@@ -177,7 +177,7 @@ def test_the_command_shows_a_counterexample_again(project, triage_bot):
     missing = triage_bot("check", path, "--function=g", cwd=project.checkout)
     assert (missing.returncode, missing.stderr) == (
         2,
-        f"triage-bot: {path} defines no function g\n",
+        "triage-bot: half.ll defines no function g\n",
     )
 
 
@@ -235,7 +235,7 @@ def test_a_miscompile_stays_out_of_the_patch(project, triage_bot):
         "i32 7",
         "i32 15",
     )
-    again = triage_bot(*shlex.split(example["command"])[1:], cwd=project.checkout)
+    again = triage_bot(*shlex.split(example["command"])[1:], cwd=project.checkout / "llvm/test")
     assert again.returncode == 1
     assert "`@low_bits(i32 -1)`: the IR gives `i32 7`" in again.stdout
 

@@ -79,6 +79,13 @@ def test_a_name_that_the_script_may_have_kept_raises_no_alarm():
     assert stale.finding.kind is Semantic.UNNAMED_ARGUMENTS
 
 
+def test_a_name_that_fits_no_argument_puts_all_names_in_doubt():
+    """B was taken by %a, so the script called %b B1."""
+    renamed = checks("@f(", "[[R:%.*]] = sub i32 [[B:%.*]], [[B1:%.*]]", "ret i32 [[R]]")
+    assert result(SUBTRACT, renamed, OLD).finding.kind is Semantic.UNNAMED_ARGUMENTS
+    assert result(SUBTRACT, renamed.replace("sub", "xor"), OLD).status is Behaviour.WRONG
+
+
 def test_swapped_arguments_on_a_new_line_are_wrong():
     swapped = checks("@f(", "[[R:%.*]] = sub i32 [[B:%.*]], [[A:%.*]]", "ret i32 [[R]]")
     assert (

@@ -1,35 +1,30 @@
 """Rebuilds a function's IR from its check lines, for when no compiler's output is at hand.
 
-FileCheck variables stand for names. Where the checks do not show a variable's definition, as for
-arguments when there is no signature, only its name says what it is, and the update script keeps an
-old name on a line that looks the same. So there may be several readings of the same lines.
+Where the checks do not show what a variable stands for, as for arguments when there is no
+signature, there may be several readings of the same lines.
 """
 
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import replace
-from itertools import combinations, islice, permutations
 
 import regex
 
 from triage_bot.filecheck.directives import Directive, checked_lines
-from triage_bot.filecheck.patterns import Piece, Syntax, pieces, substitute
+from triage_bot.filecheck.patterns import Piece, Syntax, pieces
 from triage_bot.findings.semantics import Semantic
 from triage_bot.parsers.records import Kind
 from triage_bot.semantics.ir.module import Module
 from triage_bot.semantics.ir.syntax import Function, Local, walk
 from triage_bot.semantics.unchecked import Unchecked
+from triage_bot.semantics.variable_names import VARIABLE, assignments, kept_names, variable_for
 
-_MAX_READINGS = 24
-_MAX_NAMES = 300  # of arguments or blocks
 _ENTRY = "(entry)"  # labels a first block that has no label
-_VARIABLE = "="  # starts the name of a value that a variable stands for
 _LABEL = regex.compile(r'(?:"[^"]*+"|[-\w.$]++):\s*+(?:;.*)?')  # loop:
 _ATTRIBUTE_GROUP = regex.compile(r" #\d++")
 _ATTACHMENT = regex.compile(r',? !([\w.]++) (!"[^"]*+"|!\d++)')  # , !range !0
 _ANY_ATTACHMENT = regex.compile(r", ![\w.]++ !.*+")
 _NEEDS_ITS_NODE = ("range", "align", "dereferenceable", "dereferenceable_or_null")
 _ACCESS = regex.compile(r"(?:^|= )(?:load|store) ")
-_NAMELESS = regex.compile(r"(?:TMP|BB)(?=\d+$)")  # TMP3 stands for %3
 
 
 class CheckedFunction:
@@ -81,10 +76,11 @@ class CheckedFunction:
         A name can only be stale where the `old` checks have it in the same place of a line that
         looks the same. With None, any may be.
         """
-        arguments = _assignments(self._free_values(), self._parameters(), self._stale(old))
-        labels = _assignments(self._free_labels(), self._unused_labels(), self._stale(old))
+        stale = None if old is None else kept_names(self._checks, old)
+        arguments = assignments(self._free_values(), self._parameters(), stale)
+        labels = assignments(self._free_labels(), self._unused_labels(), stale)
         found = [(arguments[0], each) for each in labels] + [(a, labels[0]) for a in arguments[1:]]
-        readings = list(filter(_phis_fit, (self._reading(*pair) for pair in found[:_MAX_READINGS])))
+        readings = list(filter(_branches_fit, (self._reading(*pair) for pair in found)))
         if not readings:
             raise _partial()
         return iter(readings)
@@ -120,7 +116,9 @@ class CheckedFunction:
         # A pattern may stop short of its line's end, and the default alignment may be too high.
         if not body or any(_ACCESS.search(line) and ", align " not in line for line in body):
             raise _partial()
-        return body if _LABEL.fullmatch(body[0]) else [f'"{_ENTRY}":', *body]
+        entry = next(iter(self._source.blocks))
+        label = f'"{entry if entry.isdecimal() else _ENTRY}":'
+        return body if _LABEL.fullmatch(body[0]) else [label, *body]
 
     def _text(self, pattern: str) -> str:
         text, before = "", ""
@@ -137,7 +135,7 @@ class CheckedFunction:
         if before == "#":
             return "0"
         if piece.syntax is Syntax.DEFINITION and before != "@":
-            name = f'"{_VARIABLE}{piece.name}"'
+            name = f'"{VARIABLE}{piece.name}"'
             if name in self._names.get(piece.name, ""):
                 raise _partial()  # the script calls both %tmp1 and %1 TMP1, and mixes up their uses
             if piece.regex.startswith("!") or before == "!":
@@ -165,9 +163,9 @@ class CheckedFunction:
     def _types(self, source: Module) -> Iterator[tuple[str, str]]:
         """The script also makes variables of the names of types."""
         for name in source.names("%"):
-            variable = "TMP" * name.isdecimal() + _variable_for(name)
+            variable = "TMP" * name.isdecimal() + variable_for(name)
             if variable in self._names:
-                yield _VARIABLE + variable, name
+                yield VARIABLE + variable, name
 
     def _free_values(self) -> dict[str, object]:
         function = self._function
@@ -191,11 +189,6 @@ class CheckedFunction:
         }
         return {label: None for label in self._function.blocks if label not in used}
 
-    def _stale(self, old: Sequence[Directive] | None) -> set[str] | None:
-        if old is None:
-            return None
-        return {_VARIABLE + name for _, _, name in _places(self._checks) & _places(old)}
-
     def _reading(self, arguments: Mapping[str, str], labels: Mapping[str, str]) -> Function:
         function = self._function
         parameters = function.parameters
@@ -212,63 +205,13 @@ def _partial() -> Unchecked:
     return Unchecked(Semantic.PARTIAL_CHECKS)
 
 
-def _phis_fit(function: Function) -> bool:
-    return all(
+def _branches_fit(function: Function) -> bool:
+    """Nothing goes to the entry, and each phi knows every block that comes before it."""
+    entry = next(iter(function.blocks))
+    return all(entry not in block[-1].labels for block in function.blocks.values()) and all(
         label in phi.labels
         for label, block in function.blocks.items()
         for successor in block[-1].labels
         for phi in function.blocks.get(successor, ())
         if phi.opcode == "phi"
     )
-
-
-def _variable_for(name: str) -> str:
-    """As update_test_checks.py makes it, but for the TMP before a number."""
-    name = "DOT" + name[1:] if name.startswith(".") else name
-    return name.replace(".", "_").replace("-", "_").upper()
-
-
-def _places(checks: Sequence[Directive]) -> set[tuple[str, int, str]]:
-    """Each variable, with its place in its line and the line without its variables."""
-    lines = ((substitute(check.pattern, lambda piece: ""), check.pieces) for check in checks)
-    return {
-        (line, place, piece.name)
-        for line, parts in lines
-        for place, piece in enumerate(parts)
-        if piece.name
-    }
-
-
-def _assignments(
-    used: Mapping[str, object], defined: Mapping[str, object], stale: set[str] | None
-) -> list[dict[str, str]]:
-    """Ways to give defined names the used names of the same type. The likeliest is first."""
-    if len(used) * len(defined) > _MAX_NAMES**2:
-        raise Unchecked(Semantic.TOO_LARGE)
-    by_name: dict[str, str] = {}
-    for name in used:
-        bare = name.removeprefix(_VARIABLE)
-        spellings = {bare, _NAMELESS.sub("", bare)}
-        same = [
-            d for d in defined if defined[d] == used[name] and spellings & {d, _variable_for(d)}
-        ]
-        if len(same) == 1 and same[0] not in by_name:
-            by_name[same[0]] = name
-    names = [name for name in used if name not in by_name.values()]
-    places = [place for place in defined if place not in by_name]
-    found = [
-        {**by_name, **dict(zip(order, names, strict=True))}
-        for order in islice(permutations(places, len(names)), 1000)
-        if all(defined[place] == used[name] for place, name in zip(order, names, strict=True))
-    ]
-    if not found or len(found) > _MAX_READINGS // 2:
-        raise _partial()
-    # The script adds a number to a name that is taken: X1 is likely to be %x.
-    found.sort(key=lambda each: -sum(_variable_for(d) in name for d, name in each.items()))
-    first = found[0]
-    movable = [d for d in defined if d not in first or stale is None or first[d] in stale]
-    for a, b in combinations(movable[:_MAX_READINGS], 2):
-        if defined[a] == defined[b] and (a in first or b in first):
-            swapped = {b if d == a else a if d == b else d: name for d, name in first.items()}
-            found.append(swapped)
-    return found

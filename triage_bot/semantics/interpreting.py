@@ -24,7 +24,7 @@ EVERY_INPUT = 1100  # an i8 and an i1, or two i5, each also poison
 _MAX_NEW_RUNS = 8  # on one input, where the new code has choices
 _MAX_NEW_RUNS_TO_PROVE = 32
 _SHRINKING_STEPS = 200_000
-_SECONDS = 10  # of CPU. The limits on steps end every function that we know of much sooner.
+SECONDS = 10  # of CPU. The limits on steps end every function that we know of much sooner.
 
 Version = tuple[Module, Function]
 
@@ -93,7 +93,7 @@ class _Search:
         self._new = reference.compile(*new)
         self._old = cache(lambda: self._compiled(old))
         self._all_choices = True
-        self._deadline = time.thread_time() + _SECONDS
+        self._deadline = time.thread_time() + SECONDS
 
     def result(self, effort: int) -> Result:
         reference = self.reference

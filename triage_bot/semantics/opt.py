@@ -1,5 +1,6 @@
 """Checks the functions that one opt RUN line changes."""
 
+import time
 from collections.abc import Iterator
 from dataclasses import replace
 from functools import cached_property
@@ -9,7 +10,8 @@ from triage_bot.findings.semantics import Semantic
 from triage_bot.model import Behaviour, Method
 from triage_bot.semantics.changed import input_of
 from triage_bot.semantics.check_lines import CheckedFunction
-from triage_bot.semantics.interpreting import Version, check_function
+from triage_bot.semantics.interpreter.state import STEP_LIMIT
+from triage_bot.semantics.interpreting import SECONDS, Version, check_function
 from triage_bot.semantics.ir.module import Module
 from triage_bot.semantics.ir.syntax import Function, Global, Local, Operand, walk
 from triage_bot.semantics.job import Job
@@ -61,12 +63,16 @@ class OptCheck:
         if result.status is not Behaviour.WRONG:
             return result
         old = job.before.view(job.old_prefixes).get(name)
+        deadline = time.thread_time() + SECONDS
         for other in list(checked.readings(None if result.old_code_too else old))[1:]:
+            if time.thread_time() > deadline:
+                return unchecked(Semantic.OUT_OF_TIME)
             try:
                 again = self._check(name, (checked.module, other), whole=False)
             except Unchecked:
                 continue  # that reading is not even valid IR
-            if again.status in (Behaviour.TESTED, Behaviour.PROVED):
+            # With its blocks mixed up, a reading often has a loop that never ends.
+            if again.status is not Behaviour.WRONG and again.finding != STEP_LIMIT:
                 return unchecked(Semantic.UNNAMED_ARGUMENTS)
         return result
 
