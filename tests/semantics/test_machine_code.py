@@ -102,6 +102,14 @@ def test_a_wrong_opcode_gives_a_small_counterexample(lab, options, old, new, tar
     )
 
 
+def test_warnings_in_the_output_are_left_out(lab):
+    def edit(output):
+        fallback = "warning: Instruction selection used fallback path for sub\n"
+        return "remark: <unknown>:0:0: unable to legalize\n" + output.replace("x1", f"x{fallback}1")
+
+    assert lab.statuses(AARCH64, SUB, edit) == {"sub": "tested"}
+
+
 def test_the_old_code_is_run_on_the_counterexample(lab):
     job = lab.job(X86, SUB, replacing("subq", "addq"))
     assert lab.run(replace(job, base_output=job.output))["sub"].old_code_too
@@ -265,6 +273,7 @@ def test_order_is_never_tested(lab):
     ("options", "ir", "reason"),
     [
         (f"{X86} -enable-implicit-null-checks", SUB, "cannot be run with `enable-implicit-null-checks`"),
+        ("-mtriple=riscv64 -mattr=+zcmp", SUB, "code with `zcmp` cannot be run"),
         ("-mtriple=i686", SUB, "code for `i686` cannot be run"),
         ("-mtriple=x86_64-pc-windows-msvc", SUB, "code for `x86_64-pc-windows-msvc` cannot be run"),
         (X86, SUB.replace("define", "define ghccc"), "cannot be run with `ghccc`"),

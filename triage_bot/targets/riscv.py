@@ -101,6 +101,7 @@ _RUNNER = Runner(
     ),
     library_features="+m,+f,+d",
     traps=(b"\x00\x00", b"\x73\x10\x00\xc0"),  # c.unimp, unimp
+    unusable_extensions=r"(?<=[_+])(?:zcm[pt]|zce|zclsd|xqc[a-z]++|xwchc)",  # "rv64i2p1_zcmp1p0"
     # Zfinx, Zcmp and some vendors give other meanings to the encodings of F, D, C and V.
     cannot_run=r"\b[tg]p\b|\b(?:cm|qc|qk|mips)\.\w++|\bf(?:add|sub|mul|div|n?madd|n?msub|sqrt|min|max"
     r"|sgnj[nx]?|neg|abs|eq|lt|le|class|cvt|mv)\.[\w.]++\s++(?:(?:[ast]\d++|zero)(?:, |$))++"

@@ -61,4 +61,5 @@ class Runner(NamedTuple):
     traps: tuple[bytes, ...] = ()  # the illegal instructions that the compiler emits on purpose
     # Finds what would run without a fault, but not as meant: thread pointers, reused encodings.
     cannot_run: str = ""
+    unusable_extensions: str = ""  # finds such extensions by name: the driver would use them too
     excess_precision: str = ""  # finds instructions that round differently from the IR's types

@@ -4,6 +4,12 @@ import re
 from collections.abc import Collection, Mapping, Sequence
 from functools import cached_property
 
+# What `2>&1` mixes in. GlobalISel's warning can land in the middle of a line.
+_DIAGNOSTIC = re.compile(
+    r"(?:^(?:(?:warning|remark): [^\s#/]|'[^\n']*+' is not a recognized )"
+    r"|warning: Instruction selection used fallback )[^\n]*+\n",
+    re.MULTILINE,
+)
 _TYPE = re.compile(r"\s++\.type\s++([^\s,]++),\s*+[@%]function")  # .type f,@function
 _END = re.compile(r"\s++\.size\s")
 _INSTRUCTION = re.compile(r"\s++[a-z{]")  # neither a label, a directive nor a comment
@@ -21,7 +27,7 @@ _PRIVATE = re.compile(r"\.L([\w.]++)(?:\$local)?")
 
 class Assembly:
     def __init__(self, text: str) -> None:
-        self.lines = text.split("\n")
+        self.lines = _DIAGNOSTIC.sub("", text).split("\n")
         self.spans: dict[str, range] = {}  # each function's lines, by its symbol
         symbol, start = "", 0
         for index, line in enumerate(self.lines):

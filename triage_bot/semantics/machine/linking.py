@@ -18,7 +18,12 @@ from triage_bot.semantics.machine.darwin import is_darwin
 from triage_bot.semantics.machine.exchange import Exchange
 from triage_bot.semantics.machine.options import abi_attributes, driver_options, vector_lengths
 from triage_bot.semantics.machine.program import Entry, Program, build
-from triage_bot.semantics.machine.refusals import refuse_code, refuse_function, refuse_setting
+from triage_bot.semantics.machine.refusals import (
+    refuse_code,
+    refuse_extensions,
+    refuse_function,
+    refuse_setting,
+)
 from triage_bot.semantics.machine.signature import Signature, signature_of, stub_signature
 from triage_bot.semantics.machine.source import direct_calls
 from triage_bot.semantics.machine.trials import Observation, Subject
@@ -58,8 +63,7 @@ class Code:
         if not (vectors := self._runner.vectors):
             return (0,)
         attributes = self._module.function(name).attributes
-        stated = " ".join((self.assembly.head, attributes.get("target-features", "")))
-        return vector_lengths(vectors, self._llc, attributes, stated)
+        return vector_lengths(vectors, self._llc, attributes, self._extensions(name))
 
     def vscale(self, bits: int) -> int:
         return bits // self._runner.vectors.bits_per_vscale if self._runner.vectors else 1
@@ -75,6 +79,7 @@ class Code:
         module, assembly = self._module, self.assembly
         if (symbol := assembly.symbol_of(name)) is None:
             raise Unchecked(Semantic.NOT_IN_OUTPUT)
+        refuse_extensions(self._runner, self._extensions(name))
         symbols, words = assembly.needs(symbol)
         refuse_code(self._runner, module.triple, "\n".join(map(assembly.code, sorted(symbols))))
         layout = Layout(module.layout.text, self.vscale(self.vector_lengths(name)[-1]))
@@ -110,6 +115,11 @@ class Code:
             for subject, exchanges in batch.items():
                 observed[subject] = _observations(exchanges, next(children, None), execution)
         return [observed[subject] for subject in subjects]
+
+    def _extensions(self, name: str) -> str:
+        """Text that names the extensions for which the function was compiled."""
+        features = self._module.function(name).attributes.get("target-features", "")
+        return f"{self.assembly.head} {features}"
 
     def _functions(self, symbols: set[str]) -> list[Function]:
         names = (symbol.removeprefix(".L").strip('"') for symbol in sorted(symbols))

@@ -69,6 +69,11 @@ def refuse_globals(reference: Reference) -> None:
             raise Unchecked(MachineCode.CONVENTION, f"@{name}")
 
 
+def refuse_extensions(runner: Runner, stated: str) -> None:
+    if runner.unusable_extensions and (found := re.search(runner.unusable_extensions, stated)):
+        raise Unchecked(MachineCode.CANNOT_RUN, found[0])
+
+
 def refuse_code(runner: Runner, triple: str, code: str) -> None:
     if runner.cannot_run and (found := re.search(runner.cannot_run, code, re.MULTILINE)):
         raise Unchecked(MachineCode.CANNOT_RUN, found[0].split()[0])
