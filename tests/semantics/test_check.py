@@ -245,3 +245,19 @@ def test_an_interrupt_ends_the_processes():
         assert len(multiprocessing.active_children()) == 2
         raise KeyboardInterrupt
     assert not multiprocessing.active_children()
+
+
+def test_the_loop_vectorizer_may_put_nsz_on_a_fast_reductions_start():
+    signature = "float @f(i1 %c, float %x)"
+    source = function(
+        signature,
+        "%a = fadd fast float %x, 1.0; %r = select i1 %c, float %a, float 0.0; ret float %r",
+    )
+    output = source.replace("select", "select nsz")
+
+    def status(name):
+        return results(
+            NOTHING, with_checks(source, checks("@f("), RUN.replace("instcombine", name)), output
+        )["f"].status
+
+    assert (status("loop-vectorize"), status("instcombine")) == ("tested", "wrong")

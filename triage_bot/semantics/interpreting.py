@@ -137,6 +137,9 @@ class _Search:
         exact = first.all_options and not (first.doubt or expected.doubt)
         # Without a choice to show for it, the source's run has guessed in the new code's favour.
         self._all_choices &= exact and (expected.all_options or bool(expected.choices))
+        if first.choices and self._only_tame:
+            self._all_choices = False  # a vectorized reduction puts `nsz` on its start value too
+            return answer
         if not first.choices:
             return answer
         limit = _MAX_NEW_RUNS_TO_PROVE if self._all_choices else _MAX_NEW_RUNS
