@@ -88,3 +88,14 @@ def test_an_unreadable_test_costs_only_itself(repo, monkeypatch):
         assert [change.path for change in found.changes] == ["llvm/test/edited.ll"]
         assert found.not_utf8 == ("llvm/test/latin.ll",)
         assert found.too_large == ("llvm/test/large.ll",)
+
+
+def test_a_test_moved_without_git_is_a_rename(repo):
+    repo.write(moved=None, deleted=None, elsewhere=body("moved", "; more"), new=body("other"))
+    found = repo.changes()
+    assert found.renamed == {"llvm/test/elsewhere.ll": "llvm/test/moved.ll"}
+    assert {c.path[10:-3]: c.before.text for c in found.changes} == {
+        "deleted": body("deleted"),
+        "elsewhere": body("moved"),
+        "new": "",
+    }

@@ -1,6 +1,7 @@
 """The test files that differ between two commits, or between a commit and the work tree."""
 
 import io
+from collections import Counter
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from functools import partial
@@ -15,6 +16,7 @@ from triage_bot.parsers.limits import MIB
 
 MAX_RANGE_BYTES = 512 * MIB  # of all the test files, old and new
 
+_MAX_MOVE_PAIRS = 10_000
 _MAIN = ("upstream/main", "origin/main", "main", "origin/HEAD", "master")
 _TEST_FOLDERS = {"test", "tests", "cross-project-tests"}
 
@@ -107,7 +109,30 @@ def changes_between(
     stream = io.BytesIO(run("cat-file", "--batch=", stdin=_lines(blobs)))
     # Each blob stands between two newlines.
     contents = {blob: stream.read(sizes[blob] + 2)[1:-1] for blob in blobs}
-    return _changes([e for e in entries if e not in large], contents, large)
+    entries = _with_moves([entry for entry in entries if entry not in large], contents)
+    return _changes(entries, contents, large)
+
+
+def _with_moves(entries: list[_Entry], blobs: Mapping[str, bytes]) -> list[_Entry]:
+    """git finds no rename to an untracked file. As for git, half of the lines must be the same."""
+    added = [(e, e.new) for e in entries if not e.old and isinstance(e.new, Path)]
+    deleted = [e for e in entries if e.old and not e.new]
+    if not deleted or len(added) * len(deleted) > _MAX_MOVE_PAIRS:
+        return entries
+    gone = {entry: Counter(blobs[entry.old or ""].splitlines()) for entry in deleted}
+    pairs = []
+    for entry, file in added:
+        lines = Counter(file.read_bytes().splitlines())
+        for source, old in gone.items():
+            pairs.append(
+                ((lines & old).total() / max(lines.total(), old.total(), 1), entry, source)
+            )
+    left = dict.fromkeys(entries)
+    for share, entry, source in sorted(pairs, key=lambda pair: -pair[0]):
+        if share >= 0.5 and entry in left and source in left:
+            del left[entry], left[source]
+            left[_Entry(entry.path, source.path, source.old, entry.new)] = None
+    return list(left)
 
 
 def _changes(
