@@ -40,10 +40,29 @@ def test_a_prefix_that_no_function_uses_any_more_goes(suite, llvm_project):
     assert "unused" not in fixed.text
 
 
+@pytest.mark.parametrize("comment", ["", "; written since the commit\n"])
+def test_going_back_to_the_old_compiler_takes_the_prefixes_back(
+    suite, llvm_project, llvm_bin, comment
+):
+    suite.use_real_scripts(llvm_project)
+    suite.write("a.ll", f"{HEADER}{PLAIN}\n{PLAIN.replace(' <', ' -mattr=+m <')}\n\n{MASK}")
+    suite.generate("a.ll")
+    suite.commit()
+    committed = suite.read("a.ll")
+    options = ("fix", "llvm/test", "--apply", "--include-suspicious", "--no-semantics")
+    suite.tool("llc", f'{llvm_bin}/llc $(echo "$@" | sed s/+m/+zbb/)')
+    assert suite.json(*options)["a.ll"]["fix"]["added_prefixes"]
+    suite.write("a.ll", suite.read("a.ll") + comment)
+    suite.tool("llc", f'{llvm_bin}/llc "$@"')
+    assert suite.json(*options)["a.ll"]["fix"]["state"] == "verified"
+    assert comment in suite.read("a.ll") if comment else suite.read("a.ll") == committed
+
+
 @pytest.mark.parametrize(
     ("runs", "rest", "expected"),
     [
         (["|CHECK", "-global-isel|CHECK"], "", ["CHECK-SD", "CHECK-GI"]),
+        (["-run-pass=greedy|CHECK", "-stop-after isel|CHECK"], "", ["CHECK-GREEDY", "CHECK-ISEL"]),
         (["-O0|CHECK", "-O2|CHECK"], "", ["CHECK-O0", "CHECK-O2"]),
         (["-mattr=+avx|CHECK,AVX", "-mattr=+avx2|CHECK,AVX", "|CHECK,SSE"], "", ["AVX-NOAVX2", "AVX-AVX2"]),
         (["-mcpu=a|CHECK", "-mcpu=b|CHECK", "|CHECK,OLD"], "", ["A", "B"]),

@@ -9,7 +9,10 @@ from triage_bot.filecheck.runlines import RunLine
 from triage_bot.filecheck.testfile import TestFile
 
 # Options whose value says it all: `-mattr=+zbb` is ZBB.
-_VALUE_ALONE = ("mattr", "mcpu", "march", "target-feature", "target-cpu", "target-abi", "passes")
+_VALUE_ALONE = (
+    "mattr", "mcpu", "march", "target-feature", "target-cpu", "target-abi", "passes",
+    "run-pass", "stop-after", "stop-before", "regalloc",
+)  # fmt: skip
 _TRIPLES = ("mtriple", "triple", "target")
 _SAY_NOTHING = ("verify-machineinstrs", "verify-each", "S", "o")
 _CUSTOMARY = {"GLOBALISEL": "GI", "NOGLOBALISEL": "SD"}
