@@ -61,6 +61,16 @@ def test_mir_is_reduced_too(project):
     assert message in said_by(project, command, reduced.text)
 
 
+def test_invalid_ir_that_crashes_the_parser_keeps_the_verifiers_complaint(project):
+    """With debug information, the parser runs the verifier. llvm-reduce then crashes too."""
+    flags = '!llvm.module.flags = !{!0}\n!0 = !{i32 2, !"Debug Info Version", i32 3}\n'
+    early = "define i32 @early() {\n  %a = add i32 %b, 1\n  %b = add i32 1, 1\n  ret i32 %a\n}\n"
+    cyclic = "define i32 @cyclic() {\n  %a = add i32 %a, 1\n  ret i32 %a\n}\n"
+    text = f"; RUN: opt -S < %s\n{cyclic}{HARMLESS}{early}{flags}"
+    reduced = reduce(project, text, "LLVM ERROR: Broken module found, compilation aborted!")
+    assert reduced.text == cyclic + flags
+
+
 @pytest.mark.parametrize(
     ("text", "message"), [(HARMLESS, CANNOT_SELECT), (FOREIGN, "Assertion `N < 2' failed.")]
 )

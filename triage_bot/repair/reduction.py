@@ -2,6 +2,7 @@
 
 import re
 import shlex
+import time
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 
@@ -15,6 +16,7 @@ from triage_bot.model import Cause, FailingTest, Failure, Reduced
 from triage_bot.parsers.output import parse_output
 from triage_bot.parsers.records import Result, Status
 from triage_bot.repair.case import Case, Context
+from triage_bot.repair.entities import fewest_entities
 from triage_bot.review.messages import message_key
 
 REDUCE_SECONDS = 60
@@ -34,6 +36,8 @@ llvm-dis <reduced 2>/dev/null || cat reduced
 """
 # A word with no number, name or path in it, which stays while the input shrinks.
 _FIXED_WORD = re.compile(r"[A-Za-z_][A-Za-z_.-]*+:?")
+# `LLVM ERROR: Broken module found, compilation aborted!`
+_BROKEN = re.compile(r"Broken (?:module|function) found")
 # The last two name the file that was reduced.
 _CLUTTER = ("; Function Attrs:", "; ModuleID", "source_filename")
 
@@ -47,8 +51,16 @@ class _Crash:
     key: tuple[str, ...]
     pass_: str | None
 
+    @property
+    def complaint(self) -> list[str]:
+        """The verifier ends all failures with one message. Its first line tells them apart."""
+        first = self.execution.stderr.decode(errors="replace").partition("\n")[0]
+        broken = _BROKEN.search(self.message) and not _BROKEN.search(first)
+        return _fixed_words(first) if broken else []
+
     def same_as(self, other: "_Crash | None") -> bool:
-        return bool(other and (other.key, other.pass_) == (self.key, self.pass_))
+        own = self.key, self.pass_, self.complaint
+        return bool(other and (other.key, other.pass_, other.complaint) == own)
 
 
 def reduce_crashes(
@@ -150,6 +162,12 @@ def _crash_of(test: FailingTest, execution: Execution) -> _Crash | None:
 def _reductions(crash: _Crash, triple: str, executor: Executor, seconds: float) -> Iterator[str]:
     """What llvm-reduce leaves: first tidied, and then as it is."""
     crashing = crash.execution.command
+    deadline = time.monotonic() + seconds
+
+    def still_crashes(text: bytes) -> bool:
+        argv = ("env", "LLVM_DISABLE_SYMBOLIZATION=1", "sh", "crashes", "input")
+        return not executor.run([Command(argv, files={**files, "input": text})])[0].status
+
     mir = "-x=mir" in crashing.argv
     reduce = ["llvm-reduce", "--test=/bin/sh", "--test-arg=./crashes", "-o", "reduced", "input"]
     reduce += ["-x=mir", f"-mtriple={triple}"] if mir else []
@@ -160,16 +178,22 @@ def _reductions(crash: _Crash, triple: str, executor: Executor, seconds: float) 
         printing = ("llc", "-x=mir", f"-mtriple={triple}", "-run-pass=none", "-simplify-mir")
         yield _tidied(executor.run([Command(printing, done.stdout)])[0].stdout)
     yield _tidied(done.stdout)
+    if not mir and not done.stdout:  # llvm-reduce cannot read what crashes the parser
+        yield _tidied(fewest_entities(crashing.stdin, still_crashes, deadline))
 
 
 def _interestingness_test(crash: _Crash) -> str:
     """Exits 0 if the file that it is given still crashes in that pass, with those words."""
-    words = [word for word in crash.message.split() if _FIXED_WORD.fullmatch(word)]
+    words = [*crash.complaint, *_fixed_words(crash.message)]
     lines = [f'said=$({shlex.join(crash.execution.command.argv)} <"$1" 2>&1 >/dev/null)']
     status = crash.execution.status
     lines.append(f"[ $? = {128 - status if status < 0 else status} ] || exit 1")
     lines += [_has_in_order(each) for each in (words, [crash.pass_] if crash.pass_ else []) if each]
     return "\n".join(lines) + "\n"
+
+
+def _fixed_words(line: str) -> list[str]:
+    return [word for word in line.split() if _FIXED_WORD.fullmatch(word)]
 
 
 def _has_in_order(words: Sequence[str]) -> str:
