@@ -276,6 +276,14 @@ def test_no_patch_is_named_that_the_author_cannot_get():
     assert "apply < fixes.patch" in render_comment(triage, artifact_url=URL)
 
 
+def test_every_fix_to_decide_on_has_an_excerpt_and_only_the_first_are_open():
+    hunks = "@@ -1 +1 @@ f\n-old {0}\n+new {0}\n"
+    tests = (fixed(f"t{n}", Verdict.SUSPICIOUS, hunks=hunks.format(n)) for n in range(6))
+    comment = render_comment(of(*tests), page_url=URL)
+    assert all(f"+new {n}" in comment for n in range(6))
+    assert [n for n in range(6) if f"+new {n}" in unfolded(comment)] == [0, 1, 2]
+
+
 @pytest.mark.parametrize("url", [None, URL])
 @pytest.mark.parametrize(("copies", "max_bytes"), [(9, 64_000), (100, 20_000)])
 def test_any_number_of_tests_fits_and_is_read_in_two_minutes(copies, max_bytes, url):

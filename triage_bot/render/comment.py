@@ -7,7 +7,7 @@ from triage_bot.render import overview
 from triage_bot.render.comment_patch import PatchOffer
 from triage_bot.render.comment_sections import Detail, Section, Sections
 from triage_bot.render.groups import TO_DECIDE, Group, Groups, in_reading_order
-from triage_bot.render.markdown import code, fence, link, prose, size, table
+from triage_bot.render.markdown import code, fence, link, prose, size, table, visible_words
 
 MARKER = "<!-- triage-bot -->"
 # GitHub's limit is 65,536 characters. Counting bytes is safe however it counts them.
@@ -21,8 +21,8 @@ _DETAILS = (
     Detail(featured=0, rows=1, names=1),
     Detail(featured=0, rows=0, names=0),
 )
-# With the table above them, the open sections take about two minutes to read.
-_OPEN_WORDS = 360
+# All that is not folded: two minutes of reading.
+_OPEN_WORDS = 500
 # Open even when the words are used up, but then with one example each.
 _ALWAYS_OPEN = (Group.WRONG, Group.CRASH, *TO_DECIDE)
 # Open while the words last. Then come the other groups that need the author.
@@ -47,10 +47,12 @@ def render_comment(
     head = f"{MARKER}\n## {overview.headline(triage)}"
     caveats = " ".join(prose(note) for note in overview.caveats(triage))
     foot = _foot(triage, commit, page_url or artifact_url)
+    summary = _summary(groups)
+    words = _OPEN_WORDS - visible_words(head, summary, caveats, foot, *(g.happened for g in groups))
     # A page lists every test, so the comment need not.
     for detail in _DETAILS[1:] if page_url else _DETAILS:
-        wrong, *sections = _sections(Sections(triage, detail, page_url), groups, offer)
-        top = [head, wrong, _summary(groups)]
+        wrong, *sections = _sections(Sections(triage, detail, page_url), groups, offer, words)
+        top = [head, wrong, summary]
         middle = [caveats, _build_errors(triage, detail), *sections]
         if (used := size(*top, *middle, foot)) < max_bytes * 2 // 3:
             break
@@ -68,12 +70,11 @@ def _summary(groups: Groups) -> str:
     return table("| Tests | What happened | What to do |\n|--:|---|---|", rows) if rows else ""
 
 
-def _sections(writer: Sections, groups: Groups, offer: PatchOffer) -> list[str]:
+def _sections(writer: Sections, groups: Groups, offer: PatchOffer, words: int) -> list[str]:
     """The wrong code, which may be empty, and then the other sections in order."""
     brief = replace(writer, detail=replace(writer.detail, featured=min(writer.detail.featured, 1)))
     edits = writer.repeated_edits()
-    edits_open = Group.UNCHECKED in groups  # then they are part of what there is to read
-    words = _OPEN_WORDS - (edits.words if edits and edits_open else 0)
+    edits_open = False
     texts = dict.fromkeys([Group.WRONG, *groups], "")
     by_need = [*_ALWAYS_OPEN, *_OPENED_NEXT, *groups]
     for group in sorted(groups, key=by_need.index):
@@ -84,9 +85,13 @@ def _sections(writer: Sections, groups: Groups, offer: PatchOffer) -> list[str]:
         fits = section.words <= words or not any(texts.values())
         if group in _ALWAYS_OPEN or (section.may_open and fits):
             words -= section.words
+            # Repeated edits are part of what there is to read of unchecked changes.
+            if edits and group is Group.UNCHECKED and edits.words <= words:
+                words, edits_open = words - edits.words, True
             texts[group] = section.opened(heading=group is not Group.WRONG)
         else:
             texts[group] = section.folded()
+            words = 0 if section.may_open else words  # nothing less urgent opens in its place
     in_order = list(texts.values())
     if edits:
         before_the_patched = sum(group.needs_author for group in texts)

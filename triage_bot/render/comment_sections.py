@@ -20,7 +20,16 @@ from triage_bot.render.groups import (
     count,
     short_names,
 )
-from triage_bot.render.markdown import code, details, excerpt_fence, fence, link, prose, table
+from triage_bot.render.markdown import (
+    code,
+    details,
+    excerpt_fence,
+    fence,
+    link,
+    prose,
+    table,
+    visible_words,
+)
 from triage_bot.render.text import clipped, listed, some_of
 
 _BY_TEST = "| Test | Evidence |\n|---|---|"
@@ -28,6 +37,7 @@ _OPEN_ROWS = 5  # most of a longer table is folded
 _ROWS_ABOVE_A_FOLD = 3
 _OPEN_NAMES = 6
 _EXCERPT_LINES = 6
+_FOLDED_EXCERPTS = 10
 _WIDTH = 200
 _EVIDENCE_WIDTH = 420  # for all of a test's reasons together
 _COUNTEREXAMPLE_WIDTH = 1200
@@ -51,8 +61,7 @@ class Section:
 
     @property
     def words(self) -> int:
-        visible = (text.partition("</summary>")[0] for text in self.shown)
-        return sum(word != "|" for text in visible for word in text.split())
+        return visible_words(*self.shown, *(summary for summary, _ in self.more))
 
     def opened(self, *, heading: bool = True) -> str:
         head = [f"### {self.title}"] if heading else []
@@ -154,7 +163,13 @@ class Sections:
         if rest := tests[self.detail.featured :]:
             section.shown.append(f"Also: {self._names(rest, _OPEN_NAMES)}")
             if evidence_table := self._evidence_table(rest):
-                section.shown.append(details("Their evidence", evidence_table))
+                excerpts = [
+                    f"{self._names([test])}\n\n{excerpt_fence(lines)}"
+                    for test in rest[: min(self.detail.rows, _FOLDED_EXCERPTS)]
+                    if (lines := excerpt(test.fix, _EXCERPT_LINES))
+                ]
+                text = "\n\n".join([evidence_table, *excerpts])
+                section.shown.append(details("Their evidence", text))
 
     def _unchecked(self, section: Section, tests: list[FailingTest]) -> None:
         """Excerpts from the tests that grew most, and then all by cause."""

@@ -110,3 +110,9 @@ def size(*paragraphs: str) -> int:
 def excerpt_fence(lines: str) -> str:
     """Coloured as a diff. Only a block that `git apply` takes is marked `diff` itself."""
     return fence(lines, "udiff")
+
+
+def visible_words(*paragraphs: str) -> int:
+    """Of a folded paragraph only the summary shows."""
+    visible = (text.partition("</summary>")[0] for text in paragraphs)
+    return sum(word != "|" for text in visible for word in text.split())
