@@ -34,6 +34,14 @@ def test_the_next_command_is_one_that_works():
     assert "apply --undo" in render_terminal(triage, saved=True, applied=True).splitlines()[-1]
 
 
+def test_a_reader_in_another_folder_is_told_where_commands_run():
+    where = "Run the commands after `$` in /src/llvm"
+    assert where in render_terminal(TRIAGE, root="/src/llvm")
+    assert where in render_tests(TRIAGE, TRIAGE.tests, root="/src/llvm")
+    assert where not in render_terminal(of(fixed("a")), root="/src/llvm")
+    assert "Run the commands" not in render_terminal(TRIAGE)
+
+
 def test_wrong_code_and_crashes_come_with_their_commands():
     text = unstyle(render_terminal(TRIAGE, build="../out"))
     assert "the IR gives `i32 6`, the new x86-64 code gives `i32 0`" in text

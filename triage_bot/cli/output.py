@@ -40,6 +40,11 @@ def build_for_commands(checkout: Path | None, build: Path | None) -> str:
     return str(builds[0].relative_to(checkout or "") if inside else builds[0])
 
 
+def root_if_elsewhere(checkout: Path | None) -> str | None:
+    """Printed commands name files from the checkout's root."""
+    return str(checkout) if checkout and checkout != Path.cwd() else None
+
+
 def print_result(text: str, format: str) -> None:
     """Only text follows the terminal's encoding: the other formats are UTF-8 by definition."""
     click.echo(text if format == "text" else text.encode(), nl=False)
@@ -51,7 +56,12 @@ def emit(triage: Triage, **options: Any) -> int:
     as_json = to_json(triage) if checkout or format == "json" else ""
     saved = bool(checkout) and _save(as_json, checkout, options["build"])
     build = build_for_commands(checkout, options["build"])
-    terminal = {"build": build, "saved": saved, "applied": options["apply"]}
+    terminal = {
+        "build": build,
+        "saved": saved,
+        "applied": options["apply"],
+        "root": root_if_elsewhere(checkout),
+    }
     text = as_json if format == "json" else rendered(triage, format, **terminal)
     # Printed first, so that a folder that cannot be written loses nothing.
     try:

@@ -6,7 +6,7 @@ from pathlib import Path
 import click
 
 from triage_bot.cli.options import CHECKOUT, FORMAT, FROM
-from triage_bot.cli.output import build_for_commands, print_result, rendered
+from triage_bot.cli.output import build_for_commands, print_result, rendered, root_if_elsewhere
 from triage_bot.model import FailingTest, Triage
 from triage_bot.render.terminal_tests import render_tests
 from triage_bot.worktree.saved import last_triage
@@ -28,15 +28,15 @@ def command(
     """
     checkout = find_checkout(checkout)
     triage = last_triage(checkout, folder)
-    build = build_for_commands(checkout, None)
+    build, root = build_for_commands(checkout, None), root_if_elsewhere(checkout)
     if not whats:
-        print_result(rendered(triage, format, build=build, saved=not folder), format)
+        print_result(rendered(triage, format, build=build, saved=not folder, root=root), format)
         return
     tests = Selection(triage, checkout).tests(whats)
     if not tests:
         click.echo(f"No test of the triage is {' or '.join(whats)}", err=True)
     elif format == "text":
-        print_result(render_tests(triage, tests, build=build), format)
+        print_result(render_tests(triage, tests, build=build, root=root), format)
     else:
         print_result(rendered(_narrowed(triage, tests), format), format)
 

@@ -22,7 +22,14 @@ from triage_bot.render.groups import (
     short_names,
     tests_in,
 )
-from triage_bot.render.terminal_lines import command, diff_lines, heading, line, wrapped
+from triage_bot.render.terminal_lines import (
+    command,
+    diff_lines,
+    heading,
+    line,
+    where_to_run,
+    wrapped,
+)
 from triage_bot.render.text import printable, some_of
 
 _CHECKS_SHOWN = 3
@@ -31,11 +38,21 @@ _NAMED_AT_THE_END = 3
 
 
 def render_terminal(
-    triage: Triage, *, build: str = "build", saved: bool = False, applied: bool = False
+    triage: Triage,
+    *,
+    build: str = "build",
+    saved: bool = False,
+    applied: bool = False,
+    root: str | None = None,
 ) -> str:
-    """`saved`: `show` and `apply` will find this triage. `applied`: its patch is in the tree."""
+    """`saved`: `show` and `apply` will find this triage. `applied`: its patch is in the tree.
+
+    `root` is the checkout, for a reader who is in another folder.
+    """
     report = _Report(triage, in_reading_order(triage), build)
     blocks = [report.head(), *report.sections(), report.edits(), report.regenerate()]
+    if not report.groups.keys().isdisjoint((Group.WRONG, Group.WRONG_BEFORE, *TOOL_FAILURES)):
+        blocks.append(where_to_run(root))
     blocks += [report.caveats(), report.what_to_do(), report.next_commands(saved, applied)]
     return "\n\n".join(filter(None, ("\n".join(block) for block in blocks))) + "\n"
 

@@ -1,6 +1,7 @@
 """Lines for a terminal. click drops the colours where there is none."""
 
 import textwrap
+from collections.abc import Iterator
 
 from click import style
 
@@ -30,6 +31,11 @@ def diff_lines(text: str, indent: int = 0, *, whole: bool = False) -> list[str]:
 def command(text: str, build: str, indent: int) -> str:
     """Never cut or wrapped, so that it can be copied."""
     return f"{' ' * indent}$ {printable(with_build(text, build))}"
+
+
+def where_to_run(root: str | None) -> Iterator[str]:
+    if root:
+        yield line(f"Run the commands after `$` in {root}", whole=True)
 
 
 def wrapped(text: str, indent: int = 0) -> list[str]:

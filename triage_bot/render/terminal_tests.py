@@ -7,12 +7,14 @@ from triage_bot.render import evidence
 from triage_bot.render.commands import reproducer, with_build
 from triage_bot.render.groups import CauseTests, by_cause, group_of
 from triage_bot.render.terminal import colour_of, title_line
-from triage_bot.render.terminal_lines import command, diff_lines, heading, line
+from triage_bot.render.terminal_lines import command, diff_lines, heading, line, where_to_run
 from triage_bot.render.text import listed, printable
 
 
-def render_tests(triage: Triage, tests: Sequence[FailingTest], *, build: str = "build") -> str:
-    blocks = []
+def render_tests(
+    triage: Triage, tests: Sequence[FailingTest], *, build: str = "build", root: str | None = None
+) -> str:
+    blocks = [where_to_run(root)] if root and any(map(evidence.commands, tests)) else []
     for part in by_cause(triage, tests):
         blocks += [_cause(part, build), *(_test(test, build) for test in part.tests)]
     return "\n\n".join("\n".join(block) for block in blocks) + "\n"
