@@ -1,3 +1,4 @@
+import json
 import os
 import shlex
 import signal
@@ -122,3 +123,20 @@ def test_a_link_in_a_tests_place_is_not_followed(desk, triage_bot, tmp_path):
     file.symlink_to(outside)
     assert "X86/sub.ll" in triage_bot("apply", cwd=desk.root).stderr
     assert "old" in outside.read_text()
+
+
+def test_undo_reaches_past_a_later_apply_that_it_is_not_to_touch(desk, triage_bot):
+    desk.triage()
+    triage_bot("apply", cwd=desk.root)
+    triage_bot("apply", "--only", "table.ll", cwd=desk.root)
+    triage_bot("apply", "--undo", "--only", "sub.ll", cwd=desk.root)
+    assert desk.fixed() == {*PLAIN, "ARM/table.ll"} - {"X86/sub.ll"}
+    triage_bot("apply", "--undo", "--skip", "table.ll", cwd=desk.root)
+    assert desk.fixed() == {"ARM/table.ll"}
+    assert triage_bot("apply", "--undo", "--skip", "table.ll", cwd=desk.root).returncode == 2
+
+
+def test_json_of_no_test_is_still_json(desk, triage_bot):
+    desk.triage()
+    shown = triage_bot("show", "timeout", "--format=json", cwd=desk.root)
+    assert json.loads(shown.stdout)["tests"] == []

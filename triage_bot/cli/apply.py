@@ -11,7 +11,7 @@ from triage_bot.model import FailingTest, Triage
 from triage_bot.render.groups import count
 from triage_bot.render.text import printable
 from triage_bot.worktree.patching import undo_fixes
-from triage_bot.worktree.saved import Diffs, Saved, last_triage
+from triage_bot.worktree.saved import Saved, last_triage
 from triage_bot.worktree.selection import Selection
 from triage_bot.worktree.trees import find_checkout
 
@@ -39,7 +39,7 @@ def command(
     if not (checkout := find_checkout(checkout)):
         raise TriageError("apply needs a checkout: run inside one, or pass --checkout DIR")
     if undo:
-        changed = undo_fixes(checkout, lambda step: _part(step, checkout, only, skip))
+        changed = undo_fixes(checkout, _chosen_paths(checkout, only, skip))
         click.echo(f"Took back the fixes for {count(len(changed), 'test')} in {checkout}", err=True)
         return
     selection = Selection(last_triage(checkout, folder), checkout)
@@ -64,14 +64,15 @@ def _why_held(held: list[FailingTest]) -> str:
     return "\n".join(lines)
 
 
-def _part(step: Diffs, checkout: Path, only: tuple[str, ...], skip: tuple[str, ...]) -> Diffs:
-    """A later triage may no longer hold the step's tests, and their paths must still work."""
-    if not only and not skip:
-        return step
-    last = Saved(checkout).triage() or Triage()
-    known = {test.path for test in last.tests}
-    tests = (*last.tests, *(FailingTest(path, path) for path in step if path not in known))
+def _chosen_paths(checkout: Path, only: tuple[str, ...], skip: tuple[str, ...]) -> set[str]:
+    """A later triage may no longer hold the tests that were fixed, and their paths must work."""
+    saved = Saved(checkout)
+    applied = {path for step in saved.applied() for path in step}
+    if not applied or not (only or skip):
+        return applied
+    last = saved.triage() or Triage()
+    unknown = sorted(applied - {test.path for test in last.tests})
+    tests = (*last.tests, *(FailingTest(path, path) for path in unknown))
     selection = Selection(Triage(tests=tests, causes=last.causes), checkout)
-    paths = {test.path for test in (selection.tests(only) if only else tests)}
-    paths -= {test.path for test in selection.tests(skip)}
-    return {path: diff for path, diff in step.items() if path in paths}
+    wanted = {test.path for test in (selection.tests(only) if only else tests)}
+    return (applied & wanted) - {test.path for test in selection.tests(skip)}

@@ -33,7 +33,7 @@ def command(
         print_result(rendered(triage, format, build=build, saved=not folder, root=root), format)
         return
     tests = Selection(triage, checkout).tests(whats)
-    if not tests:
+    if not tests and format != "json":
         click.echo(f"No test of the triage is {' or '.join(whats)}", err=True)
     elif format == "text":
         print_result(render_tests(triage, tests, build=build, root=root), format)

@@ -3,7 +3,7 @@
 import contextlib
 import hashlib
 import tempfile
-from collections.abc import Callable
+from collections.abc import Set
 from pathlib import Path
 
 import regex
@@ -38,16 +38,19 @@ def apply_fixes(checkout: Path, diffs: Diffs) -> list[str]:
     return list(texts)
 
 
-def undo_fixes(checkout: Path, choose: Callable[[Diffs], Diffs]) -> list[str]:
-    """Takes back the chosen files of the last `apply`, and gives the paths that it changed."""
+def undo_fixes(checkout: Path, paths: Set[str]) -> list[str]:
+    """Takes these files back from the last `apply` that has any. Gives those that it changed."""
     saved = Saved(checkout)
     if not (steps := saved.applied()):
         raise TriageError(f"nothing to undo: no fixes were applied to {checkout}")
-    chosen = choose(steps[-1])
+    latest = (index for index in reversed(range(len(steps))) if paths & steps[index].keys())
+    if (index := next(latest, None)) is None:
+        raise TriageError("nothing to undo: no fix was applied to the chosen tests")
+    chosen = {path: diff for path, diff in steps[index].items() if path in paths}
     texts = _patched(checkout, chosen, reverse=True)
     swap({checkout / path: text for path, text in texts.items()})
-    left = {path: diff for path, diff in steps.pop().items() if path not in chosen}
-    saved.keep_applied([*steps, left] if left else steps)
+    steps[index] = {path: diff for path, diff in steps[index].items() if path not in chosen}
+    saved.keep_applied([step for step in steps if step])
     return list(texts)
 
 
