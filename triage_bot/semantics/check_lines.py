@@ -16,7 +16,13 @@ from triage_bot.parsers.records import Kind
 from triage_bot.semantics.ir.module import Module
 from triage_bot.semantics.ir.syntax import Function, Local, walk
 from triage_bot.semantics.unchecked import Unchecked
-from triage_bot.semantics.variable_names import VARIABLE, assignments, kept_names, variable_for
+from triage_bot.semantics.variable_names import (
+    VARIABLE,
+    alternatives,
+    kept_names,
+    likeliest,
+    variable_for,
+)
 
 _ENTRY = "(entry)"  # labels a first block that has no label
 _LABEL = regex.compile(r'(?:"[^"]*+"|[-\w.$]++):\s*+(?:;.*)?')  # loop:
@@ -70,24 +76,27 @@ class CheckedFunction:
                 result_attributes=self._source.result_attributes,
             )
 
-    def readings(self, old: Sequence[Directive] | None) -> Iterator[Function]:
-        """The one that the names suggest, then others that the lines allow.
-
-        A name can only be stale where the `old` checks have it in the same place of a line that
-        looks the same. With None, any may be.
-        """
-        stale = None if old is None else kept_names(self._checks, old)
-        arguments = assignments(self._free_values(), self._parameters(), stale)
-        labels = assignments(self._free_labels(), self._unused_labels(), stale)
-        found = [(arguments[0], each) for each in labels] + [(a, labels[0]) for a in arguments[1:]]
-        readings = list(filter(_branches_fit, (self._reading(*pair) for pair in found)))
-        if not readings:
+    def reading(self) -> Function:
+        """The one that the names suggest."""
+        arguments = likeliest(self._free_values(), self._parameters())
+        function = self._reading(arguments, likeliest(self._free_labels(), self._unused_labels()))
+        if not _branches_fit(function):
             raise _partial()
-        return iter(readings)
+        return function
+
+    def other_readings(self, old: Sequence[Directive] | None) -> Iterator[Function]:
+        """Those that names kept from the `old` checks allow. With None, any may have been kept."""
+        stale = None if old is None else kept_names(self._checks, old)
+        values = self._free_values(), self._parameters()
+        blocks = self._free_labels(), self._unused_labels()
+        arguments, labels = likeliest(*values), likeliest(*blocks)
+        pairs = [(each, labels) for each in alternatives(*values, stale)]
+        pairs += [(arguments, each) for each in alternatives(*blocks, stale)]
+        return filter(_branches_fit, (self._reading(*pair) for pair in pairs))
 
     def ir_text(self) -> str:
-        """The first reading under the source's own header, without metadata."""
-        reading = next(self.readings(()))
+        """The reading under the source's own header, without metadata."""
+        reading = self.reading()
         body = _ANY_ATTACHMENT.sub("", self._function.text.partition("\n")[2])
         for new, old in zip(reading.parameters, self._source.parameters, strict=True):
             name = old.name if old.name.isdecimal() else f'"{old.name}"'

@@ -54,7 +54,7 @@ class OptCheck:
     def _from_checks(self, name: str) -> Result:
         job = self._job
         checked = self._checked(job.after, job.run.prefixes, name)
-        first = next(checked.readings(()))
+        first = checked.reading()
         if self.pipeline.across_functions and any(
             g in self.source.defined for g in _globals(first)
         ):
@@ -64,7 +64,7 @@ class OptCheck:
             return result
         old = job.before.view(job.old_prefixes).get(name)
         deadline = time.thread_time() + SECONDS
-        for other in list(checked.readings(None if result.old_code_too else old))[1:]:
+        for other in checked.other_readings(None if result.old_code_too else old):
             if time.thread_time() > deadline:
                 return unchecked(Semantic.OUT_OF_TIME)
             try:
@@ -128,7 +128,7 @@ class OptCheck:
             base = Module(self._job.base_output)
             return (base, base.function(name)) if name in base.defined else None
         checked = self._old_checks(name)
-        return (checked.module, next(checked.readings(()))) if checked else None
+        return (checked.module, checked.reading()) if checked else None
 
     def _old_checks(self, name: str) -> CheckedFunction | None:
         job = self._job

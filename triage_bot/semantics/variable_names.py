@@ -46,27 +46,36 @@ def _places(checks: Sequence[Directive]) -> set[tuple[str, int, str]]:
     }
 
 
-def assignments(used: Names, defined: Names, stale: set[str] | None) -> list[Assignment]:
-    """The likeliest first, then the others that `stale` names allow. With None, any may be."""
+def likeliest(used: Names, defined: Names) -> Assignment:
+    found = _completions(_by_name(used, defined), used, defined)
+    if not found:
+        raise Unchecked(Semantic.PARTIAL_CHECKS)
+    return max(found, key=lambda each: sum(variable_for(d) in name for d, name in each.items()))
+
+
+def alternatives(used: Names, defined: Names, stale: set[str] | None) -> list[Assignment]:
+    """The others that `stale` names allow. With None, any name may be."""
+    first, by_name = likeliest(used, defined), _by_name(used, defined)
+    # One name that fits nothing shows that the script has been renaming.
+    renamed = len(by_name) < len(used)
+    fixed = {} if renamed or stale is None else {d: n for d, n in first.items() if n not in stale}
+    found = _completions(fixed, used, defined)
+    if renamed and not found:
+        raise Unchecked(Semantic.UNNAMED_ARGUMENTS)
+    return [each for each in found or _swaps(first, fixed, defined) if each != first]
+
+
+def _by_name(used: Names, defined: Names) -> Assignment:
     if len(used) * len(defined) > _MAX_NAMES**2:
         raise Unchecked(Semantic.TOO_LARGE)
-    by_name: Assignment = {}
+    found: Assignment = {}
     for name in used:
         bare = name.removeprefix(VARIABLE)
         spellings = {bare, _NAMELESS.sub("", bare)}
         same = [d for d in defined if defined[d] == used[name] and spellings & {d, variable_for(d)}]
-        if len(same) == 1 and same[0] not in by_name:
-            by_name[same[0]] = name
-    likely = _completions(by_name, used, defined)
-    if not likely:
-        raise Unchecked(Semantic.PARTIAL_CHECKS)
-    likely.sort(key=lambda each: -sum(variable_for(d) in name for d, name in each.items()))
-    first = likely[0]
-    # One name that fits nothing shows that the script has been renaming.
-    trusted = stale is not None and len(by_name) == len(used)
-    fixed = {d: name for d, name in by_name.items() if trusted and name not in (stale or ())}
-    others = _completions(fixed, used, defined) or [*likely, *_swaps(first, fixed, defined)]
-    return [first, *(each for each in others if each != first)]
+        if len(same) == 1 and same[0] not in found:
+            found[same[0]] = name
+    return found
 
 
 def _completions(given: Assignment, used: Names, defined: Names) -> list[Assignment]:

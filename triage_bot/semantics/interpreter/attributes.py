@@ -87,7 +87,7 @@ def range_bounds(text: str) -> list[int]:
 
 def with_implied(context: Context, attributes: Attributes) -> Attributes:
     """A parameter that names the type that it points to, points to a whole and aligned one."""
-    text = attributes.get("sret") or attributes.get("byref")
+    text = attributes.get("sret") or attributes.get("byref") or attributes.get("byval")
     if not text or not context.state.source:
         return attributes
     type_, layout = context.module.type(text), context.layout
@@ -152,7 +152,6 @@ def _poisoning(
         plain = strict(state, lambda a: None if classify(a) & mask else a, [type_])
         return lambda a: (None if mask & 3 else a) if a is ANY_NAN else plain(a)
     align, nonnull = int(attributes.get("align", 1)), "nonnull" in attributes
-    align = 1 if "byval" in attributes else align  # then it is the copy's
 
     def lane(pointer: Pointer) -> Pointer | None:
         return None if pointer.address % align or (nonnull and not pointer.address) else pointer

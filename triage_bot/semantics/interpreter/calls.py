@@ -9,6 +9,7 @@ from triage_bot.semantics.interpreter.attributes import (
     MEMORY_ATTRIBUTES,
     check_function_attributes,
     guard,
+    with_implied,
 )
 from triage_bot.semantics.interpreter.context import Context, operand_types
 from triage_bot.semantics.interpreter.events import TRAPS, byval_size, recording
@@ -47,7 +48,8 @@ def build_call(context: Context, instruction: Instruction) -> Operation:
         )
         fast_math = _with_fast_math(context, instruction)
     check_function_attributes(site.attributes)
-    pairs = zip(operand_types(instruction), site.argument_attributes, strict=True)
+    implied = (with_implied(context, attributes) for attributes in site.argument_attributes)
+    pairs = zip(operand_types(instruction), implied, strict=True)
     guards = [(i, g) for i, pair in enumerate(pairs) if (g := guard(context, *pair))]
     after = guard(context, instruction.type, site.result_attributes, instruction)
     if not (guards or after or fast_math):
