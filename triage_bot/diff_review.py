@@ -64,6 +64,7 @@ class ReviewedTest:
     worse: tuple[Remark, ...] = ()
     functions: tuple[ChangedFunction, ...] = ()
     lines: LineCounts = LineCounts()
+    fails_with_build: bool = False  # so its machine code was not run
 
 
 @dataclass(frozen=True)

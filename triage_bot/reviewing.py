@@ -1,8 +1,7 @@
 """The way through for tests that their author has regenerated already. It needs no compiler."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Hashable, Iterable, Sequence
 from dataclasses import replace
-from enum import Enum
 
 from triage_bot.change import Change
 from triage_bot.checkout import MAX_TEST_BYTES
@@ -17,6 +16,7 @@ from triage_bot.model import Behaviour, Verdict
 from triage_bot.parsers.limits import MIB
 from triage_bot.render.sentences import sentences
 from triage_bot.render.sentences.edits import worded_causes, worded_edits
+from triage_bot.render.sentences.review import about_one_function
 from triage_bot.render.sentences.semantics import to_model
 from triage_bot.repair.outputs import outputs_of
 from triage_bot.review.causes import causes_of_changes
@@ -98,6 +98,8 @@ def _reviewed(
     wrong = wrong_findings(checked or ())
     findings = [*wrong, *lost, *test.findings, *[Finding(Evidence.FAILS_WITH_BUILD)] * fails]
     worse = [f for f in test.findings if isinstance(f.kind, Worse) and test.compared]
+    if {f.kind for f in worse} == {Worse.FAMILY_GONE}:  # Alone, that may read as an improvement.
+        worse += [f for f in test.findings if f.kind is Evidence.GROWS_MOST]
     return ReviewedTest(
         change.path,
         Verdict.SUSPICIOUS if wrong or lost else test.verdict,
@@ -110,6 +112,7 @@ def _reviewed(
         _remarks(worse, change.after),
         changed_functions(test),
         line_counts(test, lost),
+        fails,
     )
 
 
@@ -122,15 +125,28 @@ def _status(change: Change, old_path: str | None) -> FileStatus:
 
 
 def _remarks(findings: Iterable[Finding], test: TestFile) -> tuple[Remark, ...]:
-    """One for each kind in each function, at the first RUN line and the first line that show it."""
-    places: dict[tuple[Enum, str | None], list[Finding]] = {}
+    """Each stands at the first RUN line and the first line that show it."""
+    groups: dict[Hashable, list[Finding]] = {}
     for finding in findings:
-        function = None if finding.kind in _SAID_ONCE else finding.function
-        places.setdefault((finding.kind, function), []).append(finding)
+        groups.setdefault(_remark_key(finding), []).append(finding)
     return tuple(
-        Remark("; ".join(sentences(own)), _line(own[0], test), own[0].function, own[0].run_line)
-        for own in places.values()
+        Remark(_text(own), _line(own[0], test), own[0].function, own[0].run_line)
+        for own in groups.values()
     )
+
+
+def _remark_key(finding: Finding) -> Hashable:
+    if finding.kind in _SAID_ONCE or not finding.function:
+        return finding.kind
+    # All that is worse in one function is one remark.
+    return (Worse if isinstance(finding.kind, Worse) else finding.kind), finding.function
+
+
+def _text(findings: list[Finding]) -> str:
+    first = findings[0]
+    if isinstance(first.kind, Worse) and first.function and first.kind not in _SAID_ONCE:
+        return about_one_function(findings)
+    return "; ".join(sentences(findings))
 
 
 def _line(finding: Finding, test: TestFile) -> int | None:

@@ -14,6 +14,7 @@ class Worse(Enum):
     CHECK_REWRITTEN = auto()  # texts: the old pattern and the new one; either may be ""
     SIGNING_LOST = auto()  # of the return address; texts: a line that is gone
     LANDING_PAD_LOST = auto()  # for indirect branches; texts: a line that is gone
+    STACK_PROTECTOR_LOST = auto()  # texts: a line that is gone
     FAMILY_GONE = auto()  # from all of a RUN line's output; texts: the family, one of its lines
     JUMP_TABLE_LOST = auto()  # texts: a line that is gone
     INVALID_COSTS = auto()  # texts: the instruction

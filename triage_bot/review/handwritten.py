@@ -69,11 +69,7 @@ def _by_hand(comparison: Comparison, function: Function) -> bool:
 
 
 def _other_callee(function: Function) -> list[Finding]:
-    pattern = function.target.callee
-    was, now = (
-        Counter(m[m.lastindex or 0] for line in side.code if (m := re.search(pattern, line.code)))
-        for side in (function.old, function.new)
-    )
+    was, now = Counter(function.old.callees), Counter(function.new.callees)
     pairs = zip(was - now, now - was, strict=False)
     return [function.finding(Worse.CALLEE_REWRITTEN, (), *pair) for pair in pairs]
 

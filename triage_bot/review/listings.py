@@ -1,5 +1,6 @@
 """The old and the new code of each function, as each RUN line sees it."""
 
+import re
 from bisect import bisect
 from collections.abc import Collection, Hashable, Iterable, Sequence
 from dataclasses import dataclass
@@ -37,6 +38,11 @@ class Side:
     @cached_property
     def code(self) -> list[Line]:
         return [line for line in self.lines if line.role is not Role.NOISE]
+
+    @property
+    def callees(self) -> list[str]:
+        calls = (re.search(self.target.callee, line.code) for line in self.code)
+        return [call[call.lastindex or 0] for call in calls if call]
 
 
 @dataclass(frozen=True, eq=False)

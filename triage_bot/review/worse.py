@@ -4,15 +4,20 @@ import re
 from collections import Counter
 from collections.abc import Iterable, Iterator
 
+from triage_bot.filecheck.runlines import Prints
 from triage_bot.findings.finding import Finding
 from triage_bot.findings.review import Worse
 from triage_bot.review.listings import Function, Listing
 from triage_bot.targets import parse_line
 from triage_bot.targets.lines import Line, Role
-from triage_bot.targets.target import Safeguard, Target
+from triage_bot.targets.target import NOTHING, Safeguard, Target
 
 # A function grows markedly when it passes any one (ratio, instructions) pair.
 _MARKED_GROWTH = ((2.0, 6), (1.5, 10), (1.25, 40))
+# One family often replaces another at about the same cost. This much growth says that it did not.
+_GROWTH_WITHOUT_FAMILY = 1.1
+# Calls that a back end expands inline on purpose, which takes more instructions and branches
+_EXPANDED_CALL = r"_?(?:mem(?:cmp|cpy|move|set)|bcmp|str(?:len|cmp|cpy))"
 
 
 def worse_code(listings: list[Listing]) -> list[Finding]:
@@ -21,10 +26,12 @@ def worse_code(listings: list[Listing]) -> list[Finding]:
     seen: set[Function] = set()
     for listing in listings:
         functions = [f for f in listing.changed if f.comparable and f.delta]
-        if functions:
-            found += _families_gone(listing, functions)
         found += (finding for f in functions if f not in seen for finding in _in_function(f))
         seen.update(functions)
+        # What a lost fold no longer emits, such as a `select`, would read as an improvement.
+        unfolded = {f.function for f in found if f.kind in (Worse.LEFT_AS_INPUT, Worse.FOLD_LOST)}
+        if rest := [f for f in functions if f.name not in unfolded and not _expands_call(f)]:
+            found += _families_gone(listing, rest)
     return sorted(found, key=lambda f: (f.kind.value, -abs(f.numbers[1] - f.numbers[0])))
 
 
@@ -32,7 +39,7 @@ def _families_gone(listing: Listing, functions: list[Function]) -> Iterator[Find
     """Families that this RUN line no longer emits, where that is no plain improvement."""
     target = functions[0].target
     grown: Counter[str] = Counter()
-    named = set()
+    named, costlier = set(), set()
     for function in functions:
         words = set(re.split(r"[\W_]", function.name.lower()))
         growth = function.delta.after - function.delta.before
@@ -44,13 +51,12 @@ def _families_gone(listing: Listing, functions: list[Function]) -> Iterator[Find
             grown[name] += growth
             if name.rpartition(".")[2].lower() in words and growth >= 0:
                 named.add(name)
+            if function.delta.after >= function.delta.before * _GROWTH_WITHOUT_FAMILY:
+                costlier.add(name)
     longer = sum(f.delta.after - f.delta.before for f in functions) > 0
-    lost = {
-        name
-        for name, by in grown.items()
-        if re.fullmatch(target.features, name)
-        or ((name in named or (longer and by > 0)) and not re.fullmatch(target.routine, name))
-    }
+    missed = named | {name for name in costlier if longer and grown[name] > 0}
+    lost = {name for name in grown if re.fullmatch(target.features, name)}
+    lost |= {name for name in missed if not re.fullmatch(target.routine, name)}
     texts = [*(t for f in listing.changed for t in f.new.texts), *listing.unchanged] if lost else []
     for name in sorted(lost):
         word = max(re.split(r"[._]", name), key=len)  # Parsing every line would be slow.
@@ -76,30 +82,78 @@ def _in_function(function: Function) -> Iterator[Finding]:
     if not (function.name and function.complete and delta.before):
         return
 
-    more = delta.after - delta.before
-    if any(delta.after >= delta.before * ratio and more >= n for ratio, n in _MARKED_GROWTH):
-        yield function.finding(Worse.GROWS, (delta.before, delta.after))
     if _orderings(delta.removed, target) and not _orderings(function.new.code, target):
         words = _orderings(function.old.code, target)
         yield function.finding(Worse.ORDERING_LOST, (words.count(words[0]), 0), words[0])
-    for kind, pattern in target.costs.items():
-        if _matching(pattern, delta.added) and not _matching(pattern, function.old.code):
-            yield function.finding(kind, (0, len(_matching(pattern, function.new.code))))
+    found = [*_growth(function), *_first_costs(function)]
     if target.like_input:
-        yield from _lost_fold(function)
+        found += _lost_fold(function)
+    kinds = {finding.kind for finding in found}
+    implied = {Worse.GROWS, Worse.FIRST_BRANCH} if found and _expands_call(function) else set()
+    if Worse.FIRST_CALL in kinds:  # It has to save its return address.
+        implied |= {Worse.FIRST_SPILL, Worse.FIRST_STACK_FRAME}
+    yield from (finding for finding in found if finding.kind not in implied)
+
+
+def _growth(function: Function) -> Iterator[Finding]:
+    before, after = function.delta.before, function.delta.after
+    if any(after >= before * ratio and after - before >= n for ratio, n in _MARKED_GROWTH):
+        yield function.finding(Worse.GROWS, (before, after))
+
+
+def _first_costs(function: Function) -> Iterator[Finding]:
+    for kind, pattern in function.target.costs.items():
+        if _matching(pattern, function.delta.added) and not _matching(pattern, function.old.code):
+            yield function.finding(kind, (0, len(_matching(pattern, function.new.code))))
+
+
+def _expands_call(function: Function) -> bool:
+    """Whether inline code replaces its only calls, to memcmp or the like, and size is no aim."""
+    target = function.target
+    if target.prints is not Prints.ASSEMBLY:
+        return False
+    if not any(re.search(_EXPANDED_CALL, line.code) for line in function.delta.removed):
+        return False
+    callees = function.old.callees
+    return (
+        bool(callees)
+        and all(re.fullmatch(_EXPANDED_CALL, name) for name in callees)
+        and not function.new.callees
+        and not _for_size(function)
+    )
+
+
+def _for_size(function: Function) -> bool:
+    definition = "".join(function.input.texts[:1])
+    groups = tuple(f"attributes {group} " for group in re.findall(r"#\d++", definition))
+    attributes = (x.text for x in function.test.functions.get("", ()) if x.text.startswith(groups))
+    return any("optsize" in text or "minsize" in text for text in (definition, *attributes))
 
 
 def _lost(safeguard: Safeguard, function: Function) -> Iterator[Finding]:
-    was, now = (_matching(safeguard.lines, side.code) for side in (function.old, function.new))
+    sides, delta = (function.old.code, function.new.code), function.delta
+    was, now = (_how_many(safeguard, code) for code in sides)
+    if now >= was:
+        return
     needed, needs = (
-        sorted(line.shape for line in _matching(safeguard.needed_by, side.code))
-        for side in (function.old, function.new)
+        sorted(line.shape for line in _matching(safeguard.needed_by, code)) for code in sides
     )
-    all_gone = not now and (needs or not needed)
-    some_gone = len(now) < len(was) and needs and needs == needed
-    if all_gone or some_gone:
-        example = _matching(safeguard.lines, function.delta.removed)[0].code
-        yield function.finding(safeguard.lost, (len(was), len(now)), example)
+    guarded, to_guard = (len(_matching(safeguard.one_for_each, code)) for code in sides)
+    removed = _matching(safeguard.lines, delta.removed)
+    if (
+        (not now and (needs or not needed))  # All are gone, but not the need for them.
+        or (needs and needs == needed)
+        or 0 < guarded <= to_guard
+        or safeguard.name != NOTHING
+        or (removed == delta.removed and not delta.added)  # Nothing else changes.
+    ):
+        yield function.finding(safeguard.lost, (was, now), removed[0].code)
+
+
+def _how_many(safeguard: Safeguard, code: list[Line]) -> int:
+    lines = _matching(safeguard.lines, code)
+    names = {name for line in lines for name in re.findall(safeguard.name, line.code)}
+    return len(lines) if safeguard.name == NOTHING else len(names) or min(len(lines), 1)
 
 
 def _lost_fold(function: Function) -> Iterator[Finding]:

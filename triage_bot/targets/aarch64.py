@@ -47,7 +47,11 @@ _AARCH64 = assembly(
     safeguards=(
         # Without the extension, these print as hints. `retaa` authenticates and returns.
         Safeguard(Worse.SIGNING_LOST, r"paci[ab](?:sp|z| x30)|hint #2[4-7]\b"),
-        Safeguard(Worse.SIGNING_LOST, r"auti[ab](?:sp|z| x30)|reta[ab]|hint #(?:2[89]|3[01])\b"),
+        Safeguard(
+            Worse.SIGNING_LOST,
+            r"auti[ab](?:sp|z| x30)|reta[ab]|hint #(?:2[89]|3[01])\b",
+            one_for_each=r"ret|b (?!\.?LBB)",  # a return or a tail call
+        ),
         # `paciasp` is a landing pad too.
         Safeguard(Worse.LANDING_PAD_LOST, r"bti\b|paci[ab]sp|hint #(?:3[2468]|2[57])\b"),
     ),

@@ -127,7 +127,13 @@ def assembly(
         },
         safeguards=(
             *safeguards,
-            Safeguard(Worse.JUMP_TABLE_LOST, r".*?[.$ (]L?JTI(?:\d|\{\{)"),  # .LJTI0_0
+            # .LJTI0_0
+            Safeguard(Worse.JUMP_TABLE_LOST, r".*?[.$ (]L?JTI(?:\d|\{\{)", name=r"JTI\d++_\d++"),
+            Safeguard(
+                Worse.STACK_PROTECTOR_LOST,
+                r".*?__(?:stack_chk_fail|security_check_cookie)",
+                needed_by=stack_frame,
+            ),
             Safeguard(
                 Worse.CFI_LOST,
                 r"\.cfi_(?!(?:start|end)proc)",

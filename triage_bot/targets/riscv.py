@@ -40,14 +40,14 @@ _RISCV = assembly(
     r"riscv(?:32|64)",
     Syntax(
         names=rf"{LABEL_OR_VARIABLE}|(?<=[ (])(?:f?[ast]|v)\d\d?\b",
-        split=partial(
-            split_at_dots, namespaces=r"qc(?:\.(?:cm|c|e))?|th|cv|cm"
-        ),  # vendors' prefixes
+        # Vendors' prefixes: qc.e.beqi, th.mula
+        split=partial(split_at_dots, namespaces=r"qc(?:\.(?:cm|c|e))?|th|cv|cm"),
     ),
     calls=r"call|tail|jalr?",
     stack_frame=r"addi sp, sp, -|(?:qc\.)?cm\.push|call t0, __riscv_save",
     safeguards=(
         Safeguard(Worse.SIGNING_LOST, r"sspush|s[wd] ra, -\d\(gp\)"),  # a shadow stack
+        Safeguard(Worse.SIGNING_LOST, r"sspopchk|l[wd] ra, -\d\(gp\)", one_for_each="ret|tail "),
         Safeguard(Worse.LANDING_PAD_LOST, "lpad"),
     ),
     ordering="fence",

@@ -24,6 +24,8 @@ class Safeguard(NamedTuple):
     lines: str  # matches from the start of a line
     # Lines that call for the safeguard. When they go, it may go with them.
     needed_by: str = NOTHING
+    one_for_each: str = NOTHING  # lines that each need their own, as each return does
+    name: str = NOTHING  # finds its name, where several lines make one safeguard
 
 
 @dataclass(frozen=True, eq=False)
