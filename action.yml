@@ -92,11 +92,22 @@ runs:
         if-no-files-found: ignore
         overwrite: true
 
-    - name: Write the comment
-      id: comment
+    # By `pattern`, since `name` is an error for the first leg to get here.
+    - name: Download other legs' comment
+      id: download
       if: >-
         steps.install.outcome == 'success' && inputs.mode == 'triage' &&
         inputs.comments == 'true' && github.event_name == 'pull_request'
+      uses: actions/download-artifact@3e5f45b2cfb9172054b4087a40e8e0b5a5461e7c # v8.0.1
+      continue-on-error: true
+      with:
+        pattern: workflow-args-triage-bot
+        merge-multiple: true
+        path: ${{ runner.temp }}/comments-triage-bot
+
+    - name: Write the comment
+      id: comment
+      if: steps.download.outcome != 'skipped'
       shell: bash
       continue-on-error: true
       env:
@@ -150,8 +161,8 @@ runs:
         if-no-files-found: ignore
         overwrite: true
 
-    # All legs of a matrix use one name, so there is one comment. A leg with failures replaces
-    # another's upload. For a leg without, the upload is meant to fail if another's is there.
+    # All legs of a matrix use one name, so there is one comment. A leg that changes the list of
+    # failing legs replaces the upload. For any other, it is meant to fail if one is there.
     - name: Upload the comment
       id: upload-comment
       if: >-
@@ -172,6 +183,7 @@ runs:
           ${{ steps.install.outcome }} Install triage-bot
           ${{ steps.triage.outcome }} Triage
           ${{ steps.upload.outcome }} Upload the triage
+          ${{ steps.download.outcome }} Download other legs' comment
           ${{ steps.comment.outcome }} Write the comment
           ${{ steps.review.outcome }} Review
           ${{ steps.upload-review.outcome }} Upload the review

@@ -57,6 +57,8 @@ class Runner:
             if self._evaluate(step.get("if", "True")):
                 if step.get("id") == "install" and not pip:
                     passed = self._link_packages()
+                elif "download-artifact" in step.get("uses", ""):
+                    passed = self._download(step["with"])
                 elif "uses" in step:
                     passed, outputs = self._upload(step["with"])
                 else:
@@ -91,6 +93,14 @@ class Runner:
         done = subprocess.run(bash, cwd=workspace, env=env, capture_output=True, text=True)
         self.log += done.stdout + done.stderr
         return not done.returncode, dict(x.split("=", 1) for x in output.read_text().splitlines())
+
+    def _download(self, options):
+        assert options["merge-multiple"]  # or each artifact would get a folder
+        folder = Path(self._expand(options["path"]))
+        for name, data in self.artifacts.get(options["pattern"], {}).items():
+            folder.mkdir(exist_ok=True)
+            (folder / name).write_bytes(data)
+        return True
 
     def _upload(self, options):
         name, path = self._expand(options["name"]), Path(self._expand(options["path"]))

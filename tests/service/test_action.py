@@ -65,6 +65,19 @@ def test_a_passing_leg_never_overwrites_a_failing_legs_comment(github, pull, leg
     assert {request.method for request in github.requests} == {"GET"}
 
 
+def test_the_comment_names_every_leg_that_still_fails(github, pull, leg):
+    artifacts = {}
+    leg(artifacts, "arm64.ll", arch="ARM64")
+    leg(artifacts, "x64.ll", "other.ll")
+    [comment] = post(github, pull, dict(artifacts))
+    assert "arm64.ll" in comment and "That is on `Linux ARM64`" in comment
+    assert "- [`Linux X64`](https://ci.example/artifact): 2 tests fail." in comment
+
+    leg(artifacts, arch="ARM64")  # it is run again, and the first attempt's artifacts remain
+    [comment] = post(github, pull, artifacts)
+    assert "x64.ll" in comment and "arm64.ll" not in comment and "Other jobs" not in comment
+
+
 def test_what_is_not_the_authors_is_no_news(github, pull, leg):
     artifacts = {}
     leg(artifacts, "old.ll", status="success")

@@ -15,6 +15,7 @@ from triage_bot.forge.client import Forge, connect
 from triage_bot.forge.comment_parts import TRIAGE_BYTES
 from triage_bot.forge.comments import Rewrite
 from triage_bot.forge.issue_write import issue_write_comments
+from triage_bot.forge.legs import FailingLeg, read_legs, shared_comment, write_legs
 from triage_bot.forge.publish import (
     NO_FAILING_TEST,
     UNREADABLE,
@@ -36,6 +37,7 @@ from triage_bot.settings import load_settings
 
 _PATH = click.Path(path_type=Path)
 _BEHAVIOUR_SECONDS = 600  # what is left then is called unchecked
+_LEGS_FILE = "triage-bot-legs.json"  # issue-write reads only files named `comments…`
 _EXPLAINED = "premerge's advisor finds that it was failing already"
 
 
@@ -44,11 +46,12 @@ _EXPLAINED = "premerge's advisor finds that it was failing already"
 @click.option("--pr", type=int, required=True)
 @click.option("--commit", required=True, help="The pull request's head.")
 @click.option("--folder", type=_PATH, required=True, help="For the report.")
-@click.option("--comments", type=_PATH, required=True, help="The file for issue-write.")
+@click.option("--comments", type=_PATH, required=True, help="The folder for issue-write.")
 @click.pass_context
 def action(
     context: click.Context, repo: str, pr: int, commit: str, folder: Path, comments: Path
 ) -> None:
+    comments.mkdir(parents=True, exist_ok=True)
     context.obj = _Job(repo, pr, commit, folder, comments)
 
 
@@ -68,11 +71,12 @@ class _Job:
         except TriageError as error:
             raise click.ClickException(str(error)) from None
 
-    def write_comments(self, forge: Forge, rewrite: Rewrite, *, news: bool) -> None:
-        """Prints the step's outputs. A matrix's legs share one artifact, where news must win."""
+    def write_comments(self, forge: Forge, rewrite: Rewrite, *, overwrite: bool) -> None:
+        """Prints the step's outputs. `overwrite` replaces what another leg has uploaded."""
         comments = issue_write_comments(forge, self.pr, self.commit, rewrite)
-        self.comments.write_text(json.dumps(comments))
-        click.echo(f"upload={json.dumps(bool(comments))}\noverwrite={json.dumps(news)}")
+        (self.comments / "comments-triage-bot").write_text(json.dumps(comments))
+        upload = bool(comments) or overwrite
+        click.echo(f"upload={json.dumps(upload)}\noverwrite={json.dumps(overwrite)}")
 
 
 @action.command()
@@ -84,7 +88,9 @@ class _Job:
 def triage(job: _Job, advice: Iterable[Path], leg: str, status: str, artifact_url: str) -> None:
     """Writes the comment for what `replay` found. ADVICE are the advisor's comment files."""
     passed, saved = status == "success", job.folder / "triage.json"
-    text, news = no_triage(job.commit, UNREADABLE), False
+    earlier = read_legs(job.comments / _LEGS_FILE)
+    failing = [each for each in earlier if each.name != leg]  # this one may be run again
+    text = no_triage(job.commit, UNREADABLE)
     if passed or saved.exists():
         found = from_json(saved.read_bytes()) if saved.exists() else Triage()
         # A job passes in spite of failures only if the advisor has explained every one.
@@ -98,9 +104,14 @@ def triage(job: _Job, advice: Iterable[Path], leg: str, status: str, artifact_ur
             )
         else:
             text = no_triage(job.commit, NO_FAILING_TEST)
-        news = blames_author(found) and not passed
+        if blames_author(found) and not passed:
+            failing.append(FailingLeg.of(leg, found, text, artifact_url or None))
+    if failing:
+        leg, text = shared_comment(failing)
+    write_legs(job.comments / _LEGS_FILE, failing)
     with job.connected() as forge:
-        job.write_comments(forge, put_triage(text, news=news, leg=leg), news=news)
+        rewrite = put_triage(text, news=bool(failing), leg=leg)
+        job.write_comments(forge, rewrite, overwrite=failing != earlier)
 
 
 @action.command()
@@ -120,7 +131,8 @@ def review(job: _Job, summary: Path) -> None:
         text = review_text(forge, pull, found)
         with summary.open("ab") as file:
             file.write(text.encode())
-        job.write_comments(forge, put_review(found, text, job.commit, asked=False), news=True)
+        rewrite = put_review(found, text, job.commit, asked=False)
+        job.write_comments(forge, rewrite, overwrite=True)
 
 
 def _marked(files: Iterable[Path]) -> set[str]:
