@@ -63,13 +63,21 @@ def test_the_hourly_limit_is_waited_out(github, settings, pull):
     assert reset <= time.time() + raised.value.wait < reset + 60
 
 
-def test_a_refusal_is_not_worth_a_retry(settings):
+@pytest.mark.parametrize("where", ["/installation", "/access_tokens", "/pulls/"])
+def test_an_answer_that_drips_in_is_given_up(github, settings, as_app, pull, where):
+    github.on(where, bytes_per_second=10)
+    hurried = settings.model_copy(update=as_app | {"job_seconds": 1})
+    with pytest.raises(Unavailable, match="more than 1 s"), connect(hurried, NAME) as forge:
+        get_pull(forge, pull.number)
+
+
+def test_a_refusal_is_told_from_an_outage(settings):
     with pytest.raises(TriageError, match="404 Not Found") as raised, connect(settings, NAME) as f:
         get_pull(f, 1)
     assert not isinstance(raised.value, Unavailable)
 
 
-def test_no_connection_is_worth_a_retry():
+def test_no_connection_is_an_outage():
     with socket.socket() as closed:
         closed.bind(("127.0.0.1", 0))
         settings = Settings(github_api_url=f"http://127.0.0.1:{closed.getsockname()[1]}")

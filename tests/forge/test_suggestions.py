@@ -1,7 +1,19 @@
+from dataclasses import replace
+
 import pytest
 
 from tests.fake_github.fixtures import diff
-from triage_bot.forge.suggestions import suggestions
+from triage_bot.forge.suggestions import offered, suggestions
+from triage_bot.model import (
+    Behaviour,
+    FailingTest,
+    Fix,
+    FixState,
+    FunctionBehaviour,
+    Origin,
+    Semantics,
+    Verdict,
+)
 
 LINES = "".join(f"{number}\n" for number in range(1, 31))
 WHOLE = "@@ -0,0 +1,30 @@"
@@ -47,3 +59,22 @@ def test_a_fix_that_is_not_wholly_in_the_diff_gets_none(pull_patch):
 )
 def test_what_a_suggestion_cannot_say_gets_none(after):
     assert suggestions("t", diff(LINES, after), WHOLE) == []
+
+
+GOOD = FailingTest("a", "t", fix=Fix(FixState.VERIFIED, Verdict.CHANGED, diff="the diff"))
+WRONG = Semantics(Behaviour.WRONG, (FunctionBehaviour("f", 1, Behaviour.WRONG),))
+
+
+@pytest.mark.parametrize(
+    "test",
+    [
+        replace(GOOD, fix=replace(GOOD.fix, semantics=WRONG)),
+        replace(GOOD, fix=replace(GOOD.fix, review=Verdict.SUSPICIOUS)),
+        replace(GOOD, fix=replace(GOOD.fix, added_prefixes=("SM90",))),
+        replace(GOOD, origin=Origin.PRE_EXISTING),
+    ],
+    ids=["wrong", "suspicious", "RUN lines", "not the author's"],
+)
+def test_one_click_never_takes(test):
+    assert offered([GOOD]) == {"t": "the diff"}
+    assert offered([test]) == offered([GOOD, test]) == {}

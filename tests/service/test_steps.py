@@ -173,13 +173,16 @@ def test_a_patch_past_the_limit_is_dropped(github, pull, handle, monkeypatch):
     assert not patches_in(github.comments(pull.number)[0])
 
 
-def test_an_app_suggests_on_a_new_test_and_adds_one_neutral_check(github, handle, as_app):
+def test_an_app_suggests_and_adds_one_neutral_check_though_each_meets_a_404(github, handle, as_app):
+    github.on("POST .*/reviews", error(404, "Not Found"))
+    github.on("POST .*/check-runs", error(404, "Not Found"))
     path = TEST.replace("add.ll", "new.ll")
     pull = github.repository.open_pull({path: STALE})
     run = finished_run(github, pull, "new.ll")
     artifact = claims(diff(path=path))
     run.upload({name: text.replace("add.ll", "new.ll") for name, text in artifact.items()}, CLAIMS)
-    assert handle(run, **as_app) == "created"
+    assert handle(run, tries=3, **as_app) == "unchanged"
+    assert (len(pull.reviews), len(github.repository.check_runs)) == (1, 1)
     assert handle(ask(github, pull), **as_app) == "unchanged"
     assert patches_in(*github.comments(pull.number, APP_BOT)) == diff(path=path)
     [review] = pull.reviews

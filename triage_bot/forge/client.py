@@ -1,13 +1,16 @@
 """A connection to one repository on GitHub, and what its errors mean."""
 
+import logging
 import math
 import os
 import time
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
+from concurrent import futures
 from contextlib import contextmanager
 from functools import cached_property
 from http import HTTPStatus
-from typing import Any
+from threading import Thread
+from typing import Any, TypeVar
 
 import requests
 from github import Auth, Github, GithubException, GithubIntegration, RateLimitExceededException
@@ -16,6 +19,7 @@ from jwt import InvalidKeyError
 from urllib3 import Retry
 
 from triage_bot.errors import TriageError
+from triage_bot.forge import limits
 from triage_bot.forge.remote import Remote
 from triage_bot.settings import Settings
 
@@ -38,6 +42,9 @@ _CLIENT_OPTIONS: dict[str, Any] = {
         raise_on_status=False,
     ),
 }
+_T = TypeVar("_T")
+
+log = logging.getLogger(__name__)
 
 
 class Unavailable(TriageError):
@@ -59,7 +66,7 @@ class Forge:
         self.installation = self._app.get_repo_installation(*name.split("/")) if self._app else None
         self._auth = self._authenticate()
         self.github = Github(auth=self._auth, base_url=settings.github_api_url, **_CLIENT_OPTIONS)
-        _refuse_web_pages(self.github.requester)
+        _check_answers(self.github.requester, settings)
         self.repository = self.github.get_repo(name)
 
     def _authenticate(self) -> Auth.Auth | None:
@@ -116,6 +123,21 @@ def connect(settings: Settings, repository: str, deadline: float = math.inf) -> 
         raise Unavailable(f"{repository}: cannot reach GitHub ({type(error).__name__})") from None
 
 
+@contextmanager
+def unless_refused(what: str) -> Iterator[None]:
+    """For a write that we can do without, where we lack the permission or GitHub objects to it.
+
+    Any other error, such as a 404 for a commit that is there, may pass, and so fails this try.
+    """
+    try:
+        yield
+    except GithubException as error:
+        lasting = error.status in (HTTPStatus.FORBIDDEN, HTTPStatus.UNPROCESSABLE_ENTITY)
+        if not lasting or is_rate_limit(error):
+            raise
+        log.warning("GitHub refused %s with %s", what, error.status)
+
+
 def is_refusal(error: GithubException) -> bool:
     """Whether GitHub said no, as opposed to failing or asking us to slow down."""
     return error.status < HTTPStatus.INTERNAL_SERVER_ERROR and not is_rate_limit(error)
@@ -143,20 +165,43 @@ def _app(settings: Settings) -> GithubIntegration | None:
         auth.create_jwt()
     except (InvalidKeyError, ValueError):
         raise TriageError(f"{key_file}: not a private key in PEM format") from None
-    return GithubIntegration(auth=auth, base_url=settings.github_api_url, **_CLIENT_OPTIONS)
+    app = GithubIntegration(auth=auth, base_url=settings.github_api_url, **_CLIENT_OPTIONS)
+    _check_answers(app.requester, settings)
+    return app
 
 
-def _refuse_web_pages(requester: Requester) -> None:
-    """PyGithub takes a proxy's HTML page with status 200 for a record whose fields are all None."""
+def _check_answers(requester: Requester, settings: Settings) -> None:
+    """Refuses an answer that drips in, and one that is not JSON.
+
+    PyGithub's timeout starts again with each byte, and it takes a proxy's HTML page with status 200
+    for a record whose fields are all None.
+    """
     request = requester.requestJsonAndCheck
+    seconds = min(limits.ANSWER_SECONDS, settings.job_seconds)
 
     def checked(*args: Any, **options: Any) -> tuple[dict[str, Any], Any]:
-        headers, data = request(*args, **options)
+        headers, data = _within(seconds, lambda: request(*args, **options))
         if data and "json" not in headers.get("content-type", "") and "location" not in headers:
             raise Unavailable("GitHub's API answered with something other than JSON")
         return headers, data
 
     requester.requestJsonAndCheck = checked  # type: ignore[method-assign]
+
+
+def _within(seconds: float, request: Callable[[], _T]) -> _T:
+    """A late request is left to end by itself, in a thread that does not delay our exit."""
+    answer: futures.Future[_T] = futures.Future()
+
+    def ask() -> None:
+        try:
+            answer.set_result(request())
+        except Exception as error:
+            answer.set_exception(error)
+
+    Thread(target=ask, daemon=True).start()
+    if not futures.wait([answer], seconds).done:
+        raise Unavailable(f"GitHub's API took more than {seconds:g} s to answer")
+    return answer.result()
 
 
 def _rate_limit_wait(error: GithubException) -> float | None:

@@ -1,4 +1,4 @@
-"""What we download of a run. What an archive may hold is in parsers/limits.py."""
+"""What we take from GitHub, and how slowly. What an archive may hold is in parsers/limits.py."""
 
 from datetime import timedelta
 
@@ -9,4 +9,5 @@ MAX_JSON_BYTES = 64 << 20  # the CI step's triage.json, or the advisor's comment
 # A download that stays below this speed for this long is given up, to free its job's slot.
 MIN_BYTES_PER_SECOND = 16 << 10
 STALL_SECONDS = 10
+ANSWER_SECONDS = 30  # for one whole answer of the API; GitHub itself gives up after 10
 GIT_STALL_SECONDS = 60  # longer, since git's server is silent while it packs

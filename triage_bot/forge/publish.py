@@ -1,13 +1,10 @@
 """Puts a triage on its pull request: the comment, and with it suggestions and a check run."""
 
-import logging
 from collections.abc import Collection
 from dataclasses import dataclass
 from typing import Any
 
-from github import GithubException
-
-from triage_bot.forge.client import Forge, is_refusal
+from triage_bot.forge.client import Forge, unless_refused
 from triage_bot.forge.comment_parts import TRIAGE_BYTES, Parts
 from triage_bot.forge.comments import Outcome, Rewrite, StickyComment
 from triage_bot.forge.runs import Pull, Run, get_pull, latest_run
@@ -19,8 +16,6 @@ from triage_bot.render.overview import headline
 UNREADABLE = "its test results could not be read"
 NO_FAILING_TEST = "premerge failed, but no failing test was found in its results"
 _CHECK_NAME = "triage-bot"
-
-log = logging.getLogger(__name__)
 
 
 def blames_author(triage: Triage) -> bool:
@@ -93,7 +88,7 @@ class Publisher:
         where = f"the [whole report]({page})" if page else "the comment on the pull request"
         output: dict[str, Any] = {"title": title, "summary": f"See {where}."}
         repository = self.forge.repository
-        try:
+        with unless_refused("the check run"):
             listed = repository.get_commit(self.run.head_sha).get_check_runs(_CHECK_NAME)
             ours = [check for check in listed if check.app.id == self.forge.settings.github_app_id]
             if not ours:
@@ -102,7 +97,3 @@ class Publisher:
                 )
             elif (ours[0].output.title, ours[0].output.summary) != (title, output["summary"]):
                 ours[0].edit(output=output)
-        except GithubException as error:
-            if not is_refusal(error):
-                raise
-            log.warning("GitHub refused the check run with %s", error.status)

@@ -1,17 +1,16 @@
 """One-click review suggestions, for the few fixes that lie inside the pull request's own diff."""
 
-import logging
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Collection, Iterator
 
 import regex
-from github import GithubException
 from github.PullRequest import ReviewComment
 from unidiff.patch import PatchSet
 
-from triage_bot.forge.client import Forge, is_refusal
+from triage_bot.forge.client import Forge, unless_refused
 from triage_bot.forge.runs import Pull
-from triage_bot.model import FailingTest, Verdict
+from triage_bot.model import FailingTest
 from triage_bot.render.comment import MAX_BYTES
+from triage_bot.render.groups import PATCHED, group_of
 from triage_bot.render.markdown import fence
 from triage_bot.render.text import printable
 
@@ -19,20 +18,15 @@ from triage_bot.render.text import printable
 _MAX_SUGGESTIONS = 5
 _MARKER = "<!-- triage-bot suggestions -->"
 _BODY = f"{_MARKER}\nFixes from the triage comment. A test needs all of its suggestions to pass."
+# `@@ -5,7 +6,8 @@`: the new side's first line, and its length
 _HUNK = regex.compile(r"^@@ -[\d,]++ \+(\d++)(?:,(\d++))? @@", regex.MULTILINE)
-
-log = logging.getLogger(__name__)
 
 
 def suggest(
-    forge: Forge, pull: Pull, tests: Iterable[FailingTest], current: Callable[[], bool]
+    forge: Forge, pull: Pull, tests: Collection[FailingTest], current: Callable[[], bool]
 ) -> None:
     """One review per head. Give only tests that are the same file in the head and the merge."""
-    diffs = {
-        test.path: test.fix.diff
-        for test in tests
-        if test.fix.diff and test.fix.review is not Verdict.SUSPICIOUS
-    }
+    diffs = offered(tests)
     if not diffs:
         return
     remote = forge.repository.get_pull(pull.number)
@@ -48,14 +42,20 @@ def suggest(
         if review.commit_id == pull.head_sha
     ):
         return
-    try:
+    with unless_refused("the suggestions"):
         if current():
             commit = forge.repository.get_commit(pull.head_sha)
             remote.create_review(commit, _BODY, "COMMENT", comments)
-    except GithubException as error:
-        if not is_refusal(error):
-            raise
-        log.warning("GitHub refused the suggestions with %s", error.status)
+
+
+def offered(tests: Collection[FailingTest]) -> dict[str, str]:
+    """By path, the fixes that one click may take: those of the default patch.
+
+    Not one that adds prefixes, since its RUN lines could be accepted without their checks. Two
+    suites can run one file, and then both must agree.
+    """
+    held_back = {t.path for t in tests if group_of(t) not in PATCHED or t.fix.added_prefixes}
+    return {t.path: t.fix.diff for t in tests if t.path and t.fix.diff and t.path not in held_back}
 
 
 def suggestions(path: str, fix: str, pull_patch: str) -> list[ReviewComment]:
