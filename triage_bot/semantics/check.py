@@ -91,8 +91,8 @@ def check_jobs(
     processes = min(options.jobs, count // _FUNCTIONS_PER_PROCESS)
     deadline = math.inf if options.seconds is None else time.time() + options.seconds
     work = partial(_interpret, deadline, max(1, min(_MAX_EFFORT, _FEW_FUNCTIONS // (count or 1))))
+    done = list(zip(assembly, check_assembly(assembly, executor, deadline), strict=True))
     with mapped(work, [_light(t) for t in tests] if processes > 1 else tests, processes) as answers:
-        done = list(zip(assembly, check_assembly(assembly, executor, deadline), strict=True))
         try:
             for test, answer in zip(tests, answers, strict=True):
                 done += zip(test, answer, strict=True)

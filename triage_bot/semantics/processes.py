@@ -16,7 +16,7 @@ R = TypeVar("R")
 
 @contextmanager
 def mapped(work: Callable[[T], R], items: Sequence[T], processes: int) -> Iterator[Iterator[R]]:
-    """The work starts at once, so the caller can do something else before it reads the results."""
+    """Gives the results in order. Leaving the block with an exception ends the work at once."""
     processes = min(processes, len(items))
     if processes < 2 or multiprocessing.current_process().daemon:  # a daemon may have no children
         yield map(work, items)

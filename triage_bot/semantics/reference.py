@@ -163,6 +163,8 @@ class Reference:
                 return
 
     def sample(self, count: int) -> list[Inputs]:
+        if self.world.ordered:  # it can only be found wrong, and such functions come in hundreds
+            count = min(count, 2 * _ENOUGH_INPUTS)
         return [inputs for inputs in self.defined_inputs(count, count) if self._fit(inputs)]
 
     def simpler(self, inputs: Inputs) -> list[Inputs]:

@@ -208,7 +208,7 @@ def plain_bytes(data: Sequence[Byte], layout: Layout) -> bytes:
             return byte.value.to_bytes(layout.store_size(byte.type), order)[byte.index]
         return byte if isinstance(byte, int) else 0
 
-    return bytes(map(plain, data))
+    return bytes([byte if byte.__class__ is int else plain(byte) for byte in data])
 
 
 def to_bytes(value: Value, type_: Type, layout: Layout) -> bytes:
