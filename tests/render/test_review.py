@@ -5,7 +5,7 @@ from dataclasses import replace
 import pytest
 from click import unstyle
 
-from tests.render.examples import REVIEW, WRONG, appended
+from tests.render.examples import REVIEW, UNCHECKED, WRONG, appended
 from tests.render.test_comment import Page, unfolded
 from triage_bot.diff_review import DiffReview, Row
 from triage_bot.model import Behaviour, Semantics
@@ -103,3 +103,15 @@ def test_a_wrong_functions_changes_are_never_folded():
     function = replace(wrong.functions[1], rows=(Row("add %a", "add nsw %a", folded=True),))
     page = render_review_html(DiffReview((replace(wrong, functions=(function,)),)))
     assert '<span class="added">add <b>nsw </b>%a</span>' in page
+
+
+@pytest.mark.parametrize(
+    "render", [render_review_terminal, render_review_comment, render_review_html]
+)
+def test_it_says_why_code_is_unchecked_and_which_tests_fail_with_the_build(render):
+    semantics = Semantics(Behaviour.UNCHECKED, (UNCHECKED,))
+    test = replace(REVIEW.tests[0], semantics=semantics, fails_with_build=True)
+    text = render(DiffReview((test,)))
+    assert "Why unchecked: uses atomics." in text
+    assert "Failing with this build" in text
+    assert "Failing with this build" not in render(REVIEW)

@@ -3,6 +3,7 @@
 Sentences are plain text, with quoted code in backticks.
 """
 
+from collections import Counter
 from dataclasses import dataclass
 from enum import Enum
 from urllib.parse import quote
@@ -10,7 +11,8 @@ from urllib.parse import quote
 from triage_bot.diff_review import ChangedFunction, DiffReview, FileStatus, Remark, ReviewedTest
 from triage_bot.model import Instructions
 from triage_bot.render import behaviour
-from triage_bot.render.groups import count
+from triage_bot.render.groups import count, short_paths
+from triage_bot.render.text import clipped, listed
 
 
 class Concern(Enum):
@@ -89,7 +91,15 @@ def headline(review: DiffReview) -> str:
 
 def what_was_checked(review: DiffReview) -> str:
     tally = behaviour.tally(test.semantics for test in review.tests)
-    return tally or "Whether the new code is right was not checked."
+    notes = [tally or "Whether the new code is right was not checked."]
+    reasons = Counter(f.reason for t in review.tests for f in behaviour.unchecked(t.semantics))
+    if reasons and (reason := reasons.most_common(1)[0][0]):
+        lead = "Why unchecked" if len(reasons) == 1 else "Why unchecked, most often"
+        notes.append(f"{lead}: {clipped(reason, 120)}.")
+    if failing := [test.path for test in review.tests if test.fails_with_build]:
+        names = listed(list(short_paths(failing).values()), 4)
+        notes.append(f"Failing with this build, so only the checks were read: {names}.")
+    return " ".join(notes)
 
 
 def what_to_read(review: DiffReview) -> str | None:

@@ -49,7 +49,8 @@ def render_review_terminal(review: DiffReview, *, build: str = "build") -> str:
     ]
     if review.tests:
         notes = filter(None, (summary.what_to_read(review), summary.what_was_checked(review)))
-        blocks += [[*notes], [heading(summary.headline(review)), *_recap(review)]]
+        blocks.append([line(note, whole=True) for note in notes])
+        blocks.append([heading(summary.headline(review)), *_recap(review)])
     return "\n\n".join("\n".join(block) for block in blocks) + "\n"
 
 
