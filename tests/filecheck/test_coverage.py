@@ -234,3 +234,69 @@ def test_a_relaxed_hand_written_check_never_passes(checks, data):
     pattern = data.draw(st.sampled_from(["ld a0", "mul a0"]))
     before, after = (written([*checks[:at], (s, pattern), *checks[at:]]) for s in (strict, loose))
     assert Lost.RELAXED in kinds(before, after)
+
+
+@pytest.mark.parametrize(
+    ("command", "lost"),
+    [
+        ("FileCheck %s || true", True),
+        ("FileCheck %s; true", True),
+        ("not FileCheck %s", True),
+        ("FileCheck %s -DSEP='; a || b'", False),
+        ("FileCheck %s && true", False),
+    ],
+)
+def test_a_run_line_that_passes_when_filecheck_fails(command, lost):
+    findings = found(SCRIPTED, SCRIPTED.replace("FileCheck %s", command, 1))
+    assert [finding.kind for finding in findings] == [Lost.IGNORED] * lost
+    assert len(sentences(findings)) == lost
+
+
+CHAIN = "-NEXT: [[A:%.*]] = mul i32 %x, 2|-NEXT: [[B:%.*]] = mul i32 [[A]], 3|-NEXT: ret i32 [[B]]"
+
+
+@pytest.mark.parametrize(
+    ("new", "lost"),
+    [
+        ("-NEXT: [[B:%.*]] = mul i32 %x, 6|-NEXT: ret i32 [[B]]", False),
+        ("-NEXT: [[B:%.*]] = mul i32 %x, 6|: ret i32 [[B]]", True),
+        ("-NEXT: [[B:%.*]] = mul i32 %x, 6", True),
+        ("-NEXT: [[A:%.*]] = mul i32 %x, 4|-NEXT: [[B:%.*]] = mul i32 [[A]], 3", True),
+    ],
+)
+def test_a_fold_inside_a_chain_is_no_loss_if_the_new_checks_are_trusted_to_pass(new, lost):
+    before, after = (TestFile(RUNS + function("f", checks)) for checks in (CHAIN, new))
+    assert bool(lost_coverage(before, after)) == lost
+    assert lost_coverage(before, after, strict=True)
+
+
+@pytest.mark.parametrize("wildcard", ["{{%.*}}", "{{.*}}", "%{{[a-z]+}}"])
+def test_a_wildcard_for_a_variable_is_relaxed(wildcard):
+    before = RUNS + function("f", CHAIN)
+    after = before.replace("ret i32 [[B]]", f"ret i32 {wildcard}")
+    assert kinds(before, after) == [Lost.RELAXED]
+    assert kinds(before, after, "f:|%a = mul i32 %x, 2|%b = mul i32 %a, 3|ret i32 %b") == [
+        Lost.RELAXED
+    ]
+
+
+@pytest.mark.parametrize("header", ["", HEADER.replace("llc_", "")])
+@pytest.mark.parametrize(
+    ("old", "new", "relaxed"),
+    [
+        ("]], 3", "]], {{[0-9]+}}", True),
+        ("]], 3", "]], [[#]]", True),
+        ("mul i32 [[A]]", "{{mul|shl}} i32 [[A]]", True),
+        ("mul i32 [[A]]", "mul i32 {{%.+}}", True),
+        ("]], 3", "]], 4{{$}}", False),
+        ("mul i32 %x", "mul i32 %{{[a-z]+}}", False),
+    ],
+)
+def test_a_regex_in_place_of_a_word_or_a_variable(header, old, new, relaxed):
+    before = header + "; RUN: opt -S < %s | FileCheck %s\n" + function("f", CHAIN)
+    assert kinds(before, before.replace(old, new, 1)) == [Lost.RELAXED] * relaxed
+
+
+def test_a_pattern_that_is_cut_before_a_variable_is_relaxed():
+    before = RUNS + function("f", CHAIN)
+    assert kinds(before, before.replace("ret i32 [[B]]", "ret i32")) == [Lost.RELAXED]

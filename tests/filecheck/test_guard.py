@@ -142,3 +142,21 @@ def test_no_change_to_the_input_is_ever_allowed(data):
     text = data.draw(st.text('a1%@,{}"', min_size=1, max_size=3))
     lines[at] = lines[at][:column] + text + lines[at][column:]
     assert Objection.INPUT in kinds("\n".join(lines))
+
+
+@pytest.mark.parametrize(
+    "call", ["bl {}", "callq {}@PLT", "call void @{}()", "R_X86_64_PLT32 {}-0x4", "adrp x8, {}"]
+)
+def test_no_fix_changes_the_callee_of_a_hand_written_check(call):
+    old, new = call.format("f1"), call.format("f2")
+    test = f"; RUN: llc < %s | FileCheck %s\n; CHECK: {old}\ndeclare void @f1()\n"
+    assert judged(old, new, test) == [
+        f"it changes a callee or other symbol, `f1` in the hand-written `CHECK: {old}`"
+    ]
+
+
+def test_in_a_regenerated_test_only_the_script_may_change_a_callee():
+    test = TEST.replace("NEXT: %y = add i32 %x, 1", "NEXT: %y = call i32 @f1()")
+    assert judged("@f1", "@f2", test) == []
+    by_hand = TEST.replace("define", "; CHECK: call void @f1()\ndefine")
+    assert "changes a callee" in judged("@f1", "@f2", by_hand)[0]

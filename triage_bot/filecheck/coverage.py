@@ -17,14 +17,19 @@ from triage_bot.findings.coverage import Lost
 from triage_bot.findings.finding import Finding
 
 _CONDITION = re.compile(r"\b(XFAIL|REQUIRES|UNSUPPORTED):(.*)|\b(END\.)\s*+$")
+# `not FileCheck`, `FileCheck %s || true` or `FileCheck %s; true`
+_IGNORED = re.compile(
+    r"""(?:\bnot|!) ++FileCheck|FileCheck(?:[^"'|;]|"[^"]*+"|'[^']*+'){0,500}+(?:\|\||; *+\S)"""
+)
 
 
 def lost_coverage(
-    before: TestFile, after: TestFile, outputs: Sequence[Output] = ()
+    before: TestFile, after: TestFile, outputs: Sequence[Output] = (), *, strict: bool = False
 ) -> list[Finding]:
     """Judged for each RUN line. Where one has an output, what has left that output is no loss.
 
-    A loss that several RUN lines share is given once, for the first.
+    A loss that several RUN lines share is given once, for the first. Unless `strict`, the new
+    checks are trusted to pass, so that a chain of -NEXTs shows that a line has left the output.
     """
     if not before.text.strip() or before.text == after.text:
         return []
@@ -42,7 +47,7 @@ def lost_coverage(
             found += _lost_options(old_run, new_run)
             key = old_run.prefixes, new_run.prefixes
             if key not in compared:
-                compared[key] = Losses(change, old, new, new_run.prints is Prints.ASSEMBLY)
+                compared[key] = Losses(change, old, new, new_run.prints is Prints.ASSEMBLY, strict)
                 found += _unchecked_instructions(before, after, old_run, new_run)
             emitted = (Emitted(o, new, bool(after.scripts)) for o in by_pair.get(index, ()))
             found += compared[key].findings(new_run.line, emitted)
@@ -88,6 +93,8 @@ def _has_twin(removed: RunLine, after: TestFile) -> bool:
 
 def _lost_options(old: RunLine, new: RunLine) -> Iterator[Finding]:
     if old.text != new.text:
+        if _IGNORED.search(new.text) and not _IGNORED.search(old.text):
+            yield Finding(Lost.IGNORED, (new.text,), (old.line,), line=new.line)
         kept = _strict_options(new)
         for option in _strict_options(old):
             if option not in kept:

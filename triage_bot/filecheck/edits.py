@@ -1,17 +1,21 @@
 """How one function's directives differ before and after an edit, with no output to judge by."""
 
 import re
-from collections import Counter
-from collections.abc import Callable, Iterator, Sequence
-from functools import lru_cache
+from collections.abc import Sequence
+from itertools import pairwise
 from typing import NamedTuple
 
 from triage_bot.filecheck.directives import Directive
-from triage_bot.filecheck.patterns import Piece, Syntax, matches_anything, substitute
+from triage_bot.filecheck.patterns import matches_anything
+from triage_bot.filecheck.relaxed import (
+    relaxed_by_hand,
+    uses_made_definitions,
+    widened,
+    with_new_regexes,
+)
+from triage_bot.filecheck.shapes import CHAINED, missing, opcode, positives, shape, words
 from triage_bot.parsers.records import Kind
 
-# A keyword or a number, but not the name of a value: `add`, `i32`, `@f` and `4`, not `%x`.
-_WORD = re.compile(r"(?<![\w%.^!#-])(?:@|\$?-?)[\w.][\w.$-]*+")
 # `bb:`, `[[ENTRY:.*:]]`, `# %bb.0: # %entry`, `bb.0 (%ir-block.0):` or PTX's `{`
 _BLOCK_START = re.compile(r":(?:\]\])?(?:\s|$)|^\{$")
 # How functions end on most targets.
@@ -19,7 +23,6 @@ _TERMINATOR = re.compile(
     r"(?i)[\w.]*ret|exit|unreachable|resume|br?$|b[xl]r?$|j(?:mp\w?|r|alr|irl)?$|tail|call|ud2|trap|brk|unimp"
     r"|s_endpgm|s_setpc|end_function|nop|pop|\.|pseudo"
 )
-_PINNED = (Kind.NEXT, Kind.SAME, Kind.EMPTY)
 _MAX_PAIRS = 40_000
 
 
@@ -30,63 +33,10 @@ class Difference(NamedTuple):
     relaxed: list[tuple[Directive | None, Directive]]
 
 
-@lru_cache(maxsize=1 << 14)
-def shape(pattern: str) -> str:
-    """Equal for patterns that differ only in spacing and in the names of their variables."""
-    return " ".join(substitute(pattern, _anonymous).split())
-
-
-def words(pattern: str) -> list[str]:
-    """What a pattern spells out."""
-    return _WORD.findall(substitute(pattern, lambda _: "%_"))
-
-
-def opcode(pattern: str) -> str:
-    """Its first word, after any `result =`."""
-    found = words(pattern.partition(" = ")[2]) or words(pattern)
-    return found[0] if found else ""
-
-
-def stem(opcode: str) -> str:
-    """Without its types: `ld.param` for `ld.param.v2.b32`."""
-    parts = opcode.lower().split(".")
-    return ".".join(part for part in parts if not re.search(r"\d", part)) or opcode
-
-
-def positives(directives: Sequence[Directive]) -> list[Directive]:
-    """Those that demand something of a function's body."""
-    return [
-        d
-        for d in directives
-        if d.kind is not Kind.NOT and d.kind is not Kind.LABEL and not matches_anything(d.pattern)
-    ]
-
-
-def missing(
-    old: Sequence[Directive], new: Sequence[Directive], key: Callable[[str], str] = shape
-) -> list[Directive]:
-    """The old directives whose patterns are not among the new ones.
-
-    Of equal patterns, those of the same kind cancel out first.
-    """
-    gone = list(old)
-    for with_kind in (True, False):
-        left = Counter([(key(d.pattern), with_kind and d.suffix) for d in new])
-        if not with_kind:
-            left.subtract((key(d.pattern), False) for d in {*old} - {*gone})
-        remaining, gone = gone, []
-        for directive in remaining:
-            same = key(directive.pattern), with_kind and directive.suffix
-            left[same] -= 1
-            if left[same] < 0:
-                gone.append(directive)
-    return gone
-
-
 def is_spelled_out(directives: Sequence[Directive]) -> bool:
     """Whether these look like a script's checks of a whole function."""
     body = positives(directives)
-    return all(d.kind in _PINNED or _starts_block(d) for d in body[1:]) and any(
+    return all(d.kind in CHAINED or _starts_block(d) for d in body[1:]) and any(
         d.kind is Kind.NEXT for d in body
     )
 
@@ -99,17 +49,29 @@ def by_hand(old: Sequence[Directive], new: Sequence[Directive]) -> Difference:
     replaced = _paired(removed, added)
     has_partner = {directive.line for directive, _ in replaced}
     dropped = [directive for directive in removed if directive.line not in has_partner]
-    looser = _has_looser_kinds(was, now)
-    relaxed: list[tuple[Directive | None, Directive]] = [
-        (a, b)
-        for a, b in (*_kept(was, now), *replaced)
-        if (looser and _is_looser(a, b)) or _is_widened(a.pattern, b.pattern)
-    ]
     has_partner = {directive.line for _, directive in replaced}
-    relaxed += [
-        (None, d) for d in added if matches_anything(d.pattern) and d.line not in has_partner
+    relaxed = [
+        *relaxed_by_hand(old, new, replaced),
+        *((None, d) for d in added if matches_anything(d.pattern) and d.line not in has_partner),
+        *uses_made_definitions(old, new, scripted=False),
     ]
-    return Difference(dropped, [], replaced, [*relaxed, *_uncoupled(old, new, scripted=False)])
+    return Difference(dropped, [], replaced, relaxed)
+
+
+def folded(old: Sequence[Directive], difference: Difference) -> set[Directive]:
+    """Dropped -NEXTs from the middle of a chain in which another line was rewritten.
+
+    The -NEXT after them leaves no room for their lines, so those have left the output.
+    """
+    dropped, rewritten = set(difference.dropped), {was for was, _ in difference.replaced}
+    found: set[Directive] = set()
+    starts = [index for index, directive in enumerate(old) if directive.kind not in CHAINED]
+    for start, end in pairwise([*starts, len(old)]):
+        chain = old[start:end]
+        closing = [d.line for d in chain if d.kind is Kind.NEXT and d not in dropped]
+        if closing and rewritten.intersection(chain):
+            found.update(d for d in chain[1:] if d.kind is Kind.NEXT and d.line < closing[-1])
+    return found & dropped
 
 
 def by_script(
@@ -117,21 +79,24 @@ def by_script(
 ) -> Difference:
     """A script's checks follow the code, so fewer are no loss. Those added by hand can be."""
     was, now = positives(old), positives(new)
-    relaxed: list[tuple[Directive | None, Directive]] = [*_widened(old, new)]
-    relaxed += _uncoupled(old, new, scripted=True)
+    relaxed: list[tuple[Directive | None, Directive]] = [*widened(old, new)]
+    relaxed += uses_made_definitions(old, new, scripted=True)
+    if not assembly:  # there, the scripts themselves put a regex for a stack offset
+        known = {directive for _, directive in relaxed}
+        relaxed += [pair for pair in with_new_regexes(old, new) if pair[1] not in known]
     if not complete or not was or not now:
         by_kind = [d for d in was if d.kind in (Kind.DAG, Kind.COUNT)]
         return Difference(missing(by_kind, now), [], [], relaxed)
     # Scripts write one chain of -NEXTs for assembly, and one for each basic block of IR.
     old_breaks, new_breaks = (
-        [d for d in side[1:] if d.kind not in _PINNED and (assembly or not _starts_block(d))]
+        [d for d in side[1:] if d.kind not in CHAINED and (assembly or not _starts_block(d))]
         for side in (was, now)
     )
-    had_start, has_start = (d.kind in _PINNED or _starts_block(d) for d in (was[0], now[0]))
+    had_start, has_start = (d.kind in CHAINED or _starts_block(d) for d in (was[0], now[0]))
     if had_start and not has_start:
         new_breaks.append(now[0])
     if len(new_breaks) > len(old_breaks):
-        pinned = {shape(d.pattern): d for d in was if d.kind in _PINNED}
+        pinned = {shape(d.pattern): d for d in was if d.kind in CHAINED}
         relaxed += [(pinned.get(shape(d.pattern)), d) for d in missing(new_breaks, old_breaks)]
     dropped: list[Directive] = []
     if old_breaks and any(d.kind is Kind.NEXT for d in was):  # old scripts wrote no -NEXT for MIR
@@ -164,90 +129,6 @@ def _is_cut_short(old: list[Directive], new: list[Directive]) -> bool:
     return went_on and had_end and not has_end and bool(opcode(new[-1].pattern))
 
 
-def _widened(
-    old: Sequence[Directive], new: Sequence[Directive]
-) -> Iterator[tuple[Directive | None, Directive]]:
-    """New patterns with a `{{.*}}` where an old one spelled something out."""
-    removed: list[Directive] = []
-    wild = [d for d in new if "{{." in d.pattern or "{{^." in d.pattern]
-    for directive in missing([d for d in wild if d.kind not in (Kind.LABEL, Kind.NOT)], old)[:50]:
-        if matches_anything(directive.pattern):
-            yield None, directive
-        elif _wildcards(directive.pattern):
-            removed = removed or missing(old, new)[:200]
-            was = next((d for d in removed if _is_widened(d.pattern, directive.pattern)), None)
-            yield from [(was, directive)] if was else []
-
-
-def _uncoupled(
-    old: Sequence[Directive], new: Sequence[Directive], scripted: bool
-) -> Iterator[tuple[Directive, Directive]]:
-    """A use turned into a definition matches any value: `ret [[R]]` to `ret [[R:%.*]]`.
-
-    A script does that where an argument is now first used, but it defines no variable twice.
-    """
-    was, now = ({d.pattern for d in side} for side in (old, new))
-    removed = {shape(d.pattern): d for d in old if "[[" in d.pattern and d.pattern not in now}
-    suspects = {d for d in new if removed and d.pattern not in was and shape(d.pattern) in removed}
-    defined: set[str] = set()
-    for directive in new if suspects else ():
-        if directive in suspects:
-            partner = removed[shape(directive.pattern)]
-            blocks = ([p for p in d.pieces if p.name] for d in (partner, directive))
-            if any(
-                a.syntax is Syntax.USE
-                and b.syntax is Syntax.DEFINITION
-                and (b.name if scripted else a.name) in defined
-                for a, b in zip(*blocks, strict=False)
-            ):
-                yield partner, directive
-        defined.update(p.name for p in directive.pieces if p.syntax is Syntax.DEFINITION)
-
-
-def _is_widened(old: str, new: str) -> bool:
-    if old == new or not old or not new:
-        return False
-    was, now = Counter(words(old)), Counter(words(new))
-    says_less = bool(was - now) and not now - was
-    cut = " ".join(new.split()) in " ".join(old.split())
-    return matches_anything(new) or (says_less and (cut or _wildcards(new) > _wildcards(old)))
-
-
-def _wildcards(pattern: str) -> int:
-    return pattern.count("{{.*}}") + pattern.count("{{.+}}")
-
-
-def _is_looser(old: Directive, new: Directive) -> bool:
-    if old.kind in _PINNED:
-        return new.kind not in _PINNED and new.kind is not Kind.LABEL
-    return new.repeats < old.repeats or (old.kind is Kind.PLAIN and new.kind is Kind.DAG)
-
-
-def _has_looser_kinds(old: list[Directive], new: list[Directive]) -> bool:
-    """Patterns can change places while each line keeps its kind, so only the totals tell."""
-
-    def count(directives: list[Directive], *kinds: Kind) -> int:
-        return sum(d.repeats for d in directives if d.kind in kinds)
-
-    return (
-        count(new, Kind.PLAIN, Kind.DAG) > count(old, Kind.PLAIN, Kind.DAG)
-        or count(new, Kind.DAG) > count(old, Kind.DAG)
-        or count(new, Kind.COUNT) < count(old, Kind.COUNT)
-    )
-
-
-def _kept(old: list[Directive], new: list[Directive]) -> Iterator[tuple[Directive, Directive]]:
-    """Equal patterns whose kinds differ."""
-    unmatched = Counter((shape(d.pattern), d.suffix) for d in old)
-    unmatched.subtract((shape(d.pattern), d.suffix) for d in new)
-    gained = {shape(d.pattern): d for d in new if unmatched[shape(d.pattern), d.suffix] < 0}
-    for directive in old:
-        if unmatched[shape(directive.pattern), directive.suffix] > 0 and (
-            partner := gained.pop(shape(directive.pattern), None)
-        ):
-            yield directive, partner
-
-
 def _paired(removed: list[Directive], added: list[Directive]) -> list[tuple[Directive, Directive]]:
     """As many pairs as the shorter list allows, the most alike first."""
     if len(removed) * len(added) > _MAX_PAIRS:
@@ -265,7 +146,3 @@ def _paired(removed: list[Directive], added: list[Directive]) -> list[tuple[Dire
             partners[i] = j
             taken.add(j)
     return [(removed[i], added[j]) for i, j in sorted(partners.items())]
-
-
-def _anonymous(piece: Piece) -> str:
-    return piece.text if piece.syntax is Syntax.REGEX else "[[]]"

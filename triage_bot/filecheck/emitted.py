@@ -7,9 +7,9 @@ from functools import cached_property
 
 from triage_bot.execution import Output
 from triage_bot.filecheck.directives import Directive
-from triage_bot.filecheck.edits import opcode, shape, stem
 from triage_bot.filecheck.functions import split_output
 from triage_bot.filecheck.matching import Block, Input, Match, blocks, run_block, run_blocks
+from triage_bot.filecheck.shapes import opcode, shape, stem
 from triage_bot.filecheck.testfile import View
 from triage_bot.filecheck.translation import TooComplex, Variables
 from triage_bot.parsers.records import Kind

@@ -5,11 +5,16 @@ from collections.abc import Iterator, Sequence
 from itertools import zip_longest
 
 from triage_bot.execution import Output
+from triage_bot.filecheck.callees import is_call, lost_symbol, symbols_of
 from triage_bot.filecheck.coverage import lost_coverage
+from triage_bot.filecheck.directives import Directive
 from triage_bot.filecheck.functions import Line
+from triage_bot.filecheck.losses import checked_global
+from triage_bot.filecheck.pairing import paired_runs
+from triage_bot.filecheck.patterns import matches_anything
 from triage_bot.filecheck.prefix_lists import without_prefixes
 from triage_bot.filecheck.runlines import lit_lines
-from triage_bot.filecheck.testfile import HEADER_NOTE, MARKERS, UNUSED_NOTE, TestFile
+from triage_bot.filecheck.testfile import HEADER_NOTE, MARKERS, UNUSED_NOTE, TestFile, View
 from triage_bot.findings.coverage import Objection
 from triage_bot.findings.finding import Finding
 
@@ -33,7 +38,42 @@ def objections(before: TestFile, after: TestFile, outputs: Sequence[Output] = ()
         found.append(Finding(Objection.ESCAPE))
     markers = _comment_markers(before)
     found += _first_change(Objection.INPUT, _input(before, markers), _input(after, markers))
-    return found + lost_coverage(before, after, outputs)
+    losses = lost_coverage(before, after, outputs, strict=True)
+    return found + (losses or list(_changed_callee(before, after)))
+
+
+def hand_written_checks(
+    before: TestFile, after: TestFile
+) -> Iterator[tuple[list[Directive], list[Directive]]]:
+    """Those that no script writes, before and after, once for each list of prefixes."""
+    if before.written_by("update_mc_test_checks.py") or before.written_by(
+        "update_mca_test_checks.py"
+    ):
+        return  # these write no labels, so their lines cannot be told from an author's
+
+    def by_hand(view: View) -> list[Directive]:
+        if not before.scripts:
+            return sorted(directive for directives in view.values() for directive in directives)
+        outside = view.get("", [])
+        return [
+            d for d in outside if not checked_global(d.pattern) and not matches_anything(d.pattern)
+        ]
+
+    for pair in {
+        (id(pair.old), id(pair.new)): pair for pair in paired_runs(before, after)
+    }.values():
+        yield by_hand(pair.old), by_hand(pair.new)
+
+
+def _changed_callee(before: TestFile, after: TestFile) -> Iterator[Finding]:
+    declared = symbols_of(before)
+    for old, new in hand_written_checks(before, after):
+        # Outside its functions, a script also checks data that names symbols.
+        kept = [d for d in old if not before.scripts or is_call(d.pattern)]
+        if lost := lost_symbol(kept, new, declared):
+            directive, name = lost
+            yield Finding(Objection.CALLEE, (name, str(directive)), (directive.line,))
+            return
 
 
 def added_prefixes(before: TestFile, after: TestFile) -> tuple[str, ...]:

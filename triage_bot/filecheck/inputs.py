@@ -8,9 +8,9 @@ from dataclasses import dataclass
 from functools import cached_property
 
 from triage_bot.filecheck.directives import Directive
-from triage_bot.filecheck.edits import opcode
 from triage_bot.filecheck.patterns import matches_anything
 from triage_bot.filecheck.runlines import RunLine
+from triage_bot.filecheck.shapes import opcode
 from triage_bot.filecheck.testfile import TestFile, View
 
 _MANGLED = re.compile(r"(\d{1,3})(?=[A-Za-z_])")  # the 3 of `_Z3fooi`

@@ -12,6 +12,7 @@ from triage_bot.filecheck.edits import Difference
 from triage_bot.filecheck.emitted import Emitted, Unjudged
 from triage_bot.filecheck.inputs import InputChange
 from triage_bot.filecheck.patterns import definitions_as_uses, has_blocks
+from triage_bot.filecheck.shapes import missing, positives, shape
 from triage_bot.filecheck.testfile import View
 from triage_bot.findings.coverage import Lost
 from triage_bot.findings.finding import Finding
@@ -31,8 +32,11 @@ class _Edited(NamedTuple):
 class Losses:
     """Compares two views once, for all the RUN lines that have them."""
 
-    def __init__(self, change: InputChange, old: View, new: View, assembly: bool) -> None:
+    def __init__(
+        self, change: InputChange, old: View, new: View, assembly: bool, strict: bool
+    ) -> None:
         self._change, self._old, self._new, self._assembly = change, old, new, assembly
+        self._strict = strict
         self._certain: list[Finding] = []
         self._edited: list[_Edited] = []
         renamed = change.renamed(old, new)
@@ -78,6 +82,9 @@ class Losses:
         else:
             difference = edits.by_hand(was, now)
             dropped = self._not_moved(difference.dropped) + self._lost_labels(was, now)
+            if not self._strict:
+                folded = edits.folded(was, difference)
+                dropped = [directive for directive in dropped if directive not in folded]
             difference = difference._replace(dropped=dropped)
         dropped = [d for d in difference.dropped if not self._change.is_edited(old_name, d)]
         difference = difference._replace(dropped=dropped)
@@ -85,14 +92,14 @@ class Losses:
             self._edited.append(_Edited(name, was, now, difference))
 
     def _has_lost_all(self, was: list[Directive], now: list[Directive]) -> bool:
-        if edits.positives(now[:3]) or edits.positives(now):
+        if any(positives([directive]) for directive in now):
             return False
-        had = edits.positives(was) or ([] if now else [d for d in was if d.kind is Kind.LABEL])
+        had = positives(was) or ([] if now else [d for d in was if d.kind is Kind.LABEL])
         return bool(had if self._change.after.scripts else self._not_moved(had))
 
     def _lost_labels(self, was: list[Directive], now: list[Directive]) -> list[Directive]:
         old, new = ([d for d in side if d.kind is Kind.LABEL] for side in (was, now))
-        return edits.missing(old, new) if len(new) < len(old) and self._has_fewer_labels else []
+        return missing(old, new) if len(new) < len(old) and self._has_fewer_labels else []
 
     @cached_property
     def _has_fewer_labels(self) -> bool:
@@ -106,9 +113,7 @@ class Losses:
 
     def _not_moved(self, directives: list[Directive]) -> list[Directive]:
         """When labels come or go, a check can pass to another function and stay where it is."""
-        return [
-            directive for directive in directives if edits.shape(directive.pattern) in self._gone
-        ]
+        return [directive for directive in directives if shape(directive.pattern) in self._gone]
 
     @cached_property
     def _gone(self) -> set[str]:
@@ -116,7 +121,7 @@ class Losses:
         before, after = self._change.before.functions, self._change.after.functions
         old = [directive for directives in self._old.values() for directive in directives]
         new = [d for f, ds in self._new.items() if f in before or f not in after for d in ds]
-        return {edits.shape(directive.pattern) for directive in edits.missing(old, new)}
+        return {shape(directive.pattern) for directive in missing(old, new)}
 
     def _outside_functions(self, was: list[Directive], now: list[Directive]) -> Difference:
         """A script's checks of globals come and go with the code. The rest are by hand."""
@@ -127,7 +132,7 @@ class Losses:
         hand = [[d for d, subject in side.items() if not subject] for side in (old, new)]
         if hand[1] and after.written_by("update_mca_test_checks.py"):  # it writes no labels
             return edits.by_script(hand[0], hand[1], complete=False)
-        difference = edits.by_hand(hand[0], edits.positives(hand[1]))
+        difference = edits.by_hand(hand[0], positives(hand[1]))
         subjects, sorts = set(new.values()), {subject[0] for subject in new.values() if subject}
         gone = {d: subject for d, subject in old.items() if subject and subject not in subjects}
         text = ""
@@ -146,10 +151,10 @@ class Losses:
     ) -> Iterator[Finding]:
         old, new = ([d for d in side if d.kind is Kind.NOT] for side in (was, now))
         before, after = self._change.before, self._change.after
-        gone = edits.missing(old, new)
+        gone = missing(old, new)
         for directive in gone if before.scripts else self._not_moved(gone):
             # Full checks of a function that was checked by hand rule out all other lines.
-            spelled_out = after.complete and not before.scripts and name and edits.positives(now)
+            spelled_out = after.complete and not before.scripts and name and positives(now)
             if spelled_out and (
                 has_blocks(directive.pattern)
                 or all(directive.pattern not in d.pattern for d in now)

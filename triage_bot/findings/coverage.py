@@ -8,6 +8,7 @@ class Lost(Enum):
 
     TEST = auto()  # the file is deleted
     RUN_LINE = auto()  # texts: the removed command
+    IGNORED = auto()  # texts: the new command, which passes when its FileCheck fails
     OPTION = auto()  # texts: the option that FileCheck is no longer given
     CONDITION = auto()  # texts: XFAIL, REQUIRES, UNSUPPORTED or END., and what is new after it
     FILTER = auto()  # UTC_ARGS now have the script check only some lines
@@ -25,6 +26,7 @@ class Objection(Enum):
 
     LIT_LINE = auto()  # texts: the RUN line or other directive of lit's, old or else new
     INPUT = auto()  # texts: the first line that differs
+    CALLEE = auto()  # texts: a callee or other symbol, and the hand-written check that had it
     HEADER = auto()  # a hand-written test gains a script's header
     BINARY = auto()  # UTC_ARGS now name a binary
     ESCAPE = auto()  # a comment that reaches past its line: a lone CR, a NUL or a closing `\`

@@ -21,6 +21,8 @@ from triage_bot.repair.handwritten.tiers import is_rewrite
         (": br label %old|: old:|: ret", "br label %new|other:|new:|ret", ": br label %new|: new:|: ret"),
         (": call @f(|-SAME: i32 %a)", "call @f(i32 %b)", ": call @f(|-SAME: i32 %b)"),
         (": mov r[[#N:]], a|: neg r[[#N+1]], 1", "mov r4, a|neg r5, 2", ": mov r[[#N:]], a|: neg r[[#N+1]], 2"),
+        (": [[T:i32]].const 1|-NEXT: [[T]].const 1024", "i32.const 1|i32.const 65536", ": [[T:i32]].const 1|-NEXT: [[T]].const 65536"),
+        (": 0000006e <f>:|-NEXT: 70: end", "00000070 <f>:|72: end", ": 00000070 <f>:|-NEXT: 72: end"),
         (": a %x|-NEXT: c %x", "a %x|b {{ [[|c %x", r": a %x|-NEXT: b {{[{][{]}} {{\[\[}}|-NEXT: c %x"),
     ],
 )  # fmt: skip
@@ -38,6 +40,9 @@ def test_the_first_tier(llvm_bin, tmp_path, old, given, new):
         (": call void @llvm.lifetime.start.p0(i64 4, ptr [[P:%.*]])", "call void @llvm.lifetime.start.p0(ptr %x)", ": call void @llvm.lifetime.start.p0(ptr [[P:%.*]])"),
         (": %c = icmp ult  i32 {{.*}}, 1{{$}}", "%c = icmp slt i32 %a, 1", ": %c = icmp slt  i32 {{.*}}, 1{{$}}"),
         (": func @f|-SAME: effects<a = none>", "func @f() {effects<a = none, b = read>, x}", ": func @f|-SAME: effects<a = none, b = read>"),
+        (": %y = add i32 %x, 1", "%y = add i8 %x, 1", ": %y = add i8 %x, 1"),
+        (": %y = fneg %x : tensor<4xf32>", "%y = fneg %x : tensor<4xf16>", ": %y = fneg %x : tensor<4xf16>"),
+        (": a:|-NEXT: nop|: b:|-NEXT: ld r1|-NEXT: st r1", "a:|ld r1|nop|b:|st r1", ": a:|-NEXT: ld r1|-NEXT: nop|: b:|-NEXT: st r1"),
         (": push|-NEXT: cntd x9|-NEXT: st x9|-NEXT: pop", "push|st x9|pop", ": push|-NEXT: st x9|-NEXT: pop"),
         (": cntd x9|-NEXT: ld x1|-NEXT: st x1", "ld x1|st x1", ": ld x1|-NEXT: st x1"),
         (": ld r1|-NEXT: ret", "ld r1|call g|ret", ": ld r1|-NEXT: call g|-NEXT: ret"),

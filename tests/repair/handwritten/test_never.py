@@ -3,6 +3,7 @@
 import re
 from collections import Counter
 
+import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
@@ -18,6 +19,9 @@ CALLS = [
     "jal ra, {}", "brasl %r14, {}@PLT", "pcaddu18i $ra, %call36({})", "call.uni (retval0), {}, (param0);",
     "call $push0=, {}, $pop1", "%r = call i32 @{}(i32 %x)", "invoke void @{}()", "BL &{}, implicit $sp",
     "func.call @{}(%0) : (i32) -> ()", "s_add_u32 s4, s4, {}@rel32@lo+4", "10: 94000000 bl 0x20 <{}>",
+    "{},", "R_X86_64_PLT32 {}-0x4", "0x4 R_RISCV_CALL_PLT {} 0x0", "ARM64_RELOC_BRANCH26 {}", 'bl "#{}"',
+    "fixup A - offset: 0, value: {}, kind: fixup_call", "callq *{}(%rip)", "c.jal {}", "call #{}",
+    "BL <mcsymbol {}>", "OpFunctionCall %2 %{}", 'emitc.call_opaque "{}"(%0)', "callq _{}",
 ]  # fmt: skip
 CALLEES = [("f1", "f2"), ("__atomic_load_4", "__atomic_load_8"), ("foo.1", "foo.2"), ("sin", "cos"), ("x8", "x9")]  # fmt: skip
 OPCODES = ["add", "sub", "ld.b32", "st.b32", "cmp.ult", "cmp.ugt", "spill"]
@@ -67,12 +71,27 @@ def test_a_callee_never_changes(case, call, names, data):
     at = data.draw(st.integers(0, len(code)))
     suffix = data.draw(st.sampled_from(["", "-NEXT", "-DAG"])) if at else ""
     pattern = call.format(names[0])
-    if names[0] != "sin" and names[0] != "x8":  # a check may hold the name alone
+    if names[0] != "sin" and names[0] != "x8" and "_{}" not in call:  # the name may stand alone
         pattern = data.draw(st.sampled_from([pattern, pattern, names[0]]))
     written.insert(at, f"{suffix}: {pattern}")
     code.insert(at, call.format(names[1]))
     _, found = edited(written, code)
     assert found.test is None
+
+
+@pytest.mark.parametrize("names", CALLEES[:4])
+@pytest.mark.parametrize(
+    "use", ["adrp x8, {}", "movl ${}, %edi", ".quad {}", "mov.b64 %rd1, {};", "Name: {}", "{}(v1);"]
+)
+def test_a_symbol_that_the_test_declares_never_changes(use, names):
+    old, new = (f"push r7|{use.format(name)}|pop r7" for name in names)
+    text = RUN + checks(": " + old.replace("|", "|-NEXT: ")) + f"declare void @{names[0]}()\n"
+    assert edit_checks(TestFile(text), "t.ll", [output(new)]).test is None
+
+
+def test_an_opcode_is_no_symbol_though_a_function_has_its_name():
+    text = RUN + checks(": ld r1|-NEXT: neg r1|-NEXT: st r1") + "declare void @neg()\n"
+    assert edit_checks(TestFile(text), "t.ll", [output("ld r1|st r1")]).test
 
 
 @settings(max_examples=200)

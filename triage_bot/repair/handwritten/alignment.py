@@ -30,7 +30,7 @@ class Step(NamedTuple):
 
 class Alignment(NamedTuple):
     steps: tuple[Step, ...]
-    likeness: float  # from 0 to 1
+    similarity: float  # from 0 to 1
     keeps_opcode: bool  # as it was, or respelt; also when there is none
     defined: Variables
 

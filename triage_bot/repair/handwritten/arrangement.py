@@ -11,7 +11,7 @@ from triage_bot.filecheck.translation import Variables
 from triage_bot.parsers.records import Kind
 from triage_bot.repair.handwritten.alignment import Alignment
 from triage_bot.repair.handwritten.atoms import tokens
-from triage_bot.repair.handwritten.search import Placed, Problem, State
+from triage_bot.repair.handwritten.search import FailingBlock, Placed, State
 from triage_bot.repair.handwritten.style import Style, defined_value, is_portable
 
 _MAX_GAP = 12  # new lines before a -NEXT
@@ -20,6 +20,8 @@ _CHAINED = (Kind.NEXT, Kind.EMPTY)
 
 
 class Check(NamedTuple):
+    """A directive of the edited block, with the one that it was."""
+
     new: Directive
     old: Directive | None  # None for an added check
     keeps_opcode: bool = True
@@ -34,7 +36,7 @@ class _Slot(NamedTuple):
 class Arranger:
     def __init__(
         self,
-        problem: Problem,
+        problem: FailingBlock,
         aligned: Callable[[Directive, int, Variables], Alignment | None],
         names_in_use: set[str],
     ) -> None:
@@ -128,15 +130,13 @@ class Arranger:
                 elif after_not:  # a check between them would shorten the -NOT's range
                     lines = []
                 for line in lines:
-                    new_kind = (
-                        Kind.NEXT
-                        if kind in _CHAINED
-                        else Kind.DAG
-                        if line < previous
-                        else Kind.PLAIN
-                    )
-                    new_kind = new_kind if self._given.lines[line] else Kind.EMPTY
-                    yield _Slot(_of_kind(slot.directive, new_kind), None, line)
+                    if not self._given.lines[line]:
+                        new_kind = Kind.EMPTY
+                    elif kind in _CHAINED:
+                        new_kind = Kind.NEXT
+                    else:
+                        new_kind = Kind.DAG if line < previous else Kind.PLAIN
+                    yield _Slot(of_kind(slot.directive, new_kind), None, line)
             yield slot
             previous = max(previous, slot.placed.last) if slot.placed else previous
             after_not = kind is Kind.NOT
@@ -146,15 +146,13 @@ class Arranger:
         checks = []
         position = self._problem.block.start
         for directive, placed, line in slots:
-            if directive.kind in (Kind.NOT, Kind.EMPTY):
-                old = (
-                    placed.directive
-                    if placed
-                    else directive
-                    if directive.kind is Kind.NOT
-                    else None
+            if directive.kind is Kind.NOT:
+                checks.append(Check(directive, directive))
+                continue
+            if directive.kind is Kind.EMPTY:
+                checks.append(
+                    Check(directive._replace(pattern=""), placed.directive if placed else None)
                 )
-                checks.append(Check(directive if old else directive._replace(pattern=""), old))
                 continue
             text, end = given.lines[line], given.starts[(placed.last if placed else line) + 1] - 1
             follows = directive.kind is not Kind.DAG and given.line_at(position) == line
@@ -206,12 +204,12 @@ def _by_line(old: Sequence[Placed]) -> list[_Slot]:
         for each in run:
             directive = each.directive
             if leads and directive.kind in (Kind.PLAIN, Kind.NEXT):
-                directive = _of_kind(directive, Kind.PLAIN if each is run[0] else Kind.NEXT, True)
+                directive = of_kind(directive, Kind.PLAIN if each is run[0] else Kind.NEXT, True)
             slots.append(_Slot(directive, each, each.first))
     return slots
 
 
-def _of_kind(directive: Directive, kind: Kind, keep_modifier: bool = False) -> Directive:
+def of_kind(directive: Directive, kind: Kind, keep_modifier: bool = False) -> Directive:
     suffix = "" if kind is Kind.PLAIN else f"-{kind}"
     literal = keep_modifier and directive.suffix.endswith("{LITERAL}")
     return directive._replace(kind=kind, suffix=suffix + "{LITERAL}" * literal)

@@ -1,4 +1,4 @@
-"""A pattern as words and punctuation."""
+"""Splits a pattern into atoms, and a line of output into tokens: words and punctuation."""
 
 import re
 from collections.abc import Iterator
@@ -131,6 +131,9 @@ def _match(
 def _split(pieces: tuple[Piece, ...]) -> Iterator[tuple[str, Piece]]:
     space = ""
     for piece in pieces:
+        if piece.text.startswith("{{{%"):  # PTX's `{{{%r[0-9]+}}, ...}` is a brace and a wildcard
+            yield space, Piece(Syntax.TEXT, "{")
+            space, piece = "", piece._replace(text=piece.text[1:], regex=piece.regex[1:])
         if not piece.literal:
             yield space, piece
             space = ""

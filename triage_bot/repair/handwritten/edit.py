@@ -5,6 +5,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 
 from triage_bot.execution import Output
+from triage_bot.filecheck.callees import lost_symbol, symbols_of
 from triage_bot.filecheck.directives import Directive
 from triage_bot.filecheck.matching import Input, blocks, first_failure, run_block
 from triage_bot.filecheck.options import read_options
@@ -14,20 +15,22 @@ from triage_bot.filecheck.prefix_lists import with_prefixes
 from triage_bot.filecheck.testfile import TestFile
 from triage_bot.filecheck.translation import TooComplex, Variables, canonical
 from triage_bot.findings.finding import Finding
-from triage_bot.findings.handwritten import NotEdited
+from triage_bot.findings.handwritten import Edited, NotEdited
 from triage_bot.parsers.records import Kind
 from triage_bot.repair.handwritten import report
-from triage_bot.repair.handwritten.callees import callees
+from triage_bot.repair.handwritten.arrangement import Check
+from triage_bot.repair.handwritten.captures import with_captures
 from triage_bot.repair.handwritten.layout import Revision, revised, revision_of
-from triage_bot.repair.handwritten.merging import Wish, merged
+from triage_bot.repair.handwritten.merging import CallEdit, merged
 from triage_bot.repair.handwritten.rewrites import rewrite
-from triage_bot.repair.handwritten.search import NoRepair, Problem
+from triage_bot.repair.handwritten.search import FailingBlock, NoRepair
 from triage_bot.repair.handwritten.small_edits import small_edit
 
 _CPU_SECONDS = 20  # for one test
 _MAX_BLOCK = 1000  # directives
 # After these, a larger edit would only be a guess or a way around a -NOT.
 _FINAL = (NotEdited.FORBIDDEN, NotEdited.AMBIGUOUS)
+_DISAGREEMENTS = (NotEdited.CONFLICT, Edited.SPLIT)
 
 
 @dataclass(frozen=True)
@@ -48,14 +51,27 @@ def edit_checks(
     # Text fitted around such a variable would pass, and check nothing that the author meant.
     if captures := accidental_captures(test, failing):
         return HandEdit(None, tuple(captures))
-    editor = _Editor(test, path)
+    deadline = time.thread_time() + _CPU_SECONDS
+    calls = [(output, _base_of(output, outputs, base_outputs)) for output in own]
+    editor = _Editor(test, path, deadline, capturing=True)
+    edit = _edited(test, editor, calls)
+    # A capture that fits one RUN line's output need not fit another's.
+    if editor.captured and any(f.kind in _DISAGREEMENTS for f in edit.findings):
+        return _edited(test, _Editor(test, path, deadline, capturing=False), calls)
+    return edit
+
+
+def _edited(
+    test: TestFile, editor: "_Editor", calls: Sequence[tuple[Output, Output | None]]
+) -> HandEdit:
+    """`calls` has each FileCheck call's input, and what it was with the base build."""
     try:
-        wishes = [editor.wish(output, _base_of(output, outputs, base_outputs)) for output in own]
-        revision, splits = merged(test, wishes)
+        edits = [editor.edit_for(output, base) for output, base in calls]
+        revision, splits = merged(test, edits)
         if not revision:
             raise NoRepair(NotEdited.NOT_UNDERSTOOD)
         edited = revised(test, revision)
-        _require_passing(test, revision, own)
+        _require_passing(test, revision, [output for output, _ in calls])
         edited = _without_unused_prefixes(test, edited)
     except NoRepair as refusal:
         return HandEdit(None, (refusal.finding,))
@@ -66,18 +82,21 @@ def edit_checks(
 
 
 class _Editor:
-    def __init__(self, test: TestFile, path: str) -> None:
-        self.findings, self.rewritten = list[Finding](), False
-        self._test, self._path = test, path
-        self._deadline = time.thread_time() + _CPU_SECONDS
+    def __init__(self, test: TestFile, path: str, deadline: float, capturing: bool) -> None:
+        self.findings, self.rewritten, self.captured = list[Finding](), False, False
+        self._test, self._path, self._capturing = test, path, capturing
+        self._names = set[str]()  # of the test's variables
+        self._symbols = symbols_of(test)
+        self._deadline = deadline
 
-    def wish(self, output: Output, base: Output | None) -> Wish:
+    def edit_for(self, output: Output, base: Output | None) -> CallEdit:
         """The edit that one FileCheck call needs."""
         given = Input.of(output)
         prefixes = given.options.prefixes
         revision: dict[int, Sequence[Directive]] = {}
         if output.passed:
-            return Wish(output.run_line, prefixes, revision)
+            return CallEdit(output.run_line, prefixes, revision)
+        self._names = {piece.name for d in self._test.directives for piece in d.pieces}
         unchanged = _unchanged_lines(given, base.text) if base else set()
         functions = {d.line: f for f, view in self._test.view(prefixes).items() for d in view}
         variables: Variables = dict(given.options.defined)
@@ -85,17 +104,18 @@ class _Editor:
             outcome = run_block(block._replace(variables=variables), given)
             if outcome.failed:
                 block = block._replace(variables=_inherited(block.directives, variables))
-                problem = Problem(block, given, unchanged, self._deadline)
+                problem = FailingBlock(block, given, unchanged, self._deadline)
                 revision.update(edit := self._repaired(problem, outcome.failed, functions))
                 directives = [directive for each in edit.values() for directive in each]
-                _require_callees(block.directives, directives)
+                if lost := lost_symbol(block.directives, directives, self._symbols):
+                    raise NoRepair(NotEdited.CALLEE, *lost)
                 _require_definitions(block.directives, directives)
                 outcome = run_block(block._replace(directives=directives), given)
             variables = outcome.variables
-        return Wish(output.run_line, prefixes, revision)
+        return CallEdit(output.run_line, prefixes, revision)
 
     def _repaired(
-        self, problem: Problem, failing: Directive, functions: dict[int, str]
+        self, problem: FailingBlock, failing: Directive, functions: dict[int, str]
     ) -> Revision:
         old = problem.block.directives
         if failing.kind is Kind.NOT:
@@ -106,20 +126,24 @@ class _Editor:
             raise TooComplex
         try:
             revision: dict[int, list[Directive]] = {}
-            for directive in small_edit(problem, failing):
-                revision.setdefault(directive.line, []).append(directive)
+            for check in self._with_captures(problem, small_edit(problem, failing)):
+                revision.setdefault(check.new.line, []).append(check.new)
             return revision
         except NoRepair as refusal:
             if refusal.finding.kind in _FINAL or problem.given.options.strict_whitespace:
                 raise
-        names = {piece.name for d in self._test.directives for piece in d.pieces}
-        checks = rewrite(problem, failing, names)
+        checks = self._with_captures(problem, rewrite(problem, failing, self._names))
         if not self._test.scripts:  # a regenerated test is about what the script checks
             report.require_subject(old, checks, functions, self._path)
         self.findings += report.edits(old, checks, functions)
         self.findings += report.stale_negatives(self._test.directives, checks)
         self.rewritten = True
         return revision_of(old, checks)
+
+    def _with_captures(self, problem: FailingBlock, checks: list[Check]) -> list[Check]:
+        captured = with_captures(problem, checks, self._names) if self._capturing else checks
+        self.captured |= captured != checks
+        return captured
 
 
 def _inherited(directives: Sequence[Directive], variables: Variables) -> Variables:
@@ -169,15 +193,6 @@ def _unchanged_lines(given: Input, base: str) -> set[int]:
     known = set(zip(old, old[1:], old[2:], strict=False))
     new = zip(given.lines, given.lines[1:], given.lines[2:], strict=False)
     return {number for number, triple in enumerate(new, 1) if triple in known}
-
-
-def _require_callees(old: Sequence[Directive], new: Sequence[Directive]) -> None:
-    """Whatever the search did, every callee is still checked, and in the same order."""
-    left = (name for directive in new for name in callees(directive.pattern))
-    for directive in old:
-        for name in callees(directive.pattern):
-            if name not in left:
-                raise NoRepair(NotEdited.CALLEE, directive, name)
 
 
 def _require_definitions(old: Sequence[Directive], new: Sequence[Directive]) -> None:

@@ -11,31 +11,31 @@ from triage_bot.repair.handwritten.layout import Revision
 from triage_bot.repair.handwritten.search import NoRepair
 
 
-class Wish(NamedTuple):
-    """What one call needs. It is empty for a call that passes."""
+class CallEdit(NamedTuple):
+    """The edit that one FileCheck call needs. It is empty for a call that passes."""
 
     run_line: int
     prefixes: tuple[str, ...]
     revision: Revision
 
 
-def merged(test: TestFile, wishes: Sequence[Wish]) -> tuple[Revision, list[Finding]]:
+def merged(test: TestFile, calls: Sequence[CallEdit]) -> tuple[Revision, list[Finding]]:
     """Where calls disagree on a line, each gets its own, under a prefix that it already has."""
     revision: dict[int, Sequence[Directive]] = {}
     splits = []
-    wanted = {line for wish in wishes for line in wish.revision}
+    wanted = {line for call in calls for line in call.revision}
     for old in (directive for directive in test.directives if directive.line in wanted):
-        camps: dict[tuple[Directive, ...], list[Wish]] = {}
-        for wish in (wish for wish in wishes if old.prefix in wish.prefixes):
-            new = wish.revision.get(old.line, [old])
-            camps.setdefault(tuple(_in_place_of(old, d, old.prefix) for d in new), []).append(wish)
-        if len(camps) == 1:
-            [revision[old.line]] = camps
+        groups: dict[tuple[Directive, ...], list[CallEdit]] = {}
+        for call in (call for call in calls if old.prefix in call.prefixes):
+            new = call.revision.get(old.line, [old])
+            groups.setdefault(tuple(_in_place_of(old, d, old.prefix) for d in new), []).append(call)
+        if len(groups) == 1:
+            [revision[old.line]] = groups
             continue
         revision[old.line] = [
             _in_place_of(old, directive, prefix)
-            for new, camp in camps.items()
-            for prefix in (_own_prefixes(old, camp, wishes, test) if new else ())
+            for new, group in groups.items()
+            for prefix in (_own_prefixes(old, group, calls, test) if new else ())
             for directive in new
         ]
         prefixes = dict.fromkeys(directive.prefix for directive in revision[old.line])
@@ -48,18 +48,18 @@ def _in_place_of(old: Directive, new: Directive, prefix: str) -> Directive:
 
 
 def _own_prefixes(
-    old: Directive, camp: Sequence[Wish], everyone: Sequence[Wish], test: TestFile
+    old: Directive, group: Sequence[CallEdit], all_calls: Sequence[CallEdit], test: TestFile
 ) -> Iterator[str]:
     """Prefixes that each of these calls reads exactly one of, and that no other call reads."""
-    ran = {wish.run_line for wish in everyone}
-    foreign = {p for wish in everyone if wish not in camp for p in wish.prefixes}
+    ran = {call.run_line for call in all_calls}
+    foreign = {p for call in all_calls if call not in group for p in call.prefixes}
     foreign.update(p for run in test.runs if run.line not in ran for p in run.prefixes)
-    waiting = list(camp)
+    waiting = list(group)
     while waiting:
         free = [prefix for prefix in waiting[0].prefixes if prefix not in foreign]
         if not free:
             raise NoRepair(NotEdited.CONFLICT, old, run_line=waiting[0].run_line)
-        prefix = max(free, key=lambda each: sum(each in wish.prefixes for wish in waiting))
-        foreign.update(p for wish in waiting if prefix in wish.prefixes for p in wish.prefixes)
-        waiting = [wish for wish in waiting if prefix not in wish.prefixes]
+        prefix = max(free, key=lambda each: sum(each in call.prefixes for call in waiting))
+        foreign.update(p for call in waiting if prefix in call.prefixes for p in call.prefixes)
+        waiting = [call for call in waiting if prefix not in call.prefixes]
         yield prefix

@@ -5,7 +5,7 @@ from collections.abc import Iterator, Mapping, Sequence
 from itertools import groupby
 
 from triage_bot.filecheck.directives import Directive
-from triage_bot.filecheck.edits import stem
+from triage_bot.filecheck.shapes import stem
 from triage_bot.findings.finding import Finding
 from triage_bot.findings.handwritten import Edited, NotEdited
 from triage_bot.parsers.records import Kind
@@ -63,7 +63,7 @@ def require_subject(
     """
     staying = {check.old for check in checks if check.keeps_opcode}
     for function, group in groupby(old, lambda directive: functions.get(directive.line, "")):
-        telling = [
+        specific = [
             d
             for d in group
             if d.kind not in (Kind.NOT, Kind.EMPTY, Kind.LABEL)
@@ -71,12 +71,12 @@ def require_subject(
             and (d.kind is not Kind.SAME or d not in staying)
             and re.search(r"\w", d.pattern)
         ]
-        left = {_stem(directive) for directive in telling if directive in staying} - {""}
-        gone = [d for d in telling if d not in staying and _stem(d) not in left]
+        left = {_stem(directive) for directive in specific if directive in staying} - {""}
+        gone = [d for d in specific if d not in staying and _stem(d) not in left]
         title = set(_parts(f"{function} {path.rpartition('/')[2].rpartition('.')[0]}"))
         title -= {part for each in left for part in each.split(".")}  # such as a dialect
         named = [d for d in gone if title.intersection(_stem(d).split("."))]
-        if named or (gone and 2 * len(gone) >= len(telling)):
+        if named or (gone and 2 * len(gone) >= len(specific)):
             first, *others = named or gone
             patterns = (directive.pattern for directive in others)
             raise NoRepair(NotEdited.GONE, first, *patterns, function=function or None)

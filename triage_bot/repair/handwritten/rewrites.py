@@ -3,23 +3,23 @@
 from collections.abc import Iterator
 from functools import cached_property
 
+from triage_bot.filecheck.callees import callees, is_call
 from triage_bot.filecheck.directives import Directive
-from triage_bot.filecheck.edits import words
 from triage_bot.filecheck.functions import function_started_by
 from triage_bot.filecheck.matching import run_block
+from triage_bot.filecheck.shapes import words
 from triage_bot.filecheck.translation import Found, Variables
 from triage_bot.findings.handwritten import NotEdited
 from triage_bot.parsers.records import Kind
 from triage_bot.repair.handwritten.alignment import Alignment, align
 from triage_bot.repair.handwritten.arrangement import Arranger, Check
 from triage_bot.repair.handwritten.atoms import atoms, is_word, opcode_of, tokens
-from triage_bot.repair.handwritten.callees import callees, is_call
 from triage_bot.repair.handwritten.search import (
     BEHIND,
+    FailingBlock,
     Fit,
     NoRepair,
     Placed,
-    Problem,
     State,
     advanced,
     exact,
@@ -28,16 +28,16 @@ from triage_bot.repair.handwritten.search import (
 )
 
 # Costs, beside those of search.py. A rewrite costs more the less of its pattern it keeps.
-_REWRITE, _UNLIKE, _DELETE, _OTHER_FUNCTION = 1.0, 5.0, 5.0, 1.0
+_REWRITE, _DISSIMILAR, _DELETE, _OTHER_FUNCTION = 1.0, 5.0, 5.0, 1.0
 _MARGIN = 15.0
 _FAR_BEHIND = 200  # lines in which an unchanged check is looked for, within its function
 _CANDIDATES = 4  # lines tried for one directive
-_LIKE, _VERY_LIKE = 0.35, 0.5  # the share of a pattern that a line must keep
+_SIMILAR, _VERY_SIMILAR = 0.35, 0.5  # the share of a pattern that a line must keep
 _OPERANDS_LEFT = 0.45  # the share of operands that must be kept or replaced, not dropped
 _SECOND_BEST = 3.0  # if the best edit fails, one that costs much more is a way around the cause
 
 
-def rewrite(problem: Problem, failing: Directive, names_in_use: set[str]) -> list[Check]:
+def rewrite(problem: FailingBlock, failing: Directive, names_in_use: set[str]) -> list[Check]:
     """The block's checks, rewritten to pass."""
     rewriter = _Rewriter(problem)
     passing: list[tuple[float, list[Check]]] = []
@@ -71,7 +71,7 @@ def rewrite(problem: Problem, failing: Directive, names_in_use: set[str]) -> lis
 
 
 class _Rewriter:
-    def __init__(self, problem: Problem) -> None:
+    def __init__(self, problem: FailingBlock) -> None:
         self._problem, self._given = problem, problem.given
         self._alignments: dict[tuple[object, ...], Alignment | None] = {}
         self._ranked: dict[str, list[tuple[int, int]]] = {}
@@ -86,24 +86,28 @@ class _Rewriter:
 
     def _steps(self, state: State, directive: Directive) -> Iterator[State]:
         problem, given = self._problem, self._given
-        orphan = directive.kind is Kind.SAME and _head_is_deleted(state)
-        ahead = None if orphan else exact(problem, state, directive)
+        lost_its_line = directive.kind is Kind.SAME and _head_is_deleted(state)
+        ahead = None if lost_its_line else exact(problem, state, directive)
         fits = [ahead] if ahead else []
         here = given.line_at(state.origin(directive))
         end = given.line_at(ahead.found.start) if ahead else given.line_at(problem.block.end + 1)
-        settled = ahead and (
+        matches_in_place = ahead and (
             end <= here + (directive.kind is not Kind.SAME) or directive.kind is Kind.DAG
         )
-        if not settled and not orphan and directive.kind is not Kind.EMPTY:
+        if not matches_in_place and not lost_its_line and directive.kind is not Kind.EMPTY:
             if directive.kind in (Kind.PLAIN, Kind.NEXT, Kind.DAG):
                 begun = max((n for n in self._function_starts if n <= here), default=0)
                 behind = min(here - begun, _FAR_BEHIND)
                 fits += filter(None, [exact(problem, state, directive, max(behind, 1))])
             fits += self._rewrites(state, directive, here, end)
-        ways = list(filter(None, (advanced(problem, state, directive, fit) for fit in fits)))
-        yield from ways
+        placings = list(filter(None, (advanced(problem, state, directive, fit) for fit in fits)))
+        yield from placings
         deletable = directive.kind not in (Kind.LABEL, Kind.COUNT)
-        if deletable and not (settled and ways) and not self._may_name_a_callee(directive):
+        if (
+            deletable
+            and not (matches_in_place and placings)
+            and not self._may_name_a_callee(directive)
+        ):
             deleted = Placed(directive, -1, -1, _DELETE)
             yield state._replace(
                 cost=state.cost + _DELETE,
@@ -154,11 +158,11 @@ class _Rewriter:
             crosses = any(here < first < line for first in self._function_starts)
             if line in self._function_starts and not found.keeps_opcode:
                 continue
-            pinned = directive.kind is Kind.NEXT and line == here + 1
+            in_place = directive.kind is Kind.NEXT and line == here + 1
             if self._may_name_a_callee(directive) and not callees(directive.pattern):
-                pinned = False
-            if pinned or _is_the_same_instruction(found, doubtful=crosses or line < here):
-                cost = _REWRITE + _UNLIKE * (1 - found.likeness) + _OTHER_FUNCTION * crosses
+                in_place = False
+            if in_place or _is_the_same_instruction(found, far_away=crosses or line < here):
+                cost = _REWRITE + _DISSIMILAR * (1 - found.similarity) + _OTHER_FUNCTION * crosses
                 offset = given.starts[line]
                 variables = {**state.variables, **found.defined}
                 where = Found(offset + span[0].start, offset + span[-1].end, variables)
@@ -174,7 +178,8 @@ class _Rewriter:
             )
             opcode = opcode_of(pattern)
             spelled.update(opcode.text.strip(".").split(".") if opcode else ())
-            first, last = (self._given.line_at(n) for n in self._problem.block[2:4])
+            block = self._problem.block
+            first, last = (self._given.line_at(n) for n in (block.start, block.end))
             counted = (
                 (-sum(word in self._given.lines[line] for word in spelled), line)
                 for line in range(first, last + 1)
@@ -216,7 +221,7 @@ def _head_is_deleted(state: State) -> bool:
     return bool(head and head.first < 0)
 
 
-def _is_the_same_instruction(found: Alignment, *, doubtful: bool) -> bool:
+def _is_the_same_instruction(found: Alignment, *, far_away: bool) -> bool:
     """Another opcode counts only where a captured value ties the line to the check.
 
     A line that is out of order, or in another function, must keep the opcode and an operand.
@@ -224,16 +229,16 @@ def _is_the_same_instruction(found: Alignment, *, doubtful: bool) -> bool:
     pattern = tuple(step.atom for step in found.steps if step.atom)
     opcode = opcode_of(pattern)
     operands = [s for s in found.steps if s.atom and s.atom is not opcode and s.atom.weight >= 2]
-    if doubtful:
+    if far_away:
         has_operand = not operands or any(step.kept for step in operands)
-        return found.keeps_opcode and has_operand and found.likeness >= _VERY_LIKE
+        return found.keeps_opcode and has_operand and found.similarity >= _VERY_SIMILAR
     weights = [(s.atom.weight, s.tokens) for s in found.steps if s.atom and s.atom is not opcode]
     total = sum(weight for weight, _ in weights)
     left = sum(weight for weight, standing_for in weights if standing_for)
     if left < _OPERANDS_LEFT * total:  # `br label %a` is not what became of a loop's latch
         return False
     tied = any(step.kept and step.atom and step.atom.uses for step in operands)
-    return (found.keeps_opcode or tied) and found.likeness >= _LIKE
+    return (found.keeps_opcode or tied) and found.similarity >= _SIMILAR
 
 
 def _keeps_callees(found: Alignment, directive: Directive, line: str) -> bool:

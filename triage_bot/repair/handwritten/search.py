@@ -6,13 +6,13 @@ from collections.abc import Callable, Container, Iterable, Iterator, Mapping, Se
 from dataclasses import dataclass
 from typing import NamedTuple
 
+from triage_bot.filecheck.callees import callees
 from triage_bot.filecheck.directives import Directive
 from triage_bot.filecheck.matching import Block, Input
 from triage_bot.filecheck.translation import Found, TooComplex, Variables
 from triage_bot.findings.finding import Finding
 from triage_bot.findings.handwritten import NotEdited
 from triage_bot.parsers.records import Kind
-from triage_bot.repair.handwritten.callees import callees
 
 _BEAM = 12
 _RECENT = 120  # placed directives whose lines count as taken
@@ -38,7 +38,9 @@ class NoRepair(Exception):
 
 
 @dataclass(frozen=True)
-class Problem:
+class FailingBlock:
+    """What both tiers are given to repair."""
+
     block: Block
     given: Input
     unchanged: Container[int]  # lines that the base build printed too: no check is bent to those
@@ -54,6 +56,8 @@ class Problem:
 
 
 class Placed(NamedTuple):
+    """A directive with the place in the input that the search gave it."""
+
     directive: Directive
     first: int  # input lines; -1 for a deleted directive
     last: int
@@ -62,6 +66,8 @@ class Placed(NamedTuple):
 
 
 class State(NamedTuple):
+    """One way to place the directives so far."""
+
     cost: float
     position: int
     dag_start: int
@@ -94,7 +100,7 @@ class Fit(NamedTuple):
 Steps = Callable[[State, Directive], Iterable[State]]
 
 
-def search(problem: Problem, steps: Steps, margin: float) -> list[State]:
+def search(problem: FailingBlock, steps: Steps, margin: float) -> list[State]:
     """The cheapest ways to place every directive. None costs `margin` more than the best."""
     block = problem.block
     beam = [State(0, block.start, block.start, block.variables, {}, ())]
@@ -109,7 +115,7 @@ def search(problem: Problem, steps: Steps, margin: float) -> list[State]:
     return beam
 
 
-def advanced(problem: Problem, state: State, directive: Directive, fit: Fit) -> State | None:
+def advanced(problem: FailingBlock, state: State, directive: Directive, fit: Fit) -> State | None:
     """The state with one more directive placed, unless it cannot stand there."""
     given, origin, taken = problem.given, state.origin(directive), state.taken()
     here = given.line_at(origin)
@@ -129,7 +135,13 @@ def advanced(problem: Problem, state: State, directive: Directive, fit: Fit) -> 
         if first == here or between > BEHIND:
             return None
         cost += min(between * NEW_LINE, MOVE + between / BEHIND)  # others may fill the gap
-    placed = Placed(directive._replace(pattern=fit.pattern), first, last, fit.cost, fit.found[:2])
+    placed = Placed(
+        directive._replace(pattern=fit.pattern),
+        first,
+        last,
+        fit.cost,
+        (fit.found.start, fit.found.end),
+    )
     return State(
         state.cost + cost,
         max(fit.found.end, state.position) if directive.kind is Kind.DAG else fit.found.end,
@@ -140,7 +152,7 @@ def advanced(problem: Problem, state: State, directive: Directive, fit: Fit) -> 
     )
 
 
-def exact(problem: Problem, state: State, directive: Directive, behind: int = 0) -> Fit | None:
+def exact(problem: FailingBlock, state: State, directive: Directive, behind: int = 0) -> Fit | None:
     """The directive's next match as it stands; or its nearest among so many lines before."""
     given, origin, taken = problem.given, state.origin(directive), state.taken()
     here = given.line_at(origin)
@@ -162,7 +174,7 @@ def exact(problem: Problem, state: State, directive: Directive, behind: int = 0)
     return Fit(directive.pattern, 0, found, state.renames) if found else None
 
 
-def lowest_line(problem: Problem, here: int, behind: int = BEHIND) -> int:
+def lowest_line(problem: FailingBlock, here: int, behind: int = BEHIND) -> int:
     return max(here - behind, problem.given.line_at(problem.block.start - 1) + 1)
 
 

@@ -5,20 +5,21 @@ from itertools import pairwise
 
 import regex
 
+from triage_bot.filecheck.callees import is_call
 from triage_bot.filecheck.directives import Directive
 from triage_bot.filecheck.matching import run_block
 from triage_bot.filecheck.patterns import escaped
 from triage_bot.findings.handwritten import NotEdited
 from triage_bot.parsers.records import Kind
-from triage_bot.repair.handwritten.callees import is_call
-from triage_bot.repair.handwritten.fitting import fits
+from triage_bot.repair.handwritten.arrangement import Check
+from triage_bot.repair.handwritten.names_and_numbers import fits
 from triage_bot.repair.handwritten.search import (
     BEHIND,
     MOVE,
     NEW_LINE,
+    FailingBlock,
     Fit,
     NoRepair,
-    Problem,
     State,
     advanced,
     exact,
@@ -35,19 +36,21 @@ _MOVABLE = (Kind.PLAIN, Kind.NEXT)
 _NUMBERED = regex.compile(r"(%[a-z]*+)\d++(?!\w)")  # %r12, %3
 
 
-def small_edit(problem: Problem, failing: Directive) -> list[Directive]:
-    """The block's directives, edited to pass. A new one has the line of the one it precedes."""
+def small_edit(problem: FailingBlock, failing: Directive) -> list[Check]:
+    """The block's checks, edited to pass. An added one has the line of the one it precedes."""
 
     def steps(state: State, directive: Directive) -> Iterator[State]:
-        ways = (
+        placings = (
             advanced(problem, state, directive, fit) for fit in _fits(problem, state, directive)
         )
-        return filter(None, ways)
+        return filter(None, placings)
 
-    edits = sorted(filter(None, (_arrange(problem, s) for s in search(problem, steps, _MARGIN))))
-    passing: list[tuple[float, list[Directive]]] = []
-    for cost, edit in edits:
-        failed = run_block(problem.block._replace(directives=edit), problem.given).failed
+    edits = filter(None, (_arrange(problem, s) for s in search(problem, steps, _MARGIN)))
+    passing: list[tuple[float, list[Check]]] = []
+    for cost, edit in sorted(edits, key=lambda each: (each[0], _directives(each[1]))):
+        failed = run_block(
+            problem.block._replace(directives=_directives(edit)), problem.given
+        ).failed
         if not failed:
             passing.append((cost, edit))
         elif failed.kind is Kind.NOT and not (passing and passing[0][0] < cost):
@@ -56,12 +59,16 @@ def small_edit(problem: Problem, failing: Directive) -> list[Directive]:
     if not passing:
         raise NoRepair(NotEdited.NO_FIT, failing)
     cost, best = passing[0]
-    if any(other == cost and edit != best for other, edit in passing):
+    if any(other == cost and _directives(edit) != _directives(best) for other, edit in passing):
         raise NoRepair(NotEdited.AMBIGUOUS, failing)
     return best
 
 
-def _fits(problem: Problem, state: State, directive: Directive) -> Iterator[Fit]:
+def _directives(checks: Sequence[Check]) -> list[Directive]:
+    return [check.new for check in checks]
+
+
+def _fits(problem: FailingBlock, state: State, directive: Directive) -> Iterator[Fit]:
     given = problem.given
     here, end = given.line_at(state.origin(directive)), given.line_at(problem.block.end) + 1
     if ahead := exact(problem, state, directive):
@@ -84,18 +91,19 @@ def _fits(problem: Problem, state: State, directive: Directive) -> Iterator[Fit]
             yield fit
 
 
-def _arrange(problem: Problem, state: State) -> tuple[float, list[Directive]] | None:
+def _arrange(problem: FailingBlock, state: State) -> tuple[float, list[Check]] | None:
     """The directives in the input's order. Patterns move, and each line keeps its kind."""
     block, given = problem.block, problem.given
     by_line = {placed.directive.line: placed for placed in state.placed}
     cost = sum(placed.cost for placed in state.placed)
-    arranged: list[Directive] = []
+    arranged: list[Check] = []
+    originals = {directive.line: directive for directive in block.directives}
     previous = given.line_at(block.start)
     beside_not = (pair for pair in pairwise(block.directives) if Kind.NOT in {d.kind for d in pair})
     bounds = {directive.line for pair in beside_not for directive in pair}
-    for slots in _runs(block.directives):
+    for slots in neighbours(block.directives):
         if slots[0].kind is Kind.NOT:
-            arranged += slots
+            arranged += [Check(slot, slot) for slot in slots]
             continue
         placed = [by_line[slot.line] for slot in slots]
         cost += MOVE * (len(placed) - len(longest_rising([each.first for each in placed])))
@@ -112,19 +120,23 @@ def _arrange(problem: Problem, state: State) -> tuple[float, list[Directive]] | 
                 if len(gap) > _MAX_GAP or any(_is_notable(problem, n, state) for n in gap):
                     return None
                 cost += NEW_LINE * len(gap)
-                arranged += [_new_check(slot, given.lines[n], block.directives) for n in gap]
-            arranged.append(slot._replace(pattern=each.directive.pattern))
+                arranged += [
+                    Check(_new_check(slot, given.lines[n], block.directives), None) for n in gap
+                ]
+            arranged.append(
+                Check(slot._replace(pattern=each.directive.pattern), originals[each.directive.line])
+            )
             previous = max(previous, each.last)
     return cost, arranged
 
 
-def _is_notable(problem: Problem, line: int, state: State) -> bool:
+def _is_notable(problem: FailingBlock, line: int, state: State) -> bool:
     """Whether a new line is more than the first tier may add."""
     text = problem.given.lines[line]
     return is_call(text) or not is_portable(text) or problem.forbids(line, state.variables)
 
 
-def _runs(directives: Sequence[Directive]) -> Iterator[Sequence[Directive]]:
+def neighbours(directives: Sequence[Directive]) -> Iterator[Sequence[Directive]]:
     """Stretches within which patterns may change places."""
 
     def free(index: int) -> bool:
@@ -143,11 +155,11 @@ def _runs(directives: Sequence[Directive]) -> Iterator[Sequence[Directive]]:
     return (directives[start:end] for start, end in pairwise([0, *cuts, len(directives)]))
 
 
-def _new_check(before: Directive, text: str, neighbours: Sequence[Directive]) -> Directive:
+def _new_check(before: Directive, text: str, others: Sequence[Directive]) -> Directive:
     if not text:
         return before._replace(kind=Kind.EMPTY, suffix="-EMPTY", pattern="")
     pattern = escaped(text.strip())
     # An author who does not pin register numbers would not pin these.
-    if not any(_NUMBERED.search(other.pattern) for other in neighbours):
+    if not any(_NUMBERED.search(other.pattern) for other in others):
         pattern = _NUMBERED.sub(r"\1{{[0-9]+}}", pattern)
     return before._replace(kind=Kind.NEXT, suffix="-NEXT", pattern=pattern)

@@ -1,11 +1,12 @@
 """Writes new text as the test's author would: with their captures, wildcards and spacing."""
 
 import re
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from string import digits
 
 from triage_bot.filecheck.directives import Directive
 from triage_bot.filecheck.patterns import Piece, Syntax, escaped, pieces
+from triage_bot.filecheck.shapes import stem
 from triage_bot.filecheck.translation import Variables
 from triage_bot.repair.handwritten.alignment import Step
 from triage_bot.repair.handwritten.atoms import (
@@ -51,6 +52,13 @@ class Style:
         """Whether the author would capture such a value."""
         return self._model(value, Syntax.DEFINITION) is not None
 
+    def use_of(self, value: str, variables: Variables) -> str | None:
+        """`%[[X]]`, if the block has captured this value as X."""
+        uses = (as_use(atom) for atom in reversed(self._blocks))
+        return next(
+            (u.text for u in uses if u.uses and u.match(value, variables) is not None), None
+        )
+
     def rewritten(self, steps: Sequence[Step], text: str, variables: Variables) -> str:
         """The pattern that an alignment leads to."""
         parts: list[str] = []
@@ -72,14 +80,18 @@ class Style:
                 end, after_wildcard = (span[-1] if kept else token).end, False
         return _joined(parts)
 
-    def new_pattern(self, text: str, variables: Variables) -> str:
-        """For a line that no check had."""
+    def new_pattern(
+        self, text: str, variables: Variables, spellings: Mapping[str, str] | None = None
+    ) -> str:
+        """For a line that no check had. `spellings` are those of values that the caller chose."""
         parts: list[str] = []
         end, result = 0, defined_value(text)
         for token in tokens(text):
-            if not end and result and (model := self._model(result, Syntax.DEFINITION)):
+            if spellings and token.text in spellings:
+                spelled = spellings[token.text]
+            elif not end and result and (model := self._model(result, Syntax.DEFINITION)):
                 spelled = self._definition(
-                    model, self.wanted.pop(result, "") or self._fresh_name(text)
+                    model, self.wanted.pop(result, "") or self.fresh_name(text)
                 )
             else:
                 spelled = self._spelled(token, variables)
@@ -109,10 +121,8 @@ class Style:
             _CHOSEN_NAME.fullmatch(text) or _REGISTER.fullmatch(text)
         ):
             return text
-        for atom in reversed(self._blocks):
-            use = Atom(tuple(map(_as_use, atom.pieces)), "")
-            if use.uses and use.match(text, variables) is not None:
-                return use.text
+        if use := self.use_of(text, variables):
+            return use
         if text in self.wanted and (model := self._model(text, Syntax.DEFINITION)):
             return self._definition(model, self.wanted.pop(text))
         model = self._model(text, Syntax.REGEX) or self._model(text, Syntax.DEFINITION)
@@ -131,23 +141,35 @@ class Style:
         return next((atom for atom in models if atom.match(value, {}) is not None), None)
 
     def _definition(self, model: Atom, name: str) -> str:
-        named = tuple(
-            p if p.literal else Piece(Syntax.DEFINITION, f"[[{name}:{p.regex}]]", name, p.regex)
-            for p in model.pieces
-        )
-        self._blocks.append(Atom(named, ""))
+        self._blocks.append(as_definition(model, name))
         return self._blocks[-1].text
 
-    def _fresh_name(self, line: str) -> str:
-        """`SELECT` for `arith.select`, then `SELECT_1`."""
+    def fresh_name(self, line: str) -> str:
+        """`SELECT` for `arith.select` and `MOV` for `mov.b64`; then `SELECT_1`."""
         opcode = opcode_of(atoms((Piece(Syntax.TEXT, line),)))
-        stem = re.sub(r"\W|^\d", "_", opcode.text.rpartition(".")[2].upper()) if opcode else "VAL"
-        name, number = stem, 0
+        word = stem(opcode.text).rpartition(".")[2] if opcode else "val"
+        name = base = re.sub(r"\W|^\d", "_", word.upper())
+        number = 0
         while not name or name in self._names:
             number += 1
-            name = f"{stem}_{number}"
+            name = f"{base}_{number}"
         self._names.add(name)
         return name
+
+
+def as_definition(model: Atom, name: str) -> Atom:
+    """`%r{{[0-9]+}}` or `%r[[X:[0-9]+]]` as `%r[[NAME:[0-9]+]]`."""
+    named = (
+        p if p.literal else Piece(Syntax.DEFINITION, f"[[{name}:{p.regex}]]", name, p.regex)
+        for p in model.pieces
+    )
+    return Atom(tuple(named), "")
+
+
+def as_use(atom: Atom) -> Atom:
+    """`%r[[X:[0-9]+]]` as `%r[[X]]`."""
+    used = (Piece(Syntax.USE, f"[[{p.name}]]", p.name) if _defines(p) else p for p in atom.pieces)
+    return Atom(tuple(used), "")
 
 
 def _of_class(atom: Atom, start: str) -> Atom:
@@ -166,10 +188,6 @@ def _joined(parts: list[str]) -> str:
 
 def _defines(piece: Piece) -> bool:
     return piece.syntax is Syntax.DEFINITION
-
-
-def _as_use(piece: Piece) -> Piece:
-    return Piece(Syntax.USE, f"[[{piece.name}]]", piece.name) if _defines(piece) else piece
 
 
 def _as_wildcard(piece: Piece) -> str:

@@ -6,13 +6,13 @@ from typing import NamedTuple
 
 import regex
 
+from triage_bot.filecheck.callees import callees
 from triage_bot.filecheck.directives import Directive
 from triage_bot.filecheck.matching import Input
 from triage_bot.filecheck.patterns import Piece, Syntax, escaped
 from triage_bot.filecheck.translation import Translation, Variables
 from triage_bot.parsers.records import Kind
 from triage_bot.repair.handwritten.atoms import BEFORE_OPCODE
-from triage_bot.repair.handwritten.callees import callees
 from triage_bot.repair.handwritten.search import Fit, Renames
 from triage_bot.repair.handwritten.style import is_portable
 
@@ -23,8 +23,12 @@ _MAX_COST = 8.0
 # Spaces, `-4`, `%x.addr`, `.LBB0_1`, or any one character
 _TOKEN = regex.compile(r"[ \t]++|-?\d[\w.]*+|[%$@^]?[\w.$][\w.$-]*+(?<!-)|[%$@]?[\w.$]++|.")
 _NUMBER_TOKEN = r"-?\d[\w.]*+"
-_SHORT_REGISTER = regex.compile(r"(?![if]\d\d?$)[a-z]{1,2}\d{1,3}")  # x8 or rd12, but not i32
-_BLOCK_LABEL = regex.compile(r"([\w.$^-]++):")
+_SHORT_REGISTER = regex.compile(r"[a-z]{1,2}\d{1,3}")  # x8, rd12
+# `i8`, `f32`, `v4i32`, `nxv2f64`, `4x8xbf16`, `ui8`, `.b32`, `I32`. `f1` and `s8` are registers.
+_TYPE = regex.compile(
+    r"(?i)(?:(?:nx)?v\d++|x?(?:[1-9]\d*+x)++|x)?(?:[su]?i\d++|b?f(?:16|32|64|80|128))|\.[bfsu]\d++"
+)
+BLOCK_LABEL = regex.compile(r"([\w.$^-]++):")
 _DIAGNOSTIC = regex.compile(r"\b(?:error|warning|remark|note):")
 
 
@@ -78,6 +82,8 @@ def _stands_apart(split: list[Piece], index: int) -> bool:
 
 
 def _freedom(text: str) -> tuple[str | None, float]:
+    if _TYPE.fullmatch(text):
+        return None, 0
     if regex.fullmatch(_NUMBER_TOKEN, text):
         return _NUMBER_TOKEN, _NUMBER
     if len(text) > 1 and text[0] in "%$^":
@@ -93,7 +99,7 @@ def fits(
     directive: Directive, given: Input, lines: range, variables: Variables, renames: Renames
 ) -> Iterator[Fit]:
     """The ways to make the directive match one of these lines, which it does not yet."""
-    if label := _BLOCK_LABEL.fullmatch(directive.pattern):
+    if label := BLOCK_LABEL.fullmatch(directive.pattern):
         # Any label looks like any other, so only a branch to it tells its new name.
         if name := renames.get(label[1]):
             renamed = directive._replace(pattern=f"{name}:")
@@ -104,8 +110,8 @@ def fits(
         return
     opcode, tokens = _tokens(directive.pieces)
     # Without an opcode only the place says which line is meant.
-    pinned = directive.kind in (Kind.NEXT, Kind.SAME)
-    if directive.kind is Kind.LABEL or not (opcode or pinned) or given.options.strict_whitespace:
+    in_place = directive.kind in (Kind.NEXT, Kind.SAME)
+    if directive.kind is Kind.LABEL or not (opcode or in_place) or given.options.strict_whitespace:
         return
     candidates = [
         number
@@ -128,8 +134,8 @@ def fits(
 
 def is_small_change(old: Directive, new: Directive) -> bool:
     """Whether `fits` could make the new pattern of the old one."""
-    if _BLOCK_LABEL.fullmatch(old.pattern):
-        return bool(_BLOCK_LABEL.fullmatch(new.pattern))
+    if BLOCK_LABEL.fullmatch(old.pattern):
+        return bool(BLOCK_LABEL.fullmatch(new.pattern))
     _, tokens = _tokens(old.pieces)
     parts = []
     for token in tokens:
@@ -167,8 +173,9 @@ def _loosened(
             translation.add_regex(f"{boundary}(?P<t{index}>{token.loose}){' ' if space else ''}")
         elif (
             token.piece.text == opcode
-            and tokens[index + 1 :][:1]
+            and index + 1 < len(tokens)
             and tokens[index + 1].piece.literal
+            and (not index or tokens[index - 1].piece.literal)  # not `[[PTR]].const`
         ):
             translation.add_regex(rf"(?<![\w.]){regex.escape(opcode)}")
         else:
