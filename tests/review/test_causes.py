@@ -88,7 +88,7 @@ def test_a_log_alone_claims_no_more_than_it_shows():
         failing("e"),
     ]
     assert titles(find_causes(tests, {})) == {
-        "Register declarations differ first; the log does not show why": ("a", "b"),
+        "The first lines to differ declare registers": ("a", "b"),
         "Another instruction stands where the check looks": ("c", "d"),
         "FileCheck fails; the report does not show how": ("e",),
     }

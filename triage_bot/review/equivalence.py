@@ -11,7 +11,7 @@ from functools import lru_cache
 from triage_bot.filecheck.patterns import Syntax, pieces
 from triage_bot.review.listings import Function
 from triage_bot.targets.lines import Line
-from triage_bot.targets.steps import FLAGS, MEMORY, Convention, Exit, Flow, Step
+from triage_bot.targets.steps import FLAGS, IMPLICIT, MEMORY, Convention, Exit, Flow, Step
 
 Source = tuple[int, int] | str  # a step and which of its writes; or a name as the block found it
 
@@ -70,7 +70,9 @@ class _Block:
         return {
             name
             for name, place in self.last.items()
-            if place not in read and name[0] != " " and MEMORY not in self.steps[place[0]].writes
+            if place not in read
+            and name[0] != IMPLICIT
+            and MEMORY not in self.steps[place[0]].writes
         }
 
     def order(
@@ -95,8 +97,8 @@ class _Side:
         inputs = set[str]().union(*(block.inputs for block in self.blocks))
         written = set[str]().union(*(block.last for block in self.blocks))
         # `shared` names carry a value between blocks; `fixed` names may not be renamed.
-        self.shared = inputs | {name for name in written if name[0] == " " and name != FLAGS}
-        self.fixed = {name for name in inputs | written if name[0] == " "}
+        self.shared = inputs | {name for name in written if name[0] == IMPLICIT and name != FLAGS}
+        self.fixed = {name for name in inputs | written if name[0] == IMPLICIT}
         self.fixed |= {name for name in inputs - written if not name.startswith(flow.undefined)}
         self.arguments: frozenset[str] = frozenset()
         if flow.convention:

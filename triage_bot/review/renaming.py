@@ -13,7 +13,7 @@ from typing import NamedTuple
 from triage_bot.review.alignment import Pair
 from triage_bot.review.equivalence import steps_of
 from triage_bot.targets.lines import Line
-from triage_bot.targets.steps import MEMORY, Exit, Flow
+from triage_bot.targets.steps import IMPLICIT, MEMORY, Exit, Flow
 
 _Result = tuple[int, int]  # a line, and which of its writes
 _Source = _Result | str  # the name, if no line wrote it
@@ -34,7 +34,9 @@ class _Side:
         self.sources: list[list[_Source]] = []
         self.exported: dict[int, dict[str, _Source]] = {}  # at each call and return, by register
         for index, step in enumerate(self.steps):
-            self.sources.append([writers.get(name, name) for name in step.reads if name[0] != " "])
+            self.sources.append(
+                [writers.get(name, name) for name in step.reads if name[0] != IMPLICIT]
+            )
             if flow.convention and step.exit:
                 tail_call = step.exit is Exit.UNKNOWN and index == len(lines) - 1
                 exit = Exit.CALL if tail_call else step.exit
@@ -49,7 +51,7 @@ class _Side:
         return {source[0] for sources in self.sources for source in sources}
 
     def results(self, index: int) -> list[str]:
-        return [name for name in self.steps[index].writes if name[0] != " "]
+        return [name for name in self.steps[index].writes if name[0] != IMPLICIT]
 
 
 class Alike(NamedTuple):
@@ -122,24 +124,32 @@ def _moved_too_far(was: _Side, now: _Side, alike: Alike) -> Iterable[int]:
     if not alike.moved:
         return
     stayed = dict(alike.in_place + alike.edited)
-    old_marks, new_marks = _marks(was, set(stayed)), _marks(now, set(stayed.values()))
+    old_barriers, new_barriers = _barriers(was, set(stayed)), _barriers(now, set(stayed.values()))
     for i, j in alike.moved:
-        step = was.steps[i]
-        depends = any(name[0] == " " for name in (*step.reads, *step.writes))
-        mark = int(depends)
-        passed = stayed.get(old_marks[i][mark], -1) != new_marks[j][mark]
+        step, old, new = was.steps[i], old_barriers[i], new_barriers[j]
+        if any(name[0] == IMPLICIT for name in (*step.reads, *step.writes)):
+            passed = stayed.get(old.write, -1) != new.write
+        else:
+            passed = stayed.get(old.branch, -1) != new.branch
         if passed or step.label or step.exit or MEMORY in step.writes:
             yield i
 
 
-def _marks(side: _Side, stayed: set[int]) -> list[tuple[int, int]]:
-    """Above each line, the last label or branch; and the last write to memory or flags."""
-    marks, edge, write = [], -1, -1
+class _Barriers(NamedTuple):
+    """The nearest lines above that kept their places; -1 if there is none."""
+
+    branch: int  # a label or a branch
+    write: int  # one of those, or a write to memory or flags
+
+
+def _barriers(side: _Side, stayed: set[int]) -> list[_Barriers]:
+    found, nearest = [], _Barriers(-1, -1)
     for index, step in enumerate(side.steps):
-        marks.append((edge, write))
-        if index in stayed:
-            if step.label or step.exit:
-                edge = write = index
-            elif any(name[0] == " " for name in step.writes):
-                write = index
-    return marks
+        found.append(nearest)
+        if index not in stayed:
+            continue
+        if step.label or step.exit:
+            nearest = _Barriers(index, index)
+        elif any(name[0] == IMPLICIT for name in step.writes):
+            nearest = _Barriers(nearest.branch, index)
+    return found

@@ -9,7 +9,7 @@ from typing import NamedTuple
 
 from triage_bot.findings.edits import Title
 from triage_bot.review import rewrites
-from triage_bot.review.alignment import Pair, common, gaps
+from triage_bot.review.alignment import common, gaps
 from triage_bot.review.listings import Function, Side
 from triage_bot.review.renaming import Alike, doubtful
 from triage_bot.review.rewrites import Rewrite
@@ -32,21 +32,22 @@ class Row(NamedTuple):
 def rows_of(function: Function, equivalent: bool) -> list[Row]:
     old, new = function.old, function.new
     alike = _alike(old.code, new.code)
-    renamed = [(i, j) for i, j in alike.in_place if old.code[i].code != new.code[j].code]
-    unsure: set[int] = set()
-    if not equivalent:
-        names = function.target.names
-        renamed += [
-            (i, j)
-            for i, j in alike.edited
-            if re.findall(names, old.code[i].code) != re.findall(names, new.code[j].code)
-        ]
-        unsure = {i for i, _ in renamed + alike.moved}
-        if unsure and function.flow:
-            doubts = unsure & doubtful(old.code, new.code, function.flow, alike)
-            # If nothing else differs, it is these lines that the proof of equivalence failed on.
-            unsure = doubts if doubts or function.delta else unsure
+    unsure = set() if equivalent else _unsure(function, alike)
     return list(_with_noise(list(_code_rows(function, alike, unsure)), old, new))
+
+
+def _unsure(function: Function, alike: Alike) -> set[int]:
+    """The paired old lines whose other names, or other place, may change what they do."""
+    old, new = function.old.code, function.new.code
+    names = re.compile(function.target.names).findall
+    found = {i for i, _ in alike.moved}
+    found.update(i for i, j in alike.in_place if old[i].code != new[j].code)
+    found.update(i for i, j in alike.edited if names(old[i].code) != names(new[j].code))
+    if not found or not function.flow:
+        return found
+    doubts = found & doubtful(old, new, function.flow, alike)
+    # If nothing else differs, it is these lines that the proof of equivalence failed on.
+    return doubts if doubts or function.delta else found
 
 
 def _alike(old: list[Line], new: list[Line]) -> Alike:
@@ -131,9 +132,10 @@ def _with_noise(rows: list[Row], old: Side, new: Side) -> Iterator[Row]:
         yield from rows
         return
     old_places, new_places = _places(old), _places(new)
+    absent = None, range(0)
     for a, b, kind, rewrite in (*rows, Row(len(old.code), len(new.code), Kind.EQUAL)):
-        i, above_old = old_places[a] if a is not None else (None, range(0))
-        j, above_new = new_places[b] if b is not None else (None, range(0))
+        i, above_old = absent if a is None else old_places[a]
+        j, above_new = absent if b is None else new_places[b]
         if above_old or above_new:
             for x, y in zip_longest(above_old, above_new):
                 if x is not None and y is not None and old.lines[x].text == new.lines[y].text:
@@ -147,7 +149,7 @@ def _with_noise(rows: list[Row], old: Side, new: Side) -> Iterator[Row]:
 def _places(side: Side) -> list[tuple[int, range]]:
     """For each line of code, and for the end: its index, and the noise just above it."""
     code = [n for n, line in enumerate(side.lines) if line.role is not Role.NOISE]
-    ends: list[Pair] = list(zip([-1, *code], [*code, len(side.lines)], strict=True))
+    ends = zip([-1, *code], [*code, len(side.lines)], strict=True)
     return [(index, range(above + 1, index)) for above, index in ends]
 
 

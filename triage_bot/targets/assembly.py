@@ -3,6 +3,7 @@
 import re
 from collections.abc import Callable
 from dataclasses import dataclass
+from functools import lru_cache
 
 from triage_bot.filecheck.runlines import Prints
 from triage_bot.findings.review import Worse
@@ -16,16 +17,18 @@ LOCAL_LABEL = r"(?<![\w.$])(?:\.L|\$L__|\$(?=BB|tmp)|L?(?=BB\d)|L(?=tmp|loh))[\w
 LABEL_OR_VARIABLE = rf"{LOCAL_LABEL}|\[\[\w++\]\]"
 # Roughly any processor's registers: %r1, $4, r12, lr
 _NAMES = rf"{LABEL_OR_VARIABLE}|[%$]\w++(?!\()|(?<=[ ,(\[{{|-])(?:[a-z]{{1,3}}\d{{1,3}}|lr|ip)\b"
-_COMMENT = r"(?:^| )(?:#{1,2}|//|[@;!])(?: |$)"
+_COMMENT = re.compile(r"(?:^| )(?:#{1,2}|//|[@;!])(?: |$)")
 # The printer's remarks: `%bb.0:`, `=>This Inner Loop Header`, `kill: def`, `8-byte Folded Spill`
 _REMARK = (
     r"%bb\.\d++:|%[\w.$-]*+(?: |$)|@[\w.$]++$|$|=>| ?in Loop:|(?:Parent|Child) Loop|kill: "
     r"|implicit-def: |(?:\d++-byte|Unknown-size|vscale x \d++-byte) (?:Folded )?(?:Spill|Reload)$"
     r"|EH_LABEL$|callseq |\d++: (?:up|down) to label|label\d++:$|-- (?:Begin|End) function"
 )
-_LABEL = r'[\w.$"]++:(?: |$)'
+_LABEL = re.compile(r'[\w.$"]++:(?: |$)')
 # `callq foo@PLT`, `bl foo`. A shorter name may be a register's.
-_DIRECT_CALL = r"(?:call[lq]?|bl|jal|tail) (?:\$\w++=, )?([A-Za-z_][\w.]{2,}+)(?:$|[@,])"
+_DIRECT_CALL = re.compile(
+    r"(?:call[lq]?|bl|jal|tail) (?:\$\w++=, )?([A-Za-z_][\w.]{2,}+)(?:$|[@,])"
+)
 # The type or width in an opcode: b32, f16x2, 4s, w, vv
 _TYPE = r"[bsufi]?\d++(?:x\d++|[bhsd])?|bf16(?:x2)?|v\d++|pred|[bhwdqsl]u?|n|v[vxif]?m?"
 
@@ -63,21 +66,26 @@ class Syntax:
 
     def parse(self, text: str) -> Line:
         code = text
-        comment = re.search(_COMMENT, text)
+        comment = _COMMENT.search(text)
         if comment and re.match(_REMARK, text[comment.end() :]):
             code = text[: comment.start()]
         if not code or re.match(self.declaration, code):
             return Line(text, Role.NOISE)
         shape = re.sub(self.names, "_", code)
-        if re.match(_LABEL, code):
+        if _LABEL.match(code):
             return Line(text, Role.LABEL, code, shape, "label", "label")
         if not (opcode := self.mnemonic(code)):
             word = code.partition(" ")[0]
             return Line(text, Role.OTHER, code, shape, word, word)
-        if callee := re.match(_DIRECT_CALL, code):
+        if callee := _DIRECT_CALL.match(code):
             return Line(text, Role.INSTRUCTION, code, shape, f"@{callee[1]}", f"@{callee[1]}")
-        family, *modifiers = self.split(opcode)
-        return Line(text, Role.INSTRUCTION, code, shape, opcode, family, tuple(modifiers))
+        return Line(text, Role.INSTRUCTION, code, shape, opcode, *_family(self.split, opcode))
+
+
+@lru_cache(maxsize=1 << 12)
+def _family(split: Callable[[str], list[str]], opcode: str) -> tuple[str, tuple[str, ...]]:
+    family, *modifiers = split(opcode)
+    return family, tuple(modifiers)
 
 
 def labels_only(line: Line, names: str = LOCAL_LABEL) -> Step:

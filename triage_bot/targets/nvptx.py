@@ -12,7 +12,7 @@ from triage_bot.targets.assembly import (
     split_at_dots,
 )
 from triage_bot.targets.lines import Line, Role
-from triage_bot.targets.steps import MEMORY, Exit, Flow, Step, Subject, ordered
+from triage_bot.targets.steps import IMPLICIT, MEMORY, Exit, Flow, Step, Subject, ordered
 
 _REGISTER = r"%(?:p|rs|rd|rq|r|fd|f|hh|h)\d++\b|%SPL?\b"
 _NAME = rf"{LOCAL_LABEL}|{_REGISTER}"
@@ -44,8 +44,9 @@ def _split(opcode: str) -> list[str]:
 def _step(line: Line) -> Step:
     if line.role is Role.LABEL:
         return labels_only(line)
-    names = re.findall(_NAME, line.code)
-    template = re.sub(_NAME, "\0", line.code)
+    parts = re.split(f"({_NAME})", line.code)
+    template, names = "\0".join(parts[::2]), parts[1::2]
+    # A register may only be renamed within its class: %r, %rd, %p.
     key = template + "".join(name.rstrip("0123456789") for name in names if name[0] == "%")
     if template in ("{", "}") or template.startswith(".param "):
         return Step(key, (), (), Exit.BRANCH if template == "}" else None)
@@ -57,7 +58,7 @@ def _step(line: Line) -> Step:
         kind, lanes, bits, symbol, offset = parameter.groups()
         start = int(offset or 0)
         end = start + int(lanes or 1) * int(bits) // 8
-        places = tuple(f" {symbol}+{byte}" for byte in range(start, end))
+        places = tuple(f"{IMPLICIT}{symbol}+{byte}" for byte in range(start, end))
         return Step(key, tuple(names), places) if kind == "st" else Step(key, places, targets)
     if re.match(_PURE, template):
         return Step(key, sources, targets)

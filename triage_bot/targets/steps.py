@@ -7,9 +7,10 @@ from typing import NamedTuple
 from triage_bot.filecheck.testfile import TestFile
 from triage_bot.targets.lines import Line
 
-# State that no operand names. Each starts with a space, and none is ever renamed.
-MEMORY = " memory"
-FLAGS = " flags"
+# How the names start of state that no operand names. Such state is never renamed.
+IMPLICIT = " "
+MEMORY = f"{IMPLICIT}memory"
+FLAGS = f"{IMPLICIT}flags"
 
 
 class Exit(Enum):

@@ -44,8 +44,8 @@ _TITLES = {
     Title.UNSEEN: "FileCheck fails; the report does not show how",
 }
 _DRIFTS = {
-    Drift.REG_COUNT: "Register declarations differ first; the log does not show why",
-    Drift.REGISTER: "Another register or value name appears first; the log does not show why",
+    Drift.REG_COUNT: "The first lines to differ declare registers",
+    Drift.REGISTER: "The first line to differ names another register or value",
     Drift.INSERTED_LINE: "Lines are inserted or moved",
     Drift.REMOVED_LINE: "Lines are removed or moved",
     Drift.OPCODE: "Another instruction stands where the check looks",
