@@ -114,6 +114,7 @@ def test_only_proved_functions_are_offered_as_renamed():
         ([("mov x8, x0 | mvn x0, x8", "mvn x0, x0"), ("neg x0, x0", "mov x8, x0 | neg x0, x8")],
          "Copies between registers come or go"),
         ([("csel w0, w0, w1, lt", "csel w0, w0, w1, mi"), ("cneg w0, w0, lt", "cneg w0, w0, mi")], "`lt → mi`"),
+        ([("adr x9, .LJTI0_0 | b.hi .LBB0_3 | br x9", "cmp w0, #1 | b.eq .LBB0_2 | cbz w0, .LBB0_3 | ret")], "A jump table is lost"),
         ([("orr w0, w0, w1 | lsr w0, w0, #1", "add w0, w0, w1 | eor w0, w0, #1")], "Less use of `orr`, and more of `add`"),
     ],
 )  # fmt: skip

@@ -108,7 +108,7 @@ def test_real_llc_without_signing_or_unwind_tables(llvm_bin):
         )
 
     found = review("aarch64", checks('"sign-return-address"="all"'), checks("nounwind"))
-    assert kinds(found) >= {Worse.SIGNING_LOST, Worse.CFI_LOST}
+    assert kinds(found) == {Worse.SIGNING_LOST, Worse.CFI_LOST}
 
 
 def test_in_c_only_the_edited_function_has_new_input():

@@ -21,6 +21,7 @@ class Title(Enum):
     MORE = auto()
     FEWER = auto()
     COPIES = auto()  # there are more or fewer of them; no texts
+    JUMP_TABLE_LOST = auto()
     NO_LONGER_EMITTED = auto()
     COST = auto()
     PRINTED = auto()  # a line that is no code changes; texts: its heading, or ""

@@ -120,10 +120,13 @@ def _weigh(listings: list[Listing], functions: list[Function], counted: bool) ->
 
 
 def _loss(worse: list[Finding]) -> list[Explanation]:
-    """A family that is gone explains a test better than the assorted code that replaces it.
+    """A lost jump table or family explains a test better than the code that replaces it.
 
     Its weight leaves the test free to join only a cause that explains nearly all of it.
     """
+    for finding in worse:
+        if finding.kind is Worse.JUMP_TABLE_LOST:
+            return [explanation(Finding(Title.JUMP_TABLE_LOST), 1.8, finding.texts)]
     gone = [finding.texts for finding in worse if finding.kind is Worse.FAMILY_GONE]
     return [
         explanation(Finding(Title.NO_LONGER_EMITTED, (family,)), 1.8, (line,))

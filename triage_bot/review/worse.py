@@ -16,6 +16,8 @@ from triage_bot.targets.target import NOTHING, Safeguard, Target
 _MARKED_GROWTH = ((2.0, 6), (1.5, 10), (1.25, 40))
 # One family often replaces another at about the same cost. This much growth says that it did not.
 _GROWTH_WITHOUT_FAMILY = 1.1
+# Beside these, "no longer emitted: `select`" says less, and reads as an improvement.
+_SAY_MORE = (Worse.LEFT_AS_INPUT, Worse.FOLD_LOST, Worse.JUMP_TABLE_LOST)
 # Calls that a back end expands inline on purpose, which takes more instructions and branches
 _EXPANDED_CALL = r"_?(?:mem(?:cmp|cpy|move|set)|bcmp|str(?:len|cmp|cpy))"
 
@@ -28,9 +30,8 @@ def worse_code(listings: list[Listing]) -> list[Finding]:
         functions = [f for f in listing.changed if f.comparable and f.delta]
         found += (finding for f in functions if f not in seen for finding in _in_function(f))
         seen.update(functions)
-        # What a lost fold no longer emits, such as a `select`, would read as an improvement.
-        unfolded = {f.function for f in found if f.kind in (Worse.LEFT_AS_INPUT, Worse.FOLD_LOST)}
-        if rest := [f for f in functions if f.name not in unfolded and not _expands_call(f)]:
+        explained = {finding.function for finding in found if finding.kind in _SAY_MORE}
+        if rest := [f for f in functions if f.name not in explained and not _expands_call(f)]:
             found += _families_gone(listing, rest)
     return sorted(found, key=lambda f: (f.kind.value, -abs(f.numbers[1] - f.numbers[0])))
 
@@ -71,9 +72,12 @@ def _families_gone(listing: Listing, functions: list[Function]) -> Iterator[Find
 
 def _in_function(function: Function) -> Iterator[Finding]:
     target, delta = function.target, function.delta
+    lost: dict[tuple[str, ...], Finding] = {}  # by line: `paciasp` is a landing pad too
     for safeguard in target.safeguards:
         if _matching(safeguard.lines, delta.removed):
-            yield from _lost(safeguard, function)
+            for finding in _lost(safeguard, function):
+                lost.setdefault(finding.texts, finding)
+    yield from lost.values()
     for kind, pattern in target.rising_costs.items():
         if gained := _matching(pattern, delta.added):
             was, now = (len(_matching(pattern, s.code)) for s in (function.old, function.new))
@@ -92,6 +96,8 @@ def _in_function(function: Function) -> Iterator[Finding]:
     implied = {Worse.GROWS, Worse.FIRST_BRANCH} if found and _expands_call(function) else set()
     if Worse.FIRST_CALL in kinds:  # It has to save its return address.
         implied |= {Worse.FIRST_SPILL, Worse.FIRST_STACK_FRAME}
+    if any(finding.texts == ("alloca",) for finding in found):  # A lost fold names it already.
+        implied.add(Worse.FIRST_ALLOCA)
     yield from (finding for finding in found if finding.kind not in implied)
 
 

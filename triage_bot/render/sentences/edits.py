@@ -37,6 +37,7 @@ _TITLES = {
     Title.NEW_INPUT: "The test's input or RUN lines change",
     Title.NOT_COMPARED: "The old and new checks could not be compared",
     Title.OTHER_LINES: "Lines change that no RUN line is seen to check",
+    Title.JUMP_TABLE_LOST: "A jump table is lost",
     Title.ADDED_TEST: "New test",
     Title.DELETED_TEST: "Deleted test",
     Title.MOVED_TEST: "Only the test's path changes",
