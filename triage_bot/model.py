@@ -113,6 +113,7 @@ class FunctionBehaviour:
     line: int | None = None  # where the function starts in the new test file
     target: str | None = None  # such as x86-64; None for IR
     old_code_too: bool = False  # the old code fails on the counterexample as well
+    old_code_unknown: bool = False  # the old code could not be run, so the bug may be an old one
 
 
 @dataclass(frozen=True)
