@@ -18,20 +18,25 @@ class Routine(NamedTuple):
 _FLOATS = {"sf": "float", "df": "double"}
 _INTEGERS = {"si": "i32", "di": "i64", "ti": "i128"}
 
-_EACH_BYTE = """
+# Counts %i up to %c.
+_LOOP = """
   br label %test
 test:
   %i = phi i64 [ 0, %entry ], [ %next, %step ]
   %done = icmp eq i64 %i, %c
   br i1 %done, label %end, label %step
 step:
-  %next = add i64 %i, 1
+  %next = add i64 %i, 1"""
+_EACH_BYTE = (
+    _LOOP
+    + """
   {step}
   %to = getelementptr i8, ptr %a, i64 %at
   store volatile i8 %byte, ptr %to
   br label %test
 end:
   %r = freeze ptr %a"""
+)
 _MOVE = _EACH_BYTE.format(
     step="""%forwards = icmp ult ptr %a, %b
   %from_end = sub i64 %c, %next
@@ -40,14 +45,9 @@ _MOVE = _EACH_BYTE.format(
   %byte = load i8, ptr %from"""
 )
 _SET = _EACH_BYTE.format(step="%at = freeze i64 %i\n  %byte = trunc i32 %b to i8")
-_COMPARE = """
-  br label %test
-test:
-  %i = phi i64 [ 0, %entry ], [ %next, %step ]
-  %done = icmp eq i64 %i, %c
-  br i1 %done, label %end, label %step
-step:
-  %next = add i64 %i, 1
+_COMPARE = (
+    _LOOP
+    + """
   %left = getelementptr i8, ptr %a, i64 %i
   %right = getelementptr i8, ptr %b, i64 %i
   %x = load i8, ptr %left
@@ -57,6 +57,7 @@ step:
   br i1 %same, label %test, label %end
 end:
   %r = phi i32 [ 0, %test ], [ %order, %step ]"""
+)
 
 # From the double %x to the whole number %y. Adding 2^52 rounds away the fraction.
 _WHOLE = """
