@@ -65,12 +65,12 @@ class Subject:
 Run = Callable[[Sequence[Subject]], list[list[Observation | Unchecked]]]
 
 
-def sample(reference: Reference) -> list[Trial]:
+def sample(reference: Reference, inputs: int = _INPUTS) -> list[Trial]:
     """A trap ends the process, so only one trial has one, and it comes last."""
     types = [parameter.type for parameter in reference.function.parameters]
     bits = sum(type_.bits if isinstance(type_, IntType) else 64 for type_ in types)
-    count = 1 << _FEW_BITS if bits <= _FEW_BITS else _INPUTS // (1 + reference.scalable)
-    trials = [Trial(reference, inputs, seed) for seed, inputs in enumerate(reference.sample(count))]
+    count = 1 << _FEW_BITS if bits <= _FEW_BITS else inputs // (1 + reference.scalable)
+    trials = [Trial(reference, each, seed) for seed, each in enumerate(reference.sample(count))]
     return [*filter(_can_run, trials), *islice(filter(_only_traps, trials), 1)]
 
 

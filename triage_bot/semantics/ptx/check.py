@@ -46,7 +46,8 @@ from triage_bot.semantics.unchecked import Unchecked
 
 _SHORT_POINTERS = "-p3:32:32-p4:32:32-p5:32:32-p7:32:32"  # with -nvptx-short-ptr
 _TENSOR_POINTERS = "-p6:32:32"
-_MAX_STEPS = 1_000_000  # for all inputs of a function
+_INPUTS = 64  # fewer than for assembly, since Python runs the new code too
+_MAX_STEPS = 100_000  # for all inputs of a function
 
 
 def check_ptx(job: Job, deadline: float = math.inf) -> dict[str, Result]:
@@ -81,7 +82,7 @@ def _subject(job: Job, name: str, code: "_Code") -> Subject:
     if any(each.opcode == "frem" for each in reference.function.instructions):
         # The back end has always computed a - trunc(a / b) * b, which is not exact.
         leeway = Leeway(Finding(MachineCode.RELAXED, ("frem",)), rounding=True)
-    return Subject(name, reference, sample(reference), leeway, same_input(job, name))
+    return Subject(name, reference, sample(reference, _INPUTS), leeway, same_input(job, name))
 
 
 def _refuse_casts(function: Function) -> None:
