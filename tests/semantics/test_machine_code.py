@@ -113,7 +113,9 @@ def test_warnings_in_the_output_are_left_out(lab):
 def test_the_old_code_is_run_on_the_counterexample(lab):
     job = lab.job(X86, SUB, replacing("subq", "addq"))
     assert lab.run(replace(job, base_output=job.output))["sub"].old_code_too
-    assert not lab.run(replace(job, base_output=lab.job(X86, SUB).output))["sub"].old_code_too
+    result = lab.run(replace(job, base_output=lab.job(X86, SUB).output))["sub"]
+    assert (result.old_code_too, result.old_code_unknown) == (False, False)
+    assert lab.run(job)["sub"].old_code_unknown
 
 
 @pytest.mark.parametrize(("opcode", "old_code_too"), [("addq", True), ("subq", False)])

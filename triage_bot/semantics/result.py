@@ -22,6 +22,7 @@ class Result:
     counterexample: Counterexample | None = None
     old_code_too: bool = False
     target: str | None = None  # None for IR
+    old_code_unknown: bool = False  # it is wrong, and the old code could not be run
 
 
 @dataclass(frozen=True)

@@ -93,4 +93,5 @@ def _worded(function: Checked) -> FunctionBehaviour:
         function.line,
         result.target,
         result.old_code_too,
+        old_code_unknown=result.old_code_unknown,
     )

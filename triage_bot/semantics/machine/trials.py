@@ -92,19 +92,19 @@ def examine(
             results.append(_concluded(subject, answers, by))
             continue
         # An input on which the old code is right shows a fault of this change.
-        trial, old_code_too = failing[subject][0], False
+        trial, old_code_too, unknown = failing[subject][0], False, True
         for candidate, answer in before.get(subject, ()):
             if answer is Agreement.YES:
-                trial, old_code_too = candidate, False
+                trial, old_code_too, unknown = candidate, False, False
                 break
             if isinstance(answer, Mismatch) and not old_code_too:
-                trial, old_code_too = candidate, True
+                trial, old_code_too, unknown = candidate, True, False
         example = trial, dict(answers)[trial]
         if (shrunk := shrunk + 1) <= _SHRUNK:
             small = _shrink(subject, example, new)
             if subject not in before or _fails(subject, small[0], old) == old_code_too:
                 example = small
-        result = _concluded(subject, [example], by)
+        result = replace(_concluded(subject, [example], by), old_code_unknown=unknown)
         results.append(replace(result, inputs=len(answers), old_code_too=old_code_too))
     return results
 
