@@ -206,3 +206,15 @@ def test_a_hunk_is_read_once_though_two_prefixes_have_it():
     review = reviewed(Change("t.ll", both("add a0, a0, a1"), both("sub a0, a0, a1")))
     assert review.tests[0].lines == LineCounts(repeated=2, to_read=2)
     assert [edit.lines for edit in review.edits] == [2]
+
+
+def test_all_that_is_worse_in_a_function_is_one_remark():
+    new = "beqz a0, .LBB0_2 | " + "addi a0, a0, 1 | " * 7 + "ret"
+    [test] = reviewed(change("riscv64", "li a0, 1 | ret", new)).tests
+    assert [remark.text for remark in test.worse] == ["`f`: 2 → 9 instructions; branches 0 → 1"]
+
+
+def test_a_family_that_is_gone_comes_with_the_growth_that_makes_it_worse():
+    [test] = reviewed(change("riscv64", "cpop a0, a0", "srli a1, a0, 1 | sub a0, a0, a1")).tests
+    texts = [remark.text for remark in test.worse]
+    assert texts == ["no longer emitted: `cpop` 1 → 0", "`f`: 1 → 2 instructions"]
