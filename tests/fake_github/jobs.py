@@ -37,6 +37,10 @@ class Handler:
                 self._run(Job(EVENT_JSON.validate_json(text), datetime.now(UTC)), tries)
         return outcome
 
+    def take_step(self):
+        self.job = try_step(self._steps, self.job)
+        return self.job
+
     def _run(self, job, tries):
         outcome = None
         while job.step is not Step.DONE and tries:

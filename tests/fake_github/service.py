@@ -43,11 +43,12 @@ def unpack_released(folder):
 
 
 def eventually(condition, seconds=90):
-    deadline = time.monotonic() + seconds
+    """Asks ever less often, since a condition that asks the service takes its processor."""
+    deadline, pause = time.monotonic() + seconds, 0.02
     while not (result := condition()):
         if time.monotonic() > deadline:
             raise TimeoutError(f"still false after {seconds} s")
-        time.sleep(0.05)
+        time.sleep(pause := min(pause * 1.5, 0.4))
     return result
 
 

@@ -35,18 +35,24 @@ def metrics(settings):
 
 
 def test_one_web_page_in_answer_to_any_request_loses_nothing(github, pull, handle):
-    """The first job meets it at its first request, the second at its second, and so on."""
+    """Each step meets it at its first request, in the next try at its second, and so on."""
     github.repository.add_comment(pull.number, BOT, f"{MARKER}\nof an older commit")
-    for place in itertools.count():
-        run = fixable_run(github, pull)
-        fault = github.on(r"^\w+ /(?!git/)", web_page(), skip=place)
-        github.repository.comments[0].body += "."
-        assert handle(run, tries=2) == "edited", github.requests[-1]
-        assert patches(github, pull) == [diff()]
-        if fault.times:
-            break
-        del github.repository.runs[run.id]
-    assert place > 15
+    handle(fixable_run(github, pull), tries=0)
+    pages = 0
+    for step in (Step.LOCATE, Step.CHOOSE, Step.ANALYSE, Step.PUBLISH):
+        for place in itertools.count():
+            while handle.job.step is not step:
+                assert not handle.take_step().wait
+            fault = github.on(r"^\w+ /(?!git/)", web_page(), skip=place)
+            handle.job = replace(handle.take_step(), failures=0)  # as if it were the only fault
+            if fault.times:
+                fault.times = 0
+                break
+            assert handle.job.wait, github.requests[-1]
+            pages += 1
+    assert pages > 15
+    assert handle.resume() == "edited"
+    assert patches(github, pull) == [diff()]
 
 
 @pytest.mark.parametrize("where", ["/pulls$", "/artifacts/{claims}/zip", "/storage/{claims}/"])
