@@ -135,7 +135,7 @@ def test_claims_are_read_from_the_ci_steps_artifacts(run, files, monkeypatch):
     run.upload({"triage.json": "{}", "comment.md": "trust me"}, "triage-bot (Linux X64)")
     run.upload({"comment.md": "trust me"}, "triage-bot (Windows X64)")
     run.upload({"triage.json": "[" + "1," * 10 + "1]"}, "triage-bot (Linux ARM64)")
-    assert list(files().claims()) == [b"{}"]
+    assert list(files().ci_triages()) == [b"{}"]
 
 
 def test_a_job_that_only_chooses_projects_is_no_test_job(github, run, files, pull):

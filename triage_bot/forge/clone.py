@@ -40,7 +40,7 @@ class Logged:
 
 @dataclass(frozen=True)
 class Target:
-    """What a pull request is merged into."""
+    """The branch that a pull request is merged into."""
 
     branch: str
     trunk: str  # the branch at the bottom, should the pull request be a layer of a stack
@@ -49,6 +49,8 @@ class Target:
 
 @dataclass(frozen=True)
 class Tested:
+    """The merge that a run tested."""
+
     commit: str
     base: str  # the commit that the head was merged into
     base_time: datetime
@@ -60,7 +62,7 @@ def target_of(forge: Forge, pull: Pull) -> Target:
 
 
 class Clone(BareRepository):
-    """It is deleted with its job, so a pull request's commits never reach the mirror."""
+    """A job's repository, deleted with the job so that a pull request's commits are not kept."""
 
     def borrow(self, mirror: Path) -> None:
         self.create()

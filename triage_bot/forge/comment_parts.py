@@ -47,7 +47,7 @@ class Parts:
     @property
     def body(self) -> str:
         head = MARKER + (f"{_OURS} leg {self.leg} -->" if self.leg else "")
-        start = f"{_OURS} review {self.reviewed}{' first' * self.review_first} -->"
+        start = f"{_OURS} review {self.reviewed}{' first' if self.review_first else ''} -->"
         review = self.review and f"{start}\n{self.review}\n\n{_OURS} end -->"
         parts = (review, self.triage) if self.review_first else (self.triage, review)
         return f"{head}\n" + "\n\n---\n\n".join(filter(None, parts)) + "\n"

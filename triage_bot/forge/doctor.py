@@ -82,7 +82,8 @@ def _permissions(forge: Forge) -> Iterator[Line]:
         holds = _LEVELS.index(granted.get(name, "none")) >= _LEVELS.index(level)
         optional = "note" if name == "checks" else "missing"
         yield _verdict(holds, f"{name}: {level}", f"give the App {name}: {level}", optional)
-    for event in ("workflow_run", "issue_comment", *["pull_request"] * settings.review_pushes):
+    pushes = ["pull_request"] if settings.review_pushes else []
+    for event in ("workflow_run", "issue_comment", *pushes):
         subscribed = event in forge.installation.events
         yield _verdict(subscribed, f"the App receives {event}", f"subscribe the App to {event}")
 
@@ -154,7 +155,7 @@ def _results(files: RunFiles) -> Iterator[Line]:
         "note",
     )
     yield _verdict(
-        any(files.claims()) or files.forge.settings.build_command,
+        any(files.ci_triages()) or files.forge.settings.build_command,
         "there is a compiler for fixes",
         "no fixes from the Action, and no TRIAGE_BUILD_COMMAND: comments will hold no patch",
         "note",

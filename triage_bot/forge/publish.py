@@ -30,7 +30,10 @@ def no_triage(commit: str, why: str) -> str:
 
 
 def put_triage(text: str, *, news: bool, leg: str | None = None) -> Rewrite:
-    """What is no news only replaces an earlier triage, and not one from another leg of a matrix."""
+    """`news` is worth a new comment. Other text only replaces the triage that is there.
+
+    A leg of a matrix does not replace another's that way, since the other may still fail.
+    """
 
     def rewrite(body: str | None) -> str | None:
         parts = Parts.of(body)

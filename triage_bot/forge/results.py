@@ -60,7 +60,7 @@ def read_uploaded(files: RunFiles, observer: Observer | None = None) -> _ByPlatf
     for artifact in files.artifacts(RESULTS_ARTIFACT):
         with files.skipping(artifact.name):
             reports = read_reports([files.download(artifact)], observer)
-            uploaded[platform_of(artifact.name)] += _on(artifact.name, reports)
+            uploaded[platform_of(artifact.name)] += _with_platform(artifact.name, reports)
     return uploaded
 
 
@@ -111,7 +111,7 @@ def _passed(files: RunFiles, platform: str | None) -> bool:
 def _read_log(files: RunFiles, job: WorkflowJob, observer: Observer | None) -> list[Report]:
     with files.skipping(f"the log of {job.name}"):
         path = download_log(files.forge, job, files.folder / "job.log")
-        return _on(job.name, read_reports([path], observer))
+        return _with_platform(job.name, read_reports([path], observer))
     return []
 
 
@@ -127,5 +127,5 @@ def _read_comment(files: RunFiles, job: WorkflowJob, pull: int | None) -> list[R
     return []
 
 
-def _on(name: str, reports: Sequence[Report]) -> list[Report]:
+def _with_platform(name: str, reports: Sequence[Report]) -> list[Report]:
     return [replace(report, platform=platform_of(name) or report.platform) for report in reports]

@@ -23,7 +23,7 @@ from triage_bot.forge.runs import Run
 from triage_bot.parsers.platforms import is_test_job, platform_of
 from triage_bot.parsers.records import ReportError
 
-_CLAIMS_ARTIFACT = "triage-bot"  # as action.yml names it
+_ACTION_ARTIFACT = "triage-bot"  # as action.yml names it
 _MAX_LISTED = 300
 
 log = logging.getLogger(__name__)
@@ -57,9 +57,9 @@ class RunFiles:
             return _read_members(self.download(artifact), prefix)
         return []
 
-    def claims(self) -> Iterator[bytes]:
+    def ci_triages(self) -> Iterator[bytes]:
         """The triage.json of each CI step that ran triage-bot."""
-        for artifact in self.artifacts(_CLAIMS_ARTIFACT):
+        for artifact in self.artifacts(_ACTION_ARTIFACT):
             yield from self.members(artifact, "triage.json")
 
     def checkout_log(self) -> bytes:

@@ -131,7 +131,7 @@ class Analysis:
         return None
 
     def _repairer(self, tested: Tested) -> Repairer | None:
-        if fixes := read_ci_fixes(self._files.claims()):
+        if fixes := read_ci_fixes(self._files.ci_triages()):
             return CiRepairer(self._checkout, fixes, self._forge.deadline)
         if self._forge.settings.build_command:
             build = self._files.folder / "build"

@@ -7,7 +7,7 @@ from enum import StrEnum
 from triage_bot.forge.events import Event
 from triage_bot.forge.runs import Run
 
-# Tries before a job makes do: it goes on without a file, or a refusal or bug counts as an error.
+# Tries before a job goes on without a file, and before a refusal or a bug counts as an error.
 FEW_TRIES = 3
 # Tries before an outage counts as an error. With the waits between them, over an hour.
 MANY_TRIES = 14
@@ -60,9 +60,9 @@ class Job:
 
     @property
     def turn(self) -> str:
-        """Jobs that share this run one at a time, in order.
+        """Jobs with the same `turn` are taken one at a time, in order.
 
-        Stalled jobs all share one until they publish, so together they hold at most one slot.
+        All stalled jobs have the same until they publish, so together they hold at most one slot.
         """
         if self.stalled and self.step in (Step.CHOOSE, Step.ANALYSE):
             return "stalled"

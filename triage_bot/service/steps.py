@@ -154,7 +154,7 @@ class Steps:
             return _ending(job, review_pull(self.engine, forge, pull, folder, asked=asked))
 
     def _finish(self, job: Job) -> Job:
-        """A job that had to make do has an outcome, but goes on trying for a better result."""
+        """A job with a degraded result has an outcome, but goes on trying for a whole one."""
         assert job.outcome
         lacks = job.analysed.lacks if job.analysed else None
         trouble = job.analysed.trouble if job.analysed and job.failures + 1 < MANY_TRIES else None
