@@ -1,6 +1,6 @@
 """The one way through. The command line, the CI step and the service all come here."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import replace
 from pathlib import Path
 from types import MappingProxyType
@@ -29,14 +29,25 @@ def resolve(
     touched: Sequence[str] = (),
 ) -> Triage:
     """Blames, repairs and reviews the failing tests, and groups them by cause."""
-    tests = tuple(_blamed(test, history.get(test.name)) for test in triage.tests)
+    triage = _with_history(triage, history)
     if not repairer:
-        return replace(
-            triage, tests=tests, causes=worded_causes(group_by_cause(tests, {}, touched))
-        )
-    with repairer.open(tests) as context:
-        triage = replace(triage, tests=tests, compiler=repairer.compiler)
+        return replace(triage, causes=worded_causes(group_by_cause(triage.tests, {}, touched)))
+    with repairer.open(triage.tests) as context:
+        triage = replace(triage, compiler=repairer.compiler)
         return _repair(triage, replace(context, touched=touched))
+
+
+def diagnose_and_resolve(
+    reports: Sequence[Report],
+    repairer: Repairer,
+    history_of: Callable[[Triage], Mapping[str, Blame]],
+    touched: Sequence[str],
+) -> Triage:
+    """`diagnose` and `resolve` with a local build, whose lit starts during the diagnosis."""
+    with repairer.open(()) as context:
+        context.build.prepare(sum(len(report.results) for report in reports))
+        triage = replace(diagnose(reports, context.checkout), compiler=Compiler.LOCAL)
+        return _repair(_with_history(triage, history_of(triage)), replace(context, touched=touched))
 
 
 def run_and_resolve(paths: Sequence[str], repairer: Repairer, touched: Sequence[str]) -> Triage:
@@ -83,6 +94,10 @@ def _repair(triage: Triage, context: Context) -> Triage:
     causes = worded_causes(group_by_cause(tests, compared, context.touched))
     causes = reduction.reduce_crashes(causes, cases, context)
     return replace(triage, tests=tests, causes=causes, edits=worded_edits(edits))
+
+
+def _with_history(triage: Triage, history: Mapping[str, Blame]) -> Triage:
+    return replace(triage, tests=tuple(_blamed(t, history.get(t.name)) for t in triage.tests))
 
 
 def _blamed(test: FailingTest, blame: Blame | None) -> FailingTest:

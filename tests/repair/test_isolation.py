@@ -14,6 +14,7 @@ BAD = {
     "removes": "rm -f %S/g*.ll %S/Inputs",
     "overwrites": "rm %S/Inputs && mkdir %S/Inputs && echo wrong > %S/Inputs/text",
     "kills lit": "sh -c 'kill -9 $PPID'",
+    "locks its folder": "chmod 0 %S/..",
 }
 
 
@@ -32,6 +33,16 @@ def test_bad_tests_cost_only_themselves(suite, sandbox):
     assert [tests[name]["fix"]["state"] for name in good] == ["verified"] * 4
     assert "timeout" in tests["bad0.ll"]["fix"]["reasons"][0]
     assert suite.project.git("status", "--porcelain") == ""
+
+
+def test_a_file_that_a_test_leaves_reaches_no_later_run(suite):
+    """Each test fails if its file is there already, as from its own first run."""
+    places = ["/tmp", "/dev/shm", f"{suite.project.build}/test", "%S/../../../.."]
+    names = [f"t{number}.ll" for number in range(len(places))]
+    for name, place in zip(names, places, strict=True):
+        suite.write_stale(name, runs=f"; RUN: mkdir {place}/left\n")
+    tests = suite.replay(suite.report_failing(*names), "-j1")
+    assert [tests[name]["fix"]["state"] for name in names] == ["verified"] * len(places)
 
 
 @pytest.mark.parametrize("sandbox", [(), ("--no-sandbox",)], ids=["sandbox", "no sandbox"])

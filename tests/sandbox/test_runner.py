@@ -1,3 +1,6 @@
+import os
+import subprocess
+import sys
 import threading
 from concurrent.futures import CancelledError
 
@@ -90,3 +93,20 @@ def test_leaving_does_not_wait_for_work_of_our_own(project):
     assert next(results)
     with pytest.raises(CancelledError):
         next(results)
+
+
+def test_a_locked_folder_is_removed_and_no_link_followed(tmp_path):
+    """Root is first stripped of its right to ignore permissions."""
+    (tmp_path / "scratch/a/b").mkdir(parents=True)
+    (tmp_path / "checkout").mkdir(mode=0o555)
+    (tmp_path / "scratch/a/link").symlink_to(tmp_path / "checkout")
+    (tmp_path / "scratch/a").chmod(0)
+    plain_user = [] if os.geteuid() else ["setpriv", "--bounding-set=-all"]
+    code = (
+        "import os, sys, pathlib; from triage_bot.sandbox.workers import *;"
+        " from triage_bot.sandbox.process import Limits;"
+        " Worker(Process(['true'], os.environ, Limits()), pathlib.Path(sys.argv[1])).close()"
+    )
+    subprocess.run([*plain_user, sys.executable, "-c", code, tmp_path / "scratch"], check=True)
+    left = {each.name: each.stat().st_mode & 0o777 for each in tmp_path.iterdir()}
+    assert left == {"checkout": 0o555}

@@ -32,17 +32,17 @@ def run_triage(
 ) -> Triage:
     _check(options)
     checkout = options["checkout"]
-    tree = Checkout(checkout) if checkout else None  # which reads each test once
-    triage = pipeline.diagnose(reports, tree)
-    history = blame(triage) if blame else {}
-    if not (tree and options["build"]):
-        return pipeline.resolve(triage, history=history, touched=touched)
-    paths = [test.path for test in triage.tests if test.path]
-    if paths and not any((checkout / path).parent.is_dir() for path in paths):
-        raise TriageError(f"{checkout} has no {paths[0]}; pass the tested tree as --checkout DIR")
-    with _repairer(tree, options) as repairer:
+    if not options["build"]:
+        triage = pipeline.diagnose(reports, checkout)
+        return pipeline.resolve(triage, history=blame(triage) if blame else {}, touched=touched)
+
+    def history_of(triage: Triage) -> Mapping[str, Blame]:
+        _check_checkout(checkout, triage)
+        return blame(triage) if blame else {}
+
+    with _repairer(Checkout(checkout), options) as repairer:
         touched = touched or _local_changes(checkout)
-        return pipeline.resolve(triage, repairer=repairer, history=history, touched=touched)
+        return pipeline.diagnose_and_resolve(reports, repairer, history_of, touched)
 
 
 def run_tests(paths: Sequence[str], **options: Any) -> Triage:
@@ -61,6 +61,12 @@ def _check(options: Mapping[str, Any]) -> None:
         raise TriageError("--build needs a checkout: run inside one, or pass --checkout DIR")
     if options["build"] and sys.platform == "win32":
         raise TriageError("running tests needs Linux, or macOS with --no-sandbox")
+
+
+def _check_checkout(checkout: Path, triage: Triage) -> None:
+    paths = [test.path for test in triage.tests if test.path]
+    if paths and not any((checkout / path).parent.is_dir() for path in paths):
+        raise TriageError(f"{checkout} has no {paths[0]}; pass the tested tree as --checkout DIR")
 
 
 def _local_changes(checkout: Path) -> Sequence[str]:
@@ -100,6 +106,9 @@ def _repairer(checkout: Checkout, options: Mapping[str, Any]) -> Iterator[Repair
 
     # Nearly all that we allocate lives to the end, and collecting takes a fifth of our time.
     gc.set_threshold(200_000)
+    # While one job computes in Python, another waits this long for each read and write that it
+    # makes, and its sandbox stands idle. Python's default is 5 ms.
+    sys.setswitchinterval(0.0002)
     with exit_on_signals(), _progress_bar() as on_progress:
         yield BuildRepairer(
             checkout,
@@ -125,11 +134,16 @@ def _on_setup_error(error: str, nothing_ran: bool) -> None:
 @contextmanager
 def exit_on_signals() -> Iterator[None]:
     """SIGTERM and SIGHUP unwind as Ctrl-C does, which ends our processes and removes our files."""
-    numbers = (signal.SIGTERM, signal.SIGHUP)
-    before = {number: signal.getsignal(number) for number in numbers}
-    for number in numbers:
-        if before[number] is signal.SIG_DFL:  # nohup has SIGHUP ignored
-            signal.signal(number, lambda number, frame: sys.exit(128 + number))
+    before = {n: signal.getsignal(n) for n in (signal.SIGINT, signal.SIGTERM, signal.SIGHUP)}
+
+    def stop(number: int, frame: object) -> None:
+        for each in before:  # a second Ctrl-C must not cut the cleaning up short
+            signal.signal(each, lambda number, frame: None)
+        sys.exit(128 + number)
+
+    for number, handler in before.items():
+        if handler is not signal.SIG_IGN:  # nohup has SIGHUP ignored
+            signal.signal(number, stop)
     try:
         yield
     finally:

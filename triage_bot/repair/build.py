@@ -23,7 +23,6 @@ class BuildRepairer:
     @contextmanager
     def open(self, tests: Sequence[FailingTest]) -> Iterator[Context]:
         with open_runner(self.checkout.root, self.build, self.run_options) as runner:
-            # lit loads the suite while we load the stages.
-            runner.prepare([test.path for test in tests if test.path and not test.excused])
+            runner.prepare(len(tests))  # lit starts while we load the stages
             base = runner.with_build(self.base_build) if self.base_build else None
             yield Context(self.checkout, self.options, runner, base=base, deadline=runner.deadline)

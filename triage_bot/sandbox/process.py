@@ -99,12 +99,16 @@ class Process:
 
     def kill(self) -> None:
         """Any thread may call this, and the one in `exchange` then returns."""
+        self._signal_group(signal.SIGSTOP)  # or it could start a child after we have listed them
         children = self._children()
-        with contextlib.suppress(ProcessLookupError, PermissionError):
-            os.killpg(self._popen.pid, signal.SIGKILL)
+        self._signal_group(signal.SIGKILL)
         for child in children:
             with contextlib.suppress(psutil.Error):
                 child.kill()
+
+    def _signal_group(self, number: int) -> None:
+        with contextlib.suppress(ProcessLookupError, PermissionError):
+            os.killpg(self._popen.pid, number)
 
     def close(self) -> None:
         with self._popen:

@@ -83,9 +83,9 @@ class Runner:
         """Calls `function` on `jobs` items at a time. It may use this runner."""
         return self._workers.map(function, items)
 
-    def prepare(self, paths: Sequence[str]) -> None:
-        """Starts lit for these tests without waiting. What goes wrong shows when they run."""
-        self.map(self.list_tests, paths[: self.options.jobs])
+    def prepare(self, tests: int) -> None:
+        """Starts lit for this many tests without waiting. What goes wrong shows when they run."""
+        self.map(partial(self._ask, "lit"), [{"kind": "hello"}] * min(tests, self.options.jobs))
 
     def run(self, commands: Sequence[Command]) -> list[Execution]:
         """One record for each command, in their order. Equal commands run once."""
@@ -179,7 +179,7 @@ class Runner:
         return ask(request, seconds)
 
     def _start(self, kind: str) -> Worker:
-        def argv(scratch: Path, disks: Sequence[str]) -> list[str]:
+        def argv(scratch: Path, disks: Sequence[Path | str]) -> list[str]:
             setup = {"checkout": self.checkout, "build": self.build, "scratch": scratch}
             text = json.dumps({**setup, "disks": disks}, default=str)
             return [str(python()), "-IBS", "-Xutf8", "-c", _START, str(_INSIDE.parent), kind, text]
@@ -188,11 +188,11 @@ class Runner:
         if not self.options.sandboxed:
             scratch = Path(tempfile.mkdtemp(prefix="triage-bot-")).resolve()
             return Worker(Process(argv(scratch, ()), os.environ, limits), scratch)
-        sandbox = Sandbox(self._mounts.readable, limits=limits, links=self._mounts.links)
-        if kind == "lit":
-            sandbox = replace(sandbox, scratch=self._mounts.scratch)
+        mounts = self._mounts
+        outputs = mounts.scratch if kind == "lit" else ()
+        sandbox = Sandbox(mounts.readable, limits=limits, links=mounts.links, scratch=outputs)
         env = {name: os.environ[name] for name in ["LD_LIBRARY_PATH"] if name in os.environ}
-        inside = argv(Path("/tmp/.scratch"), ("/tmp", "/dev/shm"))
+        inside = argv(Path("/tmp/.scratch"), ("/tmp", "/dev/shm", *outputs))
         return Worker(sandbox.start(inside, env))
 
 

@@ -7,6 +7,7 @@ that a request has stopped, broken or left something in is replaced, so a test c
 import contextlib
 import itertools
 import json
+import os
 import shutil
 import threading
 import time
@@ -35,7 +36,17 @@ class Worker:
     def close(self) -> None:
         self.process.close()
         if self.scratch:
-            shutil.rmtree(self.scratch, ignore_errors=True)
+            _remove(self.scratch)
+
+
+def _remove(folder: Path) -> None:
+    """Also where a test has taken away a folder's permissions. Links lead into the checkout."""
+    with contextlib.suppress(OSError):
+        folder.chmod(0o700)
+        for entry in list(os.scandir(folder)):
+            if entry.is_dir(follow_symlinks=False):
+                _remove(Path(entry))
+    shutil.rmtree(folder, ignore_errors=True)
 
 
 @dataclass(frozen=True)
@@ -117,6 +128,13 @@ class Workers:
 
     def close(self) -> None:
         """Ends what is running at once."""
+        try:
+            self._close()
+        except (KeyboardInterrupt, SystemExit):  # a signal came just as we were finishing
+            self._close()
+            raise
+
+    def _close(self) -> None:
         with self._lock:
             self._closed = True
             for worker in self._all:
@@ -127,5 +145,6 @@ class Workers:
         for thread in self._threads:
             thread.join(max(deadline - time.monotonic(), 0))
         with self._lock:
-            while self._all:
-                self._all.pop().close()
+            for worker in list(self._all):
+                worker.close()
+                self._all.remove(worker)

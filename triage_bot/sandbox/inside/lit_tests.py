@@ -13,7 +13,7 @@ from typing import Any
 
 from .recorder import Recorder
 from .scripts import run_script
-from .serve import Setup
+from .serve import Litter, Setup
 from .shadow import Shadow
 
 _CONFIGS = ("lit.site.cfg.py", "lit.site.cfg", "lit.cfg.py", "lit.cfg")
@@ -25,12 +25,12 @@ class CannotLoad(Exception):
 
 
 class Tests:
-    def __init__(self, lit_config: Any, setup: Setup) -> None:
+    def __init__(self, lit_config: Any, setup: Setup, litter: Litter) -> None:
         self._discovery = importlib.import_module("lit.discovery")
         self._runner = importlib.import_module("lit.TestRunner")
         self._worker = importlib.import_module("lit.worker")
         self._substitute = self._runner.applySubstitutions
-        self._lit_config, self._setup = lit_config, setup
+        self._lit_config, self._setup, self._litter = lit_config, setup, litter
         lit_config.params.setdefault("output_limit", str(_MAX_OUTPUT))
         # lit looks a configuration up by its real path, and CMake may have named it through a link.
         known = lit_config.params.get("config_map") or {}
@@ -170,6 +170,7 @@ class Tests:
             errors = self._lit_config.numErrors
             with contextlib.redirect_stderr(said), contextlib.suppress(SystemExit):
                 loaded = load()
+                self._litter.accept()  # a configuration may make files as it loads
                 if self._lit_config.numErrors == errors:
                     return loaded
             last = said.getvalue().strip().rpartition("\n")[2]

@@ -9,6 +9,7 @@ import importlib
 import os
 import sys
 import traceback
+import warnings
 from collections.abc import Iterator
 from importlib.machinery import FileFinder, SourceFileLoader
 from pathlib import Path
@@ -59,7 +60,8 @@ def _as_a_process_of_its_own(script: Path, argv: list[str], log: Path) -> Iterat
     sys.path_importer_cache.setdefault(str(library), finder)
     os.chdir(log.parent)  # scripts leave files named `%t.out` where they run
     try:
-        yield main
+        with warnings.catch_warnings():  # llvm-mca's script replaces their handler
+            yield main
     finally:
         sys.argv, sys.path, sys.modules["__main__"], stderr, cwd = saved
         _redirect(stderr)

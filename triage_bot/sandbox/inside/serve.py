@@ -24,10 +24,38 @@ class Setup:
         fields = json.loads(text)
         self.checkout, self.build = Path(fields["checkout"]), Path(fields["build"])
         self.scratch = Path(fields["scratch"])
-        self.disks: list[str] = fields["disks"]  # those that only this worker writes to
+        self.disks: list[str] = fields["disks"]  # the sandbox's writable ones
 
 
-def serve(handle: Callable[[dict[str, Any], Path], dict[str, Any]], setup: Setup) -> None:
+class Litter:
+    """Notices what a request leaves outside its own folder, where the next one would find it."""
+
+    def __init__(self, setup: Setup) -> None:
+        self._disks = setup.disks
+        self._folders = [str(setup.scratch), str(setup.scratch / "bin"), *setup.disks]
+        self._bytes_at_start = self._bytes_used()
+        self.accept()
+
+    def accept(self) -> None:
+        """What is there now is no litter."""
+        self._accepted = self._listings()
+
+    def found(self) -> bool:
+        with contextlib.suppress(OSError):
+            grown = self._bytes_used() - self._bytes_at_start
+            return self._listings() != self._accepted or grown > _LITTER_BYTES
+        return True
+
+    def _listings(self) -> list[tuple[int, set[str]]]:
+        return [(os.stat(each).st_mode, set(os.listdir(each))) for each in self._folders]  # noqa: PTH116, PTH208
+
+    def _bytes_used(self) -> int:
+        return sum(shutil.disk_usage(disk).used for disk in self._disks)
+
+
+def serve(
+    handle: Callable[[dict[str, Any], Path], dict[str, Any]], setup: Setup, litter: Litter
+) -> None:
     """`handle` gets each request with an empty folder. Returns when our input is closed."""
     requests, replies = os.fdopen(os.dup(0), "rb"), os.fdopen(os.dup(1), "wb")
     os.dup2(os.open(os.devnull, os.O_RDONLY), 0)
@@ -36,14 +64,14 @@ def serve(handle: Callable[[dict[str, Any], Path], dict[str, Any]], setup: Setup
         # Processes that a test leaves behind become our children, so that we notice them.
         ctypes.CDLL(None).prctl(_PR_SET_CHILD_SUBREAPER, 1, 0, 0, 0)
     folder = setup.scratch / "work"
-    used = _bytes_used(setup.disks)
     for line in requests:
         request = json.loads(line)
         folder.mkdir()
+        litter.accept()
         reply = handle(request, folder) if request["kind"] != "hello" else {}
+        littered = litter.found()
         shutil.rmtree(folder, ignore_errors=True)
-        littered = folder.exists() or _bytes_used(setup.disks) - used > _LITTER_BYTES
-        if littered or _has_children():
+        if littered or os.path.lexists(folder) or _has_children():
             reply["dirty"] = True  # the next request gets a new sandbox
         replies.write(json.dumps({**reply, "id": request["id"]}).encode() + b"\n")
         replies.flush()
@@ -55,7 +83,3 @@ def _has_children() -> bool:
             pass
         return True
     return False
-
-
-def _bytes_used(disks: list[str]) -> int:
-    return sum(shutil.disk_usage(disk).used for disk in disks)

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import contextlib
 import os
+import stat
 from collections.abc import Iterator
 from pathlib import Path
 
@@ -18,6 +19,7 @@ class Shadow:
         self._checkout = checkout
         self._folders: set[Path] = set()
         self.damaged = False
+        self.make_folder(Path())
 
     @contextlib.contextmanager
     def holding(self, path: str, text: str | None) -> Iterator[Path]:
@@ -30,9 +32,8 @@ class Shadow:
         copy.chmod(0o755 if os.access(original, os.X_OK) else 0o644)
         os.utime(copy.parent, (0, 0))
         yield copy
-        # Adding, removing or renaming a file sets its folder's time.
         try:
-            self.damaged = any((self.root / each).stat().st_mtime for each in self._folders)
+            self.damaged = any(_changed(self.root / each) for each in self._folders)
             copy.unlink()
             copy.symlink_to(f"{_REAL}/{copy.name}")
             os.utime(copy.parent, (0, 0))
@@ -55,3 +56,9 @@ class Shadow:
         self._folders.add(folder)
         for each in (folder, folder.parent):
             os.utime(self.root / each, (0, 0))
+
+
+def _changed(folder: Path) -> bool:
+    """We set each folder's time to 0. Adding, removing or renaming a file sets it anew."""
+    status = folder.stat()
+    return status.st_mtime != 0 or status.st_mode & stat.S_IRWXU != stat.S_IRWXU

@@ -2,11 +2,12 @@
 
 from __future__ import annotations
 
+import gc
 import os
 import sys
 from pathlib import Path
 
-from .serve import Setup, serve
+from .serve import Litter, Setup, serve
 
 # lit loads this as a suite's configuration, and so hands us its own settings.
 _SITE_CONFIG = """
@@ -34,7 +35,7 @@ def main(kind: str, text: str) -> None:
     if kind == "commands":
         from .commands import run_command
 
-        serve(run_command, setup)
+        serve(run_command, setup, Litter(setup))
         return
     suite = setup.scratch / "start"
     suite.mkdir()
@@ -51,5 +52,7 @@ def within_lit(lit_config: object, text: str) -> None:
     from .lit_tests import Tests
 
     setup = Setup(text)
-    serve(Tests(lit_config, setup).handle, setup)
+    litter = Litter(setup)
+    gc.set_threshold(50_000)  # the scripts make many objects, and few cycles
+    serve(Tests(lit_config, setup, litter).handle, setup, litter)
     os._exit(0)
