@@ -1,13 +1,16 @@
 """What ran with a build, and what came of it."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from enum import StrEnum
 from pathlib import Path
-from typing import Protocol
+from typing import Protocol, TypeVar
 
 from triage_bot.errors import TriageError
 from triage_bot.parsers.records import Status
+
+T = TypeVar("T")
+R = TypeVar("R")
 
 
 class SetupError(TriageError):
@@ -96,3 +99,6 @@ class Executor(Protocol):
 
     def run(self, commands: Sequence[Command]) -> list[Execution]:
         """One record for each command, in their order."""
+
+    def map(self, function: Callable[[T], R], items: Iterable[T]) -> Iterator[R]:
+        """Calls `function`, which may run commands, on as many items at a time as `-j` allows."""

@@ -4,7 +4,6 @@ import math
 import re
 import time
 from collections.abc import Sequence
-from concurrent.futures import ThreadPoolExecutor
 from dataclasses import replace
 from functools import cache
 from itertools import groupby
@@ -34,7 +33,6 @@ from triage_bot.targets.runner import Runner
 _OTHER_SYSTEM = re.compile(r"\bwin|mingw|cygwin|uefi|coff|nacl|x32|ilp32|pauthtest")
 _TABLE = re.compile(r"CPI\d|JTI\d|OUTLINED_")  # constant pools, jump tables, outlined code
 _FUNCTIONS = 80  # whose inputs are held at one time
-_THREADS = 3  # one interprets while the others wait for the sandbox
 
 # A test's RUN lines share their inputs, where the IR means the same under them.
 _Samples = dict[tuple[Module, str, int, tuple[str, ...]], tuple[Reference, list[Trial]]]
@@ -45,9 +43,9 @@ def check_assembly(
 ) -> list[dict[str, Result]]:
     """For each job, the result of each of its functions. `deadline` is on `time.time()`."""
     tests = [list(own) for _, own in groupby(jobs, lambda job: job.path)]
-    with ThreadPoolExecutor(_THREADS) as pool:
-        checked = pool.map(lambda own: _check_test(own, executor, deadline), tests)
-        return [results for test in checked for results in test]
+    each = executor.map if executor else map
+    checked = each(lambda own: _check_test(own, executor, deadline), tests)
+    return [results for test in checked for results in test]
 
 
 def _check_test(
