@@ -165,6 +165,7 @@ def test_a_function_attribute_acts_as_a_flag():
         ("i32 @f() personality ptr null", "invoke i32 @get() to label %a unwind label %b; a: ret i32 0; b: landingpad i32 catch ptr null; ret i32 1", "call i32 @get(); ret i32 0", Semantic.ASSUMPTION),
         ("[1 x i8] @f()", "ret [1 x i8] [<4000000000 x i8> zeroinitializer]", None, Semantic.UNREADABLE),
         ("i32 @f(i1 %c)", "br i1 %c, label %a, label %b; a: ret i32 0; b: %r = load i32, ptr inttoptr (i64 64 to ptr); ret i32 %r", "ret i32 0", Semantic.ADDRESS),
+        (MEMORY, "store i32 1, ptr %p, !invariant.group !1; store i32 2, ptr %p, !invariant.group !1; ret i32 0", "store i32 1, ptr %p; ret i32 0", Semantic.ASSUMPTION),
         ("i99999 @f()", "ret i99999 0", None, Semantic.TOO_LARGE),
         ("<4000000000 x i8> @f()", "ret <4000000000 x i8> zeroinitializer", None, Semantic.TOO_LARGE),
         (I32, "%r = add i32 " + "add (i32 1, i32 " * 2000 + "1" + ")" * 2000 + ", 1; ret i32 %r", None, Semantic.TOO_LARGE),

@@ -79,7 +79,7 @@ class Proposals:
         yield self._fresh(Style.COUNTS)
         for turn in cycle(range(4)):
             if self.small and self._random.random() < 0.6:
-                yield self._fresh(Style.COUNTS)
+                yield self._fresh(Style.COUNTS, later=next(self._styles))
             elif self._queue and turn % 2:
                 yield self._queue.popleft()
             elif turn == 2 and (inputs := next(edge_cases, None)):
@@ -129,9 +129,12 @@ class Proposals:
     def _drawer(self, style: Style) -> Drawer:
         return Drawer(self._world, self._pools, self._random, style)
 
-    def _fresh(self, style: Style) -> Inputs:
+    def _fresh(self, style: Style, later: Style | None = None) -> Inputs:
+        """`later` is the style of memory and of the results of calls, if not the arguments'."""
         draw = self._drawer(style)
-        return Inputs(tuple([self._argument(draw, p) for p in self._function.parameters]), draw)
+        arguments = tuple([self._argument(draw, p) for p in self._function.parameters])
+        draw.style = later or style
+        return Inputs(arguments, draw)
 
     def _argument(self, draw: Drawer, parameter: Parameter) -> Value:
         type_, attributes = parameter.type, parameter.attributes

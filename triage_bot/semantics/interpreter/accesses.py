@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Iterator, Sequence
 
+from triage_bot.findings.finding import Finding
 from triage_bot.findings.semantics import Semantic
 from triage_bot.semantics.interpreter.attributes import ALIAS_METADATA
 from triage_bot.semantics.interpreter.context import Builder, Context, operand_types, strict
@@ -22,6 +23,10 @@ from triage_bot.semantics.ir.syntax import Constant, Instruction
 from triage_bot.semantics.ir.types import I1, I8, PointerType, Type, scalar
 from triage_bot.semantics.unchecked import Unchecked
 
+# We do not notice when the source breaks these.
+_UNFOLLOWED_PROMISES = frozenset(
+    {"invariant.load", "invariant.group", "llvm.access.group", "llvm.mem.parallel_loop_access"}
+)
 _LANE_STEPS = 6  # of a masked access
 _ATOMIC_INTEGERS = {
     **{name: name for name in ("add", "sub", "and", "nand", "or", "xor", "umax", "umin")},
@@ -38,11 +43,14 @@ def _checker(context: Context, instruction: Instruction) -> Callable[[Value, int
     if tag:
         world.tagged, world.may_alias, world.calls_see_memory = True, False, False
     world.ordered |= bool(instruction.flags & {"atomic", "volatile"})
+    promises = sorted(instruction.metadata.keys() & _UNFOLLOWED_PROMISES)
+    doubt = Finding(Semantic.ASSUMPTION, ("!" + promises[0],)) if promises else None
 
     def check(pointer: Value, size: int, align: int) -> Pointer:
         checked = memory.accessible(pointer, size, align, user)
         if world.tagged and context.state.source:
             memory.tag(checked, size, tag)
+            context.state.doubt = doubt or context.state.doubt
         return checked
 
     return check

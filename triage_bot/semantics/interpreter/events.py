@@ -108,7 +108,7 @@ def recording(context: Context, instruction: Instruction, site: CallSite, name: 
             raise NoReturn
         if shared is not None:
             state.shared, state.writer = {}, number + 1
-        if sees:
+        if sees and not world.tagged:
             for index in pointees:
                 context.memory.forget(arguments[index].block)
                 state.filled[arguments[index].block] = ((number, index), arguments[index].address)
