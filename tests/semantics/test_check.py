@@ -35,7 +35,9 @@ NOTHING = TestFile("")
 def test_real_output_serves_checks_that_say_little():
     before, after = (with_checks(SOURCE, f"; CHECK: {op}\n", header="") for op in ("sdiv", "ashr"))
     assert results(before, after)["f"].status is Behaviour.UNCHECKED
-    assert not results(before, after, WRONG, SOURCE)["f"].old_code_too
+    assert results(before, after, WRONG)["f"].old_code_unknown
+    blamed = results(before, after, WRONG, SOURCE)["f"]
+    assert (blamed.status, blamed.old_code_too, blamed.old_code_unknown) == ("wrong", False, False)
     assert results(before, after, WRONG, WRONG)["f"].old_code_too
 
 

@@ -180,4 +180,7 @@ class _Search:
         result = reference.conclude([(small, self._judge(self._new, small))], Method.INTERPRETER)
         if result.status is not Behaviour.WRONG:
             return result
-        return replace(result, inputs=tried + 1, old_code_too=old_code_too)
+        unknown = self._old() is None
+        return replace(
+            result, inputs=tried + 1, old_code_too=old_code_too, old_code_unknown=unknown
+        )
