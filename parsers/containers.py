@@ -33,7 +33,7 @@ _BZIP2 = re.compile(rb"BZh[1-9](?:1AY&SY|\x17rE8P\x90)")
 # `From dev@example.org Sat Jan  3 01:05:34 2026`, and then a header
 _MBOX = re.compile(rb"From [^\n]{1,200} \d{4}\r?\n[\w-]{1,99}:")
 # `Subject: results`, with its continuation lines
-_HEADERS = re.compile(rb"(?:\xef\xbb\xbf)?((?:[\w-]{1,99}+:.*+\n(?:[ \t].*+\n)*+)++)")
+_HEADERS = re.compile(rb"(?:\xef\xbb\xbf)?((?>(?:[\w-]{1,99}+:.*+\n(?>(?:[ \t].*+\n)*))+))")
 _PADDING = re.compile(rb"(=|^Content-Transfer-Encoding: *+[\w-]++)[ \t]++(?=\r?$)", re.I | re.M)
 _MIME = re.compile(rb"^(?:MIME-Version|Content-Type|Content-Transfer-Encoding):", re.I | re.M)
 

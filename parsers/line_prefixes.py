@@ -45,7 +45,7 @@ _OUTPUT, _DUMP = "Command Output (", "<<<<<<"
 _CLOSERS = {_OUTPUT: ("*" * 20, "```"), _DUMP: (">>>>>>", "```")}
 
 # A word or a number with its inner punctuation (`llvm-19`, `08:15:00`), blanks, or one sign.
-_WORD = r"[^\W_]++(?:[-_.,:+][^\W_]++)*+"
+_WORD = r"[^\W_]++(?>(?:[-_.,:+][^\W_]++)*)"
 _TOKEN = re.compile(rf"{_WORD}|[ \t]+|.")
 _NUMBER = re.compile(r"\d[\d.,:-]*")
 

@@ -8,7 +8,9 @@ from .limits import MAX_NESTING, Output, check_failures, over_limit
 from .records import NoResults, Observer, Report, Result, Totals, Unreadable, lit_name
 
 # `re`, since it scans plain text faster than `regex` does.
-_PASSES = re.compile(r"<testcase [^>]{1,999}+(?<=/)>\n(?:<testcase [^>]{1,999}+(?<=/)>\n){1,999}+")
+_PASSES = re.compile(
+    r"<testcase [^>]{1,999}+(?<=/)>\n(?>(?:<testcase [^>]{1,999}+(?<=/)>\n){1,999})"
+)
 _FAILING = ("failure", "error")
 
 

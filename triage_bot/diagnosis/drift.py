@@ -30,7 +30,7 @@ _DECLARATION = re.compile(r"\.reg\s++(\.\w++)\s++(%\w++)<(\d++)>")
 _COST = re.compile(r"Cost Model: .*? for(?: instruction)?: ")
 # The `add` of `add r1, r2`, `%r = add i32 %x, 1` and `@%p1 add.s32 %r1, 4;`
 _OPCODE = re.compile(
-    r"(?:[^=;#]{1,200}+= )?(?:@!?%\w++ |(?:tail|musttail|renamable|frame-setup|nsw|nuw) )*+"
+    r"(?:[^=;#]{1,200}+= )?(?>(?:@!?%\w++ |(?:tail|musttail|renamable|frame-setup|nsw|nuw) )*)"
     r"([A-Za-z][\w.:]*+)(?<!:)(?=[\s;]|$)"
 )
 # `%r1`, `$a0`, `.LBB0_2`, `x19`, `v[0:1]` or a pattern's wildcard; but no type, such as `i32`

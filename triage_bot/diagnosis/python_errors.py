@@ -6,7 +6,7 @@ from collections.abc import Sequence
 # `File "/src/lit/worker.py", line 1, in run`
 _FRAME = re.compile(r'File ".+", line \d++')
 # `AssertionError: 4 != 3`, `subprocess.TimeoutExpired: ...`, `KeyboardInterrupt`
-_EXCEPTION = re.compile(r"(?:\w++\.)*+[A-Z]++[a-z]\w*+(?:: |:$|$)")
+_EXCEPTION = re.compile(r"(?>(?:\w++\.)*)[A-Z]++[a-z]\w*+(?:: |:$|$)")
 _CHAINED = ("During handling of the above", "The above exception was")
 # unittest's last line, `FAILED (failures=1)`, or pytest's `E   assert 4 == 3`
 _TEST_RUNNER = re.compile(r"FAILED \((?:failures|errors|unexpected successes)=|E {3,}+assert ")

@@ -19,7 +19,7 @@ from triage_bot.findings.finding import Finding
 _CONDITION = re.compile(r"\b(XFAIL|REQUIRES|UNSUPPORTED):(.*)|\b(END\.)\s*+$")
 # `not FileCheck`, `FileCheck %s || true` or `FileCheck %s; true`
 _IGNORED = re.compile(
-    r"""(?:\bnot|!) ++FileCheck|FileCheck(?:[^"'|;]|"[^"]*+"|'[^']*+'){0,500}+(?:\|\||; *+\S)"""
+    r"""(?:\bnot|!) ++FileCheck|FileCheck(?>(?:[^"'|;]|"[^"]*+"|'[^']*+'){0,500})(?:\|\||; *+\S)"""
 )
 
 

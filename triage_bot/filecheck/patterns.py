@@ -10,12 +10,12 @@ from typing import NamedTuple
 # An unclosed `{{` takes the rest of the line, so that no search starts over.
 _BLOCK = re.compile(
     r"(\{\{.*?(?:\}\}|$)"
-    r"|\[\[(?!\[)(?:[^\[\]\\]++|\\.|\[(?:[^\[\]\\]++|\\.|\[[^\[\]]*+\])*+\])*+\]\])"
+    r"|\[\[(?!\[)(?>(?:[^\[\]\\]++|\\.|\[(?>(?:[^\[\]\\]++|\\.|\[[^\[\]]*+\])*)\])*)\]\])"
 )
 # `#%.8X, ADDR: BASE + 4`, of which every part but the `#` is optional
 _NUMERIC = re.compile(r"#\s*+(?:%[#.\d]*+([udxX])\s*+,)?\s*+(?:(\$?\w++)\s*+:)?\s*+(.*)")
 # `{{.*}}`, `{{^.+$}}`, or several of them
-_ANYTHING = re.compile(r"(?:\{\{\^?\.[*+]\$?\}\}|\s)++")
+_ANYTHING = re.compile(r"(?>(?:\{\{\^?\.[*+]\$?\}\}|\s)+)")
 
 
 class Syntax(Enum):

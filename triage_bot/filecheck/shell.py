@@ -10,11 +10,11 @@ _TOKEN = re.compile(
     r"""(?P<condition>%if\s[^%]*+%\{|%\}(?:\s*+%else\s*+%\{)?)  # %if ptxas %{ ... %}
       | (?P<redirection>\d?(?:>>|>&|>|<)|&>)                    # < %s, 2>&1
       | (?P<operator>\|\||&&|\|&|[|;&])
-      | (?:"(?:[^"\\]|\\.)*+"?|'[^']*+'?|\\.?|(?!%\})[^\s|;&<>"'\\])++
+      | (?>(?:"(?>(?:[^"\\]|\\.)*)"?|'[^']*+'?|\\.?|(?!%\})[^\s|;&<>"'\\])+)
     """,
     re.VERBOSE,
 )
-_QUOTED = re.compile(r""""((?:[^"\\]|\\.)*+)"?|'([^']*+)'?|\\(.)""")
+_QUOTED = re.compile(r""""((?>(?:[^"\\]|\\.)*))"?|'([^']*+)'?|\\(.)""")
 _ASSIGNMENT = re.compile(r"\w++=")  # ASAN_OPTIONS=...
 _WRAPPERS = ("not", "!", "env", "--crash")
 _CLANG = re.compile(r"clang(?:_\w++|xx|\+\+|-cl|-\d++)?")  # %clang_cc1, %clangxx

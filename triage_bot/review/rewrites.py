@@ -91,7 +91,7 @@ def of_lines(old: Sequence[Line], new: Sequence[Line], target: Target) -> Rewrit
     """Lines that others replace, or that only come or go."""
     if not (old or new) or max(len(old), len(new)) > MOST_LINES:
         return None
-    name_or_token = re.compile(rf"(?P<name>{target.names})|(?:(?!{target.names})[\w.])++|\S")
+    name_or_token = re.compile(rf"(?P<name>{target.names})|(?>(?:(?!{target.names})[\w.])+)|\S")
     was, now = (
         [token for line in side for token in name_or_token.finditer(f"{line.code} ;")]
         for side in (old, new)

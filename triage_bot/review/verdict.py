@@ -33,7 +33,7 @@ from triage_bot.review.worse import worse_code
 _EXPLANATIONS_KEPT = 12
 _FUNCTIONS_SAMPLED = 60  # for explanations; a verdict reads every function
 # What the scripts write besides checks: `;`, `;.` and their notes
-_BY_A_SCRIPT = re.compile(r"(?:;|//|#)*+\.?$|\W{1,3} NOTE: (?:Assertions|These prefixes) ")
+_BY_A_SCRIPT = re.compile(r"(?>(?:;|//|#)*)\.?$|\W{1,3} NOTE: (?:Assertions|These prefixes) ")
 _COUNTED = (Title.TRADED, Title.MORE, Title.FEWER, Title.COPIES)
 
 

@@ -22,8 +22,8 @@ _NO_INSTRUCTION = (
 )
 # The words of an intrinsic that name its target or its group, then the one for its operation
 _INTRINSIC_FAMILY = (
-    r"@llvm\.(?:(?:x86|aarch64|arm|amdgcn|nvvm|riscv|loongarch|ppc|wasm|experimental|vector|vp"
-    r"|sve|sme|neon|mve|la?sx|s?sse\d*+|avx\d*+)\.)*+[^.]*+"
+    r"@llvm\.(?>(?:(?:x86|aarch64|arm|amdgcn|nvvm|riscv|loongarch|ppc|wasm|experimental|vector|vp"
+    r"|sve|sme|neon|mve|la?sx|s?sse\d*+|avx\d*+)\.)*)[^.]*+"
 )
 _PURE = (
     r"f?(?:add|sub|mul)|fdiv|frem|fneg|shl|[la]shr|and|x?or|[if]cmp|select|freeze|getelementptr"

@@ -14,7 +14,7 @@ _VIRTUAL = r"\[\[\w++\]\]|%?\bbb\.\d++(?:\.[\w.-]++)?|%(?!(?:ir|stack|subreg)\.)
 _NAME = rf"{_VIRTUAL}|\$\w++"
 _LIVENESS = r"\b(?:killed|renamable|dead) "
 # `nsw G_ADD`, `frame-setup t2ADDri`
-_OPCODE = r"(?:[a-z-]++ )*+((?:t2?|[a-z]{1,3}(?=[A-Z]))?[A-Z]\w*+)(?: |$)"
+_OPCODE = r"(?>(?:[a-z-]++ )*)((?:t2?|[a-z]{1,3}(?=[A-Z]))?[A-Z]\w*+)(?: |$)"
 _NO_CODE = ("CFI_", "DBG_", "EH_LABEL", "KILL", "IMPLICIT_DEF", "BUNDLE")
 _PURE = (
     r"COPY|REG_SEQUENCE|G_(?:F?CONSTANT|IMPLICIT_DEF|ADD|SUB|MUL|AND|X?OR|SHL|[AL]SHR|PTR_ADD|ICMP"

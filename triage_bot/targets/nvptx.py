@@ -19,9 +19,9 @@ _NAME = rf"{LOCAL_LABEL}|{_REGISTER}"
 # Arithmetic on registers and numbers alone: add.s32 \0, \0, 1;
 _PURE = (
     r"(?:mov|add|sub|mul|mad|fma|div|rem|neg|abs|min|max|and|x?or|not|sh[lrf]|cvta?|setp|selp"
-    r"|prmt|bf[ei]|popc|clz|brev|sqrt|rcp)(?:\.(?!cc\b)\w++)++ (?:[^a-zA-Z%]|(?<=\d)\w++)*+$"
+    r"|prmt|bf[ei]|popc|clz|brev|sqrt|rcp)(?>(?:\.(?!cc\b)\w++)+) (?>(?:[^a-zA-Z%]|(?<=\d)\w++)*)$"
 )
-_PLAIN_LOAD = r"ld(?:\.(?:global|shared|local|const|nc|v\d|[bsuf]\d++))++ "
+_PLAIN_LOAD = r"ld(?>(?:\.(?:global|shared|local|const|nc|v\d|[bsuf]\d++))+) "
 # st.param.v2.b32 [param0+8], {…}
 _PARAMETER = (
     r"(ld|st)\.param(?:\.v([248]))?\.[bsuf](8|16|32|64|128) [^\[]*+\[([\w$]++)(?:\+(\d{1,9}))?\]"

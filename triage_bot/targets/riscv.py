@@ -104,7 +104,7 @@ _RUNNER = Runner(
     unusable_extensions=r"(?<=[_+])(?:zcm[pt]|zce|zclsd|xqc[a-z]++|xwchc)",  # "rv64i2p1_zcmp1p0"
     # Zfinx, Zcmp and some vendors give other meanings to the encodings of F, D, C and V.
     cannot_run=r"\b[tg]p\b|\b(?:cm|qc|qk|mips)\.\w++|\bf(?:add|sub|mul|div|n?madd|n?msub|sqrt|min|max"
-    r"|sgnj[nx]?|neg|abs|eq|lt|le|class|cvt|mv)\.[\w.]++\s++(?:(?:[ast]\d++|zero)(?:, |$))++"
+    r"|sgnj[nx]?|neg|abs|eq|lt|le|class|cvt|mv)\.[\w.]++\s++(?>(?:(?:[ast]\d++|zero)(?:, |$))+)"
     r"(?:r[a-z]{2}|dyn)?$",  # fadd.s a0, a0, a1
 )
 

@@ -26,7 +26,7 @@ def _step(line: Line) -> Step:
 _WEBASSEMBLY = assembly(
     "WebAssembly",
     r"wasm(?:32|64)",
-    Syntax(declaration=r"\.local [fiv]\d++(?:, \w++)*+$", split=_split),  # .local i32, v128
+    Syntax(declaration=r"\.local [fiv]\d++(?>(?:, \w++)*)$", split=_split),  # .local i32, v128
     calls=r"call|call_indirect",
     callee=r"^call \$\w++=, ([\w.$]++)",
     branches=r"br_(?:if|table) ",

@@ -11,7 +11,7 @@ from triage_bot.filecheck.patterns import Piece, Syntax
 from triage_bot.filecheck.translation import Translation, Variables
 
 # `%c-1_i32`, `atom.cas.b32`, `no-trapping-math`, or any other one character
-_TOKEN = re.compile(r"[%^][\w.$-]++|[@#!&]?[\w.$]++(?:-[A-Za-z][\w.$]*+)*+|\S")
+_TOKEN = re.compile(r"[%^][\w.$-]++|[@#!&]?[\w.$]++(?>(?:-[A-Za-z][\w.$]*+)*)|\S")
 _WORD_END, _WORD_START = re.compile(r"[\w.$%^@#!]$"), re.compile(r"[\w.$]")
 SIGILS = "%^@#!$"
 BEFORE_OPCODE = ("tail", "musttail", "notail", "renamable", "frame-setup", "lock", "rep")
