@@ -89,6 +89,8 @@ def counterexample(function: FunctionBehaviour) -> str:
     code = f"the new {function.target} code" if function.target else "the new code"
     where = f"(RUN at line {function.run_line})."
     before = " The old code is wrong there too." if function.old_code_too else ""
+    if function.old_code_unknown:
+        before = " The old code could not be run, so the bug may be older than this change."
     if not (example := function.counterexample):
         why = function.reason or f"{code} does not compute what the IR says"
         return f"{quoted(f'@{function.name}')}: {why} {where}{before}"
