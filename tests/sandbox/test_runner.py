@@ -69,6 +69,32 @@ def test_every_filecheck_call_is_recorded_though_the_first_fails(runner):
     assert (run.failed, runner.lit("llvm/test/New/a.ll", text).code) == (True, "FAIL")
 
 
+def test_tests_scripts_and_commands_are_all_behind_the_guards(runner, tmp_path, monkeypatch):
+    """Without the sandbox, each probe gets through."""
+    monkeypatch.setenv("ASAN_OPTIONS", "canary")  # one of the few that lit hands on
+    (tmp_path / "secret").write_text("canary")
+    probes = [
+        '[ "$ASAN_OPTIONS" = canary ]',
+        f"grep -q canary {tmp_path}/secret",
+        f"test -r {runner.checkout}/.git/config",
+        f"touch {runner.checkout}/llvm/test/new",
+        f"touch {runner.build}/bin/new",
+    ]
+    probe = "".join(f"{each} && printf y || printf n\n" for each in probes)
+    (runner.checkout / "probe.sh").write_text(probe)
+    command = f"sh {runner.checkout}/probe.sh"
+    (runner.checkout / "script.py").write_text(
+        f"import os, sys; os.system('{command} > ' + sys.argv[1])"
+    )
+    path, text = "llvm/test/a.ll", f"; RUN: {command} | FileCheck %s\n"
+    answers = [
+        runner.lit(path, text, record="always").outputs[0].text,
+        runner.update("script.py", path, text, {}).text,
+        runner.run([shell(command)])[0].stdout.decode(),
+    ]
+    assert answers == [("n" if runner.options.sandboxed else "y") * len(probes)] * 3
+
+
 def test_a_program_elsewhere_is_mounted_without_its_neighbours(project, tmp_path):
     program = tmp_path / "home/alive-tv"
     program.parent.mkdir()
