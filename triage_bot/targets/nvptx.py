@@ -14,6 +14,7 @@ from triage_bot.targets.assembly import (
 from triage_bot.targets.lines import Line, Role
 from triage_bot.targets.steps import IMPLICIT, MEMORY, Exit, Flow, Step, Subject, ordered
 
+_NUMBERED_BY_PATTERN = r"%[a-z]++(?:\{\{.{0,40}?\}\}|\[\[\w++\]\])"  # %r{{[0-9]+}}, %r[[N]]
 _REGISTER = r"%(?:p|rs|rd|rq|r|fd|f|hh|h)\d++\b|%SPL?\b"
 _NAME = rf"{LOCAL_LABEL}|{_REGISTER}"
 # Arithmetic on registers and numbers alone: add.s32 \0, \0, 1;
@@ -81,7 +82,7 @@ _NVPTX = assembly(
     "NVPTX",
     r"nvptx(?:64)?",
     Syntax(
-        names=rf"{LABEL_OR_VARIABLE}|{_REGISTER}",
+        names=rf"{_NUMBERED_BY_PATTERN}|{LABEL_OR_VARIABLE}|{_REGISTER}",
         declaration=r"\.reg \.\w++ %\w++(?:<\d++>)?;$",  # .reg .b32 %r<5>;
         mnemonic=_mnemonic,
         split=_split,
