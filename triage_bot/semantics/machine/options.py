@@ -13,6 +13,7 @@ from triage_bot.targets.runner import Vectors
 _NOT_FOR_THE_DRIVER = re.compile(
     r"--?(?:o$|o=|O|filetype|global-isel|fast-isel|verify|debug|stats|time-passes|print|start-"
     r"|pass-remarks|enable-machine-outliner|enable-ipra|regalloc|opt-bisect|x86-asm-syntax)"
+    r"|--?x86-(?:speculative|slh)"  # the caller would check a return address that we replace
     r"|.*%|-$"
 )
 _ABI_ATTRIBUTES = (
