@@ -177,6 +177,12 @@ def test_old_code_that_is_wrong_too_is_not_blamed_on_the_change():
     assert "Fix the compiler" not in comment
 
 
+def test_old_code_that_could_not_be_run_is_not_said_to_be_right():
+    semantics = Semantics(Behaviour.WRONG, (replace(WRONG, old_code_unknown=True),))
+    comment = render_comment(of(fixed("a", Verdict.SUSPICIOUS, semantics=semantics)))
+    assert "the bug may be older than this change" in unfolded(comment)
+
+
 @pytest.mark.parametrize(
     ("semantics", "group"),
     [

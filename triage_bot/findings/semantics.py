@@ -31,7 +31,7 @@ class Semantic(Enum):
     MISMATCHED_CALL = auto()  # a call's type or calling convention is not its callee's
     TOO_LARGE = auto()
     OUT_OF_TIME = auto()
-    INTERNAL_ERROR = auto()  # texts: the exception's class
+    INTERNAL_ERROR = auto()  # invalid IR, or a fault of ours; the debug log says which
 
     # The runs decide nothing
     ORDERING = auto()  # atomics, fences or volatile accesses

@@ -149,7 +149,7 @@ def _interpret(deadline: float, effort: int, jobs: Sequence[Job]) -> list[Result
 def _checked(job: Job, results: Results, options: Options) -> Iterable[Checked]:
     view = job.after.view(job.run.prefixes)
     for name in job.functions:
-        result = results.get(name) or unchecked(Semantic.INTERNAL_ERROR, BrokenProcessPool.__name__)
+        result = results.get(name) or unchecked(Semantic.INTERNAL_ERROR)
         example = result.counterexample
         if example and not example.command:
             build = () if options.committed and job.output is None else ("--build", "build/")

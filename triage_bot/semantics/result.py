@@ -54,7 +54,7 @@ def gave_up(error: Exception) -> Result:
         return unchecked(Semantic.TOO_LARGE)
     # Check lines need not be valid IR, and we have no verifier.
     log.debug("the behaviour check failed", exc_info=error)
-    return unchecked(Semantic.INTERNAL_ERROR, type(error).__name__)
+    return unchecked(Semantic.INTERNAL_ERROR)
 
 
 def wrong_findings(functions: Iterable[Checked]) -> list[Finding]:

@@ -27,7 +27,7 @@ _PHRASES = {
     Semantic.MISMATCHED_CALL: "a call does not match its callee's type or calling convention",
     Semantic.TOO_LARGE: "too large for the interpreter",
     Semantic.OUT_OF_TIME: "the check ran out of time",
-    Semantic.INTERNAL_ERROR: "the check failed with `{}`",
+    Semantic.INTERNAL_ERROR: "the check could not follow its code",
     Semantic.ORDERING: "uses atomics, fences or volatile accesses",
     Semantic.FEW_INPUTS: "the IR is undefined or poison on nearly all inputs tried",
     Semantic.STEP_LIMIT: "runs past the step limit",
