@@ -41,6 +41,8 @@ class StandInAliveTv:
     def __init__(self, *answers, stopped=None):
         self.answers, self.stopped, self.commands = list(answers), stopped, []
 
+    map = map
+
     def run(self, commands):
         self.commands += commands
         return [
