@@ -71,6 +71,12 @@ def test_the_json_has_its_documented_fields(triage_bot):
         assert [field for field in record if f"`{field}`" not in reference] == []
 
 
+def test_a_checkout_without_the_failing_tests_is_named(triage_bot, project):
+    options = ("--checkout", project.checkout, "--build", project.build)
+    done = triage_bot("replay", "-", *options, stdin=samples.log(samples.TWO))
+    assert (done.returncode, "has no llvm/test/CodeGen/Toy" in done.stderr) == (2, True)
+
+
 def test_exit_code(triage_bot):
     failing, passing = samples.log(samples.TWO), samples.log({})
     assert triage_bot("replay", "-", stdin=failing).returncode == 0
@@ -86,7 +92,7 @@ def test_exit_code(triage_bot):
         (["replay", "-", "--apply"], "--apply needs --build"),
         (["replay", "-", "--format", "pdf"], "--format"),
         (["replay", "-", "--build", "."], "needs a checkout"),
-        (["replay", "-", "--build", ".", "--checkout", "."], "has no llvm/test/CodeGen/Toy"),
+        (["replay", "-", "--build", ".", "--checkout", "."], "has no bin/llvm-lit"),
         (["repay"], "No such command"),
     ],
 )
