@@ -31,11 +31,13 @@ def origin(request):
 def build_command(origin):
     """Stands in for a compile: the same tools, configured for another checkout."""
     build = shlex.quote(str(origin.build))
+    relative = os.path.relpath(origin.checkout, origin.build / "bin")  # as CMake writes it
     return f"""set -e
         mkdir -p "$BUILD_DIR/bin" "$BUILD_DIR/test"
         cp -P {build}/bin/* "$BUILD_DIR/bin"
         cp {build}/test/lit.site.cfg.py "$BUILD_DIR/test"
-        sed -i "s#{origin.checkout}#$SOURCE_DIR#g; s#{origin.build}#$BUILD_DIR#g" \\
+        sed -i -e "s#{origin.checkout}#$SOURCE_DIR#g; s#{origin.build}#$BUILD_DIR#g" \\
+            -e "s#'{relative}#'$SOURCE_DIR#g" \\
             "$BUILD_DIR/bin/llvm-lit" "$BUILD_DIR/test/lit.site.cfg.py"
     """
 

@@ -76,7 +76,10 @@ def test_every_mishap_ends_with_at_most_one_comment_and_no_stale_one(github, env
     assert "could not be read" in comments["broken"][0]
     assert times[1] - times[0] >= 3
     assert len(github.seen(post["502"])) == 1
-    assert len(github.seen(f"/{runs['repeated'].artifacts[0].id}/zip")) == 1
+    # A job that finds another one making the mirror gives up its slot, and later starts over.
+    own = [line for line in service.lines if f"/runs/{runs['repeated'].id}/" in line]
+    waits = sum("still making the mirror" in line for line in own)
+    assert len(github.seen(f"/{runs['repeated'].artifacts[0].id}/zip")) == 1 + waits
     assert jobs == {"created": 5, "unchanged": 1, "stale": 2, "error": 2}
     log = "".join(service.lines)
     assert all(json.loads(line)["level"] for line in service.lines)
