@@ -99,7 +99,7 @@ def test_kill_9_at_any_step_loses_no_delivery(github, env):
         ("GET .*/pulls/{pull}$", False),  # choosing the run
         ("GET .*/{artifact}/zip", False),
         ("GET .*/{job}/logs", False),
-        ("GET .*/{pull}/comments", False),  # triaged and stored
+        ("GET .*/{pull}/comments", False),  # looking for an earlier comment
         ("POST .*/{pull}/comments", True),  # posted, and not yet told so
     ]
     pulls = [github.repository.open_pull() for _ in range(len(steps) + 4)]
@@ -114,7 +114,7 @@ def test_kill_9_at_any_step_loses_no_delivery(github, env):
         send(github, service, runs[-4])
         assert held.acquire(timeout=90)
         list(senders.map(lambda run: send(github, service, run), runs[-3:]))
-    downloads = len(github.seen(f"/{runs[4].artifacts[0].id}/zip"))
+    downloads = len(github.seen(f"/{runs[5].artifacts[0].id}/zip"))
     release.set()
 
     with Service(env) as service:
@@ -122,7 +122,7 @@ def test_kill_9_at_any_step_loses_no_delivery(github, env):
     assert [len(github.comments(pull.number)) for pull in pulls] == [1] * len(pulls)
     assert len(github.seen("POST .*/comments")) == len(pulls)
     # What was finished before the kill is not done again.
-    assert len(github.seen(f"/{runs[4].artifacts[0].id}/zip")) == downloads > 0
+    assert len(github.seen(f"/{runs[5].artifacts[0].id}/zip")) == downloads > 0
 
 
 def test_two_workers_share_the_jobs_and_one_takes_over(github, env, tmp_path):
