@@ -10,14 +10,14 @@ import atheris
 
 with atheris.instrument_imports(include=["triage_bot"]):
     from tests import samples
-    from triage_bot.change import Change
-    from triage_bot.execution import Output
     from triage_bot.filecheck.guard import objections
     from triage_bot.filecheck.testfile import TestFile
-    from triage_bot.json_report import to_json
     from triage_bot.parsers.inputs import read_stream
     from triage_bot.parsers.records import ReportError
     from triage_bot.pipeline import diagnose, resolve
+    from triage_bot.records.change import Change
+    from triage_bot.records.execution import Output
+    from triage_bot.records.json_report import to_json
     from triage_bot.render.comment import render_comment
     from triage_bot.render.sentences import sentences
     from triage_bot.render.terminal import render_terminal

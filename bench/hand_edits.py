@@ -16,9 +16,9 @@ from collections.abc import Container, Iterator
 from pathlib import Path
 
 from bench.measure import llvm_trees
-from triage_bot.execution import Output
 from triage_bot.filecheck.matching import Input, run_blocks
 from triage_bot.filecheck.testfile import TestFile
+from triage_bot.records.execution import Output
 from triage_bot.repair.handwritten.edit import edit_checks
 from triage_bot.repair.outputs import outputs_of
 from triage_bot.sandbox.runner import RunOptions, open_runner

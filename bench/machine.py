@@ -19,11 +19,11 @@ from bench.seeding import TARGET, Tally
 from triage_bot.filecheck.functions import split_output
 from triage_bot.filecheck.testfile import TestFile
 from triage_bot.findings.machine import MachineCode
-from triage_bot.model import Behaviour
+from triage_bot.records.triage import Behaviour
 from triage_bot.sandbox.runner import RunOptions, open_runner
+from triage_bot.semantics.backends.machine.check import check_assembly
+from triage_bot.semantics.backends.ptx.check import check_ptx
 from triage_bot.semantics.job import Job
-from triage_bot.semantics.machine.check import check_assembly
-from triage_bot.semantics.ptx.check import check_ptx
 from triage_bot.semantics.result import Result
 
 _FOLDERS = {

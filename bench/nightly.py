@@ -23,10 +23,10 @@ from tests.history.script import mismatch, xunit
 from triage_bot.history.blame import blame
 from triage_bot.history.nightly import summarize
 from triage_bot.history.record import Collector, record_run
-from triage_bot.json_report import to_json
-from triage_bot.model import Check, FailingTest, Fix, FixState, Triage
 from triage_bot.parsers.inputs import read_stream
 from triage_bot.pipeline import diagnose, resolve
+from triage_bot.records.json_report import to_json
+from triage_bot.records.triage import Check, FailingTest, Fix, FixState, Triage
 from triage_bot.render.nightly import (
     render_nightly_html,
     render_nightly_json,

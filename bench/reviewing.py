@@ -7,7 +7,7 @@ from pathlib import Path
 
 from bench.measure import REPLAY, Cost, compare, medians, run
 from triage_bot.filecheck.testfile import HEADER_NOTE
-from triage_bot.git import git
+from triage_bot.git.command import git
 
 CHANGED_LINES = 50_000
 SECONDS = 10

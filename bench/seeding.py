@@ -3,7 +3,7 @@
 from collections import Counter
 from dataclasses import dataclass, field
 
-from triage_bot.model import Behaviour
+from triage_bot.records.triage import Behaviour
 from triage_bot.semantics.result import Result
 
 TARGET = 0.9

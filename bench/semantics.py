@@ -17,9 +17,9 @@ from random import Random
 from bench.ir_faults import FAULTS
 from bench.measure import llvm_trees
 from bench.seeding import TARGET, Tally
-from triage_bot.change import Change
 from triage_bot.filecheck.testfile import TestFile
-from triage_bot.model import Behaviour
+from triage_bot.records.change import Change
+from triage_bot.records.triage import Behaviour
 from triage_bot.render.sentences.semantics import listing
 from triage_bot.semantics.changed import jobs_of
 from triage_bot.semantics.job import Job

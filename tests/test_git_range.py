@@ -1,9 +1,9 @@
 import pytest
 
-from triage_bot import git_range
 from triage_bot.errors import TriageError
-from triage_bot.git import git, plain_environment
-from triage_bot.git_range import changes_between, resolve_range
+from triage_bot.git import ranges
+from triage_bot.git.command import git, plain_environment
+from triage_bot.git.ranges import changes_between, resolve_range
 
 ENV = plain_environment({"user.name": "triage-bot", "user.email": "triage-bot@invalid"})
 
@@ -81,7 +81,7 @@ def test_the_newest_main_is_the_base(repo):
 
 
 def test_an_unreadable_test_costs_only_itself(repo, monkeypatch):
-    monkeypatch.setattr(git_range, "MAX_TEST_BYTES", 1000)
+    monkeypatch.setattr(ranges, "MAX_TEST_BYTES", 1000)
     (repo.root / "llvm/test/link.ll").symlink_to("edited.ll")
     repo.commit(edited=body("new"), latin=body("é"), large=body("x", "x" * 1000))
     for found in (repo.changes(), repo.changes("main..topic")):

@@ -5,10 +5,10 @@ from dataclasses import replace
 from pathlib import Path
 from types import MappingProxyType
 
-from triage_bot.checkout import Checkout
 from triage_bot.diagnosis.reports import triage_of
-from triage_bot.model import Blame, Compiler, FailingTest, Fix, Triage
+from triage_bot.git.checkout import Checkout
 from triage_bot.parsers.records import Report
+from triage_bot.records.triage import Blame, Compiler, FailingTest, Fix, Triage
 from triage_bot.render.sentences.diagnosis import in_words
 from triage_bot.render.sentences.edits import worded_causes, worded_edits
 from triage_bot.repair.case import Context, Repairer, Stage

@@ -4,7 +4,7 @@ import pytest
 
 from tests.samples import COMMAND, FORMATS, NAME, external, internal, mismatch, only_test, triage
 from triage_bot.diagnosis.crash import crash_site
-from triage_bot.model import Crash
+from triage_bot.records.triage import Crash
 
 DUMP = """Stack dump:
 0.\tProgram arguments: llc

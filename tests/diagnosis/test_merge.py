@@ -3,7 +3,7 @@
 import pytest
 
 from tests.samples import NAME, comment, external, mismatch, triage, xunit
-from triage_bot.model import OtherFailure
+from triage_bot.records.triage import OtherFailure
 
 MISMATCH = external(mismatch())
 CRASH, OTHER_CRASH = (external(f"llc: Assertion `{what}' failed.", code=134) for what in "ab")

@@ -4,10 +4,10 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from triage_bot.execution import Output
 from triage_bot.filecheck.matching import Input, first_failure
 from triage_bot.filecheck.patterns import Syntax, definitions_as_uses, pieces
 from triage_bot.filecheck.testfile import TestFile
+from triage_bot.records.execution import Output
 
 LINES = st.sampled_from(["a 1", "a  2", "b 1 a", "{x}", "f:", "", "c [1]"])
 PATTERNS = st.sampled_from(["a", "a 1", "b {{[^z]+}} a", "a [[N:[0-9]+]]", "{{{.*}}}", "1{{$}}", "c [{{[0-9]}}]"])  # fmt: skip

@@ -14,7 +14,7 @@ from tests.fake_github.service import eventually
 from triage_bot.forge.clone import Clone, Conflict, Logged, target_of
 from triage_bot.forge.mirror import Mirror
 from triage_bot.forge.runs import get_pull
-from triage_bot.git import GitError
+from triage_bot.git.command import GitError
 
 LOWERING = "llvm/lib/Target/NVPTX/Lowering.cpp"
 

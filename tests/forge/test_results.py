@@ -12,8 +12,8 @@ from triage_bot.forge import downloads, limits
 from triage_bot.forge.results import read_results
 from triage_bot.forge.run_files import RunFiles
 from triage_bot.forge.runs import get_run
-from triage_bot.model import Triage
 from triage_bot.pipeline import diagnose
+from triage_bot.records.triage import Triage
 
 WINDOWS = "Premerge Artifacts (Windows)"
 

@@ -4,7 +4,7 @@ import pytest
 
 from tests.fake_github.fixtures import diff
 from triage_bot.forge.suggestions import offered, suggestions
-from triage_bot.model import (
+from triage_bot.records.triage import (
     Behaviour,
     FailingTest,
     Fix,

@@ -3,7 +3,7 @@ from dataclasses import replace
 import pytest
 
 from tests.history.script import FAIL, NAME, PASS, SUITE, TEST, lit_log, mismatch, succinct_log
-from triage_bot.model import Fix, FixState
+from triage_bot.records.triage import Fix, FixState
 
 
 def come_and_go(history, count=3, step=2, failure=lambda pr: FAIL, **options):

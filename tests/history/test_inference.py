@@ -6,7 +6,7 @@ import pytest
 
 from tests.history.script import FAIL, NAME, PASS, SUITE, TEST, hours, mismatch
 from triage_bot.history.excuses import excuse_stored, newly_excused
-from triage_bot.json_report import from_json
+from triage_bot.records.json_report import from_json
 from triage_bot.storage.runs import latest_run, load_run
 
 OTHER_OUTPUT = {TEST: mismatch(TEST, actual="mul.lo.s32 %r1, %r2;")}

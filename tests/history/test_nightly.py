@@ -2,8 +2,8 @@ from dataclasses import replace
 
 from tests.history.script import FAIL, NAME, PASS, SUITE, TEST, hours, mismatch, xunit
 from triage_bot.history.breaks import prune_history
-from triage_bot.model import Fix, FixState, Verdict
-from triage_bot.summary import Count, Day
+from triage_bot.records.summary import Count, Day
+from triage_bot.records.triage import Fix, FixState, Verdict
 
 RENUMBERED = {TEST: mismatch(TEST, ".reg .b32 %r<5>;", ".reg .b32 %r<7>;")}
 

@@ -1,8 +1,8 @@
 import pytest
 
 from triage_bot.history.signature import signature
-from triage_bot.model import Check, FailingTest, Failure
 from triage_bot.parsers.records import Kind
+from triage_bot.records.triage import Check, FailingTest, Failure
 
 
 def crash(message, failure=Failure.CRASH):

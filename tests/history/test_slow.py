@@ -1,5 +1,5 @@
 from tests.history.script import NAME, PASS, SUITE, TEST, xunit
-from triage_bot.summary import SlowTest
+from triage_bot.records.summary import SlowTest
 
 
 def timed(*seconds):

@@ -2,8 +2,8 @@ import pytest
 
 from tests import samples
 from tests.samples import FORMATS, NAME, PATH, ROOT, STARS, TWO, external, log, mismatch, triage
-from triage_bot.model import Check
 from triage_bot.parsers.records import BuildError, Totals
+from triage_bot.records.triage import Check
 
 CHECK = Check(
     PATH, 7, "CHECK", "NEXT", "expected string not found in input", "sum",

@@ -5,9 +5,9 @@ from pathlib import Path
 
 import pytest
 
-from triage_bot.json_report import to_json
 from triage_bot.parsers.inputs import read_reports
 from triage_bot.pipeline import diagnose
+from triage_bot.records.json_report import to_json
 
 FOLDER = Path(__file__).with_name("misread")
 EXPECTED = json.loads((FOLDER / "expected.json").read_text())

@@ -3,7 +3,8 @@
 from dataclasses import fields, is_dataclass, replace
 from enum import Enum
 
-from triage_bot.diff_review import (
+from triage_bot.parsers.records import BuildError, Kind, Totals
+from triage_bot.records.review import (
     ChangedFunction,
     DiffReview,
     FileStatus,
@@ -13,7 +14,7 @@ from triage_bot.diff_review import (
     Row,
     TargetTotal,
 )
-from triage_bot.model import (
+from triage_bot.records.triage import (
     HAND_EDIT,
     Behaviour,
     Cause,
@@ -36,7 +37,6 @@ from triage_bot.model import (
     Triage,
     Verdict,
 )
-from triage_bot.parsers.records import BuildError, Kind, Totals
 
 FOLDER = "llvm/test/A"
 AGAIN = "build/bin/llc -O2 < llvm/test/A/wrong.ll"

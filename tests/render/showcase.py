@@ -14,7 +14,7 @@ from playwright.sync_api import sync_playwright
 from demo import miscompile
 from demo.project import find_llvm, make_project
 from tests.history.script import History, mismatch, xunit
-from triage_bot.model import Fix, FixState, Verdict
+from triage_bot.records.triage import Fix, FixState, Verdict
 from triage_bot.render.nightly import render_nightly_html
 from triage_bot.storage.database import open_database
 from triage_bot.storage.records import digest

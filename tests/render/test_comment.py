@@ -24,7 +24,8 @@ from tests.render.examples import (
     fixed,
     of,
 )
-from triage_bot.model import (
+from triage_bot.parsers.records import BuildError, Totals
+from triage_bot.records.triage import (
     HAND_EDIT,
     Behaviour,
     Cause,
@@ -39,7 +40,6 @@ from triage_bot.model import (
     Triage,
     Verdict,
 )
-from triage_bot.parsers.records import BuildError, Totals
 from triage_bot.render.comment import MARKER, render_comment
 from triage_bot.render.excerpts import excerpt
 from triage_bot.render.groups import Group, group_of

@@ -9,13 +9,13 @@ from cmarkgfm.cmark import Options
 
 from tests.render import showcase
 from tests.render.test_pages import MARKUP, appended
+from triage_bot.records.summary import Day, Summary
 from triage_bot.render.nightly import (
     render_nightly_html,
     render_nightly_json,
     render_nightly_markdown,
 )
 from triage_bot.render.nightly_links import Links
-from triage_bot.summary import Day, Summary
 
 DAY = date(2026, 3, 10)
 

@@ -7,8 +7,8 @@ from click import unstyle
 
 from tests.render.examples import REVIEW, UNCHECKED, WRONG, appended
 from tests.render.test_comment import Page, unfolded
-from triage_bot.diff_review import DiffReview, Row
-from triage_bot.model import Behaviour, Semantics
+from triage_bot.records.review import DiffReview, Row
+from triage_bot.records.triage import Behaviour, Semantics
 from triage_bot.render.review_comment import render_review_comment
 from triage_bot.render.review_html import render_review_html
 from triage_bot.render.review_summary import headline, worth_a_comment

@@ -6,8 +6,8 @@ from dataclasses import replace
 import pytest
 
 from tests.render.examples import TRIAGE, WITH_BUILD_ERROR, diff_of, failing, fixed, of
-from triage_bot.model import Cause, Check, Drift, Triage, Verdict
 from triage_bot.parsers.records import Kind, Totals
+from triage_bot.records.triage import Cause, Check, Drift, Triage, Verdict
 from triage_bot.render import html
 from triage_bot.render.addresses import address_of_cause, address_of_test
 from triage_bot.render.comment import render_comment

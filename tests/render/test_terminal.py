@@ -2,7 +2,7 @@ import pytest
 from click import unstyle
 
 from tests.render.examples import TRIAGE, diff_of, failing, fixed, of
-from triage_bot.model import Cause, Fix, Triage, Verdict
+from triage_bot.records.triage import Cause, Fix, Triage, Verdict
 from triage_bot.render.commands import with_build
 from triage_bot.render.comment import render_comment
 from triage_bot.render.terminal import render_terminal

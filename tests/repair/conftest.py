@@ -8,7 +8,7 @@ from pathlib import Path
 import pytest
 
 from tests import samples
-from triage_bot.checkout import Checkout
+from triage_bot.git.checkout import Checkout
 from triage_bot.pipeline import diagnose, resolve
 from triage_bot.repair.build import BuildRepairer
 from triage_bot.repair.case import Options

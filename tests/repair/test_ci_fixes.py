@@ -1,8 +1,8 @@
 import pytest
 
 from tests.fake_github.fixtures import FIXED, STALE, TEST, TEST_NAME, claims, diff
-from triage_bot.model import Compiler, FailingTest, Failure, FixState, Triage, Verdict
 from triage_bot.pipeline import resolve
+from triage_bot.records.triage import Compiler, FailingTest, Failure, FixState, Triage, Verdict
 from triage_bot.repair.ci_fixes import CiRepairer, read_ci_fixes
 
 SOURCE = "llvm/lib/Lowering.cpp"

@@ -4,7 +4,7 @@ from pathlib import Path
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from triage_bot.git import git
+from triage_bot.git.command import git
 from triage_bot.repair.diffs import make_diff
 
 LINES = [

@@ -3,7 +3,7 @@ import subprocess
 import pytest
 
 from triage_bot.filecheck.testfile import TestFile
-from triage_bot.model import FailingTest, Failure
+from triage_bot.records.triage import FailingTest, Failure
 from triage_bot.repair.reduction import reduce_crash
 from triage_bot.sandbox.runner import RunOptions, open_runner
 

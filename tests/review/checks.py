@@ -1,8 +1,8 @@
 """Test files built from a function's expected lines."""
 
-from triage_bot.change import Change
-from triage_bot.execution import Output
 from triage_bot.filecheck.testfile import HEADER_NOTE, TestFile
+from triage_bot.records.change import Change
+from triage_bot.records.execution import Output
 from triage_bot.render.sentences import sentences
 from triage_bot.review.compare import compare_run, compare_test
 from triage_bot.review.verdict import judge as judge_change

@@ -3,8 +3,8 @@ import random
 import pytest
 
 from tests.review.checks import review
-from triage_bot.model import Check, Drift, FailingTest, Failure
 from triage_bot.parsers.records import Kind
+from triage_bot.records.triage import Check, Drift, FailingTest, Failure
 from triage_bot.render.sentences.edits import worded_causes
 from triage_bot.review.causes import group_by_cause
 

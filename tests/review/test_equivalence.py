@@ -3,7 +3,7 @@
 import pytest
 
 from tests.review.checks import review
-from triage_bot.model import Verdict
+from triage_bot.records.triage import Verdict
 
 # fmt: off
 SAME = {

@@ -6,7 +6,7 @@ from hypothesis import strategies as st
 
 from tests.review.checks import review
 from tests.review.programs import SPELLINGS, TEMPORARIES, behaviour, programs, renamed, spell
-from triage_bot.model import Verdict
+from triage_bot.records.triage import Verdict
 
 seeded = settings(derandomize=True, deadline=None, max_examples=40, phases=[Phase.generate])
 targets = pytest.mark.parametrize("target", SPELLINGS)

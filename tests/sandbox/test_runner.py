@@ -6,7 +6,7 @@ from concurrent.futures import CancelledError
 
 import pytest
 
-from triage_bot.execution import Cap, Command
+from triage_bot.records.execution import Cap, Command
 from triage_bot.sandbox.runner import RunOptions, open_runner
 
 

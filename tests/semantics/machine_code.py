@@ -7,10 +7,10 @@ from dataclasses import dataclass
 import pytest
 
 from triage_bot.filecheck.testfile import TestFile
+from triage_bot.semantics.backends.machine import tools
+from triage_bot.semantics.backends.machine.check import check_assembly
+from triage_bot.semantics.backends.ptx.check import check_ptx
 from triage_bot.semantics.job import Job
-from triage_bot.semantics.machine import tools
-from triage_bot.semantics.machine.check import check_assembly
-from triage_bot.semantics.ptx.check import check_ptx
 
 X86 = "-mtriple=x86_64"
 AARCH64 = "-mtriple=aarch64"

@@ -1,8 +1,8 @@
 """Small pairs of functions, and tests that hold them."""
 
-from triage_bot.change import Change
-from triage_bot.execution import Output
 from triage_bot.filecheck.testfile import TestFile
+from triage_bot.records.change import Change
+from triage_bot.records.execution import Output
 from triage_bot.semantics.check import check_behaviour
 from triage_bot.semantics.interpreting import check_function
 from triage_bot.semantics.ir.module import Module

@@ -7,8 +7,8 @@ from pathlib import Path
 import pytest
 
 from tests.semantics.pairs import checks, function, results, with_checks
-from triage_bot.execution import Cap, Execution
-from triage_bot.model import Behaviour, Method
+from triage_bot.records.execution import Cap, Execution
+from triage_bot.records.triage import Behaviour, Method
 from triage_bot.semantics.check import Options
 
 SUMMARY = "\nSummary:\n  {} correct transformations\n  {} incorrect transformations\n  {} failed-to-prove transformations\n  0 Alive2 errors\n"

@@ -12,11 +12,11 @@ import pytest
 
 from demo import miscompile
 from tests.semantics.pairs import HEADER, RUN, checks, function, results, with_checks
-from triage_bot.change import Change
-from triage_bot.execution import Output
 from triage_bot.filecheck.testfile import TestFile
 from triage_bot.findings.semantics import Semantic
-from triage_bot.model import Behaviour
+from triage_bot.records.change import Change
+from triage_bot.records.execution import Output
+from triage_bot.records.triage import Behaviour
 from triage_bot.render.sentences import sentences
 from triage_bot.render.sentences.semantics import to_model
 from triage_bot.semantics.changed import jobs_of

@@ -5,7 +5,7 @@ import pytest
 from tests.semantics.pairs import HEADER, checks, function, results, with_checks
 from triage_bot.filecheck.testfile import TestFile
 from triage_bot.findings.semantics import Semantic
-from triage_bot.model import Behaviour, Method
+from triage_bot.records.triage import Behaviour, Method
 
 SUBTRACT = function("i32 @f(i32 %a, i32 %b)", "%n = sub i32 0, %b; %r = add i32 %a, %n; ret i32 %r")
 OLD = checks(

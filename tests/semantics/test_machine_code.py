@@ -11,8 +11,8 @@ from triage_bot.findings.finding import Finding
 from triage_bot.findings.machine import MachineCode
 from triage_bot.render.sentences import sentences
 from triage_bot.sandbox.runner import open_runner
-from triage_bot.semantics.machine import tools
-from triage_bot.semantics.machine.check import check_assembly
+from triage_bot.semantics.backends.machine import tools
+from triage_bot.semantics.backends.machine.check import check_assembly
 
 
 @pytest.fixture(scope="module")

@@ -9,12 +9,12 @@ from random import Random
 
 import pytest
 
+from triage_bot.semantics.inputs.edge_values import Pools, Style
 from triage_bot.semantics.interpreter.codec import from_bytes, to_bytes
 from triage_bot.semantics.interpreter.run import Inputs, Outcome
 from triage_bot.semantics.interpreter.values import leaves
 from triage_bot.semantics.ir.module import Module
 from triage_bot.semantics.ir.types import FLOATS, I1, IntType, VectorType
-from triage_bot.semantics.pools import Pools, Style
 from triage_bot.semantics.reference import Reference
 from triage_bot.semantics.refinement import Agreement, Mismatch
 

@@ -8,7 +8,7 @@ from hypothesis import strategies as st
 
 from tests.semantics.machine_code import PTX, Lab, replacing
 from triage_bot.filecheck.testfile import TestFile
-from triage_bot.semantics.ptx.reader import bodies
+from triage_bot.semantics.backends.ptx.reader import bodies
 
 
 @pytest.fixture(scope="module")

@@ -6,7 +6,7 @@ import pytest
 
 from tests.semantics.pairs import judge
 from triage_bot.findings.semantics import Semantic
-from triage_bot.model import Behaviour
+from triage_bot.records.triage import Behaviour
 
 I32 = "i32 @f(i32 %x, i32 %y)"
 FLOAT = "float @f(float %x, float %y)"

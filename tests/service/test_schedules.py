@@ -3,7 +3,7 @@ from datetime import UTC, datetime, timedelta
 from tests.fake_github.github import NAME
 from tests.fake_github.server import error
 from triage_bot.history.record import record_run
-from triage_bot.model import Triage
+from triage_bot.records.triage import Triage
 from triage_bot.service.schedules import Schedules
 from triage_bot.storage.deliveries import mark_polled, waiting_deliveries
 from triage_bot.storage.records import Run

@@ -14,9 +14,9 @@ from pydantic import TypeAdapter
 from tests.fake_github.fixtures import TEST, diff
 from tests.fake_github.github import sign
 from tests.render.examples import REVIEW
-from triage_bot.diff_review import DiffReview
 from triage_bot.history.record import record_run
-from triage_bot.model import FailingTest, Fix, FixState, Triage, Verdict
+from triage_bot.records.review import DiffReview
+from triage_bot.records.triage import FailingTest, Fix, FixState, Triage, Verdict
 from triage_bot.render.pages import POLICY
 from triage_bot.service import webhook
 from triage_bot.service.server import make_app

@@ -3,9 +3,9 @@ from dataclasses import replace
 
 import pytest
 
-from triage_bot.git import git
-from triage_bot.json_report import to_json
-from triage_bot.model import (
+from triage_bot.git.command import git
+from triage_bot.records.json_report import to_json
+from triage_bot.records.triage import (
     Behaviour,
     Cause,
     FailingTest,

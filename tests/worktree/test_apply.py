@@ -9,7 +9,7 @@ import time
 import psutil
 import pytest
 
-from triage_bot.model import Fix
+from triage_bot.records.triage import Fix
 from triage_bot.worktree.saved import Saved
 
 BOT = shlex.join([sys.executable, "-m", "triage_bot"])

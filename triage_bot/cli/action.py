@@ -26,12 +26,12 @@ from triage_bot.forge.publish import (
 from triage_bot.forge.publish_review import put_review, review_text, source_url
 from triage_bot.forge.pull_changes import pull_changes
 from triage_bot.forge.runs import get_pull
-from triage_bot.json_report import from_json
-from triage_bot.model import Compiler, Fix, Origin, Triage
 from triage_bot.parsers.records import ReportError, name_key
+from triage_bot.records.json_report import from_json
+from triage_bot.records.triage import Compiler, Fix, Origin, Triage
 from triage_bot.render.comment import render_comment
 from triage_bot.render.review_html import render_review_html
-from triage_bot.reviewing import review_changes
+from triage_bot.review_pipeline import review_changes
 from triage_bot.semantics.check import Options
 from triage_bot.settings import load_settings
 

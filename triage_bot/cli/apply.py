@@ -7,7 +7,7 @@ import click
 from triage_bot.cli.options import CHECKOUT, FROM
 from triage_bot.cli.output import apply_and_say
 from triage_bot.errors import TriageError
-from triage_bot.model import FailingTest, Triage
+from triage_bot.records.triage import FailingTest, Triage
 from triage_bot.render.groups import count
 from triage_bot.render.text import printable
 from triage_bot.worktree.patching import undo_fixes

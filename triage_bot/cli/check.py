@@ -7,12 +7,12 @@ from typing import Any
 
 import click
 
-from triage_bot.change import Change
 from triage_bot.cli.options import CHECKOUT, RUNNING
 from triage_bot.cli.running import alive_tv, exit_on_signals, run_options
 from triage_bot.errors import TriageError
 from triage_bot.filecheck.testfile import TestFile
-from triage_bot.model import Behaviour
+from triage_bot.records.change import Change
+from triage_bot.records.triage import Behaviour
 from triage_bot.render.sentences.semantics import listing
 from triage_bot.sandbox.runner import open_runner
 from triage_bot.semantics.changed import jobs_of

@@ -12,8 +12,8 @@ import click
 
 from triage_bot.cli.options import CHECKOUT, FOLDER
 from triage_bot.diagnosis.authoring import SCRIPTS
-from triage_bot.execution import SetupError
 from triage_bot.forge.git_version import git_problem
+from triage_bot.records.execution import SetupError
 from triage_bot.sandbox.bubblewrap import Sandbox, SandboxUnavailable
 from triage_bot.worktree.trees import find_builds, find_checkout
 
@@ -67,7 +67,7 @@ def _machine(sandboxed: bool) -> Iterator[tuple[str, str]]:
 
 
 def _behaviour_check(build: Path | None) -> Iterator[tuple[str, str]]:
-    from triage_bot.semantics.machine.tools import advice
+    from triage_bot.semantics.backends.machine.tools import advice
 
     yield from advice(build)
     if found := shutil.which("alive-tv"):

@@ -6,8 +6,8 @@ from typing import Any
 
 import click
 
-from triage_bot.json_report import to_json
-from triage_bot.model import FailingTest, Triage, join_diffs
+from triage_bot.records.json_report import to_json
+from triage_bot.records.triage import FailingTest, Triage, join_diffs
 from triage_bot.render.comment import render_comment
 from triage_bot.render.groups import count
 from triage_bot.render.patches import PATCHES, patch_files

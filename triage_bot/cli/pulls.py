@@ -7,7 +7,7 @@ import regex
 from triage_bot.errors import TriageError
 from triage_bot.forge.comments import Outcome
 from triage_bot.forge.runs import Pull
-from triage_bot.git import GitError, git
+from triage_bot.git.command import GitError, git
 from triage_bot.settings import Settings
 
 SAID = {

@@ -11,8 +11,8 @@ from triage_bot.cli.options import triage_options
 from triage_bot.cli.output import emit
 from triage_bot.cli.running import run_triage
 from triage_bot.errors import TriageError
-from triage_bot.model import Blame, Triage
 from triage_bot.parsers.inputs import read_reports
+from triage_bot.records.triage import Blame, Triage
 from triage_bot.worktree.trees import is_in_suite
 
 

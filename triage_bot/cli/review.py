@@ -11,10 +11,10 @@ import regex
 from triage_bot.cli.options import CHECKOUT, FOLDER, FORMAT, NEW_FOLDER, RUNNING
 from triage_bot.cli.output import build_for_commands, print_result
 from triage_bot.cli.running import alive_tv, exit_on_signals, run_options
-from triage_bot.diff_review import DiffReview
 from triage_bot.errors import TriageError
-from triage_bot.git_range import Changes, changes_between, resolve_range
-from triage_bot.json_report import document
+from triage_bot.git.ranges import Changes, changes_between, resolve_range
+from triage_bot.records.json_report import document
+from triage_bot.records.review import DiffReview
 from triage_bot.render.review_comment import render_review_comment
 from triage_bot.render.review_summary import worth_a_comment
 from triage_bot.render.review_terminal import render_review_terminal
@@ -88,7 +88,7 @@ def _of_pull_request(text: str, post: bool, options: dict[str, Any]) -> DiffRevi
 
 
 def _reviewed(found: Changes, options: dict[str, Any]) -> DiffReview:
-    from triage_bot.reviewing import review_changes
+    from triage_bot.review_pipeline import review_changes
     from triage_bot.sandbox.runner import open_runner
     from triage_bot.semantics.check import Options
 

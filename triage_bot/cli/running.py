@@ -12,11 +12,11 @@ from typing import TYPE_CHECKING, Any
 import click
 
 from triage_bot import pipeline
-from triage_bot.checkout import Checkout
 from triage_bot.errors import TriageError
-from triage_bot.model import Blame, Triage
+from triage_bot.git.checkout import Checkout
 from triage_bot.parsers.limits import MIB
 from triage_bot.parsers.records import Report
+from triage_bot.records.triage import Blame, Triage
 from triage_bot.repair.case import Options, Progress, Repairer
 
 if TYPE_CHECKING:  # a replay with no build does not load the sandbox
@@ -90,7 +90,7 @@ def run_options(options: Mapping[str, Any]) -> "RunOptions":
 
 
 def _programs(options: Mapping[str, Any]) -> tuple[Path, ...]:
-    from triage_bot.semantics.machine.tools import programs
+    from triage_bot.semantics.backends.machine.tools import programs
 
     return (*programs(), *filter(None, [alive_tv(options)]))
 

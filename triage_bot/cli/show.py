@@ -7,7 +7,7 @@ import click
 
 from triage_bot.cli.options import CHECKOUT, FORMAT, FROM
 from triage_bot.cli.output import build_for_commands, print_result, rendered, root_if_elsewhere
-from triage_bot.model import FailingTest, Triage
+from triage_bot.records.triage import FailingTest, Triage
 from triage_bot.render.terminal_tests import render_tests
 from triage_bot.worktree.saved import last_triage
 from triage_bot.worktree.selection import Selection

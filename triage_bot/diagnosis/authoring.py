@@ -9,7 +9,7 @@ import regex
 
 from triage_bot.filecheck.runlines import Prints, RunLine, read_command
 from triage_bot.filecheck.testfile import TestFile
-from triage_bot.model import Authoring
+from triage_bot.records.triage import Authoring
 
 
 @dataclass(frozen=True)

@@ -5,8 +5,8 @@ from collections.abc import Iterable, Sequence
 
 from triage_bot.findings.diagnosis import Shown
 from triage_bot.findings.finding import Finding
-from triage_bot.model import Crash
 from triage_bot.parsers.output import TestOutput
+from triage_bot.records.triage import Crash
 
 SIGPIPE = (-13, 141)  # only says that FileCheck left first
 # SIGILL, SIGTRAP, SIGABRT, SIGBUS, SIGFPE, SIGKILL, SIGBUS on macOS, SIGSEGV

@@ -10,9 +10,9 @@ from triage_bot.filecheck.runlines import Prints, read_command
 from triage_bot.filecheck.testfile import TestFile
 from triage_bot.findings.diagnosis import Shown
 from triage_bot.findings.finding import Finding
-from triage_bot.model import Authoring, Check, FailingTest, Failure, Fix, Origin
 from triage_bot.parsers.output import parse_output
 from triage_bot.parsers.records import Result
+from triage_bot.records.triage import Authoring, Check, FailingTest, Failure, Fix, Origin
 
 _MAX_MESSAGE = 400
 

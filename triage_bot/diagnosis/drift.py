@@ -8,7 +8,6 @@ from triage_bot.filecheck.patterns import substitute
 from triage_bot.filecheck.runlines import Prints
 from triage_bot.findings.diagnosis import Shown
 from triage_bot.findings.finding import Finding
-from triage_bot.model import Check, Drift
 from triage_bot.parsers.check_errors import (
     FOUND,
     INTENDED,
@@ -21,6 +20,7 @@ from triage_bot.parsers.check_errors import (
 )
 from triage_bot.parsers.filecheck import WRONG_LINE
 from triage_bot.parsers.records import Kind
+from triage_bot.records.triage import Check, Drift
 
 _NEAR = 4  # lines; a match further off is more likely a look-alike than the same instruction
 _ALIKE = (Drift.REG_COUNT, Drift.REGISTER, Drift.OPERAND, Drift.COST)  # the same instruction

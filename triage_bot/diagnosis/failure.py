@@ -15,10 +15,10 @@ from triage_bot.diagnosis.crash import (
 )
 from triage_bot.findings.diagnosis import Shown
 from triage_bot.findings.finding import Finding
-from triage_bot.model import Crash, Failure
 from triage_bot.parsers.check_errors import Category
 from triage_bot.parsers.output import TestOutput
 from triage_bot.parsers.records import Status
+from triage_bot.records.triage import Crash, Failure
 
 _UNRESOLVED = (
     "Test has no ", "Test has unterminated ", "Test has more than one ",

@@ -2,7 +2,7 @@
 
 import re
 
-from triage_bot.model import FailingTest, Failure
+from triage_bot.records.triage import FailingTest, Failure
 
 # `0x7ffe02`, `12`; and a word with a path or a line number in it: `lib/X.cpp`, `X.cpp:10`
 _NUMBER = re.compile(r"0x[0-9a-fA-F]+|\d+")

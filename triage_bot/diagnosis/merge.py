@@ -4,9 +4,9 @@ from collections.abc import Iterable, Sequence
 from dataclasses import astuple, replace
 
 from triage_bot.diagnosis.identity import failure_key
-from triage_bot.model import FailingTest, Failure, Origin, OtherFailure
 from triage_bot.parsers.platforms import platform_of, system_of
 from triage_bot.parsers.records import Report, Status, Totals, add_up, name_key
+from triage_bot.records.triage import FailingTest, Failure, Origin, OtherFailure
 
 
 def merge_tests(tests: Iterable[FailingTest]) -> tuple[FailingTest, ...]:

@@ -3,14 +3,14 @@
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import replace
 
-from triage_bot.checkout import Checkout
 from triage_bot.diagnosis import paths
 from triage_bot.diagnosis.commands import Roots
 from triage_bot.diagnosis.diagnose import Diagnosis, diagnose_output, diagnose_source
 from triage_bot.diagnosis.merge import merge_tests, merge_totals
-from triage_bot.model import FailingTest, Triage
+from triage_bot.git.checkout import Checkout
 from triage_bot.parsers.limits import check_failures
 from triage_bot.parsers.records import UNNAMED, Report, Result
+from triage_bot.records.triage import FailingTest, Triage
 
 
 def triage_of(

@@ -4,7 +4,6 @@ import re
 from collections import Counter
 from collections.abc import Iterator, Sequence
 
-from triage_bot.execution import Output
 from triage_bot.filecheck.emitted import Emitted
 from triage_bot.filecheck.inputs import InputChange, checked_instructions
 from triage_bot.filecheck.losses import Losses
@@ -15,6 +14,7 @@ from triage_bot.filecheck.runlines import Prints, RunLine
 from triage_bot.filecheck.testfile import TestFile
 from triage_bot.findings.coverage import Lost
 from triage_bot.findings.finding import Finding
+from triage_bot.records.execution import Output
 
 _CONDITION = re.compile(r"\b(XFAIL|REQUIRES|UNSUPPORTED):(.*)|\b(END\.)\s*+$")
 # `not FileCheck`, `FileCheck %s || true` or `FileCheck %s; true`

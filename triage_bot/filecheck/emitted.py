@@ -5,7 +5,6 @@ from collections import Counter
 from collections.abc import Sequence
 from functools import cached_property
 
-from triage_bot.execution import Output
 from triage_bot.filecheck.directives import Directive
 from triage_bot.filecheck.functions import split_output
 from triage_bot.filecheck.matching import Block, Input, Match, blocks, run_block, run_blocks
@@ -13,6 +12,7 @@ from triage_bot.filecheck.shapes import opcode, shape, stem
 from triage_bot.filecheck.testfile import View
 from triage_bot.filecheck.translation import TooComplex, Variables
 from triage_bot.parsers.records import Kind
+from triage_bot.records.execution import Output
 
 _INSIDE_A_WORD = re.compile(r"(?<=\w)\w")
 _ANY_NAME = r"[^\s,]+"

@@ -4,7 +4,6 @@ import re
 from collections.abc import Iterator, Sequence
 from itertools import zip_longest
 
-from triage_bot.execution import Output
 from triage_bot.filecheck.callees import is_call, lost_symbol, symbols_of
 from triage_bot.filecheck.coverage import lost_coverage
 from triage_bot.filecheck.directives import Directive
@@ -17,6 +16,7 @@ from triage_bot.filecheck.runlines import lit_lines
 from triage_bot.filecheck.testfile import HEADER_NOTE, MARKERS, UNUSED_NOTE, TestFile, View
 from triage_bot.findings.coverage import Objection
 from triage_bot.findings.finding import Finding
+from triage_bot.records.execution import Output
 
 # lit finds these anywhere in a line, in the middle of a check too.
 _LIT_KEYWORDS = ("RUN:", "DEFINE:", "XFAIL:", "REQUIRES:", "UNSUPPORTED:", "ALLOW_RETRIES:", "END.")

@@ -7,11 +7,11 @@ from functools import cached_property
 from itertools import accumulate, groupby
 from typing import NamedTuple, Self
 
-from triage_bot.execution import Output
 from triage_bot.filecheck.directives import Directive
 from triage_bot.filecheck.options import Options, read_options
 from triage_bot.filecheck.translation import Found, Variables, canonical, find
 from triage_bot.parsers.records import Kind
+from triage_bot.records.execution import Output
 
 
 @dataclass(frozen=True)

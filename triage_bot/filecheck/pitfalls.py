@@ -3,7 +3,6 @@
 from collections import Counter
 from collections.abc import Sequence
 
-from triage_bot.execution import Output
 from triage_bot.filecheck.functions import Line, split_output
 from triage_bot.filecheck.options import read_options
 from triage_bot.filecheck.patterns import Syntax, matches_anything
@@ -11,6 +10,7 @@ from triage_bot.filecheck.shapes import positives
 from triage_bot.filecheck.testfile import TestFile
 from triage_bot.findings.finding import Finding
 from triage_bot.findings.pitfalls import Pitfall
+from triage_bot.records.execution import Output
 
 
 def prefix_conflicts(test: TestFile, outputs: Sequence[Output]) -> list[Finding]:

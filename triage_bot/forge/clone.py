@@ -12,7 +12,7 @@ from triage_bot.errors import TriageError
 from triage_bot.forge.client import Forge
 from triage_bot.forge.remote import BareRepository
 from triage_bot.forge.runs import Pull
-from triage_bot.git import GitError
+from triage_bot.git.command import GitError
 
 # actions/checkout prints `+SHA:refs/remotes/pull/12/merge`, then `Merge HEAD_SHA into BASE_SHA`.
 _FETCHED_MERGE = regex.compile(rb"\+([0-9a-f]{40}):refs/remotes/pull/\d+/merge")

@@ -4,7 +4,7 @@ import re
 import shutil
 from pathlib import Path
 
-from triage_bot.git import git
+from triage_bot.git.command import git
 
 _OLDEST = (2, 38)  # the first with `merge-tree --write-tree`
 _VERSION = re.compile(r"(\d+)\.(\d+)")  # `2.39` in `git version 2.39.5 (Apple Git-154)`

@@ -9,7 +9,7 @@ from pathlib import Path
 
 from pydantic import TypeAdapter
 
-from triage_bot.model import Triage
+from triage_bot.records.triage import Triage
 from triage_bot.render.groups import Group, grouped
 from triage_bot.render.markdown import code, link
 from triage_bot.render.overview import headline

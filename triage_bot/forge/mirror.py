@@ -12,7 +12,7 @@ from contextlib import contextmanager
 from urllib.parse import quote
 
 from triage_bot.forge.remote import BareRepository
-from triage_bot.git import GitError
+from triage_bot.git.command import GitError
 
 _LOCK = "triage-bot-turn"
 _GC = {

@@ -9,7 +9,7 @@ from triage_bot.forge.comment_parts import TRIAGE_BYTES, Parts
 from triage_bot.forge.comments import Outcome, Rewrite, StickyComment
 from triage_bot.forge.runs import Pull, Run, get_pull, latest_run
 from triage_bot.forge.suggestions import suggest
-from triage_bot.model import Triage
+from triage_bot.records.triage import Triage
 from triage_bot.render.comment import MARKER, render_comment
 from triage_bot.render.overview import headline
 

@@ -1,10 +1,10 @@
 """Puts a review of a pull request's tests in the comment."""
 
-from triage_bot.diff_review import DiffReview
 from triage_bot.forge.client import Forge
 from triage_bot.forge.comment_parts import REVIEW_BYTES, Parts
 from triage_bot.forge.comments import Outcome, Rewrite, StickyComment
 from triage_bot.forge.runs import Pull, get_pull
+from triage_bot.records.review import DiffReview
 from triage_bot.render.comment import MARKER
 from triage_bot.render.review_comment import render_review_comment
 from triage_bot.render.review_summary import Concern, concerns, headline, worth_a_comment

@@ -7,8 +7,8 @@ from triage_bot.errors import TriageError
 from triage_bot.forge.client import Forge, Unavailable
 from triage_bot.forge.remote import BareRepository
 from triage_bot.forge.runs import Pull
-from triage_bot.git import GitError
-from triage_bot.git_range import Changes, changes_between
+from triage_bot.git.command import GitError
+from triage_bot.git.ranges import Changes, changes_between
 
 _DEPTHS = (256, 4096, 65_536)  # commits; llvm-project gains about 40,000 a year
 

@@ -9,7 +9,7 @@ from dataclasses import dataclass, field
 from pathlib import Path
 
 from triage_bot.forge import limits
-from triage_bot.git import git, plain_environment
+from triage_bot.git.command import git, plain_environment
 
 _CONFIG = {
     # A link in a pull request could point at our key. Checked out, it is a file naming its target.

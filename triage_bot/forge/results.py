@@ -11,10 +11,10 @@ from triage_bot.forge.client import ACTIONS_BOT
 from triage_bot.forge.comments import find_comments
 from triage_bot.forge.downloads import download_log
 from triage_bot.forge.run_files import RunFiles
-from triage_bot.model import Triage
 from triage_bot.parsers.inputs import read_reports
 from triage_bot.parsers.platforms import platform_of
 from triage_bot.parsers.records import Observer, Report, name_key
+from triage_bot.records.triage import Triage
 
 RESULTS_ARTIFACT = "Premerge Artifacts"
 ADVISOR_ARTIFACT = "workflow-args"

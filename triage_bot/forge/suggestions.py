@@ -8,7 +8,7 @@ from unidiff.patch import PatchSet
 
 from triage_bot.forge.client import Forge, unless_refused
 from triage_bot.forge.runs import Pull
-from triage_bot.model import FailingTest
+from triage_bot.records.triage import FailingTest
 from triage_bot.render.comment import MAX_BYTES
 from triage_bot.render.groups import PATCHED, group_of
 from triage_bot.render.markdown import fence

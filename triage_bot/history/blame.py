@@ -12,9 +12,9 @@ from triage_bot.history.outcomes import MAIN, NEAR, branch_name, position
 from triage_bot.history.record import failure_row
 from triage_bot.history.signature import signature, symptom, systems
 from triage_bot.history.timeline import WINDOW_DAYS, TestOnSystem, Timeline
-from triage_bot.model import Blame, FailingTest, Origin
 from triage_bot.parsers.platforms import DEFAULT
 from triage_bot.parsers.records import name_key
+from triage_bot.records.triage import Blame, FailingTest, Origin
 from triage_bot.render.sentences.history import sentence
 from triage_bot.storage.database import Engine
 from triage_bot.storage.names import find_numbers

@@ -9,11 +9,11 @@ from triage_bot.history.flakes import Flake, by_chance
 from triage_bot.history.inference import base_of
 from triage_bot.history.outcomes import MAIN, branch_name, position, sightings
 from triage_bot.history.timeline import WINDOW_DAYS, Timeline
+from triage_bot.records.summary import Break, BrokenTest
 from triage_bot.storage.database import Engine
 from triage_bot.storage.names import load_names
 from triage_bot.storage.records import PastRun
 from triage_bot.storage.runs import first_time, load_history, prune
-from triage_bot.summary import Break, BrokenTest
 
 Flakes = Mapping[int, list[Flake]]  # by test
 

@@ -5,9 +5,9 @@ from dataclasses import replace
 
 from triage_bot.history.blame import blame_run
 from triage_bot.history.outcomes import NEAR
-from triage_bot.json_report import from_json, to_json
-from triage_bot.model import Blame, FailingTest, Fix, Origin
 from triage_bot.parsers.records import name_key
+from triage_bot.records.json_report import from_json, to_json
+from triage_bot.records.triage import Blame, FailingTest, Fix, Origin
 from triage_bot.storage.database import Engine
 from triage_bot.storage.names import find_numbers
 from triage_bot.storage.records import Run

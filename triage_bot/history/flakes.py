@@ -11,7 +11,7 @@ from triage_bot.findings.finding import Finding
 from triage_bot.findings.history import Seen
 from triage_bot.history.outcomes import MAIN, branch_name, failed_on, passed, position
 from triage_bot.history.timeline import Timeline
-from triage_bot.model import FixState
+from triage_bot.records.triage import FixState
 from triage_bot.storage.records import PastRun
 
 # Two returns could be a break of main and its reland, or two like mistakes.

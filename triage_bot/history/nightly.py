@@ -12,15 +12,8 @@ from triage_bot.history.flakes import find_flakes
 from triage_bot.history.outcomes import MAIN, branch_name, count_runs, sightings
 from triage_bot.history.slow import slow_tests
 from triage_bot.history.timeline import WINDOW_DAYS, Timeline
-from triage_bot.model import Drift, FixState, Verdict
 from triage_bot.parsers.platforms import platform_of
-from triage_bot.render.sentences.history import sentence
-from triage_bot.storage.database import Engine
-from triage_bot.storage.names import load_names
-from triage_bot.storage.records import FailureRow, PastRun
-from triage_bot.storage.runs import load_history
-from triage_bot.storage.times import DayTimes, load_times
-from triage_bot.summary import (
+from triage_bot.records.summary import (
     Break,
     BrittleTest,
     BrokenTest,
@@ -31,6 +24,13 @@ from triage_bot.summary import (
     Sighting,
     Summary,
 )
+from triage_bot.records.triage import Drift, FixState, Verdict
+from triage_bot.render.sentences.history import sentence
+from triage_bot.storage.database import Engine
+from triage_bot.storage.names import load_names
+from triage_bot.storage.records import FailureRow, PastRun
+from triage_bot.storage.runs import load_history
+from triage_bot.storage.times import DayTimes, load_times
 
 _TOP = 20  # of causes and brittle tests; broken and flaky tests are all listed
 _BRITTLE_PRS = 3

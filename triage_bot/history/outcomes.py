@@ -5,9 +5,9 @@ from datetime import datetime, timedelta
 from functools import lru_cache
 
 from triage_bot.history.signature import systems
+from triage_bot.records.summary import Sighting
 from triage_bot.storage.records import PastRun, Run
 from triage_bot.storage.times import DayTimes
-from triage_bot.summary import Sighting
 
 MAIN = "main"
 NEAR = timedelta(days=3)  # an older result on a branch says nothing about a later base

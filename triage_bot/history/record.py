@@ -5,9 +5,9 @@ from collections.abc import Iterable
 from dataclasses import dataclass, field
 
 from triage_bot.history.signature import signature, symptom, systems
-from triage_bot.json_report import to_json
-from triage_bot.model import FailingTest, Failure, Triage
 from triage_bot.parsers.records import Report, name_key
+from triage_bot.records.json_report import to_json
+from triage_bot.records.triage import FailingTest, Failure, Triage
 from triage_bot.storage.database import Engine
 from triage_bot.storage.records import Extent, FailureRow, Run, digest
 from triage_bot.storage.runs import Results, save_run

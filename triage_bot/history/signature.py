@@ -3,8 +3,8 @@
 from collections.abc import Iterable
 
 from triage_bot.diagnosis.identity import failure_key
-from triage_bot.model import FailingTest, Failure
 from triage_bot.parsers.platforms import DEFAULT, platform_of
+from triage_bot.records.triage import FailingTest, Failure
 from triage_bot.storage.records import digest
 
 

@@ -10,19 +10,19 @@ from statistics import median, median_low
 
 import regex
 
-from triage_bot.checkout import Checkout
 from triage_bot.diagnosis.paths import SUITE_ROOTS, is_safe
 from triage_bot.filecheck.patterns import pieces
 from triage_bot.filecheck.testfile import TestFile
 from triage_bot.findings.finding import Finding
 from triage_bot.findings.history import Seen
+from triage_bot.git.checkout import Checkout
 from triage_bot.history.signature import systems
 from triage_bot.parsers.records import name_key
+from triage_bot.records.summary import SlowTest
 from triage_bot.render.sentences.history import sentences
 from triage_bot.storage.database import Engine
 from triage_bot.storage.names import keys_under, load_names
 from triage_bot.storage.times import DayTimes
-from triage_bot.summary import SlowTest
 
 _TOP = 15
 # Slower means both of these, since a loaded machine alone gives either.

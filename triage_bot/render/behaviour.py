@@ -5,7 +5,7 @@ from collections import Counter
 from collections.abc import Iterable
 from dataclasses import replace
 
-from triage_bot.model import Behaviour, FunctionBehaviour, Method, Semantics
+from triage_bot.records.triage import Behaviour, FunctionBehaviour, Method, Semantics
 from triage_bot.render.groups import count
 from triage_bot.render.text import listed, quoted
 

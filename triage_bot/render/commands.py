@@ -5,7 +5,7 @@ from collections.abc import Iterable
 
 import regex
 
-from triage_bot.model import FailingTest, Reduced
+from triage_bot.records.triage import FailingTest, Reduced
 from triage_bot.render.evidence import regenerate
 
 # In a subfolder, a plain `git apply` skips the files outside it and still exits with 0.

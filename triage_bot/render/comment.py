@@ -2,7 +2,7 @@
 
 from dataclasses import replace
 
-from triage_bot.model import Triage
+from triage_bot.records.triage import Triage
 from triage_bot.render import overview
 from triage_bot.render.comment_patch import PatchOffer
 from triage_bot.render.comment_sections import Detail, Section, Sections

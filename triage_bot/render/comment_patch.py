@@ -4,7 +4,7 @@ import shlex
 from dataclasses import dataclass
 from posixpath import commonpath
 
-from triage_bot.model import FailingTest, join_diffs
+from triage_bot.records.triage import FailingTest, join_diffs
 from triage_bot.render.commands import APPLY, update_commands
 from triage_bot.render.groups import PATCHED, Group, Groups, count, tests_in
 from triage_bot.render.markdown import code, details, fence, link, size

@@ -5,7 +5,7 @@ from dataclasses import dataclass, field
 from functools import cached_property
 from itertools import islice
 
-from triage_bot.model import FailingTest, Triage
+from triage_bot.records.triage import FailingTest, Triage
 from triage_bot.render import behaviour, evidence, overview
 from triage_bot.render.addresses import address_of_cause, address_of_test
 from triage_bot.render.commands import reproducer

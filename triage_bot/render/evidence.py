@@ -5,8 +5,16 @@ Sentences are plain text, with quoted code in backticks.
 
 from collections import Counter
 
-from triage_bot.model import Authoring, Check, Drift, FailingTest, Failure, FixState, Verdict
 from triage_bot.parsers.records import Kind
+from triage_bot.records.triage import (
+    Authoring,
+    Check,
+    Drift,
+    FailingTest,
+    Failure,
+    FixState,
+    Verdict,
+)
 from triage_bot.render import behaviour
 from triage_bot.render.groups import CauseTests, count
 from triage_bot.render.text import listed, quoted

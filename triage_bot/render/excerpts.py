@@ -6,7 +6,7 @@ from os.path import commonprefix
 
 import regex
 
-from triage_bot.model import Fix, FunctionBehaviour, Verdict
+from triage_bot.records.triage import Fix, FunctionBehaviour, Verdict
 from triage_bot.render import behaviour
 from triage_bot.render.text import clipped
 

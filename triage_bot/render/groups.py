@@ -5,7 +5,7 @@ from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from enum import Enum
 
-from triage_bot.model import (
+from triage_bot.records.triage import (
     HAND_EDIT,
     Behaviour,
     Cause,

@@ -3,7 +3,7 @@
 from collections.abc import Mapping
 from types import MappingProxyType
 
-from triage_bot.model import FailingTest, Triage
+from triage_bot.records.triage import FailingTest, Triage
 from triage_bot.render import addresses, behaviour, evidence, overview
 from triage_bot.render.commands import APPLY, reproducer
 from triage_bot.render.excerpts import what_to_read

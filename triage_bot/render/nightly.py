@@ -6,11 +6,11 @@ from dataclasses import dataclass
 from datetime import date, datetime
 from typing import TypeVar
 
+from triage_bot.records.summary import Break, Count, Day, SlowTest, Summary
 from triage_bot.render.groups import count
 from triage_bot.render.markdown import code, link, prose, table
 from triage_bot.render.nightly_links import Links, is_hash
 from triage_bot.render.pages import environment
-from triage_bot.summary import Break, Count, Day, SlowTest, Summary
 
 SCHEMA = 1
 # Together these keep the Markdown within a GitHub comment's 65,536 characters.

@@ -3,8 +3,8 @@
 import re
 from dataclasses import dataclass
 
+from triage_bot.records.summary import Break, Sighting
 from triage_bot.render.addresses import address_of_test
-from triage_bot.summary import Break, Sighting
 
 SERVED = ".."  # the service's root, from a page at /nightly/DAY
 _DEFAULT_REPOSITORY = "llvm/llvm-project"  # for runs that were recorded without one

@@ -6,7 +6,7 @@ Sentences are plain text, with quoted code in backticks.
 from collections import Counter
 from pathlib import PurePosixPath
 
-from triage_bot.model import Compiler, FixState, RepeatedEdit, Triage
+from triage_bot.records.triage import Compiler, FixState, RepeatedEdit, Triage
 from triage_bot.render import behaviour
 from triage_bot.render.groups import EXCUSED, PATCHED, Group, count, grouped, short_names, tests_in
 from triage_bot.render.text import listed, quoted

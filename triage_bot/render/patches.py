@@ -1,6 +1,6 @@
 """The fixes that pass lit, as patch files. None of them holds wrong code."""
 
-from triage_bot.model import Triage, join_diffs
+from triage_bot.records.triage import Triage, join_diffs
 from triage_bot.render.groups import TO_DECIDE, Group, grouped, tests_in
 
 DEFAULT_PATCH = "fixes.patch"

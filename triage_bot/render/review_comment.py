@@ -3,7 +3,7 @@
 from dataclasses import dataclass
 from functools import cached_property
 
-from triage_bot.diff_review import DiffReview, ReviewedTest
+from triage_bot.records.review import DiffReview, ReviewedTest
 from triage_bot.render import overview
 from triage_bot.render import review_summary as summary
 from triage_bot.render.addresses import address_of_test

@@ -3,8 +3,8 @@
 from dataclasses import replace
 from functools import partial
 
-from triage_bot.diff_review import ChangedFunction, DiffReview, ReviewedTest
-from triage_bot.model import FunctionBehaviour
+from triage_bot.records.review import ChangedFunction, DiffReview, ReviewedTest
+from triage_bot.records.triage import FunctionBehaviour
 from triage_bot.render import addresses, behaviour, overview, review_summary, side_by_side
 from triage_bot.render.groups import short_paths
 from triage_bot.render.pages import environment

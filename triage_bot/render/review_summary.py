@@ -8,8 +8,8 @@ from dataclasses import dataclass
 from enum import Enum
 from urllib.parse import quote
 
-from triage_bot.diff_review import ChangedFunction, DiffReview, FileStatus, Remark, ReviewedTest
-from triage_bot.model import Instructions
+from triage_bot.records.review import ChangedFunction, DiffReview, FileStatus, Remark, ReviewedTest
+from triage_bot.records.triage import Instructions
 from triage_bot.render import behaviour
 from triage_bot.render.groups import count, short_paths
 from triage_bot.render.text import clipped, listed

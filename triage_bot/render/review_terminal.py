@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator
 
-from triage_bot.diff_review import DiffReview
+from triage_bot.records.review import DiffReview
 from triage_bot.render import overview
 from triage_bot.render import review_summary as summary
 from triage_bot.render.groups import count, short_paths

@@ -5,7 +5,7 @@ from itertools import groupby
 
 import regex
 
-from triage_bot.diff_review import Row
+from triage_bot.records.review import Row
 
 _TOKEN = regex.compile(r"[\w.%$@]++|.", regex.DOTALL)  # `%r12`, `ld.param.b32`, `,`
 _SHORTEST_FOLD = 3  # the line that says "2 lines" would hide next to nothing

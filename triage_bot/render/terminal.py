@@ -5,7 +5,7 @@ from collections.abc import Container, Iterator
 from dataclasses import dataclass
 from functools import cached_property
 
-from triage_bot.model import Compiler, FailingTest, Triage
+from triage_bot.records.triage import Compiler, FailingTest, Triage
 from triage_bot.render import evidence, overview
 from triage_bot.render.commands import update_commands, with_build
 from triage_bot.render.groups import (

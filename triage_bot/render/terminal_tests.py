@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator, Sequence
 
-from triage_bot.model import FailingTest, Triage
+from triage_bot.records.triage import FailingTest, Triage
 from triage_bot.render import evidence
 from triage_bot.render.commands import reproducer, with_build
 from triage_bot.render.groups import CauseTests, by_cause, group_of

@@ -5,7 +5,7 @@ import math
 from dataclasses import replace
 from typing import TYPE_CHECKING
 
-from triage_bot.model import Behaviour, Verdict
+from triage_bot.records.triage import Behaviour, Verdict
 from triage_bot.repair.case import Case, Context
 
 if TYPE_CHECKING:

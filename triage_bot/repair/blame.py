@@ -3,10 +3,10 @@
 from dataclasses import replace
 
 from triage_bot.diagnosis.merge import same_failure
-from triage_bot.execution import LitRun, SetupError
 from triage_bot.findings.finding import Finding
 from triage_bot.findings.repair import Repair
-from triage_bot.model import Failure, Fix, FixState, Origin
+from triage_bot.records.execution import LitRun, SetupError
+from triage_bot.records.triage import Failure, Fix, FixState, Origin
 from triage_bot.repair.case import Case, Context
 from triage_bot.repair.diffs import changed_lines, make_diff
 from triage_bot.repair.lit_results import diagnose_run, failure_findings

@@ -5,8 +5,8 @@ from contextlib import contextmanager
 from dataclasses import dataclass
 from pathlib import Path
 
-from triage_bot.checkout import Checkout
-from triage_bot.model import Compiler, FailingTest
+from triage_bot.git.checkout import Checkout
+from triage_bot.records.triage import Compiler, FailingTest
 from triage_bot.repair.case import Context, Options
 from triage_bot.sandbox.runner import RunOptions, open_runner
 

@@ -9,15 +9,15 @@ from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, Protocol
 
-from triage_bot.change import Change
-from triage_bot.checkout import Checkout
 from triage_bot.diagnosis.authoring import Script
 from triage_bot.diagnosis.diagnose import Diagnosis
 from triage_bot.errors import TriageError
-from triage_bot.execution import LitRun
 from triage_bot.filecheck.testfile import TestFile
 from triage_bot.findings.finding import Finding
-from triage_bot.model import Behaviour, Compiler, FailingTest, FixState, FunctionBehaviour
+from triage_bot.git.checkout import Checkout
+from triage_bot.records.change import Change
+from triage_bot.records.execution import LitRun
+from triage_bot.records.triage import Behaviour, Compiler, FailingTest, FixState, FunctionBehaviour
 
 if TYPE_CHECKING:  # slow to import, and a replay with no build needs none of them
     from triage_bot.repair.ci_fixes import CiFix

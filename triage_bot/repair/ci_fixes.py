@@ -17,13 +17,15 @@ from pydantic import BaseModel, Field, ValidationError
 from unidiff.errors import UnidiffParseError
 from unidiff.patch import PatchSet
 
-from triage_bot.checkout import Checkout
 from triage_bot.diagnosis import authoring
 from triage_bot.filecheck.guard import objections
 from triage_bot.filecheck.testfile import TestFile
 from triage_bot.findings.finding import Finding
 from triage_bot.findings.repair import Repair
-from triage_bot.model import (
+from triage_bot.git.checkout import Checkout
+from triage_bot.parsers.limits import MAX_FAILURES
+from triage_bot.parsers.records import name_key
+from triage_bot.records.triage import (
     HAND_EDIT,
     Authoring,
     Behaviour,
@@ -33,8 +35,6 @@ from triage_bot.model import (
     FixState,
     FunctionBehaviour,
 )
-from triage_bot.parsers.limits import MAX_FAILURES
-from triage_bot.parsers.records import name_key
 from triage_bot.repair.case import Case, Context
 from triage_bot.repair.diffs import patched
 from triage_bot.repair.guard import accepted

@@ -5,7 +5,7 @@ from dataclasses import replace
 from triage_bot.findings.edits import Repeated
 from triage_bot.findings.finding import Finding
 from triage_bot.findings.repair import Repair
-from triage_bot.model import FixState
+from triage_bot.records.triage import FixState
 from triage_bot.repair.case import Case, Context
 from triage_bot.review.compare import compare_run, compare_test
 

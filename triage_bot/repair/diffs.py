@@ -4,7 +4,7 @@ import contextlib
 import tempfile
 from pathlib import Path
 
-from triage_bot.git import GitError, git, plain_environment
+from triage_bot.git.command import GitError, git, plain_environment
 
 
 def make_diff(path: str, before: str, after: str, mode: int = 0o644) -> str:

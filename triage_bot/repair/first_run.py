@@ -3,8 +3,8 @@
 from collections.abc import Sequence
 
 from triage_bot.errors import TriageError
-from triage_bot.execution import Cap, LitRun, SetupError
 from triage_bot.parsers.records import OUTCOMES, Report, Result, Status, Totals
+from triage_bot.records.execution import Cap, LitRun, SetupError
 from triage_bot.repair.case import Context
 from triage_bot.repair.lit_results import as_result
 from triage_bot.repair.schedule import largest_first

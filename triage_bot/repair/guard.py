@@ -4,7 +4,7 @@ from triage_bot.filecheck.guard import added_prefixes, objections
 from triage_bot.filecheck.pitfalls import added_wildcards, prefix_conflicts
 from triage_bot.findings.finding import Finding
 from triage_bot.findings.repair import Repair
-from triage_bot.model import FixState
+from triage_bot.records.triage import FixState
 from triage_bot.repair.case import Case, Context
 from triage_bot.repair.diffs import make_diff
 

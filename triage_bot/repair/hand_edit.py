@@ -2,7 +2,7 @@
 
 from dataclasses import replace
 
-from triage_bot.model import HAND_EDIT, FixState
+from triage_bot.records.triage import HAND_EDIT, FixState
 from triage_bot.repair.case import Case, Context
 from triage_bot.repair.handwritten.edit import edit_checks
 

@@ -3,12 +3,12 @@
 import regex
 
 from triage_bot.diagnosis.diagnose import Diagnosis, diagnose_output
-from triage_bot.execution import Cap, LitRun
 from triage_bot.filecheck.testfile import TestFile
 from triage_bot.findings.finding import Finding
 from triage_bot.findings.repair import Repair
-from triage_bot.model import FailingTest, Failure, FixState
 from triage_bot.parsers.records import Result, Status
+from triage_bot.records.execution import Cap, LitRun
+from triage_bot.records.triage import FailingTest, Failure, FixState
 from triage_bot.repair.case import Case
 
 # What lit prints for a RUN line that is all within a false `%if`.

@@ -2,8 +2,8 @@
 
 from collections.abc import Mapping
 
-from triage_bot.execution import Output
 from triage_bot.filecheck.testfile import TestFile
+from triage_bot.records.execution import Output
 from triage_bot.sandbox.runner import Runner
 
 

@@ -8,11 +8,11 @@ from contextlib import suppress
 from dataclasses import replace
 
 from triage_bot.diagnosis.authoring import named_scripts
-from triage_bot.execution import LitRun, Output
 from triage_bot.filecheck.matching import Input, blocks, run_block
 from triage_bot.filecheck.testfile import TestFile
 from triage_bot.filecheck.translation import TooComplex
-from triage_bot.model import Failure
+from triage_bot.records.execution import LitRun, Output
+from triage_bot.records.triage import Failure
 from triage_bot.repair.case import Case
 from triage_bot.sandbox.runner import Runner
 

@@ -5,8 +5,8 @@ from dataclasses import replace
 
 from triage_bot.errors import TriageError
 from triage_bot.filecheck.testfile import TestFile
-from triage_bot.git import GitError, git
-from triage_bot.model import Failure, FixState
+from triage_bot.git.command import GitError, git
+from triage_bot.records.triage import Failure, FixState
 from triage_bot.repair.case import Case, Context
 
 

@@ -8,13 +8,13 @@ from dataclasses import dataclass, replace
 
 from triage_bot.diagnosis.diagnose import diagnose_output
 from triage_bot.diagnosis.failure import classify
-from triage_bot.execution import Command, Execution, Executor
 from triage_bot.filecheck.runlines import RunLine
 from triage_bot.filecheck.shell import Invocation
 from triage_bot.filecheck.testfile import TestFile
-from triage_bot.model import Cause, FailingTest, Failure, Reduced
 from triage_bot.parsers.output import parse_output
 from triage_bot.parsers.records import Result, Status
+from triage_bot.records.execution import Command, Execution, Executor
+from triage_bot.records.triage import Cause, FailingTest, Failure, Reduced
 from triage_bot.repair.case import Case, Context
 from triage_bot.repair.entities import fewest_entities
 from triage_bot.review.messages import message_key

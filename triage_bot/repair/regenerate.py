@@ -4,7 +4,7 @@ from dataclasses import replace
 
 from triage_bot.diagnosis.authoring import needed_scripts, update_command
 from triage_bot.filecheck.testfile import TestFile
-from triage_bot.model import FixState
+from triage_bot.records.triage import FixState
 from triage_bot.repair.case import Case, Context
 from triage_bot.repair.lit_results import stopped
 from triage_bot.repair.scripts import obstacle, run_scripts

@@ -6,7 +6,7 @@ from triage_bot.diagnosis.authoring import named_command
 from triage_bot.diagnosis.merge import same_failure
 from triage_bot.findings.finding import Finding
 from triage_bot.findings.repair import Repair
-from triage_bot.model import Authoring, FailingTest, Failure, Fix, FixState
+from triage_bot.records.triage import Authoring, FailingTest, Failure, Fix, FixState
 from triage_bot.repair.case import Case, Context
 from triage_bot.repair.lit_results import diagnose_run, failure_findings, stopped, with_skipped_runs
 from triage_bot.repair.quick_run import quick_run

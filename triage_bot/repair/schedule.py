@@ -6,10 +6,10 @@ from contextlib import suppress
 from itertools import count
 
 from triage_bot.errors import TriageError
-from triage_bot.execution import SetupError
 from triage_bot.findings.finding import Finding
 from triage_bot.findings.repair import Repair
-from triage_bot.model import FailingTest, FixState
+from triage_bot.records.execution import SetupError
+from triage_bot.records.triage import FailingTest, FixState
 from triage_bot.repair.case import Case, Context, Stage
 from triage_bot.repair.run import worth_a_run
 

@@ -6,11 +6,11 @@ from dataclasses import dataclass
 import regex
 
 from triage_bot.diagnosis.authoring import Script
-from triage_bot.execution import Cap, LitRun
 from triage_bot.filecheck.guard import names_a_binary
 from triage_bot.filecheck.testfile import HEADER_NOTE, TestFile
 from triage_bot.findings.finding import Finding
 from triage_bot.findings.repair import Repair
+from triage_bot.records.execution import Cap, LitRun
 from triage_bot.repair.script_log import failure_in, warnings_in
 from triage_bot.sandbox.runner import Runner
 

@@ -6,7 +6,7 @@ from itertools import islice
 from pathlib import Path
 
 from triage_bot.diagnosis.diagnose import Diagnosis
-from triage_bot.model import FailingTest, Failure
+from triage_bot.records.triage import FailingTest, Failure
 from triage_bot.repair.lit_results import diagnose_run
 from triage_bot.sandbox.runner import Runner
 

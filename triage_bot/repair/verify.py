@@ -5,7 +5,7 @@ from dataclasses import replace
 from triage_bot.filecheck.pitfalls import prefix_conflicts
 from triage_bot.findings.finding import Finding
 from triage_bot.findings.repair import Repair
-from triage_bot.model import HAND_EDIT, Failure, FixState
+from triage_bot.records.triage import HAND_EDIT, Failure, FixState
 from triage_bot.repair.case import Case, Context
 from triage_bot.repair.handwritten.edit import edit_checks
 from triage_bot.repair.lit_results import diagnose_run, failure_findings, stopped, with_skipped_runs

@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING
 
 from triage_bot.findings.edits import Edit, Group, Title
 from triage_bot.findings.finding import Finding
-from triage_bot.model import FailingTest, Failure, Verdict
+from triage_bot.records.triage import FailingTest, Failure, Verdict
 from triage_bot.review.explanations import Explanation, explanation
 from triage_bot.review.messages import message_key, shared_message
 from triage_bot.review.sources import Sources

@@ -3,11 +3,11 @@
 from collections.abc import Collection, Iterable, Mapping
 from dataclasses import replace
 
-from triage_bot.change import Change
 from triage_bot.findings.edits import Title
 from triage_bot.findings.finding import Finding
 from triage_bot.findings.review import Worse
-from triage_bot.model import Verdict
+from triage_bot.records.change import Change
+from triage_bot.records.triage import Verdict
 from triage_bot.review.comparison import Comparison, RunComparison
 from triage_bot.review.explanations import explanation
 from triage_bot.review.folding import folded, other_prefixes, repeated_edits

@@ -5,12 +5,12 @@ from dataclasses import dataclass, field
 from functools import cached_property
 from typing import NamedTuple
 
-from triage_bot.change import Change
 from triage_bot.filecheck.functions import Line
 from triage_bot.findings.edits import Repeated
 from triage_bot.findings.finding import Finding
 from triage_bot.findings.review import Worse
-from triage_bot.model import Instructions, Verdict
+from triage_bot.records.change import Change
+from triage_bot.records.triage import Instructions, Verdict
 from triage_bot.review.explanations import Explanation
 from triage_bot.review.listings import Function
 from triage_bot.review.rows import Row

@@ -4,12 +4,12 @@ from collections import Counter
 from collections.abc import Iterable
 from itertools import zip_longest
 
-from triage_bot import diff_review
-from triage_bot.diff_review import ChangedFunction, LineCounts, TargetTotal
 from triage_bot.filecheck.runlines import Prints
 from triage_bot.findings.coverage import Lost
 from triage_bot.findings.finding import Finding
-from triage_bot.model import Instructions
+from triage_bot.records import review
+from triage_bot.records.review import ChangedFunction, LineCounts, TargetTotal
+from triage_bot.records.triage import Instructions
 from triage_bot.review.alignment import common, gaps
 from triage_bot.review.comparison import Comparison
 from triage_bot.review.folding import is_renaming
@@ -28,7 +28,7 @@ def changed_functions(test: Comparison) -> tuple[ChangedFunction, ...]:
             shown = _beside(function.input, function.new)
         else:
             shown = tuple(
-                diff_review.Row(
+                review.Row(
                     None if row.old is None else old[row.old].text,
                     None if row.new is None else new[row.new].text,
                     folded=not to_read,
@@ -82,7 +82,7 @@ def line_counts(test: Comparison, lost: Iterable[Finding]) -> LineCounts:
     return LineCounts(total - left - folded, folded, left)
 
 
-def _beside(given: Side, printed: Side) -> tuple[diff_review.Row, ...]:
+def _beside(given: Side, printed: Side) -> tuple[review.Row, ...]:
     """A function's new input beside what the tool makes of it."""
     old, new = given.code, printed.code
     pairs = common([line.family for line in old], [line.family for line in new])
@@ -91,7 +91,7 @@ def _beside(given: Side, printed: Side) -> tuple[diff_review.Row, ...]:
     for pair in (*pairs, (len(old), len(new))):
         rows += [*zip_longest(*between.get(pair, ())), pair]
     return tuple(
-        diff_review.Row(None if i is None else old[i].text, None if j is None else new[j].text)
+        review.Row(None if i is None else old[i].text, None if j is None else new[j].text)
         for i, j in rows[:-1]
     )
 

@@ -8,7 +8,7 @@ from itertools import combinations, groupby, product
 
 from triage_bot.findings.finding import Finding
 from triage_bot.findings.review import Evidence, Worse
-from triage_bot.model import Verdict
+from triage_bot.records.triage import Verdict
 from triage_bot.review.comparison import Comparison
 from triage_bot.review.listings import Function
 from triage_bot.review.rewrites import MOST_LINES, changed_words

@@ -8,7 +8,6 @@ from enum import Enum
 from functools import cached_property
 from operator import attrgetter
 
-from triage_bot.change import Change
 from triage_bot.filecheck.directives import Directive, checked_lines
 from triage_bot.filecheck.functions import Functions, split_output
 from triage_bot.filecheck.pairing import paired_runs
@@ -16,6 +15,7 @@ from triage_bot.filecheck.runlines import Prints, RunLine
 from triage_bot.filecheck.testfile import TestFile, View
 from triage_bot.findings.finding import Finding
 from triage_bot.parsers.records import Kind
+from triage_bot.records.change import Change
 from triage_bot.review.delta import Delta, delta
 from triage_bot.targets import parse_line, target_of
 from triage_bot.targets.lines import Line, Role

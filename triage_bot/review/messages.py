@@ -4,7 +4,7 @@ import re
 from collections.abc import Sequence
 
 from triage_bot.findings.edits import Message
-from triage_bot.model import FailingTest, Failure
+from triage_bot.records.triage import FailingTest, Failure
 
 # Their messages add nothing that would tell two causes apart.
 _WORDLESS = (Failure.TIMEOUT, Failure.XPASS)

@@ -2,10 +2,10 @@
 
 from collections.abc import Iterable, Sequence
 
-from triage_bot.change import Change
 from triage_bot.filecheck.testfile import TestFile
 from triage_bot.findings.coverage import Lost
 from triage_bot.findings.finding import Finding
+from triage_bot.records.change import Change
 
 # A function's name and input, and the tool and architecture of a RUN line that checks it
 _Checked = tuple[str, str, str, str]

@@ -3,7 +3,7 @@
 import re
 from collections.abc import Sequence
 
-from triage_bot.model import FailingTest
+from triage_bot.records.triage import FailingTest
 
 _SHOWN = 3
 _SOURCE_SUFFIXES = (".cpp", ".h", ".td", ".def", ".inc", ".c")

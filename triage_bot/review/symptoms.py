@@ -6,8 +6,8 @@ from collections.abc import Hashable
 from triage_bot.filecheck.runlines import read_command
 from triage_bot.findings.edits import Title
 from triage_bot.findings.finding import Finding
-from triage_bot.model import Check, Drift, FailingTest
 from triage_bot.parsers.records import Kind
+from triage_bot.records.triage import Check, Drift, FailingTest
 from triage_bot.review.explanations import Explanation, explanation, explanations
 from triage_bot.targets import is_declaration, parse_line, target_of
 from triage_bot.targets.lines import Role

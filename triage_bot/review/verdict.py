@@ -5,7 +5,6 @@ from collections import Counter
 from collections.abc import Hashable, Iterable, Sequence
 from typing import NamedTuple
 
-from triage_bot.change import Change
 from triage_bot.filecheck.coverage import lost_coverage
 from triage_bot.filecheck.functions import Line
 from triage_bot.filecheck.patterns import has_blocks, pieces
@@ -13,7 +12,8 @@ from triage_bot.filecheck.testfile import TestFile
 from triage_bot.findings.edits import Edit, Title
 from triage_bot.findings.finding import Finding
 from triage_bot.findings.review import Evidence, Worse
-from triage_bot.model import Instructions, Verdict
+from triage_bot.records.change import Change
+from triage_bot.records.triage import Instructions, Verdict
 from triage_bot.review import evidence
 from triage_bot.review.alignment import common, gaps
 from triage_bot.review.comparison import Comparison, OtherLines

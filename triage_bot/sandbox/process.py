@@ -11,8 +11,8 @@ from dataclasses import dataclass
 
 import psutil
 
-from triage_bot.execution import Cap
 from triage_bot.parsers.limits import MIB
+from triage_bot.records.execution import Cap
 
 _POLL_SECONDS = 0.25
 

@@ -13,7 +13,15 @@ from functools import partial
 from pathlib import Path
 from typing import Any, Literal, TypeVar
 
-from triage_bot.execution import Cap, Command, Execution, LitRun, Output, ScriptRun, SetupError
+from triage_bot.records.execution import (
+    Cap,
+    Command,
+    Execution,
+    LitRun,
+    Output,
+    ScriptRun,
+    SetupError,
+)
 from triage_bot.sandbox.bubblewrap import Sandbox
 from triage_bot.sandbox.mounts import Mounts, mounts_for, python
 from triage_bot.sandbox.process import Limits, Process

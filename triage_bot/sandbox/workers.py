@@ -19,7 +19,7 @@ from pathlib import Path
 from queue import SimpleQueue
 from typing import Any, TypeVar
 
-from triage_bot.execution import Cap
+from triage_bot.records.execution import Cap
 from triage_bot.sandbox.process import Process
 
 T = TypeVar("T")

@@ -4,14 +4,14 @@ from collections.abc import Iterator, Sequence
 
 import regex
 
-from triage_bot.change import Change
-from triage_bot.execution import Output
 from triage_bot.filecheck.directives import Directive
 from triage_bot.filecheck.options import read_options
 from triage_bot.filecheck.pairing import RunPair, paired_runs
 from triage_bot.filecheck.runlines import RunLine
 from triage_bot.filecheck.testfile import TestFile
 from triage_bot.parsers.records import Kind
+from triage_bot.records.change import Change
+from triage_bot.records.execution import Output
 from triage_bot.semantics.job import Job
 
 _GLOBAL = regex.compile(r"@[-\w.$]++(?= =)")  # @table = constant ...

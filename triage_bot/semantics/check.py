@@ -10,19 +10,19 @@ from functools import partial
 from pathlib import Path
 from shlex import join
 
-from triage_bot.change import Change
-from triage_bot.execution import Executor
 from triage_bot.filecheck.testfile import TestFile
 from triage_bot.findings.semantics import Semantic
-from triage_bot.model import Behaviour, Method
-from triage_bot.semantics.alive2 import consult
+from triage_bot.records.change import Change
+from triage_bot.records.execution import Executor
+from triage_bot.records.triage import Behaviour, Method
+from triage_bot.semantics.backends.alive2 import consult
+from triage_bot.semantics.backends.machine.check import check_assembly
+from triage_bot.semantics.backends.ptx.check import check_ptx
 from triage_bot.semantics.changed import jobs_of
 from triage_bot.semantics.job import Job
-from triage_bot.semantics.machine.check import check_assembly
 from triage_bot.semantics.opt import OptCheck
 from triage_bot.semantics.passes import compilers_of
 from triage_bot.semantics.processes import mapped
-from triage_bot.semantics.ptx.check import check_ptx
 from triage_bot.semantics.result import Checked, Result, gave_up, unchecked
 from triage_bot.semantics.unchecked import Unchecked
 

@@ -6,7 +6,8 @@ from dataclasses import replace
 from functools import cache
 
 from triage_bot.findings.semantics import Semantic
-from triage_bot.model import Behaviour, Method
+from triage_bot.records.triage import Behaviour, Method
+from triage_bot.semantics.inputs.shrinking import shrink
 from triage_bot.semantics.interpreter.fast_math import MAY_REORDER
 from triage_bot.semantics.interpreter.program import Program
 from triage_bot.semantics.interpreter.run import Inputs
@@ -16,7 +17,6 @@ from triage_bot.semantics.passes import Pipeline
 from triage_bot.semantics.reference import Reference
 from triage_bot.semantics.refinement import Agreement, Answer, Mismatch
 from triage_bot.semantics.result import Result, unchecked
-from triage_bot.semantics.shrinking import shrink
 from triage_bot.semantics.unchecked import Unchecked
 
 INPUTS = 256

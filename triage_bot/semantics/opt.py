@@ -7,9 +7,9 @@ from functools import cached_property
 
 from triage_bot.filecheck.testfile import TestFile
 from triage_bot.findings.semantics import Semantic
-from triage_bot.model import Behaviour, Method
+from triage_bot.records.triage import Behaviour, Method
 from triage_bot.semantics.changed import input_of
-from triage_bot.semantics.check_lines import CheckedFunction
+from triage_bot.semantics.check_lines.rebuild import CheckedFunction
 from triage_bot.semantics.interpreter.state import STEP_LIMIT
 from triage_bot.semantics.interpreting import SECONDS, Version, check_function
 from triage_bot.semantics.ir.module import Module

@@ -6,9 +6,11 @@ from itertools import chain, islice
 
 from triage_bot.findings.finding import Finding
 from triage_bot.findings.semantics import Semantic
-from triage_bot.model import Behaviour, Counterexample, Method
-from triage_bot.semantics import showing, shrinking
-from triage_bot.semantics.inputs import Proposals, slots
+from triage_bot.records.triage import Behaviour, Counterexample, Method
+from triage_bot.semantics import showing
+from triage_bot.semantics.inputs import shrinking
+from triage_bot.semantics.inputs.choosing import Proposals, slots
+from triage_bot.semantics.inputs.edge_values import TAME_FLOATS, Pools
 from triage_bot.semantics.interpreter.codec import plain_bytes
 from triage_bot.semantics.interpreter.program import Program
 from triage_bot.semantics.interpreter.run import Inputs, Outcome
@@ -20,7 +22,6 @@ from triage_bot.semantics.ir.layout import Layout
 from triage_bot.semantics.ir.module import Module
 from triage_bot.semantics.ir.syntax import Attributes, Function
 from triage_bot.semantics.ir.types import VOID, FloatType, Type, member
-from triage_bot.semantics.pools import TAME_FLOATS, Pools
 from triage_bot.semantics.refinement import Agreement, Answer, Comparison, Mismatch
 from triage_bot.semantics.result import Result, unchecked
 

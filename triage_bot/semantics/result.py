@@ -7,7 +7,7 @@ from enum import Enum
 
 from triage_bot.findings.finding import Finding
 from triage_bot.findings.semantics import Semantic
-from triage_bot.model import Behaviour, Counterexample, Method
+from triage_bot.records.triage import Behaviour, Counterexample, Method
 from triage_bot.semantics.unchecked import Unchecked
 
 log = logging.getLogger(__name__)

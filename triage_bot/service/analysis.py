@@ -11,11 +11,11 @@ from triage_bot.forge.mirror import Mirror
 from triage_bot.forge.results import Results, read_results
 from triage_bot.forge.run_files import RunFiles
 from triage_bot.forge.runs import Pull, commit_time
-from triage_bot.git import GitError
+from triage_bot.git.command import GitError
 from triage_bot.history.blame import blame_run
 from triage_bot.history.record import Collector, record_run
-from triage_bot.model import Compiler, FixState, Triage
 from triage_bot.pipeline import diagnose, resolve
+from triage_bot.records.triage import Compiler, FixState, Triage
 from triage_bot.repair.case import Repairer
 from triage_bot.repair.ci_fixes import CiRepairer, read_ci_fixes
 from triage_bot.service.job import Analysed, Lack

@@ -7,11 +7,11 @@ from contextlib import ExitStack, contextmanager
 from dataclasses import dataclass, replace
 from pathlib import Path
 
-from triage_bot.checkout import Checkout
 from triage_bot.errors import TriageError
 from triage_bot.forge.clone import Clone
-from triage_bot.model import Compiler, FailingTest
+from triage_bot.git.checkout import Checkout
 from triage_bot.parsers.limits import MIB
+from triage_bot.records.triage import Compiler, FailingTest
 from triage_bot.repair.build import BuildRepairer
 from triage_bot.repair.case import Context
 from triage_bot.repair.run import worth_a_run
@@ -19,7 +19,7 @@ from triage_bot.sandbox.bubblewrap import Sandbox
 from triage_bot.sandbox.mounts import mounts_for
 from triage_bot.sandbox.process import Limits
 from triage_bot.sandbox.runner import RunOptions
-from triage_bot.semantics.machine.tools import programs
+from triage_bot.semantics.backends.machine.tools import programs
 from triage_bot.settings import Settings
 
 _BUILD_LIMITS = Limits(memory=16_384 * MIB, processes=2048, disk=8192 * MIB, output=64 * MIB)

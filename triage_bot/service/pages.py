@@ -7,7 +7,7 @@ from datetime import date
 
 from aiohttp import web
 
-from triage_bot.model import Triage
+from triage_bot.records.triage import Triage
 from triage_bot.render.html import render_html
 from triage_bot.render.nightly_days import render_days, with_navigation
 from triage_bot.render.nightly_links import Links

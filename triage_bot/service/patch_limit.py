@@ -4,8 +4,8 @@ from dataclasses import replace
 
 from triage_bot.findings.finding import Finding
 from triage_bot.findings.repair import Repair
-from triage_bot.model import Fix, Triage
 from triage_bot.parsers.limits import MIB
+from triage_bot.records.triage import Fix, Triage
 from triage_bot.render.sentences import sentences
 
 MAX_PATCH_BYTES = 64 * MIB  # all of a run's fixes together

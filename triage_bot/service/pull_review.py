@@ -11,7 +11,7 @@ from triage_bot.forge.comments import Outcome
 from triage_bot.forge.publish_review import publish_no_review, publish_review
 from triage_bot.forge.pull_changes import pull_changes
 from triage_bot.forge.runs import Pull
-from triage_bot.reviewing import review_changes
+from triage_bot.review_pipeline import review_changes
 from triage_bot.semantics.check import Options
 from triage_bot.service.stored import review_id_of, store_review, stored_review
 from triage_bot.storage.database import Engine

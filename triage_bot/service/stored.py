@@ -4,10 +4,10 @@ from datetime import UTC, datetime
 
 from pydantic import TypeAdapter
 
-from triage_bot.diff_review import DiffReview
 from triage_bot.forge.runs import Pull, Run
-from triage_bot.json_report import from_json
-from triage_bot.model import Triage
+from triage_bot.records.json_report import from_json
+from triage_bot.records.review import DiffReview
+from triage_bot.records.triage import Triage
 from triage_bot.storage import records
 from triage_bot.storage.database import Engine
 from triage_bot.storage.reviews import StoredReview, load_review, save_review

@@ -8,10 +8,10 @@ from pathlib import Path
 
 import regex
 
-from triage_bot.checkout import Checkout
 from triage_bot.diagnosis.paths import is_safe
 from triage_bot.errors import TriageError
-from triage_bot.git import git, plain_environment
+from triage_bot.git.checkout import Checkout
+from triage_bot.git.command import git, plain_environment
 from triage_bot.worktree.saved import Diffs, Saved
 from triage_bot.worktree.swap import swap
 

@@ -8,8 +8,8 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from triage_bot.errors import TriageError
-from triage_bot.json_report import from_json
-from triage_bot.model import Triage
+from triage_bot.records.json_report import from_json
+from triage_bot.records.triage import Triage
 from triage_bot.worktree.writing import write_whole
 
 TRIAGE_FILE = "triage.json"

@@ -6,7 +6,7 @@ from fnmatch import fnmatchcase
 from pathlib import Path
 
 from triage_bot.errors import TriageError
-from triage_bot.model import Behaviour, FailingTest, Failure, FixState, Triage, Verdict
+from triage_bot.records.triage import Behaviour, FailingTest, Failure, FixState, Triage, Verdict
 from triage_bot.render.groups import Group, group_of
 
 _WORDS = {*Verdict, *FixState, *Failure, *(group.word for group in Group)}

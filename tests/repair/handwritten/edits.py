@@ -2,9 +2,9 @@
 
 import subprocess
 
-from triage_bot.execution import Output
 from triage_bot.filecheck.guard import objections
 from triage_bot.filecheck.testfile import TestFile
+from triage_bot.records.execution import Output
 from triage_bot.repair.handwritten.edit import edit_checks
 
 RUN = "; RUN: tool | FileCheck %s\n"

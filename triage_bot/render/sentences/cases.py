@@ -4,7 +4,7 @@ from dataclasses import replace
 
 from triage_bot.diagnosis.diagnose import Diagnosis
 from triage_bot.findings.repair import Repair
-from triage_bot.model import Behaviour, FailingTest, Semantics
+from triage_bot.records.triage import Behaviour, FailingTest, Semantics
 from triage_bot.render.sentences import sentences
 from triage_bot.render.sentences.diagnosis import in_words
 from triage_bot.render.sentences.semantics import to_model

@@ -6,7 +6,7 @@ from dataclasses import replace
 from triage_bot.diagnosis.diagnose import Diagnosis
 from triage_bot.findings.diagnosis import Shown
 from triage_bot.findings.finding import Finding
-from triage_bot.model import FailingTest
+from triage_bot.records.triage import FailingTest
 
 
 def sentences(findings: Iterable[Finding]) -> Iterator[str]:

@@ -4,7 +4,7 @@ from collections.abc import Iterable
 
 from triage_bot.findings.edits import Edit, Group, Message, Repeated, Title
 from triage_bot.findings.finding import Finding
-from triage_bot.model import Cause, Drift, Failure, RepeatedEdit
+from triage_bot.records.triage import Cause, Drift, Failure, RepeatedEdit
 from triage_bot.render.sentences.quoting import narrowed, plain
 from triage_bot.render.text import clipped, quoted
 

@@ -4,7 +4,7 @@ from collections.abc import Iterable, Iterator
 
 from triage_bot.findings.finding import Finding
 from triage_bot.findings.repair import Repair
-from triage_bot.model import Failure, FixState
+from triage_bot.records.triage import Failure, FixState
 from triage_bot.render.text import listed
 
 # {0} and {1} are a finding's texts, {number} is its first number, and {failure} its failure.

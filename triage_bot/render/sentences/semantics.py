@@ -4,7 +4,7 @@ from collections.abc import Iterable, Sequence
 
 from triage_bot.findings.finding import Finding
 from triage_bot.findings.semantics import Semantic
-from triage_bot.model import Behaviour, FunctionBehaviour, Semantics
+from triage_bot.records.triage import Behaviour, FunctionBehaviour, Semantics
 from triage_bot.render import sentences as all_areas
 from triage_bot.semantics.result import Checked, wrong_findings
 

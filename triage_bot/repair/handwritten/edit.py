@@ -4,7 +4,6 @@ import time
 from collections.abc import Sequence
 from dataclasses import dataclass
 
-from triage_bot.execution import Output
 from triage_bot.filecheck.callees import lost_symbol, symbols_of
 from triage_bot.filecheck.directives import Directive
 from triage_bot.filecheck.matching import Input, blocks, first_failure, run_block
@@ -17,6 +16,7 @@ from triage_bot.filecheck.translation import TooComplex, Variables, canonical
 from triage_bot.findings.finding import Finding
 from triage_bot.findings.handwritten import Edited, NotEdited
 from triage_bot.parsers.records import Kind
+from triage_bot.records.execution import Output
 from triage_bot.repair.handwritten import report
 from triage_bot.repair.handwritten.arrangement import Check
 from triage_bot.repair.handwritten.captures import with_captures

@@ -1,0 +1,1 @@
+"""Test files as git has them: in a work tree, or between two commits."""

@@ -1,0 +1,174 @@
+"""The way through for tests that their author has regenerated already. It needs no compiler."""
+
+from collections.abc import Hashable, Iterable, Sequence
+from dataclasses import replace
+
+from triage_bot.filecheck.coverage import lost_coverage
+from triage_bot.filecheck.testfile import TestFile
+from triage_bot.findings.coverage import Lost
+from triage_bot.findings.finding import Finding
+from triage_bot.findings.review import Evidence, Unread, Worse
+from triage_bot.git.checkout import MAX_TEST_BYTES
+from triage_bot.git.ranges import Changes
+from triage_bot.parsers.limits import MIB
+from triage_bot.records.change import Change
+from triage_bot.records.review import DiffReview, FileStatus, Remark, ReviewedTest
+from triage_bot.records.triage import Behaviour, Verdict
+from triage_bot.render.sentences import sentences
+from triage_bot.render.sentences.edits import worded_causes, worded_edits
+from triage_bot.render.sentences.review import about_one_function
+from triage_bot.render.sentences.semantics import to_model
+from triage_bot.repair.outputs import outputs_of
+from triage_bot.review.causes import causes_of_changes
+from triage_bot.review.compare import compare_run, compare_test
+from triage_bot.review.comparison import Comparison
+from triage_bot.review.functions import changed_functions, line_counts, target_totals
+from triage_bot.review.moves import without_moves
+from triage_bot.sandbox.runner import Runner
+from triage_bot.semantics.check import Options, check_behaviour
+from triage_bot.semantics.result import Checked, wrong_findings
+
+_DEFAULT = Options()
+# One remark names all the functions that these are found in.
+_SAID_ONCE = (Worse.FAMILY_GONE, Lost.FUNCTION, Lost.ALL_CHECKS)
+
+
+def review_changes(
+    found: Changes, *, runner: Runner | None = None, behaviour: Options | None = _DEFAULT
+) -> DiffReview:
+    """`runner` has the change's own build. With no `behaviour`, that check is skipped."""
+    changes, failing = _with_outputs(found.changes, runner) if runner else (found.changes, set())
+    alone = [compare_test(change) for change in changes]
+    lost = {c.path: own for c in changes if (own := _lost_coverage(c)) is not None}
+    lost = without_moves(lost, changes)
+    broken = {t.change.path for t in alone if not t.compared or t.change.path not in lost}
+    checked = {}
+    if behaviour:
+        sound = [change for change in changes if change.after.text and change.path not in broken]
+        renamed = {test.change.path: test.renamed for test in alone}
+        checked = check_behaviour(sound, runner, replace(behaviour, committed=True), renamed)
+    wrong = {path: [f.function or "" for f in wrong_findings(own)] for path, own in checked.items()}
+    compared = compare_run(alone, wrong=wrong)
+
+    tests = [
+        _reviewed(
+            test, lost.get(path, []), checked.get(path), found.renamed.get(path), path in failing
+        )
+        for path, test in compared.tests.items()
+    ]
+    # What was found in a test still stands, though the rest of its review broke.
+    tests = [test for test in tests if test.path not in broken or test.lost or test.worse]
+    return DiffReview(
+        tuple(sorted(tests, key=_rank)),
+        worded_causes(causes_of_changes({t.path: compared.tests[t.path] for t in tests})),
+        worded_edits(compared.edits),
+        target_totals(function for test in tests for function in test.functions),
+        (
+            *_unread(found.too_large, Unread.TOO_LARGE, MAX_TEST_BYTES // MIB),
+            *_unread(found.not_utf8, Unread.NOT_UTF8),
+            *_unread(sorted(broken), Unread.FAILED),
+        ),
+    )
+
+
+def _with_outputs(changes: Sequence[Change], runner: Runner) -> tuple[Sequence[Change], set[str]]:
+    """Also the paths whose checks reject the build's output, which is then not the diff's code."""
+    outputs = outputs_of(runner, {c.path: c.after for c in changes if c.after.text})
+    failing = {path for path, own in outputs.items() if not all(output.passed for output in own)}
+    kept = {path: own for path, own in outputs.items() if path not in failing}
+    return [replace(change, outputs=kept.get(change.path, ())) for change in changes], failing
+
+
+def _lost_coverage(change: Change) -> list[Finding] | None:
+    try:
+        found = lost_coverage(change.before, change.after, change.outputs)
+    except Exception:  # One odd test must not sink the rest. It is listed as unread.
+        return None
+    return sorted(found, key=lambda finding: finding.kind.value)  # the most lost first
+
+
+def _reviewed(
+    test: Comparison,
+    lost: list[Finding],
+    checked: Sequence[Checked] | None,
+    old_path: str | None,
+    fails: bool,
+) -> ReviewedTest:
+    change = test.change
+    wrong = wrong_findings(checked or ())
+    findings = [*wrong, *lost, *test.findings, *[Finding(Evidence.FAILS_WITH_BUILD)] * fails]
+    worse = [f for f in test.findings if isinstance(f.kind, Worse) and test.compared]
+    if {f.kind for f in worse} == {Worse.FAMILY_GONE}:  # Alone, that may read as an improvement.
+        worse += [f for f in test.findings if f.kind is Evidence.GROWS_MOST]
+    return ReviewedTest(
+        change.path,
+        Verdict.SUSPICIOUS if wrong or lost else test.verdict,
+        _status(change, old_path),
+        old_path,
+        sentences(findings),
+        test.instructions,
+        None if checked is None else to_model(checked),
+        _remarks(lost, change.after),
+        _remarks(worse, change.after),
+        changed_functions(test),
+        line_counts(test, lost),
+        fails,
+    )
+
+
+def _status(change: Change, old_path: str | None) -> FileStatus:
+    if old_path:
+        return FileStatus.RENAMED
+    if not change.before.text:
+        return FileStatus.ADDED
+    return FileStatus.MODIFIED if change.after.text else FileStatus.DELETED
+
+
+def _remarks(findings: Iterable[Finding], test: TestFile) -> tuple[Remark, ...]:
+    """Each stands at the first RUN line and the first line that show it."""
+    groups: dict[Hashable, list[Finding]] = {}
+    for finding in findings:
+        groups.setdefault(_remark_key(finding), []).append(finding)
+    return tuple(
+        Remark(_text(own), _line(own[0], test), own[0].function, own[0].run_line)
+        for own in groups.values()
+    )
+
+
+def _remark_key(finding: Finding) -> Hashable:
+    if finding.kind in _SAID_ONCE or not finding.function:
+        return finding.kind
+    # All that is worse in one function is one remark.
+    return (Worse if isinstance(finding.kind, Worse) else finding.kind), finding.function
+
+
+def _text(findings: list[Finding]) -> str:
+    first = findings[0]
+    if isinstance(first.kind, Worse) and first.function and first.kind not in _SAID_ONCE:
+        return about_one_function(findings)
+    return "; ".join(sentences(findings))
+
+
+def _line(finding: Finding, test: TestFile) -> int | None:
+    """What is gone has no line of its own: take its function's, or else a RUN line's."""
+    function = test.functions.get(finding.function) if finding.function else None
+    first_run = test.runs[0].line if test.runs else None
+    return finding.line or (function[0].number if function else finding.run_line or first_run)
+
+
+def _is_wrong(test: ReviewedTest) -> bool:
+    functions = test.semantics.functions if test.semantics else ()
+    return any(f.status is Behaviour.WRONG and not f.old_code_too for f in functions)
+
+
+def _rank(test: ReviewedTest) -> tuple[object, ...]:
+    """Wrong code, lost coverage, worse code, and then the most left to read."""
+    concerns = _is_wrong(test), bool(test.lost), bool(test.worse)
+    weightiest = concerns.index(True) if any(concerns) else len(concerns)
+    verdicts = Verdict.SUSPICIOUS, Verdict.CHANGED, Verdict.MECHANICAL
+    return weightiest, verdicts.index(test.review), -test.lines.to_read, test.path
+
+
+def _unread(paths: Iterable[str], why: Unread, *numbers: int) -> list[tuple[str, str]]:
+    [reason] = sentences([Finding(why, numbers=numbers)])
+    return [(path, reason) for path in paths]

@@ -1,0 +1,1 @@
+"""What runs the new code: the IR interpreter, Alive2, a processor or its emulator."""

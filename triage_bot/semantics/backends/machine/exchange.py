@@ -1,0 +1,155 @@
+"""One call of a function: its inputs as steps of the script, and the reports as its outcome."""
+
+import struct
+from collections.abc import Iterator, Sequence
+from random import Random
+
+from triage_bot.findings.machine import MachineCode
+from triage_bot.semantics.backends.machine import addresses, script
+from triage_bot.semantics.backends.machine.harness import callee_saved
+from triage_bot.semantics.backends.machine.packing import assemble, bits_of, extended, pack, unpack
+from triage_bot.semantics.backends.machine.program import Program
+from triage_bot.semantics.backends.machine.script import Report, Step
+from triage_bot.semantics.backends.machine.signature import Passed
+from triage_bot.semantics.backends.machine.trials import Observation, Trial
+from triage_bot.semantics.interpreter.library import is_library_function
+from triage_bot.semantics.interpreter.run import Call, Outcome
+from triage_bot.semantics.interpreter.values import Value
+from triage_bot.semantics.refinement import Mismatch
+from triage_bot.semantics.unchecked import Unchecked
+
+_WORD = struct.Struct("<Q")
+_EMPTY_AREA = _WORD.pack(addresses.SLOT).ljust(addresses.SLOT, b"\0")
+_E_FLAGS = slice(48, 52)  # of a 64-bit ELF header
+
+
+class Exchange:
+    def __init__(self, program: Program, name: str, trial: Trial) -> None:
+        self._program = program
+        self._name = name
+        self._signature = program.entries[name].signature
+        self._trial = trial
+        self._layout = trial.reference.world.layout
+        self._random = Random(trial.seed)
+        self._garbage = self._random.randbytes(addresses.GARBAGE_SIZE)
+        self._breach: Mismatch | None = None
+
+    def steps(self) -> Iterator[bytes]:
+        program, signature, trial = self._program, self._signature, self._trial
+        yield script.load(addresses.EXCHANGE + addresses.GARBAGE, self._garbage)
+        arguments = self._pack(
+            signature.arguments, trial.inputs.arguments, signature.arguments_size
+        )
+        yield script.load(addresses.ARGUMENTS, arguments)
+        yield from (script.load(address, data) for address, data in trial.image)
+        if program.stubs:
+            yield script.load(addresses.REPLIES, _EMPTY_AREA + self._replies())
+            yield script.load(addresses.CALLS, _EMPTY_AREA)
+        yield script.step(Step.CALL, number=list(program.kept).index(self._name))
+        returned = addresses.EXCHANGE + addresses.RETURNED
+        yield script.step(Step.SAVE, returned, addresses.LINK - addresses.RETURNED)
+        yield script.step(Step.SAVE, addresses.RESULT, signature.result_size)
+        yield from (script.step(Step.SAVE, address, len(data)) for address, data in trial.image)
+        if program.stubs:
+            yield script.step(Step.SAVE_CALLS, addresses.CALLS)
+
+    def observe(self, reports: Iterator[Report]) -> Observation:
+        """Takes the reports of this call's steps."""
+        saved = []
+        for _ in range(2 + len(self._trial.image) + bool(self._program.stubs)):
+            if (report := next(reports, None)) is None:
+                raise Unchecked(MachineCode.NOT_RUN)
+            if report.kind == Step.SIGNAL:
+                return Observation(Outcome(undefined=self._signal(report)))
+            saved.append(report)
+        registers, result, *windows = saved
+        calls = tuple(self._calls(windows.pop().data)) if self._program.stubs else ()
+        if calls and not self._program.stubs[calls[-1].name].returns:
+            return Observation(Outcome(calls=calls, returned=False), self._breach)
+        value = self._unpack(self._signature.result, result.data, self._trial.expected.value)
+        memory: dict[int, int] = {}  # only what the source or the code wrote, to compare less
+        stored = self._trial.expected.memory
+        for (start, before), after in zip(self._trial.image, windows, strict=True):
+            for address, (old, new) in enumerate(zip(before, after.data, strict=False), start):
+                if old != new or address in stored:
+                    memory[address] = new
+        breach = self._clobbered(registers.data) or self._breach
+        return Observation(Outcome(value, memory, calls), breach)
+
+    def _replies(self) -> bytes:
+        replies = b""
+        for call in self._trial.expected.calls:
+            if stub := self._program.stubs.get(call.name):
+                replies += self._pack([stub.result], [call.result], stub.result_size)
+        return replies
+
+    def _pack(self, passed: Sequence[Passed], values: Sequence[Value], size: int) -> bytes:
+        runner, data = self._program.runner, bytearray(self._random.randbytes(size))
+        for each, whole in zip(passed, values, strict=True):
+            for path, type_, stored, offset in each.parts:
+                value = whole
+                for index in path:
+                    value = value[index]
+                if each.narrow:
+                    bits = self._layout.bits(type_)
+                    value = extended(bits_of(value), bits, each.attributes)
+                    if {"signext", "zeroext"}.intersection(each.attributes):
+                        bits = runner.extends_to if bits <= runner.extends_to else 64
+                    elif bits == 1:
+                        bits = runner.bool_bits
+                    value = value % 2**bits | self._random.getrandbits(64) >> bits << bits
+                packed = pack(value, stored, self._layout)
+                data[offset : offset + len(packed)] = packed
+        return bytes(data)
+
+    def _unpack(self, passed: Passed, data: bytes, expected: Value) -> Value:
+        parts = [unpack(data[part.offset :], part.stored, self._layout) for part in passed.parts]
+        if passed.narrow:
+            bits = self._layout.bits(passed.type)
+            value = parts[0] % 2**bits
+            # The upper bits of poison or undef may be anything.
+            right = extended(value, bits, passed.attributes)
+            if value == expected and parts[0] != right:
+                promise = f"{' '.join(passed.attributes)} {passed.type}"
+                self._breach = Mismatch(*(f"{promise} as {each:#x}" for each in (right, parts[0])))
+            return value
+        return assemble(passed.type, iter(parts))
+
+    def _calls(self, data: bytes) -> Iterator[Call]:
+        stubs, expected = list(self._program.stubs.items()), self._trial.expected.calls
+        at, count = addresses.SLOT, 0
+        while at < len(data):
+            number = int.from_bytes(data[at : at + 8], "little")
+            if number >= len(stubs):
+                raise Unchecked(MachineCode.NOT_RUN)
+            name, stub = stubs[number]
+            unexpected = all(call.name != name for call in expected)
+            if unexpected and stub.returns and is_library_function(name):
+                raise Unchecked(MachineCode.MISSING_SYMBOL, name)  # as for llvm.sin, say
+            values = data[at + addresses.SLOT : at + addresses.SLOT + stub.arguments_size]
+            wanted = expected[count].arguments if count < len(expected) else ()
+            arguments = tuple(
+                self._unpack(argument, values, wanted[index] if index < len(wanted) else None)
+                for index, argument in enumerate(stub.arguments)
+            )
+            yield Call(name, tuple(argument.type for argument in stub.arguments), arguments)
+            at, count = at + addresses.SLOT + stub.arguments_size, count + 1
+
+    def _clobbered(self, registers: bytes) -> Mismatch | None:
+        flags = int.from_bytes(self._program.binary[_E_FLAGS], "little")
+        for offset, name, kind in callee_saved(self._program.runner):
+            mask, value = kind.saved_if
+            word = slice(offset, offset + 8)
+            if flags & mask == value and registers[word] != self._garbage[word]:
+                return Mismatch(f"callee-saved {name} kept", f"callee-saved {name} changed")
+        return None
+
+    def _signal(self, report: Report) -> str:
+        program = self._program
+        if report.number == script.SIGILL and not report.data.startswith(program.runner.traps):
+            raise Unchecked(MachineCode.ILLEGAL_INSTRUCTION)
+        if report.number == script.SIGVTALRM:
+            return "an endless loop"
+        if symbol := program.missing_symbol(report.address):
+            raise Unchecked(MachineCode.MISSING_SYMBOL, symbol)
+        return script.SIGNALS.get(report.number, "a signal")

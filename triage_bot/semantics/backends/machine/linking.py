@@ -1,0 +1,190 @@
+"""Sorts the functions of one assembly file into programs, and runs them."""
+
+import re
+from collections.abc import Sequence
+from pathlib import Path
+
+from triage_bot.filecheck.shell import Invocation
+from triage_bot.findings.machine import MachineCode
+from triage_bot.findings.semantics import Semantic
+from triage_bot.records.execution import Command, Execution, Executor
+from triage_bot.semantics.backends.machine import library, script, tools
+from triage_bot.semantics.backends.machine.assembly import Assembly
+from triage_bot.semantics.backends.machine.darwin import is_darwin
+from triage_bot.semantics.backends.machine.exchange import Exchange
+from triage_bot.semantics.backends.machine.options import (
+    abi_attributes,
+    driver_options,
+    vector_lengths,
+)
+from triage_bot.semantics.backends.machine.program import Entry, Program, build
+from triage_bot.semantics.backends.machine.refusals import (
+    refuse_code,
+    refuse_extensions,
+    refuse_function,
+    refuse_setting,
+)
+from triage_bot.semantics.backends.machine.signature import Signature, signature_of, stub_signature
+from triage_bot.semantics.backends.machine.source import direct_calls
+from triage_bot.semantics.backends.machine.trials import Observation, Subject
+from triage_bot.semantics.interpreter.world import arena_addresses
+from triage_bot.semantics.ir.layout import Layout
+from triage_bot.semantics.ir.module import Module
+from triage_bot.semantics.ir.syntax import Function
+from triage_bot.semantics.unchecked import Unchecked
+from triage_bot.targets.runner import Runner
+
+_MAX_PROGRAMS = 12  # for one RUN line
+_SECONDS = 60
+_TARGET_ABI = re.compile(r'!"target-abi", !"(\w++)"')
+
+
+class Code:
+    """What one compiler printed for one RUN line."""
+
+    def __init__(
+        self, text: str, module: Module, llc: Invocation, runner: Runner, executor: Executor
+    ) -> None:
+        refuse_setting(module, llc)
+        self.assembly = Assembly(text)
+        self._module = module
+        self._llc = llc
+        self._runner = runner
+        self._executor = executor
+        self._programs: dict[str, Program] = {}  # by the attributes that bear on the ABI
+        self._program_of: dict[str, Program | Unchecked] = {}
+        linker = tools.linker(executor.build)
+        emulator = None if tools.runs_natively(runner) else tools.emulator(runner)
+        if not (emulator or tools.runs_natively(runner)):
+            raise Unchecked(MachineCode.MISSING_TOOL, tools.emulator_name(runner))
+        if not linker:
+            raise Unchecked(MachineCode.MISSING_TOOL, "ld.lld")
+        self._linker: Path = linker
+        self.emulator = emulator
+
+    def vector_lengths(self, name: str) -> tuple[int, ...]:
+        """In bits; only a zero where the target has one length."""
+        if not (vectors := self._runner.vectors):
+            return (0,)
+        attributes = self._module.function(name).attributes
+        return vector_lengths(vectors, self._llc, attributes, self._extensions(name))
+
+    def vscale(self, bits: int) -> int:
+        return bits // self._runner.vectors.bits_per_vscale if self._runner.vectors else 1
+
+    def excess_precision(self, name: str) -> str | None:
+        """An instruction of the function that rounds differently from the IR's types."""
+        pattern, symbol = self._runner.excess_precision, self.assembly.symbol_of(name)
+        found = re.search(pattern, self.assembly.code(symbol)) if pattern and symbol else None
+        return found[0] if found else None
+
+    def entry(self, name: str) -> Entry:
+        """Raises if the function cannot run."""
+        module, assembly = self._module, self.assembly
+        if (symbol := assembly.symbol_of(name)) is None:
+            raise Unchecked(Semantic.NOT_IN_OUTPUT)
+        refuse_extensions(self._runner, self._extensions(name))
+        symbols, words = assembly.needs(symbol)
+        refuse_code(self._runner, module.triple, "\n".join(map(assembly.code, sorted(symbols))))
+        layout = Layout(module.layout.text, self.vscale(self.vector_lengths(name)[-1]))
+        stubs: dict[str, Signature] = {}
+        for function in self._functions(symbols):
+            refuse_function(module, function)
+            for callee, call in direct_calls(function):
+                if callee in words and callee not in library.routines():
+                    stub = stub_signature(module.function(callee), call, module, layout)
+                    if stubs.setdefault(callee, stub) != stub:
+                        raise Unchecked(MachineCode.CONVENTION, f"@{callee}")
+        signature = signature_of(module.function(name), module, layout)
+        return Entry(symbol, signature, stubs, frozenset(symbols), frozenset(words))
+
+    def run(self, subjects: Sequence[Subject]) -> list[list[Observation | Unchecked]]:
+        """The first call builds the programs, so it must name every function that is to run."""
+        if not self._program_of:
+            self._build([subject.name for subject in subjects])
+        observed: dict[Subject, list[Observation | Unchecked]] = {}
+        batches: dict[tuple[Program, int], dict[Subject, list[Exchange]]] = {}
+        for subject in subjects:
+            program = self._program_of[subject.name]
+            if isinstance(program, Unchecked):
+                observed[subject] = [program]
+            elif subject.name in program.left_out:
+                observed[subject] = [program.left_out[subject.name]]
+            else:
+                exchanges = [Exchange(program, subject.name, trial) for trial in subject.trials]
+                batches.setdefault((program, subject.vector_bits), {})[subject] = exchanges
+        commands = [self._command(*key, list(batch.values())) for key, batch in batches.items()]
+        for batch, execution in zip(batches.values(), self._executor.run(commands), strict=True):
+            children = script.reports(execution.stdout)
+            for subject, exchanges in batch.items():
+                observed[subject] = _observations(exchanges, next(children, None), execution)
+        return [observed[subject] for subject in subjects]
+
+    def _extensions(self, name: str) -> str:
+        """Text that names the extensions for which the function was compiled."""
+        features = self._module.function(name).attributes.get("target-features", "")
+        return f"{self.assembly.head} {features}"
+
+    def _functions(self, symbols: set[str]) -> list[Function]:
+        names = (symbol.removeprefix(".L").strip('"') for symbol in sorted(symbols))
+        return [self._module.function(name) for name in names if self._module.is_function(name)]
+
+    def _build(self, names: Sequence[str]) -> None:
+        for name in dict.fromkeys(names):
+            try:
+                program = self._program(abi_attributes(self._module.function(name).attributes))
+                program.add(name, self.entry(name))
+                self._program_of[name] = program
+            except Unchecked as error:
+                self._program_of[name] = error
+        build(list(self._programs.values()), self._executor, self._linker)
+
+    def _program(self, attributes: str) -> Program:
+        if attributes not in self._programs:
+            if len(self._programs) == _MAX_PROGRAMS:
+                raise Unchecked(MachineCode.TOO_LARGE)
+            module = self._module
+            options, preamble = driver_options(self._llc), f'target triple = "{module.triple}"\n'
+            if is_darwin(module.triple):  # Darwin's ABI in an ELF object
+                options += (f"-mtriple={self._runner.architectures[0]}-apple-darwin-elf",)
+            if abi := _TARGET_ABI.search(module.text):
+                preamble += f"!llvm.module.flags = !{{!0}}\n!0 = !{{i32 1, {abi[0]}}}\n"
+            addresses = arena_addresses(module).items()
+            variables = {name: at for name, at in addresses if not module.is_function(name)}
+            self._programs[attributes] = Program(
+                self._runner, self.assembly, options, preamble, attributes, variables
+            )
+        return self._programs[attributes]
+
+    def _command(self, program: Program, bits: int, children: list[list[Exchange]]) -> Command:
+        steps = [b"".join(step for each in child for step in each.steps()) for child in children]
+        old_cpu = self._runner.old_cpu if self.emulator and tools.is_old(self.emulator) else ""
+        cpu = (old_cpu or self._runner.cpu).format(bits=bits, bytes=bits // 8)
+        emulator = (str(self.emulator), "-cpu", cpu) if self.emulator else ()
+        return Command(
+            ("sh", "-c", 'exec "$@" <script', "sh", *emulator, "./program"),
+            files={"program": program.binary, "script": script.script(steps)},
+            seconds=_SECONDS + len(children),
+        )
+
+
+def _observations(
+    exchanges: Sequence[Exchange], reports: list[script.Report] | None, execution: Execution
+) -> list[Observation | Unchecked]:
+    if execution.status == -script.SIGILL:  # in the driver, which has the RUN line's features too
+        return [Unchecked(MachineCode.ILLEGAL_INSTRUCTION)]
+    if reports is None:
+        stopped = execution.stopped
+        return [
+            Unchecked(MachineCode.STOPPED, stopped) if stopped else Unchecked(MachineCode.NOT_RUN)
+        ]
+    observations: list[Observation | Unchecked] = []
+    remaining = iter(reports)
+    for exchange in exchanges:
+        try:
+            observations.append(observation := exchange.observe(remaining))
+        except Unchecked as error:
+            return [*observations, error]
+        if observation.outcome.undefined:
+            break
+    return observations

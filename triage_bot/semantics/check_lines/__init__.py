@@ -1,0 +1,1 @@
+"""Code rebuilt from check lines."""

@@ -1,0 +1,1 @@
+"""The inputs that a function is tried on."""

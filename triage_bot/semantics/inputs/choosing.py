@@ -1,0 +1,221 @@
+"""Proposes inputs for a function. The same function always gets the same ones."""
+
+import math
+from collections import Counter, deque
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import replace
+from itertools import cycle, islice, product
+from random import Random
+
+from triage_bot.semantics.inputs.drawing import Drawer, empty_object_at
+from triage_bot.semantics.inputs.edge_values import Pools, Style, edges
+from triage_bot.semantics.interpreter.attributes import range_bounds
+from triage_bot.semantics.interpreter.body import Body
+from triage_bot.semantics.interpreter.run import Inputs
+from triage_bot.semantics.interpreter.values import Block, Pointer, Storage, Value, map_leaves
+from triage_bot.semantics.interpreter.world import World
+from triage_bot.semantics.ir.syntax import Function, Parameter
+from triage_bot.semantics.ir.types import FloatType, IntType, PointerType, Type, VectorType, scalar
+
+_STYLES = (
+    *(Style.SMALL, Style.MIXED, Style.RANDOM, Style.CONSTANTS),
+    *(Style.POISON, Style.MIXED, Style.EDGES, Style.RANDOM),
+)
+_MAX_EDGE_COMBINATIONS = 144
+_MAX_AIMS = 5  # at one comparison
+
+
+def slots(function: Function, inputs: Inputs) -> list[tuple[Type, Value]]:
+    """The arguments, and then all that was drawn later."""
+    types = (parameter.type for parameter in function.parameters)
+    return [*zip(types, inputs.arguments, strict=True), *inputs.drawn.values()]
+
+
+def with_slots(inputs: Inputs, changes: Mapping[int, Value]) -> Inputs:
+    count = len(inputs.arguments)
+    arguments = tuple(changes.get(index, value) for index, value in enumerate(inputs.arguments))
+    drawn = {
+        place: (type_, changes.get(index, value))
+        for index, (place, (type_, value)) in enumerate(inputs.drawn.items(), count)
+    }
+    draw = inputs.draw.continued() if isinstance(inputs.draw, Drawer) else inputs.draw
+    return Inputs(arguments, draw, drawn)
+
+
+class Proposals:
+    """Takes turns between edge values, random values, and variations of inputs that went well."""
+
+    def __init__(self, world: World, function: Function, pools: Pools) -> None:
+        self._world = world
+        self._function = function
+        self._pools = pools
+        self._random = Random(0)
+        self._styles = cycle(s for s in _STYLES if not (world.hardware and s is Style.POISON))
+        self._queue: deque[Inputs] = deque()
+        self._defined: list[Inputs] = []
+        self._aims: Counter[tuple[Body, int]] = Counter()
+        self._met: set[tuple[Body, int]] = set()
+        self.small = False  # set once large values have made a loop too long
+
+    def every_input(self, limit: int) -> list[Inputs] | None:
+        """If there are only integers to pass, in no more than `limit` ways."""
+        layout, poison = self._world.layout, [] if self._world.hardware else [None]
+        lanes = [(scalar(p.type), layout.lanes(p.type)) for p in self._function.parameters]
+        widths = [(t.bits, count) for t, count in lanes if isinstance(t, IntType) and t.bits < 16]
+        sizes = ((2**bits + len(poison)) ** count for bits, count in widths)
+        if len(widths) < len(lanes) or math.prod(sizes) > limit:
+            return None
+        options: list[list[Value]] = []
+        for parameter, (bits, count) in zip(self._function.parameters, widths, strict=True):
+            values = [*range(1 << bits), *poison]
+            vector = isinstance(parameter.type, VectorType)
+            options.append(list(product(values, repeat=count)) if vector else values)
+        combinations = list(product(*options))
+        self._random.shuffle(combinations)  # the budget may end the list early
+        return [Inputs(arguments, self._drawer(Style.MIXED)) for arguments in combinations]
+
+    def __iter__(self) -> Iterator[Inputs]:
+        edge_cases = self._edge_cases()
+        yield self._fresh(Style.COUNTS)
+        for turn in cycle(range(4)):
+            if self.small and self._random.random() < 0.6:
+                yield self._fresh(Style.COUNTS, later=next(self._styles))
+            elif self._queue and turn % 2:
+                yield self._queue.popleft()
+            elif turn == 2 and (inputs := next(edge_cases, None)):
+                yield inputs
+            elif turn == 3 and self._defined:
+                yield self._varied(self._random.choice(self._defined))
+            else:
+                yield self._fresh(next(self._styles))
+
+    def learn(self, inputs: Inputs, reached: Mapping[Block, tuple[int, int]]) -> None:
+        """From an input on which the source is defined."""
+        self._defined.append(inputs)
+        if len(self._defined) % 8 == 1 and not self._world.hardware:
+            self._queue += self._tightened(inputs, reached)
+            if len(self._defined) < 16:
+                self._queue += islice(self._at_edge_addresses(inputs, reached), 18)
+
+    def aim(self, inputs: Inputs, body: Body) -> None:
+        """Random values are rarely at the point where a comparison turns, so this moves them there.
+
+        It is right when an operand is an input plus, minus or xor something, and harmless if not.
+        """
+        if len(self._queue) > 16:
+            return
+        for index, (left, right) in enumerate(body.comparisons):
+            a, b, key = body.last[left], body.last[right], (body, index)
+            if a.__class__ is not int or b.__class__ is not int or key in self._met:
+                continue
+            if a == b:
+                self._met.add(key)
+                self._move(inputs, lambda x: (x + 1, x - 1))
+                self._queue += (self._varied(inputs) for _ in range(3))
+            elif self._aims[key] < _MAX_AIMS:
+                self._aims[key] += 1
+                self._move(inputs, lambda x, a=a, b=b: (x + b - a, x + a - b, x ^ a ^ b))
+
+    def _move(self, inputs: Inputs, moves: "Value") -> None:
+        integers = [
+            (index, type_.bits, value)
+            for index, (type_, value) in enumerate(slots(self._function, inputs))
+            if isinstance(type_, IntType) and type_.bits > 1 and value is not None
+        ]
+        for index, bits, value in self._random.sample(integers, min(len(integers), 2)):
+            moved = dict.fromkeys(number % (1 << bits) for number in moves(value))
+            self._queue += (with_slots(inputs, {index: number}) for number in moved)
+
+    def _drawer(self, style: Style) -> Drawer:
+        return Drawer(self._world, self._pools, self._random, style)
+
+    def _fresh(self, style: Style, later: Style | None = None) -> Inputs:
+        """`later` is the style of memory and of the results of calls, if not the arguments'."""
+        draw = self._drawer(style)
+        arguments = tuple([self._argument(draw, p) for p in self._function.parameters])
+        draw.style = later or style
+        return Inputs(arguments, draw)
+
+    def _argument(self, draw: Drawer, parameter: Parameter) -> Value:
+        type_, attributes = parameter.type, parameter.attributes
+        if not attributes:
+            return draw(type_)
+        if isinstance(type_, PointerType) and attributes.keys() & {"byval", "dead_on_return"}:
+            block = draw.buffer(type_.space).block
+            if block is None:
+                return None
+            block = replace(block, storage=Storage.BY_VALUE)
+            if "byval" in attributes:
+                size = self._world.layout.size(self._world.source.type(attributes["byval"]))
+                block = replace(block, start=block.origin, end=min(block.origin + size, block.end))
+            return Pointer(block.origin, block)
+        value, element = draw(type_), scalar(type_)
+        if (
+            "range" in attributes
+            and isinstance(element, IntType)
+            and draw.style is not Style.POISON
+        ):
+            (low, high), size = range_bounds(attributes["range"]), 1 << element.bits
+            return map_leaves(
+                lambda x: (low + (x - low) % size % ((high - low) % size or 1)) % size, value
+            )
+        return value
+
+    def _edge_cases(self) -> Iterator[Inputs]:
+        """Every combination of edge values for the first few numbers. Vectors are splats."""
+        numbers = [
+            (index, parameter.type, element)
+            for index, parameter in enumerate(self._function.parameters)
+            if isinstance(element := scalar(parameter.type), IntType | FloatType)
+        ][:3]
+        combinations = list(product(*(edges(element) for _, _, element in numbers)))
+        self._random.shuffle(combinations)
+        for combination in combinations[:_MAX_EDGE_COMBINATIONS] if numbers else ():
+            changes = {
+                index: (value,) * self._world.layout.lanes(type_) if type_ != element else value
+                for (index, type_, element), value in zip(numbers, combination, strict=True)
+            }
+            yield with_slots(self._fresh(Style.EDGES), changes)
+
+    def _varied(self, inputs: Inputs) -> Inputs:
+        """With one number drawn again."""
+        numbers = [
+            (index, type_)
+            for index, (type_, _) in enumerate(slots(self._function, inputs))
+            if isinstance(scalar(type_), IntType | FloatType)
+        ]
+        if not numbers:
+            return self._fresh(next(self._styles))
+        index, type_ = self._random.choice(numbers)
+        # Memory may have been drawn as bare bytes, which are never poison.
+        style = next(self._styles) if index < len(inputs.arguments) else Style.MIXED
+        return with_slots(inputs, {index: self._drawer(style)(type_)})
+
+    def _at_edge_addresses(
+        self, inputs: Inputs, reached: Mapping[Block, tuple[int, int]]
+    ) -> Iterator[Inputs]:
+        """A pointer that is only computed with can lie where the arithmetic wraps."""
+        for index, (type_, value) in enumerate(slots(self._function, inputs)):
+            if isinstance(value, Pointer) and value.block not in reached:
+                for address in edges(IntType(self._world.layout.bits(type_)))[:6]:
+                    yield with_slots(inputs, {index: empty_object_at(address)})
+
+    def _tightened(
+        self, inputs: Inputs, reached: Mapping[Block, tuple[int, int]]
+    ) -> Iterator[Inputs]:
+        """With each object no larger than the source needs, which shows a load that is too wide
+        and an `inbounds` that does not hold."""
+        tight: dict[Block, Block] = {}
+
+        def tighten(value: Value) -> Value:
+            block = value.block if isinstance(value, Pointer) else None
+            if not block or block.storage is not Storage.SHARED or not block.name.startswith("obj"):
+                return value
+            start, end = reached.get(block, (block.origin, block.origin))
+            return Pointer(
+                value.address, tight.setdefault(block, replace(block, start=start, end=end))
+            )
+
+        values: Sequence[Value] = [map_leaves(tighten, v) for _, v in slots(self._function, inputs)]
+        if tight:
+            yield with_slots(inputs, dict(enumerate(values)))
