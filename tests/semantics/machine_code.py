@@ -11,6 +11,7 @@ from triage_bot.semantics.backends.machine import tools
 from triage_bot.semantics.backends.machine.check import check_assembly
 from triage_bot.semantics.backends.ptx.check import check_ptx
 from triage_bot.semantics.job import Job
+from triage_bot.targets.abis import all_abis
 
 X86 = "-mtriple=x86_64"
 AARCH64 = "-mtriple=aarch64"
@@ -37,10 +38,10 @@ class Lab:
     def run(self, job):
         if job.run.architecture.startswith("nvptx"):
             return check_ptx(job)
-        for runner in tools.runners().values():
-            runs = tools.runs_natively(runner) or tools.emulator(runner)
-            if job.run.architecture in runner.architectures and not runs:
-                pytest.skip(f"needs {tools.emulator_name(runner)}: run .ci/install-system tests")
+        for abi in all_abis():
+            runs = tools.runs_natively(abi) or tools.emulator(abi)
+            if job.run.architecture in abi.architectures and not runs:
+                pytest.skip(f"needs {tools.emulator_name(abi)}: run .ci/install-system tests")
         return check_assembly([job], self.executor)[0]
 
     def check(self, options, ir, edit=str, **fields):

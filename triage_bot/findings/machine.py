@@ -11,7 +11,7 @@ class MachineCode(Enum):
 
     CONVENTION = auto()  # texts: a calling convention, attribute or type that the driver lacks
     FUNCTION_ADDRESS = auto()
-    CANNOT_RUN = auto()  # texts: the part of the assembly that `Runner.cannot_run` found
+    CANNOT_RUN = auto()  # texts: the part of the assembly that `Abi.cannot_run` found
     TOO_LARGE = auto()
 
     NOT_BUILT = auto()  # texts: the step that failed (driver, assembler or linker)

@@ -11,7 +11,6 @@ from typing import NamedTuple
 from triage_bot.filecheck.runlines import Prints
 from triage_bot.findings.review import Worse
 from triage_bot.targets.lines import Line
-from triage_bot.targets.runner import Runner
 from triage_bot.targets.steps import Flow, Subject
 
 NOTHING = r"(?!)"  # a pattern that never matches
@@ -49,7 +48,6 @@ class Target:
     # What they do. With none, no renaming can be proved.
     flow: Callable[[Subject], Flow] | None = None
     data: str = NOTHING  # finds a use of data that a function's checks leave out
-    runner: Runner | None = None  # how the behaviour check runs them
 
     # What is costly. These match from the start of a line.
     costs: Mapping[Worse, str] = field(default_factory=dict)  # in a function that had none

@@ -14,7 +14,6 @@ from triage_bot.findings.machine import MachineCode
 from triage_bot.findings.semantics import Semantic
 from triage_bot.records.execution import Executor
 from triage_bot.records.triage import Method
-from triage_bot.semantics.backends.machine import tools
 from triage_bot.semantics.backends.machine.darwin import as_elf, is_darwin
 from triage_bot.semantics.backends.machine.leeway import has_lone_volatile_access, leeway_of
 from triage_bot.semantics.backends.machine.linking import Code
@@ -27,7 +26,8 @@ from triage_bot.semantics.job import Job
 from triage_bot.semantics.reference import Reference
 from triage_bot.semantics.result import Result, gave_up
 from triage_bot.semantics.unchecked import Unchecked
-from triage_bot.targets.runner import Runner
+from triage_bot.targets.abis import all_abis
+from triage_bot.targets.abis.abi import Abi
 
 # These differ from Linux in the size of a pointer, or in which registers a call saves.
 _OTHER_SYSTEM = re.compile(r"\bwin|mingw|cygwin|uefi|coff|nacl|x32|ilp32|pauthtest")
@@ -71,13 +71,13 @@ def _check(
 ) -> dict[str, Result]:
     llc = job.run.compiler
     assert llc
-    target, runner, triple = _runner(job.run)
+    target, abi, triple = _abi(job.run)
     if job.output is None or executor is None:
         raise Unchecked(MachineCode.NO_OUTPUT)
     module, output = source_module(job.after.text, triple), job.output
 
     def code(text: str) -> Code:
-        return Code(as_elf(text) if is_darwin(triple) else text, module, llc, runner, executor)
+        return Code(as_elf(text) if is_darwin(triple) else text, module, llc, abi, executor)
 
     new = code(output)
 
@@ -86,7 +86,7 @@ def _check(
         if job.base_output:
             return code(job.base_output)
         text = new.assembly.with_bodies(_old_bodies(job, is_darwin(triple)))
-        return Code(text, module, llc, runner, executor)
+        return Code(text, module, llc, abi, executor)
 
     results: dict[str, list[Result]] = {name: [] for name in names}
     subjects = []
@@ -114,12 +114,12 @@ def _old_bodies(job: Job, darwin: bool) -> dict[str, list[str] | None]:
     return bodies
 
 
-def _runner(run: RunLine) -> tuple[str, Runner, str]:
-    """The target's name, its runner, and the triple with the usual name of its architecture."""
+def _abi(run: RunLine) -> tuple[str, Abi, str]:
+    """The target's name, its abi, and the triple with the usual name of its architecture."""
     system = run.triple.partition("-")[2] if run.triple != run.architecture else ""
-    for target, runner in tools.runners().items():
-        if run.architecture in runner.architectures and not _OTHER_SYSTEM.search(system):
-            return target, runner, f"{runner.architectures[0]}-{system}"
+    for abi in all_abis():
+        if run.architecture in abi.architectures and not _OTHER_SYSTEM.search(system):
+            return abi.name, abi, f"{abi.architectures[0]}-{system}"
     known = _OTHER_SYSTEM.search(system)
     raise Unchecked(MachineCode.TARGET, run.triple if known else run.architecture)
 

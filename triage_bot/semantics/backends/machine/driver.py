@@ -8,13 +8,13 @@ from triage_bot.semantics.backends.machine import addresses, library
 from triage_bot.semantics.backends.machine.script import Step
 from triage_bot.semantics.backends.machine.signature import Passed, Signature, with_spare_lanes
 from triage_bot.semantics.ir.types import VOID, VectorType
-from triage_bot.targets.runner import Runner
+from triage_bot.targets.abis.abi import Abi
 
 _SECONDS_FOR_A_CALL = 1  # of CPU time. The IR ended within the interpreter's step limit.
 
 
 def driver(
-    runner: Runner,
+    abi: Abi,
     attributes: str,
     callers: Sequence[Signature],
     stubs: Mapping[str, Signature],
@@ -22,7 +22,7 @@ def driver(
 ) -> str:
     """`attributes` are those of the functions under test that bear on the ABI."""
     main = Template(files(__package__).joinpath("main.ll").read_text()).substitute(
-        **runner.syscalls,
+        **abi.syscalls,
         **{step.name: step.value for step in Step},
         target=addresses.EXCHANGE + addresses.TARGET,
         seconds=_SECONDS_FOR_A_CALL,
@@ -32,7 +32,7 @@ def driver(
         lines += _caller(number, signature)
     for number, (name, signature) in enumerate(stubs.items()):
         lines += _stub(number, name, signature)
-    lines += [library.definition(name, "#0", runner.library_features) for name in routines]
+    lines += [library.definition(name, "#0", abi.library_features) for name in routines]
     return "\n".join(lines)
 
 

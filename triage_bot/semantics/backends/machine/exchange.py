@@ -84,7 +84,7 @@ class Exchange:
         return replies
 
     def _pack(self, passed: Sequence[Passed], values: Sequence[Value], size: int) -> bytes:
-        runner, data = self._program.runner, bytearray(self._random.randbytes(size))
+        abi, data = self._program.abi, bytearray(self._random.randbytes(size))
         for each, whole in zip(passed, values, strict=True):
             for path, type_, stored, offset in each.parts:
                 value = whole
@@ -94,9 +94,9 @@ class Exchange:
                     bits = self._layout.bits(type_)
                     value = extended(bits_of(value), bits, each.attributes)
                     if {"signext", "zeroext"}.intersection(each.attributes):
-                        bits = runner.extends_to if bits <= runner.extends_to else 64
+                        bits = abi.extends_to if bits <= abi.extends_to else 64
                     elif bits == 1:
-                        bits = runner.bool_bits
+                        bits = abi.bool_bits
                     value = value % 2**bits | self._random.getrandbits(64) >> bits << bits
                 packed = pack(value, stored, self._layout)
                 data[offset : offset + len(packed)] = packed
@@ -137,7 +137,7 @@ class Exchange:
 
     def _clobbered(self, registers: bytes) -> Mismatch | None:
         flags = int.from_bytes(self._program.binary[_E_FLAGS], "little")
-        for offset, name, kind in callee_saved(self._program.runner):
+        for offset, name, kind in callee_saved(self._program.abi):
             mask, value = kind.saved_if
             word = slice(offset, offset + 8)
             if flags & mask == value and registers[word] != self._garbage[word]:
@@ -146,7 +146,7 @@ class Exchange:
 
     def _signal(self, report: Report) -> str:
         program = self._program
-        if report.number == script.SIGILL and not report.data.startswith(program.runner.traps):
+        if report.number == script.SIGILL and not report.data.startswith(program.abi.traps):
             raise Unchecked(MachineCode.ILLEGAL_INSTRUCTION)
         if report.number == script.SIGVTALRM:
             return "an endless loop"

@@ -32,7 +32,7 @@ from triage_bot.semantics.ir.layout import Layout
 from triage_bot.semantics.ir.module import Module
 from triage_bot.semantics.ir.syntax import Function
 from triage_bot.semantics.unchecked import Unchecked
-from triage_bot.targets.runner import Runner
+from triage_bot.targets.abis.abi import Abi
 
 _MAX_PROGRAMS = 12  # for one RUN line
 _SECONDS = 60
@@ -43,20 +43,20 @@ class Code:
     """What one compiler printed for one RUN line."""
 
     def __init__(
-        self, text: str, module: Module, llc: Invocation, runner: Runner, executor: Executor
+        self, text: str, module: Module, llc: Invocation, abi: Abi, executor: Executor
     ) -> None:
         refuse_setting(module, llc)
         self.assembly = Assembly(text)
         self._module = module
         self._llc = llc
-        self._runner = runner
+        self._abi = abi
         self._executor = executor
         self._programs: dict[str, Program] = {}  # by the attributes that bear on the ABI
         self._program_of: dict[str, Program | Unchecked] = {}
         linker = tools.linker(executor.build)
-        emulator = None if tools.runs_natively(runner) else tools.emulator(runner)
-        if not (emulator or tools.runs_natively(runner)):
-            raise Unchecked(MachineCode.MISSING_TOOL, tools.emulator_name(runner))
+        emulator = None if tools.runs_natively(abi) else tools.emulator(abi)
+        if not (emulator or tools.runs_natively(abi)):
+            raise Unchecked(MachineCode.MISSING_TOOL, tools.emulator_name(abi))
         if not linker:
             raise Unchecked(MachineCode.MISSING_TOOL, "ld.lld")
         self._linker: Path = linker
@@ -64,17 +64,17 @@ class Code:
 
     def vector_lengths(self, name: str) -> tuple[int, ...]:
         """In bits; only a zero where the target has one length."""
-        if not (vectors := self._runner.vectors):
+        if not (vectors := self._abi.vectors):
             return (0,)
         attributes = self._module.function(name).attributes
         return vector_lengths(vectors, self._llc, attributes, self._extensions(name))
 
     def vscale(self, bits: int) -> int:
-        return bits // self._runner.vectors.bits_per_vscale if self._runner.vectors else 1
+        return bits // self._abi.vectors.bits_per_vscale if self._abi.vectors else 1
 
     def excess_precision(self, name: str) -> str | None:
         """An instruction of the function that rounds differently from the IR's types."""
-        pattern, symbol = self._runner.excess_precision, self.assembly.symbol_of(name)
+        pattern, symbol = self._abi.excess_precision, self.assembly.symbol_of(name)
         found = re.search(pattern, self.assembly.code(symbol)) if pattern and symbol else None
         return found[0] if found else None
 
@@ -83,9 +83,9 @@ class Code:
         module, assembly = self._module, self.assembly
         if (symbol := assembly.symbol_of(name)) is None:
             raise Unchecked(Semantic.NOT_IN_OUTPUT)
-        refuse_extensions(self._runner, self._extensions(name))
+        refuse_extensions(self._abi, self._extensions(name))
         symbols, words = assembly.needs(symbol)
-        refuse_code(self._runner, module.triple, "\n".join(map(assembly.code, sorted(symbols))))
+        refuse_code(self._abi, module.triple, "\n".join(map(assembly.code, sorted(symbols))))
         layout = Layout(module.layout.text, self.vscale(self.vector_lengths(name)[-1]))
         stubs: dict[str, Signature] = {}
         for function in self._functions(symbols):
@@ -146,20 +146,20 @@ class Code:
             module = self._module
             options, preamble = driver_options(self._llc), f'target triple = "{module.triple}"\n'
             if is_darwin(module.triple):  # Darwin's ABI in an ELF object
-                options += (f"-mtriple={self._runner.architectures[0]}-apple-darwin-elf",)
-            if abi := _TARGET_ABI.search(module.text):
-                preamble += f"!llvm.module.flags = !{{!0}}\n!0 = !{{i32 1, {abi[0]}}}\n"
+                options += (f"-mtriple={self._abi.architectures[0]}-apple-darwin-elf",)
+            if flag := _TARGET_ABI.search(module.text):
+                preamble += f"!llvm.module.flags = !{{!0}}\n!0 = !{{i32 1, {flag[0]}}}\n"
             addresses = arena_addresses(module).items()
             variables = {name: at for name, at in addresses if not module.is_function(name)}
             self._programs[attributes] = Program(
-                self._runner, self.assembly, options, preamble, attributes, variables
+                self._abi, self.assembly, options, preamble, attributes, variables
             )
         return self._programs[attributes]
 
     def _command(self, program: Program, bits: int, children: list[list[Exchange]]) -> Command:
         steps = [b"".join(step for each in child for step in each.steps()) for child in children]
-        old_cpu = self._runner.old_cpu if self.emulator and tools.is_old(self.emulator) else ""
-        cpu = (old_cpu or self._runner.cpu).format(bits=bits, bytes=bits // 8)
+        old_cpu = self._abi.old_cpu if self.emulator and tools.is_old(self.emulator) else ""
+        cpu = (old_cpu or self._abi.cpu).format(bits=bits, bytes=bits // 8)
         emulator = (str(self.emulator), "-cpu", cpu) if self.emulator else ()
         return Command(
             ("sh", "-c", 'exec "$@" <script', "sh", *emulator, "./program"),

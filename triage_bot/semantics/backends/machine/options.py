@@ -7,7 +7,7 @@ from triage_bot.filecheck.shell import Invocation
 from triage_bot.findings.machine import MachineCode
 from triage_bot.semantics.ir.syntax import Attributes
 from triage_bot.semantics.unchecked import Unchecked
-from triage_bot.targets.runner import Vectors
+from triage_bot.targets.abis.abi import Vectors
 
 # These say where output goes and how code is selected. Any other option may bear on the ABI.
 _NOT_FOR_THE_DRIVER = re.compile(

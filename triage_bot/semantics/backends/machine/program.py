@@ -14,7 +14,7 @@ from triage_bot.semantics.backends.machine.harness import harness
 from triage_bot.semantics.backends.machine.signature import Signature
 from triage_bot.semantics.interpreter import world
 from triage_bot.semantics.unchecked import Unchecked
-from triage_bot.targets.runner import Runner
+from triage_bot.targets.abis.abi import Abi
 
 # llc assembles too, through `module asm`: a build may lack llvm-mc, and this way both objects
 # get their ABI from the same options. The exit status says which step failed.
@@ -54,7 +54,7 @@ class Entry:
 
 @dataclass(eq=False)
 class Program:
-    runner: Runner
+    abi: Abi
     assembly: Assembly
     options: tuple[str, ...]  # llc's
     preamble: str  # the IR that gives the test's triple and ABI
@@ -103,7 +103,7 @@ def build(programs: Sequence[Program], executor: Executor, linker: Path) -> None
 
 
 def _command(program: Program, linker: Path) -> Command:
-    runner, kept = program.runner, program.kept.values()
+    abi, kept = program.abi, program.kept.values()
     callers = _callers(program)
     words = {word for entry in kept for word in entry.words}
     routines = sorted(words & library.routines().keys())
@@ -122,14 +122,14 @@ def _command(program: Program, linker: Path) -> Command:
     functions = {symbol for entry in kept for symbol in entry.functions}
     files = {
         "driver.ll": program.preamble
-        + driver(runner, program.attributes, list(callers), program.stubs, routines),
+        + driver(abi, program.attributes, list(callers), program.stubs, routines),
         "test.ll": program.preamble + 'module asm ".include \\22all.s\\22"\n',
-        "all.s": "\n".join([harness(runner, table), *aliases, '.include "test.s"\n']),
+        "all.s": "\n".join([harness(abi, table), *aliases, '.include "test.s"\n']),
         "test.s": program.assembly.text(functions, program.variables),
         "symbols": "\n".join(symbols),
         "options": _LINKER_OPTIONS,
     }
-    features = f"-mattr={runner.assembler_features}" if runner.assembler_features else ""
+    features = f"-mattr={abi.assembler_features}" if abi.assembler_features else ""
     # Without symbolizing, a crash of llc takes no time.
     shell = ("env", "LLVM_DISABLE_SYMBOLIZATION=1", "sh", "-c", _BUILD, "sh")
     return Command(

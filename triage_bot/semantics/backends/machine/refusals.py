@@ -10,7 +10,7 @@ from triage_bot.semantics.ir.module import Module
 from triage_bot.semantics.ir.syntax import Function, Global, walk
 from triage_bot.semantics.reference import Reference
 from triage_bot.semantics.unchecked import Unchecked
-from triage_bot.targets.runner import Runner
+from triage_bot.targets.abis.abi import Abi
 
 # These need a run-time library, or change what a call may assume or must keep.
 _ATTRIBUTES = (
@@ -69,13 +69,13 @@ def refuse_globals(reference: Reference) -> None:
             raise Unchecked(MachineCode.CONVENTION, f"@{name}")
 
 
-def refuse_extensions(runner: Runner, stated: str) -> None:
-    if runner.unusable_extensions and (found := re.search(runner.unusable_extensions, stated)):
+def refuse_extensions(abi: Abi, stated: str) -> None:
+    if abi.unusable_extensions and (found := re.search(abi.unusable_extensions, stated)):
         raise Unchecked(MachineCode.CANNOT_RUN, found[0])
 
 
-def refuse_code(runner: Runner, triple: str, code: str) -> None:
-    if runner.cannot_run and (found := re.search(runner.cannot_run, code, re.MULTILINE)):
+def refuse_code(abi: Abi, triple: str, code: str) -> None:
+    if abi.cannot_run and (found := re.search(abi.cannot_run, code, re.MULTILINE)):
         raise Unchecked(MachineCode.CANNOT_RUN, found[0].split()[0])
     if "_MergedGlobals" in code:  # they cannot be moved apart
         raise Unchecked(MachineCode.CANNOT_RUN, "_MergedGlobals")

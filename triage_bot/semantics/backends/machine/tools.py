@@ -9,27 +9,22 @@ from collections.abc import Iterator
 from functools import cache
 from pathlib import Path
 
-from triage_bot.targets import all_targets
-from triage_bot.targets.runner import Runner
+from triage_bot.targets.abis import all_abis
+from triage_bot.targets.abis.abi import Abi
 
 _RECENT_QEMU = 9  # Debian 12's 7.2 lacks LSX, LASX and RISC-V's `-cpu max`
 
 
-def runners() -> dict[str, Runner]:
-    """By the name of their target."""
-    return {target.name: target.runner for target in all_targets() if target.runner}
+def runs_natively(abi: Abi) -> bool:
+    return abi.native and sys.platform == "linux" and platform.machine() in abi.architectures
 
 
-def runs_natively(runner: Runner) -> bool:
-    return runner.native and sys.platform == "linux" and platform.machine() in runner.architectures
+def emulator_name(abi: Abi) -> str:
+    return f"qemu-{abi.architectures[0]}"
 
 
-def emulator_name(runner: Runner) -> str:
-    return f"qemu-{runner.architectures[0]}"
-
-
-def emulator(runner: Runner) -> Path | None:
-    return _on_path(emulator_name(runner)) or _on_path(f"{emulator_name(runner)}-static")
+def emulator(abi: Abi) -> Path | None:
+    return _on_path(emulator_name(abi)) or _on_path(f"{emulator_name(abi)}-static")
 
 
 def linker(build: Path | None) -> Path | None:
@@ -40,7 +35,7 @@ def linker(build: Path | None) -> Path | None:
 
 def programs() -> tuple[Path, ...]:
     """What the sandbox must be able to run."""
-    found = (linker(None), *map(emulator, runners().values()))
+    found = (linker(None), *map(emulator, all_abis()))
     return tuple(path for path in found if path)
 
 
@@ -50,11 +45,11 @@ def advice(build: Path | None) -> Iterator[tuple[str, str]]:
         yield "ok", f"{found}, which links assembly for the behaviour check"
     else:
         yield "note", "no ld.lld, so all assembly stays unchecked: apt-get install lld"
-    for target, runner in runners().items():
-        name, code = emulator_name(runner), f"{target} code"
-        if runs_natively(runner):
+    for abi in all_abis():
+        name, code = emulator_name(abi), f"{abi.name} code"
+        if runs_natively(abi):
             yield "ok", f"{code} runs natively"
-        elif not (found := emulator(runner)):
+        elif not (found := emulator(abi)):
             yield "note", f"no {name}, so {code} stays unchecked: apt-get install qemu-user"
         elif is_old(found):
             remedy = "on Debian 12, install qemu-user from bookworm-backports"

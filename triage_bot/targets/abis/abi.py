@@ -17,7 +17,7 @@ _GENERIC_SYSCALLS = {
 
 
 class Registers(NamedTuple):
-    """One class of registers. The templates address memory from `Runner.base`'s register."""
+    """One class of registers. The templates address memory from `Abi.base`'s register."""
 
     load: str  # with {register} and {offset}
     store: str
@@ -37,7 +37,8 @@ class Vectors(NamedTuple):
     shortest_pattern: str = ""  # finds, in the assembly, a number of bits that the code relies on
 
 
-class Runner(NamedTuple):
+class Abi(NamedTuple):
+    name: str
     architectures: tuple[str, ...]  # as triples and -march spell them; qemu's spelling first
     cpu: str  # qemu's -cpu, with {bits} and {bytes} for the length of a vector register
     registers: tuple[Registers, ...]
