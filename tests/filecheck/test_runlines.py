@@ -12,6 +12,8 @@ from triage_bot.filecheck.testfile import TestFile
         ("llc < %s -mtriple=riscv64-linux -mattr=+m", "llc", "ASSEMBLY", "riscv64"),
         ("sed 's/a|b/c/' %s | llc -mtriple aarch64 -stop-after=isel 2>&1", "llc", "MIR", "aarch64"),
         ("llc -march=x86-64 < %s", "llc", "ASSEMBLY", "x86-64"),
+        ("llc -mtriple=amdgpu9.0a-amd-amdhsa < %s", "llc", "ASSEMBLY", "amdgcn"),
+        ("llc -mtriple=amdgpu < %s", "llc", "ASSEMBLY", "amdgcn"),
         ("opt -passes='print<cost-model>' -disable-output %s", "opt", "COST", ""),
         ("opt -passes='print<scalar-evolution>' %s", "opt", "ANALYSIS", ""),
         ("%if x %{ env A=1 opt -S %s", "opt", "IR", ""),

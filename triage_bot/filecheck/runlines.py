@@ -17,6 +17,7 @@ _COMPILER = re.compile(
     r"|llvm-(?:dis|link|mca?|objdump|readobj|readelf|dwarfdump|nm|lto2?)|obj2yaml"
 )
 _TRIPLE_OPTIONS = ("mtriple", "triple", "target")
+_AMDGPU = re.compile(r"amdgpu(?:\d[\w.]*+)?")  # amdgpu, amdgpu11, amdgpu9.0a
 _MAX_LENGTH = 100_000  # DEFINEs can nest, and so double a line's length again and again
 
 
@@ -58,7 +59,7 @@ class RunLine:
     def architecture(self) -> str:
         """`x86_64` for `x86_64-linux-gnu`. llc's -march beats the triple."""
         named = self.compiler.values("march") if self.compiler and self.tool == "llc" else []
-        return named[-1] if named else self.triple.partition("-")[0]
+        return architecture_of(named[-1] if named else self.triple.partition("-")[0])
 
     @property
     def prints(self) -> Prints:
@@ -84,6 +85,11 @@ class LitLine(NamedTuple):
     @property
     def text(self) -> str:
         return " ".join(text for _, _, text in self.parts)
+
+
+def architecture_of(name: str) -> str:
+    """For the first part of a triple. Since LLVM 23, `amdgcn` may be spelled with its processor."""
+    return "amdgcn" if _AMDGPU.fullmatch(name) else name
 
 
 def lit_lines(lines: Sequence[str]) -> Iterator[LitLine]:
