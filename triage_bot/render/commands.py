@@ -7,16 +7,34 @@ import regex
 
 from triage_bot.records.triage import FailingTest, Reduced
 from triage_bot.render.evidence import regenerate
+from triage_bot.render.text import pasteable, printable
 
 # In a subfolder, a plain `git apply` skips the files outside it and still exits with 0.
 APPLY = 'git -C "$(git rev-parse --show-toplevel)" apply'
-# The start of `build/bin/llc` or of `-Ibuild/include`, but not of `llvm/test/build/a.ll`.
-_BUILD = regex.compile(r"(?<=(?:^|[\s=(|;&<>'\"])(?:-[IL])?)build(?=/)")
+# The `build` of `build/bin/llc`, `-Ibuild/include` and `$top/build/a`; not of `test/build/a.ll`
+_BUILD = r"(?<=(?:^|[\s=(|;&<>])(?:-[IL])?)(?<!--function=)(?P<top>\$top/)?"
+_BUILD += r"""(?P<quote>['"]?)build(?=/)"""
+_QUOTED = r"""'[^']*+'|"(?:[^"\\]|\\.)*+"|\\."""
+# A quoted word is taken whole, so that nothing in it passes for the build.
+_BUILD_OR_QUOTED = regex.compile(
+    rf"""{_BUILD}(?P<rest>(?<='build)[^']*+'|(?<="build)(?:[^"\\]|\\.)*+"|)|{_QUOTED}"""
+)
 
 
 def with_build(command: str, build: str) -> str:
     """The model's commands take the build to be in `build`."""
-    return _BUILD.sub(lambda _: shlex.quote(build), command)
+    folder = shlex.quote(build)
+
+    def respelled(found: regex.Match[str]) -> str:
+        is_script = command.endswith("sh -c ", 0, found.start()) and found[0][0] in "'\""
+        if is_script and folder == build:
+            return found[0][0] + with_build(found[0][1:-1], build) + found[0][-1]
+        if found["rest"] is None:
+            return found[0]
+        top = found["top"] if found["top"] and not build.startswith("/") else ""
+        return top + folder + found["quote"] + found["rest"]
+
+    return command if build == "build" else _BUILD_OR_QUOTED.sub(respelled, command)
 
 
 def update_commands(tests: Iterable[FailingTest]) -> list[tuple[str, list[str]]]:
@@ -32,8 +50,10 @@ def update_commands(tests: Iterable[FailingTest]) -> list[tuple[str, list[str]]]
     return list(merged.items())
 
 
-def reproducer(reduced: Reduced) -> str:
+def reproducer(reduced: Reduced) -> str | None:
     """A crash's reduced input and its command, as one piece to paste into a shell or a report."""
+    if not pasteable(reduced.command) or printable(reduced.text) != reduced.text:
+        return None
     lines, end = reduced.text.removesuffix("\n").split("\n"), "EOF"
     while end in lines:
         end += "_"

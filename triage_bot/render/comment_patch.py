@@ -9,13 +9,14 @@ from triage_bot.render.commands import APPLY, update_commands
 from triage_bot.render.groups import PATCHED, Group, Groups, count, tests_in
 from triage_bot.render.markdown import code, details, fence, link, size
 from triage_bot.render.patches import DEFAULT_PATCH, SUSPICIOUS_PATCH
-from triage_bot.render.text import clipped, printable
+from triage_bot.render.text import pasteable, printable
 
 # Copying a code block drops its last newline, and git calls a hunk without one corrupt.
 _LAST_LINE = "# end of patch"
 _SMALL_PATCH = 8_000  # bytes; such a patch is shown even where it can be downloaded
 _LEAD_BYTES = 1_500  # for the sentences around a patch
 _OPEN_LINES = 8
+_LONGEST_ARGUMENTS = 250
 _FROM_THE_ROOT = "in the repository's root, with your build in `build`"
 
 
@@ -50,7 +51,7 @@ class PatchOffer:
             short = text.count("\n") <= _OPEN_LINES + 4
             return text if short else details("The command that regenerates them", text)
         only = f" --include={shlex.quote(tests[0].path or '')}"
-        if download := self._download(SUSPICIOUS_PATCH, only[:300]):
+        if download := self._download(SUSPICIOUS_PATCH, only if _fits(only) else " --include=TEST"):
             return f"If a change is intended, take that test's fix{download}"
         return details("If a change is intended", _do_it_yourself(tests, _SMALL_PATCH))
 
@@ -121,4 +122,11 @@ def _fix_command(tests: list[FailingTest]) -> str:
     if len(paths) > 2:
         shared = commonpath([path.lstrip("/") for path in paths])
         paths = [shared if "test" in shared.split("/") else "FOLDER"]  # lit needs a suite's folder
-    return clipped(shlex.join(["triage-bot", "fix", *paths]), 250)
+    arguments = shlex.join(paths)
+    return f"triage-bot fix {arguments if _fits(arguments) else 'FOLDER'}"
+
+
+def _fits(arguments: str) -> bool:
+    """A code span shows a run of white space as one space."""
+    exact = arguments.strip() == " ".join(arguments.split())
+    return exact and len(arguments) <= _LONGEST_ARGUMENTS and bool(pasteable(arguments))

@@ -27,6 +27,7 @@ from triage_bot.render.markdown import (
     fence,
     link,
     prose,
+    shell_block,
     table,
     visible_words,
 )
@@ -41,7 +42,6 @@ _FOLDED_EXCERPTS = 10
 _WIDTH = 200
 _EVIDENCE_WIDTH = 420  # for all of a test's reasons together
 _COUNTEREXAMPLE_WIDTH = 1200
-_COMMAND_WIDTH = 2000
 _REPRODUCER_WIDTH = 4000
 
 
@@ -131,8 +131,7 @@ class Sections:
             section.shown.append(f"{self._names([test])}, {self._evidence(test)}")
             if lines := excerpt(test.fix, _EXCERPT_LINES):
                 section.shown.append(excerpt_fence(lines))
-            if command := evidence.see_again(test):
-                section.shown.append(fence(clipped(command, _COMMAND_WIDTH), "sh"))
+            section.shown.append(shell_block([evidence.see_again(test)]))
         if rest := tests[featured:]:
             section.shown.append(f"Wrong code also in {self._names(rest, 2 * _OPEN_NAMES)}")
             section.more.append(("Their counterexamples", self._evidence_table(rest)))
@@ -142,8 +141,7 @@ class Sections:
         for part in parts[: self.detail.featured]:
             names = self._names(part.tests, _OPEN_NAMES)
             section.shown.append(f"Cause {self._number(part)}: {self._title(part)}. In {names}.")
-            if command := part.cause.command or part.tests[0].reproduce:
-                section.shown.append(fence(clipped(command, _COMMAND_WIDTH), "sh"))
+            section.shown.append(shell_block([part.cause.command or part.tests[0].reproduce]))
         if rest := parts[self.detail.featured :]:
             self._causes(section, rest)
             self._commands(section, [p.cause.command or p.tests[0].reproduce for p in rest])
@@ -158,8 +156,8 @@ class Sections:
             section.shown.append(f"{self._names([test])}: {self._evidence(test)}")
             if lines := excerpt(test.fix, _EXCERPT_LINES):
                 section.shown.append(excerpt_fence(lines))
-            if behaviour.wrong_before(test.fix.semantics) and (again := evidence.see_again(test)):
-                section.shown.append(fence(clipped(again, _COMMAND_WIDTH), "sh"))
+            if behaviour.wrong_before(test.fix.semantics):
+                section.shown.append(shell_block([evidence.see_again(test)]))
         if rest := tests[self.detail.featured :]:
             section.shown.append(f"Also: {self._names(rest, _OPEN_NAMES)}")
             if evidence_table := self._evidence_table(rest):
@@ -226,9 +224,8 @@ class Sections:
         return table(header, rows) + (f"\n\nAlso: {self._names(left_out)}" if left_out else "")
 
     def _commands(self, section: Section, commands: list[str | None]) -> None:
-        lines = [clipped(line, _COMMAND_WIDTH) for line in commands[: self.detail.rows] if line]
-        if lines and not self.page_url:
-            section.more.append(("Commands that show these again", fence("\n".join(lines), "sh")))
+        if not self.page_url and (block := shell_block(commands[: self.detail.rows])):
+            section.more.append(("Commands that show these again", block))
 
     def _differences(self, section: Section, tests: list[FailingTest]) -> None:
         blocks = []

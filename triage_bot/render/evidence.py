@@ -17,7 +17,7 @@ from triage_bot.records.triage import (
 )
 from triage_bot.render import behaviour
 from triage_bot.render.groups import CauseTests, count
-from triage_bot.render.text import listed, quoted
+from triage_bot.render.text import listed, pasteable, quoted
 
 
 def title(part: CauseTests) -> str:
@@ -94,12 +94,12 @@ def see_again(test: FailingTest) -> str | None:
     semantics = test.fix.semantics
     wrong = behaviour.newly_wrong(semantics) or behaviour.wrong_before(semantics)
     example = wrong[0].counterexample if wrong else None
-    return (example and example.command) or test.reproduce
+    return pasteable((example and example.command) or test.reproduce)
 
 
 def regenerate(test: FailingTest) -> str | None:
     """The script would write wrong code into the test, so a miscompile gets no command."""
-    return None if test.fix.miscompiled else test.fix.command
+    return None if test.fix.miscompiled else pasteable(test.fix.command)
 
 
 def commands(test: FailingTest) -> dict[str, str]:

@@ -1,13 +1,14 @@
 """Markdown in which a pull request's text stays text: no markup, no mention, no link."""
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from urllib.parse import quote
 
 import regex
 
-from triage_bot.render.text import clipped, printable
+from triage_bot.render.text import clipped, pasteable, printable
 
 _LONGEST_URL = 500  # a test's name is in it, and must not use up the comment
+_LONGEST_COMMAND = 2000
 _SHORTEST_CLAUSE = 30  # cut to less, it would say nothing
 _BACKTICKS = regex.compile(r"`++")
 # Words that GitHub leaves alone, such as `(fewer`, `RISC-V`, `AArch64`, `1,200` and `45%`.
@@ -95,6 +96,12 @@ def table(header: str, rows: list[list[str]]) -> str:
 def fence(text: str, language: str = "") -> str:
     text = printable(text).removesuffix("\n")
     return f"{_ticks(text, 3)}{language}\n{text}\n{_ticks(text, 3)}"
+
+
+def shell_block(commands: Iterable[str | None]) -> str:
+    """Empty if none can be shown. A long command is left out: cut, it could lose a quote."""
+    shown = [c for c in commands if c and len(c) <= _LONGEST_COMMAND and pasteable(c)]
+    return fence("\n".join(shown), "sh") if shown else ""
 
 
 def details(summary_html: str, body: str) -> str:

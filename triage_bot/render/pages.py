@@ -4,12 +4,14 @@ import base64
 import hashlib
 from importlib.resources import files
 from itertools import groupby
+from typing import Any
 
 import regex
-from jinja2 import Environment, PackageLoader, StrictUndefined
+from jinja2 import Environment, PackageLoader, StrictUndefined, Template
 from markupsafe import Markup
 
 from triage_bot.render.groups import count
+from triage_bot.render.text import pasteable, without_controls
 
 _SCRIPT = files("triage_bot.render").joinpath("templates/filters.js").read_text(encoding="utf-8")
 _SCRIPT_HASH = base64.b64encode(hashlib.sha256(_SCRIPT.encode()).digest()).decode()
@@ -38,6 +40,12 @@ def _diff_runs(lines: list[str]) -> list[tuple[str, str]]:
     return [(name, "\n".join(run) + "\n") for name, run in groupby(lines, kind)]
 
 
+class _Page(Template):
+    def render(self, *args: Any, **kwargs: Any) -> str:
+        """Escaping leaves bidirectional characters, with which a line can be made to misread."""
+        return without_controls(super().render(*args, **kwargs).replace("\r\n", "\n"))
+
+
 environment = Environment(
     loader=PackageLoader("triage_bot.render"),
     autoescape=True,
@@ -46,7 +54,9 @@ environment = Environment(
     lstrip_blocks=True,
     keep_trailing_newline=True,
 )
+environment.template_class = _Page
 environment.filters |= {
+    "pasteable": pasteable,
     "counted": count,
     "number": "{:,}".format,
     "sentence": _sentence,

@@ -9,7 +9,7 @@ from triage_bot.render import review_summary as summary
 from triage_bot.render.addresses import address_of_test
 from triage_bot.render.comment import MARKER, MAX_BYTES
 from triage_bot.render.groups import count, short_paths
-from triage_bot.render.markdown import code, details, fence, link, prose, size, table
+from triage_bot.render.markdown import code, details, link, prose, shell_block, size, table
 from triage_bot.render.review_summary import Concern, Concerned
 from triage_bot.render.text import clipped
 
@@ -68,8 +68,8 @@ class _Comment:
             parts += [f"### {title}", "\n".join(items[:_OPEN_ITEMS])]
             if rest := items[_OPEN_ITEMS:]:
                 parts.append(details(count(len(found) - _OPEN_ITEMS, "more test"), "\n".join(rest)))
-            if commands := [clipped(e.command, 2000) for e in found[: self.most] if e.command]:
-                parts.append(details("To see it again", fence("\n".join(commands), "sh")))
+            if commands := shell_block(each.command for each in found[: self.most]):
+                parts.append(details("To see it again", commands))
         return parts
 
     def _item(self, found: Concerned, most: int) -> str:

@@ -30,7 +30,7 @@ from triage_bot.render.terminal_lines import (
     where_to_run,
     wrapped,
 )
-from triage_bot.render.text import printable, some_of
+from triage_bot.render.text import pasteable, printable, some_of
 
 _CHECKS_SHOWN = 3
 _EDITS_SHOWN = 5
@@ -170,7 +170,7 @@ class _Report:
             if group in self.groups:
                 steps.setdefault(f"show {group.word}", "diffs to read")
         if undecided := tests_in(self.groups, *TO_DECIDE):
-            test = shlex.quote(self._short[undecided[0].name])
+            test = pasteable(shlex.quote(self._short[undecided[0].name])) or "TEST"
             steps[f"apply --only {test}"] = "take one, if it is intended"
         if applied:
             steps["apply --undo"] = "take the patch back"

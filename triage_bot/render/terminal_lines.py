@@ -6,7 +6,7 @@ from collections.abc import Iterator
 from click import style
 
 from triage_bot.render.commands import with_build
-from triage_bot.render.text import clipped, printable
+from triage_bot.render.text import clipped, pasteable, printable
 
 _WIDTH = 160
 _WRAP = 100
@@ -30,7 +30,8 @@ def diff_lines(text: str, indent: int = 0, *, whole: bool = False) -> list[str]:
 
 def command(text: str, build: str, indent: int) -> str:
     """Never cut or wrapped, so that it can be copied."""
-    return f"{' ' * indent}$ {printable(with_build(text, build))}"
+    shown = pasteable(with_build(text, build))
+    return " " * indent + (f"$ {shown}" if shown else "(its command cannot be shown exactly)")
 
 
 def where_to_run(root: str | None) -> Iterator[str]:

@@ -24,10 +24,10 @@ def _cause(part: CauseTests, build: str) -> Iterator[str]:
     yield line(title_line(part), colour="cyan", whole=True)
     if part.cause.files:
         yield line(f"may come from {listed(part.cause.files, 10)}", 2, whole=True)
-    if reduced := part.cause.reduced:
+    if reduced := part.cause.reduced and reproducer(part.cause.reduced):
         yield line("Reduced, for a bug report:", 2)
         # Not indented: the shell ends the input only at an `EOF` that starts its line.
-        first, newline, rest = reproducer(reduced).partition("\n")
+        first, newline, rest = reduced.partition("\n")
         yield printable(with_build(first, build) + newline + rest)
 
 

@@ -1,5 +1,6 @@
 """Plain sentences, in which backticks mark quoted code. Each format shows that in its own way."""
 
+import shlex
 from collections.abc import Callable, Sequence
 
 import regex
@@ -7,10 +8,30 @@ import regex
 _UNPRINTABLE = regex.compile(r"[\p{Cc}\p{Cf}\p{Cs}\p{Zl}\p{Zp}--[\n\t]]", regex.V1)
 
 
-def printable(text: str) -> str:
+def without_controls(text: str) -> str:
     """Control characters in a log could rewrite the screen, or reorder a line."""
+    return _UNPRINTABLE.sub("\ufffd", text)
+
+
+def printable(text: str) -> str:
     # LLVM's advisor edits the first comment that holds its marker, whoever wrote it.
-    return _UNPRINTABLE.sub("\ufffd", text).replace("<!--", "<!-\u2010")
+    return without_controls(text).replace("<!--", "<!-\u2010")
+
+
+def pasteable(command: str | None) -> str | None:
+    """A one-line command, if it can be shown exactly and ends where its line ends.
+
+    Any other is left out. Altered, it would mean something else, and after an open quote the
+    shell would run the names that the next command has in quotes.
+    """
+    # A pasted tab makes the shell complete a word.
+    if not command or "\n" in command or "\t" in command or printable(command) != command:
+        return None
+    try:
+        shlex.split(command)
+    except ValueError:
+        return None
+    return command
 
 
 def clipped(text: str, limit: int) -> str:
