@@ -13,6 +13,7 @@ from triage_bot.semantics.inputs.edge_values import Pools, Style
 from triage_bot.semantics.interpreter.codec import from_bytes, to_bytes
 from triage_bot.semantics.interpreter.run import Inputs, Outcome
 from triage_bot.semantics.interpreter.values import leaves
+from triage_bot.semantics.ir.floats import FORMATS
 from triage_bot.semantics.ir.module import Module
 from triage_bot.semantics.ir.types import FLOATS, I1, IntType, VectorType
 from triage_bot.semantics.reference import Reference
@@ -101,7 +102,8 @@ def operation(random, integers, floats):
 def draw(random, pools, type_):
     if isinstance(type_, VectorType):
         return tuple(draw(random, pools, type_.element) for _ in range(type_.count))
-    return random.choice(pools.of(type_, Style.MIXED))
+    value = random.choice(pools.of(type_, Style.MIXED))
+    return value if isinstance(type_, IntType) else FORMATS[type_.name].canonical(value)
 
 
 def literal(type_, value):

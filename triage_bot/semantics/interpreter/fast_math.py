@@ -10,6 +10,7 @@ from triage_bot.semantics.interpreter.values import (
     ANY_ZERO,
     UNDEF,
     Frozen,
+    Inconclusive,
     Operation,
     Value,
 )
@@ -28,6 +29,7 @@ _FUNCTION_FLAGS = {
     "approx-func-fp-math": {"afn"},
     "unsafe-fp-math": _REWRITES | {"nsz"},
 }
+_X87 = FORMATS["x86_fp80"]
 _DENORMAL_MODES = ("denormal-fp-math", "denormal-fp-math-f32", "denormal_fpenv")
 
 
@@ -111,6 +113,8 @@ def float_lane(
     if any(context.attributes.get(mode, "ieee").strip("ie,") for mode in _DENORMAL_MODES):
         of_result = format_of(result) if isinstance(result, FloatType) else None
         operation = _doubting_denormals(context, operation, [*formats, of_result])
+    if _X87 in formats:
+        operation = _with_valid_operands(operation, formats)
     lane = strict(state, operation, types)
     if not state.source:
         return lane
@@ -172,6 +176,18 @@ def _with_operand_rules(
         for index, magnitude, poison in rules:
             if values[index] & magnitude in poison:
                 return None
+        return operation(*values)
+
+    return lane
+
+
+def _with_valid_operands(operation: Operation, formats: Sequence[Format | None]) -> Operation:
+    """The x87 and LLVM's constant folding differ on the encodings that are no value."""
+    invalid = Finding(Semantic.UNSUPPORTED, ("a non-canonical x86_fp80",))
+
+    def lane(*values: int) -> Value:
+        if any(f and f.canonical(v) != v for v, f in zip(values, formats, strict=True)):
+            raise Inconclusive(invalid)
         return operation(*values)
 
     return lane

@@ -33,7 +33,7 @@ _PREDICATES = (
     "uno", "ueq", "ugt", "uge", "ult", "ule", "une", "true",
 )
 # fmt: on
-_ROUNDINGS: dict[str, Callable[[float], int]] = {
+_ROUNDINGS: dict[str, Callable[[float | Fraction], int]] = {
     "floor": math.floor,
     "ceil": math.ceil,
     "trunc": math.trunc,
@@ -112,10 +112,10 @@ def _math(make: Callable[[State, Instruction, Format], Operation], name: str = "
 
 
 def _compare(state: State, instruction: Instruction, format_: Format) -> Operation:
-    holds, decode = _PREDICATES.index(instruction.predicate), format_.decode
+    holds, exact = _PREDICATES.index(instruction.predicate), format_.exact
 
     def lane(a: int, b: int) -> int:
-        x, y = decode(a), decode(b)
+        x, y = exact(a), exact(b)
         return holds >> (0 if x == y else 1 if x > y else 2 if x < y else 3) & 1
 
     return lane
@@ -123,7 +123,7 @@ def _compare(state: State, instruction: Instruction, format_: Format) -> Operati
 
 def _convert(state: State, instruction: Instruction, format_: Format) -> Operation:
     new = format_of(instruction.type)
-    return lambda a: new.encode(format_.decode(a))
+    return lambda a: new.convert(a, format_)
 
 
 def _to_integer(name: str) -> Builder:
@@ -136,11 +136,11 @@ def _to_integer(name: str) -> Builder:
         rounding = _ROUNDINGS.get(name.lstrip("l"), math.trunc)
 
         def lane(a: int) -> Value:
-            x = format_.decode(a)
-            if math.isfinite(x) and least <= rounding(x) <= most:
+            x = format_.exact(a)
+            if format_.is_finite(a) and least <= rounding(x) <= most:
                 return rounding(x) % (1 << bits)
             if name.endswith(".sat"):
-                return 0 if math.isnan(x) else (most if x > 0 else least) % (1 << bits)
+                return 0 if format_.is_nan(a) else (most if x > 0 else least) % (1 << bits)
             return state.frozen(scalar(instruction.type)) if name[0] == "l" else None
 
         return lane
@@ -189,8 +189,9 @@ def _copysign(context: Context, instruction: Instruction) -> Operation:
 def _rounding(name: str) -> Builder:
     def make(state: State, instruction: Instruction, format_: Format) -> Operation:
         def lane(a: int) -> int:
-            x = format_.decode(a)
-            return format_.round(_ROUNDINGS[name](x)) | a & format_.sign if math.isfinite(x) else a
+            if not format_.is_finite(a):
+                return a
+            return format_.round(_ROUNDINGS[name](format_.exact(a))) | a & format_.sign
 
         return lane
 
@@ -205,12 +206,18 @@ def _multiply_add(state: State, instruction: Instruction, format_: Format) -> Op
     return lane
 
 
+def _scaled(format_: Format, a: int, exponent: int) -> int:
+    if not 0 < a & format_.magnitude < format_.infinity:
+        return a
+    return format_.round(Fraction(format_.exact(a)) * Fraction(2) ** exponent)
+
+
 def _ldexp(state: State, instruction: Instruction, format_: Format) -> Operation:
     bits = width(instruction.operands[1].type)
 
     def lane(a: int, b: int) -> int:
-        x, exponent = format_.decode(a), max(-4096, min(4096, signed(b, bits)))
-        return format_.round(Fraction(x) * Fraction(2) ** exponent) if x and math.isfinite(x) else a
+        most = 4 * format_.bias  # enough to get from any value to zero or infinity
+        return _scaled(format_, a, max(-most, min(most, signed(b, bits))))
 
     return lane
 
@@ -219,14 +226,16 @@ def _frexp(context: Context, instruction: Instruction) -> Operation:
     types, state = operand_types(instruction), context.state
     format_, exponent_type = format_of(types[0]), scalar(member(instruction.type, 1))
 
+    def power(a: int) -> int:
+        return format_.exponent(a) + 1 if 0 < a & format_.magnitude < format_.infinity else 0
+
     def exponent(a: int) -> Value:
-        x = format_.decode(a)
-        if not math.isfinite(x):
+        if not format_.is_finite(a):
             return state.frozen(exponent_type)
-        return math.frexp(x)[1] % (1 << width(exponent_type))
+        return power(a) % (1 << width(exponent_type))
 
     def fraction(a: int) -> int:
-        return format_.encode(math.frexp(format_.decode(a))[0])
+        return _scaled(format_, a, -power(a))
 
     flags = flags_of(context, instruction)
     first = each_lane(float_lane(context, fraction, types, types[0], flags), types)

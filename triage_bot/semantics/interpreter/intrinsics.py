@@ -16,7 +16,7 @@ from triage_bot.semantics.ir.types import I1
 from triage_bot.semantics.unchecked import Unchecked
 
 # The types at the end of an overloaded name: .v4i32.p0
-_OVERLOAD = regex.compile(r"(?r)(?:\.(?:(?:nx)?v\d+)?(?:(?:i|f|bf|ppcf)\d+|p\d\w*))+$")
+_OVERLOAD = regex.compile(r"(?r)(?:\.(?:(?:nx)?v\d+)?(?:(?:i|b|f|bf|ppcf)\d+|p\d\w*))+$")
 
 
 def build_intrinsic(context: Context, instruction: Instruction, name: str) -> Operation:

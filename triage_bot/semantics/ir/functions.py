@@ -10,24 +10,16 @@ from triage_bot.semantics.ir.instructions import (
     read_leading_attributes,
     read_trailing,
 )
-from triage_bot.semantics.ir.operands import (
-    read_typed,
-)
-from triage_bot.semantics.ir.syntax import (
-    Function,
-    Instruction,
-    Parameter,
-)
+from triage_bot.semantics.ir.operands import read_typed
+from triage_bot.semantics.ir.syntax import Function, Instruction, Parameter
 from triage_bot.semantics.ir.tokens import Tokens, unquoted
-from triage_bot.semantics.ir.types import (
-    VOID,
-)
+from triage_bot.semantics.ir.types import VOID
 from triage_bot.semantics.unchecked import Unchecked
 
 
-def read_function(tokens: Tokens) -> Function:
+def read_function(tokens: Tokens, *, body: bool = True) -> Function:
     """From `define` or `declare` on."""
-    defined = tokens.take() == "define"
+    defined = tokens.take() == "define" and body
     read_attachments(tokens)
     attributes, result_attributes = read_leading_attributes(tokens)
     result, name = tokens.type(), unquoted(tokens.take())

@@ -28,7 +28,7 @@ from triage_bot.semantics.ir.types import (
     OtherType,
     PointerType,
     StructType,
-    member,
+    indexed,
     scalar,
     shaped_like,
 )
@@ -38,11 +38,13 @@ TERMINATORS = frozenset({"ret", "br", "switch", "unreachable", "invoke", "resume
 _TAIL_MARKERS = frozenset({"tail", "musttail", "notail"})
 _ORDERINGS = frozenset({"unordered", "monotonic", "acquire", "release", "acq_rel", "seq_cst"})
 # fmt: off
-_LISTED_OPERANDS = frozenset({
-    "fneg", "freeze", "select", "extractelement", "insertelement", "shufflevector", "extractvalue",
-    "insertvalue", "store", "cmpxchg", "atomicrmw",
-})
-_OPCODES = BINARY | CASTS | TERMINATORS | _TAIL_MARKERS | _LISTED_OPERANDS | {
+# How many operands each has, all with their types
+_LISTED_OPERANDS = {
+    "fneg": 1, "freeze": 1, "select": 3, "extractelement": 2, "insertelement": 3,
+    "shufflevector": 3, "extractvalue": 1, "insertvalue": 2, "store": 2, "cmpxchg": 3,
+    "atomicrmw": 2,
+}
+_OPCODES = BINARY | CASTS | TERMINATORS | _TAIL_MARKERS | _LISTED_OPERANDS.keys() | {
     "icmp", "fcmp", "phi", "call", "alloca", "load", "getelementptr", "fence",
     "callbr", "indirectbr", "va_arg", "landingpad", "catchret", "cleanupret", "catchswitch",
 }
@@ -63,6 +65,7 @@ def read_leading_attributes(tokens: Tokens) -> tuple[dict[str, str], dict[str, s
 
 def read_instruction(tokens: Tokens) -> Instruction:
     opcode = tokens.take()
+    tail = opcode in ("tail", "musttail")
     if opcode in _TAIL_MARKERS:
         opcode = tokens.take()
     flags = read_flags(tokens)
@@ -80,7 +83,7 @@ def read_instruction(tokens: Tokens) -> Instruction:
     if opcode in _LISTED_OPERANDS:
         return _with_listed_operands(tokens, opcode, flags)
     if opcode == "invoke":
-        call = _call(tokens, flags)
+        call = _call(tokens, flags, tail=False)
         labels = tuple(_label(tokens) for word in ("to", "unwind") if tokens.accept(word))
         return replace(call, opcode=opcode, labels=labels)
     if opcode == "landingpad":
@@ -88,7 +91,7 @@ def read_instruction(tokens: Tokens) -> Instruction:
     if opcode in TERMINATORS:
         return _terminator(tokens, opcode)
     if opcode == "call":
-        return _call(tokens, flags)
+        return _call(tokens, flags, tail=tail)
     if opcode == "phi":
         return _phi(tokens, flags)
     if opcode == "fence":
@@ -118,6 +121,8 @@ def _more_operands(tokens: Tokens) -> list[Operand]:
 def _with_listed_operands(tokens: Tokens, opcode: str, flags: frozenset[str]) -> Instruction:
     operation = tokens.take() if opcode == "atomicrmw" else ""
     operands = (read_typed(tokens), *_more_operands(tokens))
+    if len(operands) != _LISTED_OPERANDS[opcode]:
+        raise tokens.unreadable()
     indices = []
     while tokens.peek() == "," and tokens.peek(1).isdecimal():
         tokens.take()
@@ -130,8 +135,7 @@ def _with_listed_operands(tokens: Tokens, opcode: str, flags: frozenset[str]) ->
     elif opcode == "shufflevector":
         type_ = shaped_like(operands[2].type, scalar(type_))
     elif opcode == "extractvalue":
-        for index in indices:
-            type_ = member(type_, index)
+        type_ = indexed(type_, indices)
     elif opcode == "cmpxchg":
         type_ = StructType((operands[1].type, I1))
     elif opcode == "store":
@@ -141,9 +145,7 @@ def _with_listed_operands(tokens: Tokens, opcode: str, flags: frozenset[str]) ->
 
 
 def _ordering(tokens: Tokens) -> set[str]:
-    if tokens.accept("syncscope"):
-        tokens.bracketed()
-    flags = set()
+    flags = {f"syncscope({tokens.bracketed()})"} if tokens.accept("syncscope") else set()
     while tokens.peek() in _ORDERINGS:
         flags |= {"atomic", tokens.take()}
     return flags
@@ -174,11 +176,13 @@ def _terminator(tokens: Tokens, opcode: str) -> Instruction:
 
 def _landingpad(tokens: Tokens) -> Instruction:
     type_, flags = tokens.type(), set()
+    start = tokens.position
     while tokens.peek() in ("cleanup", "catch", "filter"):
         flags.add(clause := tokens.take())
         if clause != "cleanup":
             read_typed(tokens)
-    return Instruction("landingpad", type_, flags=frozenset(flags))
+    clauses = " ".join(tokens.tokens[start : tokens.position])
+    return Instruction("landingpad", type_, flags=frozenset(flags), predicate=clauses)
 
 
 def _phi(tokens: Tokens, flags: frozenset[str]) -> Instruction:
@@ -194,19 +198,18 @@ def _phi(tokens: Tokens, flags: frozenset[str]) -> Instruction:
     return Instruction("phi", type_, tuple(operands), flags=flags, labels=tuple(labels))
 
 
-def _call(tokens: Tokens, flags: frozenset[str]) -> Instruction:
+def _call(tokens: Tokens, flags: frozenset[str], *, tail: bool) -> Instruction:
     attributes, result_attributes = read_leading_attributes(tokens)
     type_ = tokens.type()
     callee = read_value(tokens, PointerType())
     arguments: list[Operand] = []
     argument_attributes: list[Attributes] = []
-    word = ""  # metadata !"eq"
+    metadata: list[str] = []
     tokens.expect("(")
     for _ in tokens.until(")"):
         argument_type = tokens.type()
         if argument_type == OtherType("metadata"):
-            word = unquoted(tokens.peek()) if tokens.peek().startswith('!"') else word
-            _skip_metadata_argument(tokens)
+            metadata.append(_metadata_argument(tokens))
             argument_attributes.append({})
             arguments.append(Constant(I1, Fill.ZERO))
         else:
@@ -220,17 +223,30 @@ def _call(tokens: Tokens, flags: frozenset[str]) -> Instruction:
             tokens.expect("(")
             bundles.append((tag, tuple(read_typed(tokens) for _ in tokens.until(")"))))
     site = CallSite(
-        callee, attributes, result_attributes, tuple(argument_attributes), tuple(bundles)
+        callee,
+        attributes,
+        result_attributes,
+        tuple(argument_attributes),
+        tuple(bundles),
+        tuple(metadata),
+        tail,
     )
-    return Instruction("call", type_, tuple(arguments), flags=flags, predicate=word, call=site)
+    # That of vp.icmp, vp.fcmp and the constrained comparisons: metadata !"oeq"
+    predicate = metadata[0] if metadata and scalar(type_) == I1 else ""
+    return Instruction("call", type_, tuple(arguments), flags=flags, predicate=predicate, call=site)
 
 
-def _skip_metadata_argument(tokens: Tokens) -> None:
+def _metadata_argument(tokens: Tokens) -> str:
+    """Empty for a value or a node in place, which only debug intrinsics take."""
+    first = tokens.peek()
+    if first.startswith("!") and tokens.peek(1) in (",", ")"):
+        return unquoted(tokens.take()) if first.startswith('!"') else tokens.take()
     while tokens.peek() not in (",", ")"):
         if tokens.peek() in ("(", "{", "["):
             tokens.bracketed()
         else:
             tokens.take()
+    return ""
 
 
 def read_trailing(tokens: Tokens) -> dict[str, Any]:
@@ -252,9 +268,11 @@ def read_attachments(tokens: Tokens) -> dict[str, str]:
     found = {}
     while tokens.peek().startswith("!"):
         kind, node = unquoted(tokens.take()), tokens.take()
-        found[kind] = (
-            f"!{{{tokens.bracketed()}}}"
-            if tokens.peek() in ("{", "(") and not node[1:].isdecimal()
-            else node
-        )
+        if not node.startswith("!"):
+            raise tokens.unreadable()
+        if node == "!":
+            node = f"!{{{tokens.bracketed()}}}"
+        elif tokens.peek() == "(" and not node[1:].isdecimal():
+            node = f"{node}({tokens.bracketed()})"
+        found[kind] = node
     return found

@@ -16,32 +16,52 @@ from triage_bot.semantics.unchecked import Unchecked
 
 MAX_INTEGER_BITS = 4096
 
-# What opt and llc take from the triple when the module has no layout, less the parts that decide
-# no size or alignment. The first pattern that matches the start of the triple wins.
+_X86 = "p270:32:32-p271:32:32-p272:64:64"  # the pointers of Microsoft's __ptr32 and __ptr64
+# What opt and llc take from the triple when the module has no layout, less the byte order and the
+# parts that decide no size or alignment. The first pattern that matches the triple's start wins.
 _TRIPLE_LAYOUTS = {
     r"$|unknown": "",
-    r"x86_64.*x32": "p:32:32-p270:32:32-p271:32:32-p272:64:64-i64:64-i128:128",
-    r"x86_64|amd64": "p270:32:32-p271:32:32-p272:64:64-i64:64-i128:128",
-    r"i[3-6]86.*(win32|windows|mingw|cygwin)": "p:32:32-p270:32:32-p271:32:32-i64:64-i128:128",
-    r"i[3-6]86": "p:32:32-p270:32:32-p271:32:32-p272:64:64-i128:128-f64:32:64",
-    r"(aarch64|arm64)(e|ec)?(-|$)(?!.*ilp32)": "p270:32:32-p271:32:32-i64:64-i128:128",
-    r"aarch64_be(?!.*ilp32)": "E-p270:32:32-p271:32:32-i64:64-i128:128",
-    r"(riscv|loongarch|wasm)64|(powerpc|ppc)64le|nvptx64": "i64:64-i128:128",
-    r"(riscv|loongarch)32": "p:32:32-i64:64",
-    r"wasm32|nvptx(-|$)": "p:32:32-i64:64-i128:128",
-    r"(arm|thumb)(v[\w.]+)?(?<!eb)-.*eabi": "p:32:32-i64:64-v128:64:128-a:0:32",
-    r"(powerpc|ppc)64(-|$)": "E-i64:64-i128:128",
-    r"s390x|systemz": "E-i64:64-v128:64",
-    r"amdgcn": "p2:32:32-p3:32:32-p5:32:32-p6:32:32-p7:160:256:256:32-p8:128:128:128:48"
+    r"x86_64.*x32|(aarch64|arm64)(_32|.*ilp32)": f"p:32:32-{_X86}-i64:64-i128:128",
+    r"x86_64|amd64|aarch64|arm64": f"{_X86}-i64:64-i128:128",
+    r"i[3-6]86.*iamcu": f"p:32:32-{_X86}-f64:32-f128:32-a:0:32",
+    r"i[3-6]86.*(mingw|cygwin|cygnus|windows-(gnu|itanium))": f"p:32:32-{_X86}-i64:64-i128:128"
+    "-f80:32-a:0:32",
+    r"i[3-6]86.*(win32|windows)": f"p:32:32-{_X86}-i64:64-i128:128-a:0:32",
+    r"i[3-6]86.*(darwin|macos|ios)": f"p:32:32-{_X86}-i128:128-f64:32:64",
+    r"i[3-6]86": f"p:32:32-{_X86}-i128:128-f64:32:64-f80:32",
+    r"(arm|thumb)v7k.*(darwin|ios|watchos)": "p:32:32-i64:64-a:0:32",
+    # The old ABI, APCS, is still that of Apple's systems but for M-profile, and of NetBSD.
+    r"(arm|thumb)(?![\w.]*m(\.\w+)?-|.*eabi).*(darwin|ios|macos|netbsd)": "p:32:32-f64:32:64"
+    "-v64:32:64-v128:32:128-a:0:32",
+    r"arm|thumb": "p:32:32-i64:64-v128:64:128-a:0:32",
+    r"(powerpc|ppc)64.*aix": "i64:64-i128:128-f64:32:64",
+    r"(powerpc|ppc).*aix": "p:32:32-i64:64-f64:32:64",
+    r"mips.*abin32": "p:32:32-i64:64-i128:128",
+    r"nvptx64": "p6:32:32-i64:64-i128:128-i256:256",
+    r"nvptx": "p:32:32-i64:64-i128:128-i256:256",
+    r"wasm32.*emscripten": "p:32:32-i64:64-i128:128-f128:64",
+    r"(riscv|loongarch|wasm|powerpc|ppc|mips(isa)?|sparc)64|sparcv9|bpf": "i64:64-i128:128",
+    r"(riscv|loongarch)32|powerpc|ppc|mips|hexagon|xtensa|r600": "p:32:32-i64:64",
+    r"wasm32": "p:32:32-i64:64-i128:128",
+    r"sparc": "p:32:32-i64:64-i128:128-f128:64",
+    r"(s390x|systemz).*zos": "p1:32:32-i64:64-f128:64-v128:64",
+    r"s390x|systemz": "i64:64-f128:64-v128:64",
+    r"amdgcn|amdgpu": "p2:32:32-p3:32:32-p5:32:32-p6:32:32-p7:160:256:256:32-p8:128:128:128:48"
     "-p9:192:256:256:32-i64:64-A5-G1",
+    r"msp430": "p:16:16-i32:16-i64:16-f32:16-f64:16-a:8",
 }
+# aarch64_be, thumbebv7, armv7eb, riscv32be, ppc64 and mips, but not ppc64le or mipsel
+_BIG_ENDIAN = regex.compile(
+    r"(arm|thumb)eb|[\w.]*(be|eb)(-|$)|(powerpc|ppc|mips|sparc|s390x|systemz)(?!\w*(le|el)(-|$))"
+)
 # p1:64:64:64:32, i64:64 or a:0:32
 _SPECIFICATION = regex.compile(r"([pifva])[ue]*+(\d{0,8}+)((?::\d{1,8}+)++)")
 
 
 def layout_of_triple(triple: str) -> str | None:
     found = (text for pattern, text in _TRIPLE_LAYOUTS.items() if regex.match(pattern, triple))
-    return next(found, None)
+    text = next(found, None)
+    return f"E-{text}" if text and _BIG_ENDIAN.match(triple) else text
 
 
 def round_up(size: int, align: int) -> int:

@@ -6,8 +6,10 @@ import regex
 
 from triage_bot.findings.semantics import Semantic
 from triage_bot.semantics.ir.functions import read_function
+from triage_bot.semantics.ir.instructions import read_attachments
 from triage_bot.semantics.ir.layout import Layout, layout_of_triple
-from triage_bot.semantics.ir.operands import at_value, read_value
+from triage_bot.semantics.ir.metadata import Node, Nodes
+from triage_bot.semantics.ir.operands import read_value
 from triage_bot.semantics.ir.syntax import Attributes, Function, Variable
 from triage_bot.semantics.ir.tokens import Tokens
 from triage_bot.semantics.ir.types import OtherType, Type
@@ -39,6 +41,8 @@ class Module:
         self.text = _COMMENT_LINE.sub("", text.removeprefix("\ufeff"))
         self._entries: dict[str, str] = dict(fallback._entries) if fallback else {}
         self._functions: dict[str, Function] = {}
+        self._declarations: dict[str, Function] = {}
+        self._nodes = Nodes(lambda name: self._tokens(name, skip=2))
         self._types: dict[str, Type] = {}
         matches = list(_ENTRY.finditer(self.text))
         ends = [match.start() for match in matches[1:]] + [len(self.text)]
@@ -74,21 +78,26 @@ class Module:
     def function(self, name: str) -> Function:
         """A definition or a declaration."""
         if name not in self._functions:
-            if not self.is_function(name):
-                raise Unchecked(Semantic.UNDECLARED, "@" + name)
-            self._functions[name] = read_function(self._tokens("@" + name, skip=0))
+            self._functions[name] = self._read(name, body=True)
         return self._functions[name]
+
+    def declaration(self, name: str) -> Function:
+        """A function without its blocks, which need not be readable."""
+        if name not in self._declarations:
+            self._declarations[name] = self._read(name, body=False)
+        return self._declarations[name]
 
     def variable(self, name: str) -> Variable:
         tokens = self._tokens("@" + name, skip=2)
         attributes = tokens.attributes(tokens.at_type)
         if "global" not in attributes and "constant" not in attributes:
             raise Unchecked(Semantic.UNSUPPORTED, "alias" if "alias" in attributes else "ifunc")
-        type_, initializer = tokens.type(), None
-        if tokens.peek() not in ("", ",") and (at_value(tokens) or not tokens.peek()[0].isalpha()):
-            initializer = read_value(tokens, type_)
+        type_, external = tokens.type(), attributes.keys() & {"external", "extern_weak"}
+        initializer = None if external else read_value(tokens, type_)
         while tokens.accept(","):
             attributes |= tokens.attributes(lambda: False)
+            if "absolute_symbol" in read_attachments(tokens):
+                raise Unchecked(Semantic.UNSUPPORTED, "!absolute_symbol")
         return Variable(name, type_, int(attributes.get("addrspace", 0)), attributes, initializer)
 
     def type(self, text: str) -> Type:
@@ -113,10 +122,22 @@ class Module:
         tokens = self._tokens(name, skip=4)
         return tokens.attributes(lambda: tokens.peek().startswith("#"))
 
+    def metadata(self, node: str) -> Node:
+        """Takes an instruction's attachment: `!0` or `!{i32 0, i32 10}`."""
+        return self._nodes.read(Tokens(node, self))
+
     def metadata_numbers(self, node: str) -> list[int]:
-        """The integers of `!0` or of `!{i32 0, i32 10}`."""
-        tokens = Tokens(node, self) if "{" in node else self._tokens(node, skip=2)
-        return [int(token) for token in tokens.tokens if token.removeprefix("-").isdecimal()]
+        """Of a node that holds integers only, as that of `!range` does."""
+        operands = self.metadata(node).operands
+        numbers = [each for each in operands if isinstance(each, int)]
+        if not numbers or len(numbers) < len(operands):
+            raise Unchecked(Semantic.UNREADABLE, node)
+        return numbers
+
+    def _read(self, name: str, *, body: bool) -> Function:
+        if not self.is_function(name):
+            raise Unchecked(Semantic.UNDECLARED, "@" + name)
+        return read_function(self._tokens("@" + name, skip=0), body=body)
 
     def _tokens(self, key: str, skip: int) -> Tokens:
         if key not in self._entries:

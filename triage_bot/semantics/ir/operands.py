@@ -1,10 +1,7 @@
 """Reads values: names, constants and constant expressions."""
 
-import math
-import struct
-
 from triage_bot.findings.semantics import Semantic
-from triage_bot.semantics.ir.floats import FORMATS
+from triage_bot.semantics.ir.floats import read_float
 from triage_bot.semantics.ir.syntax import (
     Aggregate,
     Constant,
@@ -16,6 +13,7 @@ from triage_bot.semantics.ir.syntax import (
 )
 from triage_bot.semantics.ir.tokens import Tokens, string_bytes, unquoted
 from triage_bot.semantics.ir.types import (
+    I1,
     I8,
     FloatType,
     IntType,
@@ -71,7 +69,7 @@ def at_value(tokens: Tokens) -> bool:
         token in _WORDS
         or token in _EXPRESSIONS
         or token in ("splat", "blockaddress", "dso_local_equivalent", "no_cfi", "ptrauth", "asm")
-        or token.startswith(('c"', "u0x", "s0x"))
+        or token.startswith(('c"', "u0x", "s0x", "f0x"))
     )
 
 
@@ -86,6 +84,8 @@ def read_value(tokens: Tokens, type_: Type) -> Operand:
     if token[0] == "@":
         return Global(type_, unquoted(token))
     if token in _WORDS:
+        if token in ("true", "false") and type_ != I1:
+            raise Unchecked(Semantic.UNREADABLE, token)
         return Constant(type_, _WORDS[token])
     if token in _CLOSERS:
         packed = token == "<" and tokens.accept("{")
@@ -94,10 +94,16 @@ def read_value(tokens: Tokens, type_: Type) -> Operand:
         )
         if packed:
             tokens.expect(">")
+        if isinstance(type_, VectorType) and (type_.scalable or len(elements) != type_.count):
+            raise Unchecked(Semantic.UNREADABLE, str(type_))
         return Aggregate(type_, elements)
     if token == "splat":
         tokens.expect("(")
-        return Aggregate(type_, tuple(read_typed(tokens) for _ in tokens.until(")")))
+        element = read_typed(tokens)
+        tokens.expect(")")
+        if not isinstance(type_, VectorType):
+            raise Unchecked(Semantic.UNREADABLE, token)
+        return Aggregate(type_, (element,))
     if token.startswith('c"'):
         return Aggregate(type_, tuple(Constant(I8, byte) for byte in string_bytes(token)))
     if token in _EXPRESSIONS:
@@ -114,6 +120,8 @@ def read_value(tokens: Tokens, type_: Type) -> Operand:
 
 def address_of(element: Type, operands: list[Operand], flags: frozenset[str]) -> Instruction:
     """A getelementptr. It gives a vector of pointers if any operand is a vector."""
+    if not operands:
+        raise Unchecked(Semantic.UNREADABLE, "getelementptr")
     type_ = operands[0].type
     if not isinstance(type_, VectorType):
         shapes = (operand.type for operand in operands if isinstance(operand.type, VectorType))
@@ -134,6 +142,8 @@ def _expression(tokens: Tokens, opcode: str) -> Instruction:
         return Instruction(opcode, type_, (operand,), flags=flags)
     if opcode != "getelementptr":
         operands = tuple(read_typed(tokens) for _ in tokens.until(")"))
+        if len(operands) != 2 + (opcode in _ON_VECTORS):
+            raise Unchecked(Semantic.UNREADABLE, opcode)
         shape = operands[-1 if opcode == "shufflevector" else 0].type
         return Instruction(
             opcode, shaped_like(shape, scalar(operands[0].type)), operands, flags=flags
@@ -144,16 +154,11 @@ def _expression(tokens: Tokens, opcode: str) -> Instruction:
 
 
 def _number(token: str, type_: Type) -> int:
-    if isinstance(type_, IntType) and token[0] != "s":
-        return (int(token[1:], 16) if token[0] == "u" else int(token)) % (1 << type_.bits)
-    if not isinstance(type_, FloatType):
+    if isinstance(type_, FloatType):
+        return read_float(token, type_.name)
+    if not isinstance(type_, IntType):
         raise ValueError(token)
-    format_ = FORMATS[type_.name]
-    if token.startswith(("0xH", "0xR")):
-        return int(token[3:], 16) & 0xFFFF
-    if not token.startswith("0x"):
-        return format_.encode(float(token))
-    # IR writes the narrower formats as the double of the same value, a NaN's payload included.
-    bits = int(token, 16) % (1 << 64)
-    (value,) = struct.unpack("<d", struct.pack("<Q", bits))
-    return format_.nan_from(bits, FORMATS["double"]) if math.isnan(value) else format_.encode(value)
+    number = int(token[1:], 16) if token[0] in "us" else int(token)
+    if token[0] == "s":  # its highest set bit is the sign
+        number -= 1 << number.bit_length() if number else 0
+    return number % (1 << type_.bits)

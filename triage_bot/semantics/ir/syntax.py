@@ -52,13 +52,13 @@ class Instruction:
     operands: tuple["Operand", ...] = ()  # a call's are its arguments
     name: str | None = None
     flags: frozenset[str] = frozenset()  # nsw, nnan, inbounds, volatile, atomic, ...
-    predicate: str = ""  # of a comparison; the operation of atomicrmw
+    predicate: str = ""  # of a comparison; the operation of atomicrmw; a landingpad's clauses
     element: Type | None = None  # what getelementptr steps over, or alloca allocates
     align: int = 0
     labels: tuple[str, ...] = ()  # a switch's default comes first; a phi has one for each operand
     indices: tuple[int, ...] = ()  # of extractvalue and insertvalue
     call: "CallSite | None" = None
-    metadata: Mapping[str, str] = field(default_factory=dict)  # {"range": "!0"}
+    metadata: Mapping[str, str] = field(default_factory=dict, hash=False)  # {"range": "!0"}
 
 
 Operand = Local | Global | Constant | Aggregate | Instruction
@@ -71,6 +71,9 @@ class CallSite:
     result_attributes: Attributes
     argument_attributes: tuple[Attributes, ...]
     bundles: tuple[tuple[str, tuple[Operand, ...]], ...] = ()
+    # The `metadata` arguments: a string's text, or `!0`. Among the operands each is an `i1 0`.
+    metadata: tuple[str, ...] = ()
+    tail: bool = False  # `tail` or `musttail`: the callee uses none of the caller's allocas
 
 
 @dataclass(frozen=True)
@@ -108,7 +111,7 @@ class Variable:
     type: Type
     space: int
     attributes: Attributes  # the linkage, `constant`, `align`
-    initializer: Operand | None
+    initializer: Operand | None  # None only if it is external
 
 
 def walk(operand: Operand) -> Iterator[Operand]:
@@ -118,6 +121,8 @@ def walk(operand: Operand) -> Iterator[Operand]:
     if isinstance(operand, Aggregate):
         parts = operand.elements
     elif isinstance(operand, Instruction):
-        parts = (*operand.operands, operand.call.callee) if operand.call else operand.operands
+        parts = operand.operands
+        if site := operand.call:
+            parts = (*parts, site.callee, *(each for _, bundle in site.bundles for each in bundle))
     for part in parts:
         yield from walk(part)

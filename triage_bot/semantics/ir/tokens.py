@@ -11,6 +11,7 @@ from triage_bot.semantics.ir.syntax import Attributes
 from triage_bot.semantics.ir.types import (
     FLOATS,
     ArrayType,
+    ByteType,
     IntType,
     OtherType,
     PointerType,
@@ -21,22 +22,24 @@ from triage_bot.semantics.ir.types import (
 from triage_bot.semantics.unchecked import Unchecked
 
 _MAX_CHARACTERS = 400_000  # of one function or global
+_LOOKAHEAD = 8
+_MAX_DIGITS = 20  # of a count or an alignment
 _MAX_TYPE_PARTS = 2000  # named types can double in size with each level
 
 _TOKEN = regex.compile(
     r"""\s*+(?:;[^\n]*+\s*+)*+           # comments
       ( [-\w.$]++:                       # entry:
       | [-+]?\d++\.\d*+(?:[eE][-+]?\d++)?  # 1.0e+00
+      | [-+]?0x\w++\.\w*+(?:[-+]\d++)?    # 0x1.8p+1
+      | [-+](?:inf|qnan|s?nan\(\w++\))    # +inf  -snan(0x1)
       | [%@!c]?"[^"]*+":?                # %"a b"  c"text\00"
       | [%@!\#]?[-\w.$]++                # %x  @f  !0  #0  add  -1
       | \S | \Z )""",
     regex.VERBOSE,
 )
 _ESCAPE = regex.compile(rb"\\(\\|[0-9a-fA-F]{2})")  # \0A
-_INTEGER_TYPE = regex.compile(r"i\d{1,8}")
-_OTHER_TYPES = frozenset(
-    {"void", "label", "token", "metadata", "fp128", "x86_fp80", "ppc_fp128", "x86_amx", "x86_mmx"}
-)
+_INTEGER_TYPE = regex.compile(r"[ib][0-9]{1,8}")  # i32, or the byte type b8
+_OTHER_TYPES = frozenset({"void", "label", "token", "metadata", "ppc_fp128", "x86_amx", "x86_mmx"})
 _OPENERS, _CLOSERS = frozenset("([{"), frozenset(")]}")
 _TAKES_A_WORD = frozenset({"align", "cc", "section", "gc", "partition", "code_model"})
 
@@ -75,7 +78,7 @@ class Tokens:
     def __init__(self, text: str, definitions: Definitions) -> None:
         if len(text) > _MAX_CHARACTERS:
             raise Unchecked(Semantic.TOO_LARGE)
-        self.tokens: list[str] = [*_TOKEN.findall(text), "", ""]
+        self.tokens: list[str] = [*_TOKEN.findall(text), *[""] * _LOOKAHEAD]
         self.text = text
         self.position = 0
         self.definitions = definitions
@@ -104,7 +107,7 @@ class Tokens:
         return Unchecked(Semantic.UNREADABLE, self.peek() or self.peek(-1))
 
     def number(self) -> int:
-        if not self.peek().isdecimal():
+        if not self.peek().isdecimal() or len(self.peek()) > _MAX_DIGITS:
             raise self.unreadable()
         return int(self.take())
 
@@ -180,10 +183,10 @@ class Tokens:
             return PointerType(self.address_space())
         if token in FLOATS:
             return FLOATS[token]
-        if token[0] == "i":
+        if token[0] in "ib":
             if not 0 < int(token[1:]) <= MAX_INTEGER_BITS:
                 raise Unchecked(Semantic.TOO_LARGE)
-            return IntType(int(token[1:]))
+            return (IntType if token[0] == "i" else ByteType)(int(token[1:]))
         if token[0] == "%":
             return self.definitions.named_type(unquoted(token))
         if token == "{":
@@ -193,14 +196,16 @@ class Tokens:
             self.expect(">")
             return struct
         if token in ("<", "["):
-            scalable = self.accept("vscale") and self.accept("x")
+            scalable = token == "<" and self.accept("vscale") and self.accept("x")
             count = self.number()
             self.expect("x")
             element = self.type()
             self.expect(">" if token == "<" else "]")
-            return (
-                VectorType(count, element, scalable) if token == "<" else ArrayType(count, element)
-            )
+            if token == "[":
+                return ArrayType(count, element)
+            if not count or isinstance(element, VectorType | ArrayType | StructType):
+                raise self.unreadable()
+            return VectorType(count, element, scalable)
         if token == "target":
             self.bracketed()
         return OtherType(token)

@@ -1,6 +1,10 @@
 """IR types. `str` gives each as IR writes it."""
 
+from collections.abc import Iterable
 from dataclasses import dataclass
+
+from triage_bot.findings.semantics import Semantic
+from triage_bot.semantics.unchecked import Unchecked
 
 
 @dataclass(frozen=True)
@@ -9,6 +13,14 @@ class IntType:
 
     def __str__(self) -> str:
         return f"i{self.bits}"
+
+
+@dataclass(frozen=True)
+class ByteType(IntType):
+    """Raw memory in a register. Unlike an integer it keeps pointers, and poison in some bits."""
+
+    def __str__(self) -> str:
+        return f"b{self.bits}"
 
 
 @dataclass(frozen=True)
@@ -59,7 +71,7 @@ class StructType:
 
 @dataclass(frozen=True)
 class OtherType:
-    """A type of which the interpreter has no values: void, label, token, fp128 and so on."""
+    """A type of which the interpreter has no values: void, label, token, ppc_fp128 and so on."""
 
     name: str
 
@@ -71,10 +83,8 @@ Type = IntType | FloatType | PointerType | VectorType | ArrayType | StructType |
 
 VOID = OtherType("void")
 I1, I8, I32, I64 = IntType(1), IntType(8), IntType(32), IntType(64)
-FLOATS = {
-    name: FloatType(name, bits)
-    for name, bits in (("half", 16), ("bfloat", 16), ("float", 32), ("double", 64))
-}
+_FLOAT_BITS = {"half": 16, "bfloat": 16, "float": 32, "double": 64, "x86_fp80": 80, "fp128": 128}
+FLOATS = {name: FloatType(name, bits) for name, bits in _FLOAT_BITS.items()}
 
 
 def scalar(type_: Type) -> Type:
@@ -95,3 +105,13 @@ def member(aggregate: Type, index: int) -> Type:
     if isinstance(aggregate, ArrayType | VectorType):
         return aggregate.element
     raise ValueError(f"{aggregate} has no members")
+
+
+def indexed(aggregate: Type, indices: Iterable[int]) -> Type:
+    """The member that the indices of extractvalue or insertvalue lead to."""
+    for index in indices:
+        count = aggregate.count if isinstance(aggregate, ArrayType) else 0
+        if index >= (len(aggregate.fields) if isinstance(aggregate, StructType) else count):
+            raise Unchecked(Semantic.UNREADABLE, str(index))
+        aggregate = member(aggregate, index)
+    return aggregate
