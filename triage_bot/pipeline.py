@@ -80,10 +80,8 @@ def _repair(triage: Triage, context: Context) -> Triage:
         blame.discount_churn,
         compare.compare,
     )
-    if triage.compiler is Compiler.CI:
-        from triage_bot.repair.ci_fixes import take_ci_fix  # the Action installs no pydantic
-
-        stages = (take_ci_fix, compare.compare)
+    if context.take_fix:
+        stages = (context.take_fix, compare.compare)
     cases = schedule.take_through(stages, triage.tests, context)
     cases = behaviour.check(cases, context)
     cases, edits = compare.compare_across(cases)

@@ -4,11 +4,11 @@ from collections.abc import Hashable, Iterable, Sequence
 from dataclasses import replace
 
 from triage_bot.filecheck.coverage import lost_coverage
+from triage_bot.filecheck.limits import MAX_TEST_BYTES
 from triage_bot.filecheck.testfile import TestFile
 from triage_bot.findings.coverage import Lost
 from triage_bot.findings.finding import Finding
 from triage_bot.findings.review import Evidence, Unread, Worse
-from triage_bot.git.checkout import MAX_TEST_BYTES
 from triage_bot.git.ranges import Changes
 from triage_bot.parsers.limits import MIB
 from triage_bot.records.change import Change

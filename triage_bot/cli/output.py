@@ -47,7 +47,7 @@ def root_if_elsewhere(checkout: Path | None) -> str | None:
 
 def print_result(text: str, format: str) -> None:
     """Only text follows the terminal's encoding: the other formats are UTF-8 by definition."""
-    click.echo(text if format == "text" else text.encode(), nl=False)
+    click.echo(text if format == "text" else text.encode(errors="replace"), nl=False)
 
 
 def emit(triage: Triage, **options: Any) -> int:
@@ -78,7 +78,7 @@ def emit(triage: Triage, **options: Any) -> int:
             click.echo(f"Wrote the fixes for {tests} to {options['patch']}", err=True)
         elif options["apply"]:
             apply_and_say(checkout, fixes)
-    return int(options["exit_code"] and triage.failed)
+    return int(options["exit_code"] and (triage.failed or not triage.complete))
 
 
 def apply_and_say(checkout: Path, tests: Iterable[FailingTest]) -> None:

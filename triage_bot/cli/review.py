@@ -13,7 +13,7 @@ from triage_bot.cli.output import build_for_commands, print_result
 from triage_bot.cli.running import alive_tv, exit_on_signals, run_options
 from triage_bot.errors import TriageError
 from triage_bot.git.ranges import Changes, changes_between, resolve_range
-from triage_bot.records.json_report import document
+from triage_bot.records.json_report import review_to_json
 from triage_bot.records.review import DiffReview
 from triage_bot.render.review_comment import render_review_comment
 from triage_bot.render.review_summary import worth_a_comment
@@ -36,7 +36,9 @@ _PULL = regex.compile(r"[0-9]{1,6}|#[0-9]++|https?://.*")
 )
 @RUNNING
 @click.option(
-    "--exit-code", is_flag=True, help="Exit 1 for wrong code, lost coverage or worse code."
+    "--exit-code",
+    is_flag=True,
+    help="Exit 1 for wrong or worse code, lost coverage, or if incomplete.",
 )
 @click.option("--post", is_flag=True, help="Post or update the comment on the pull request.")
 def command(what: str | None, post: bool, **options: Any) -> int:
@@ -57,7 +59,7 @@ def command(what: str | None, post: bool, **options: Any) -> int:
         assert checkout
         review = _reviewed(changes_between(checkout, *resolve_range(checkout, what)), options)
         _emit(review, options)
-    return int(options["exit_code"] and worth_a_comment(review))
+    return int(options["exit_code"] and (worth_a_comment(review) or not review.complete))
 
 
 def _of_pull_request(text: str, post: bool, options: dict[str, Any]) -> DiffReview:
@@ -112,7 +114,7 @@ def _emit(
 ) -> None:
     def rendered(format: str) -> str:
         if format == "json":
-            return document(vars(review))
+            return review_to_json(review)
         if format == "markdown":
             return render_review_comment(review, commit=commit, source_url=url)
         if format == "text":

@@ -42,7 +42,9 @@ def slashed(path: str) -> str:
 def is_safe(path: str) -> bool:
     """Whether this names a file inside a work tree, and can stand in a patch or a command."""
     parts = path.split("/")
-    return path.isprintable() and not any(part.lower() in ("", ".", "..", ".git") for part in parts)
+    # A byte that is not UTF-8 does no harm, and becomes a question mark here.
+    printable = path.encode(errors="replace").decode().isprintable()
+    return printable and not any(part.lower() in ("", ".", "..", ".git") for part in parts)
 
 
 def repository_path(path: str, exists: Exists) -> str | None:

@@ -37,6 +37,12 @@ class _Stretch(NamedTuple):
 class TestFile:
     text: str
 
+    @classmethod
+    def of(cls, content: bytes) -> "TestFile":
+        """lit and FileCheck take any bytes. One that is not UTF-8 becomes a lone surrogate, which
+        `encode(errors="surrogateescape")` turns back into that byte."""
+        return cls(content.decode(errors="surrogateescape"))
+
     @cached_property
     def lines(self) -> list[str]:
         """Split as FileCheck counts them; line n is `lines[n - 1]`."""

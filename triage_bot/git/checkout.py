@@ -4,10 +4,8 @@ from dataclasses import dataclass, field
 from pathlib import Path
 
 from triage_bot.errors import TriageError
+from triage_bot.filecheck.limits import PastLimit, check_bytes, check_limits
 from triage_bot.filecheck.testfile import TestFile
-from triage_bot.parsers.limits import MIB
-
-MAX_TEST_BYTES = 32 * MIB
 
 
 @dataclass(frozen=True)
@@ -28,12 +26,12 @@ class Checkout:
             if not self.has(path):
                 raise TriageError(f"{path} is not a regular file in the checkout")
             file = self.root / path
-            if file.stat().st_size > MAX_TEST_BYTES:
-                raise TriageError(f"{path} is past the limit of {MAX_TEST_BYTES // MIB} MiB")
             try:
-                self._read[path] = TestFile(file.read_bytes().decode())
-            except UnicodeDecodeError:
-                raise TriageError(f"{path} is not UTF-8") from None
+                check_bytes(file.stat().st_size)
+                check_limits(test := TestFile.of(file.read_bytes()))
+            except PastLimit as limit:
+                raise PastLimit(f"{path} is not read: {limit}") from None
+            self._read[path] = test
         return self._read[path]
 
     def find(self, path: str) -> TestFile | None:

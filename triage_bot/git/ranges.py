@@ -8,8 +8,8 @@ from functools import partial
 from pathlib import Path
 
 from triage_bot.errors import TriageError
+from triage_bot.filecheck.limits import MAX_TEST_BYTES
 from triage_bot.filecheck.testfile import TestFile
-from triage_bot.git.checkout import MAX_TEST_BYTES
 from triage_bot.git.command import GitError, git
 from triage_bot.parsers.limits import MIB
 from triage_bot.records.change import Change

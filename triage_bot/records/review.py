@@ -3,7 +3,7 @@
 from dataclasses import dataclass
 from enum import StrEnum
 
-from triage_bot.records.triage import Cause, Instructions, RepeatedEdit, Semantics, Verdict
+from triage_bot.records.triage import Cause, Gap, Instructions, RepeatedEdit, Semantics, Verdict
 
 
 class FileStatus(StrEnum):
@@ -65,6 +65,7 @@ class ReviewedTest:
     functions: tuple[ChangedFunction, ...] = ()
     lines: LineCounts = LineCounts()
     fails_with_build: bool = False  # so its machine code was not run
+    no_checks: tuple[Remark, ...] = ()  # new functions, or a new test, that nothing checks
 
 
 @dataclass(frozen=True)
@@ -80,3 +81,9 @@ class DiffReview:
     edits: tuple[RepeatedEdit, ...] = ()
     targets: tuple[TargetTotal, ...] = ()
     unread: tuple[tuple[str, str], ...] = ()  # test files that could not be reviewed, and why
+    gaps: tuple[Gap, ...] = ()
+    base: str | None = None  # what the tests are compared with: `1a2b3c4d5e6f (origin/main)`
+
+    @property
+    def complete(self) -> bool:
+        return not (self.unread or self.gaps)

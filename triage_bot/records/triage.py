@@ -1,7 +1,7 @@
 """A triage and its parts. The JSON report is these records, field for field."""
 
 from collections.abc import Iterable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from enum import StrEnum
 
 from triage_bot.parsers.records import BuildError, Kind, Status, Totals
@@ -68,6 +68,20 @@ class Compiler(StrEnum):
     LOCAL = "local"  # `--build`
     CI = "ci"  # the pull request's own CI job, so the author's claim
     OPERATOR = "operator"  # the operator's build command
+
+
+class Gap(StrEnum):
+    """Why a triage or a review has left something out."""
+
+    ERROR = "error"  # a fault of ours
+    TIME = "time"
+    LIMIT = "limit"  # on size, memory or output
+    UNREAD = "unread"  # a test could not be read or run
+
+
+def in_order(gaps: Iterable[Gap]) -> tuple[Gap, ...]:
+    """Each once."""
+    return tuple(sorted(set(gaps), key=list(Gap).index))
 
 
 class Behaviour(StrEnum):
@@ -274,6 +288,14 @@ class Triage:
     truncated: bool = False  # a report was cut short, so more tests may fail than are listed
     compiler: Compiler = Compiler.NONE
     edits: tuple[RepeatedEdit, ...] = ()
+    gaps: tuple[Gap, ...] = ()
+
+    @property
+    def complete(self) -> bool:
+        return not (self.truncated or self.gaps)
+
+    def with_gaps(self, *gaps: Gap) -> "Triage":
+        return replace(self, gaps=in_order((*self.gaps, *gaps)))
 
     @property
     def failed(self) -> bool:

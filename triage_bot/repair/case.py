@@ -17,10 +17,16 @@ from triage_bot.findings.finding import Finding
 from triage_bot.git.checkout import Checkout
 from triage_bot.records.change import Change
 from triage_bot.records.execution import LitRun
-from triage_bot.records.triage import Behaviour, Compiler, FailingTest, FixState, FunctionBehaviour
+from triage_bot.records.triage import (
+    Behaviour,
+    Compiler,
+    FailingTest,
+    FixState,
+    FunctionBehaviour,
+    Gap,
+)
 
 if TYPE_CHECKING:  # slow to import, and a replay with no build needs none of them
-    from triage_bot.repair.ci_fixes import CiFix
     from triage_bot.review.comparison import Comparison
     from triage_bot.sandbox.runner import Runner
     from triage_bot.semantics.result import Checked
@@ -47,6 +53,7 @@ class Case:
     comparison: "Comparison | None" = None
     behaviour: "tuple[Checked, ...] | None" = None  # None where it was not checked
     ci_wrong: tuple[FunctionBehaviour, ...] = ()  # counterexamples that a CI job reports
+    gaps: tuple[Gap, ...] = ()  # beyond those that its findings and results show
     ended: bool = False  # there will be no fix, and later stages pass it by
 
     @property
@@ -99,7 +106,7 @@ class Context:
     runner: "Runner | None" = None
     build_error: str = ""  # why there is no runner
     base: "Runner | None" = None
-    ci_fixes: "Mapping[str, CiFix]" = field(default_factory=dict)  # by `name_key`
+    take_fix: "Stage | None" = None  # stands for the stages that need a build
     runs: Mapping[str, LitRun] = field(default_factory=dict)  # already made, by path
     touched: Sequence[str] = ()  # the change's own files
     deadline: float = math.inf  # on time.monotonic()

@@ -19,12 +19,14 @@ from unidiff.patch import PatchSet
 
 from triage_bot.diagnosis import authoring
 from triage_bot.filecheck.guard import objections
+from triage_bot.filecheck.limits import check_limits
 from triage_bot.filecheck.testfile import TestFile
 from triage_bot.findings.finding import Finding
 from triage_bot.findings.repair import Repair
 from triage_bot.git.checkout import Checkout
 from triage_bot.parsers.limits import MAX_FAILURES
 from triage_bot.parsers.records import name_key
+from triage_bot.records.json_report import read_document
 from triage_bot.records.triage import (
     HAND_EDIT,
     Authoring,
@@ -78,9 +80,10 @@ def read_ci_fixes(documents: Iterable[bytes]) -> dict[str, CiFix]:
     fixes: dict[str, CiFix] = {}
     for document in documents:
         try:
-            tests = _Document.model_validate_json(document).tests
-        except ValidationError as error:
-            log.warning("not using the CI step's triage.json: %s", error.errors()[0]["msg"])
+            tests = read_document(_Document, document).tests
+        except ValueError as error:
+            why = error.errors()[0]["msg"] if isinstance(error, ValidationError) else error
+            log.warning("not using the CI step's triage.json: %s", why)
             continue
         for test in tests:
             known = fixes.get(key := name_key(test.name))
@@ -100,11 +103,13 @@ class CiRepairer:
     @contextmanager
     def open(self, tests: Sequence[FailingTest]) -> Iterator[Context]:
         checkout = Checkout(self.checkout.resolve())
-        yield Context(checkout, ci_fixes=self.fixes, deadline=self.deadline)
+        yield Context(checkout, take_fix=self.take_ci_fix, deadline=self.deadline)
+
+    def take_ci_fix(self, case: Case, context: Context) -> Case:
+        return _take(self.fixes.get(name_key(case.test.name)), case, context)
 
 
-def take_ci_fix(case: Case, context: Context) -> Case:
-    fix = context.ci_fixes.get(name_key(case.test.name))
+def _take(fix: CiFix | None, case: Case, context: Context) -> Case:
     # That a crash went away is in the author's interest to say, so it is not believed.
     if not fix or case.test.failure not in (Failure.MISMATCH, Failure.UNKNOWN):
         return case.end(FixState.NOT_TRIED)
@@ -116,6 +121,7 @@ def take_ci_fix(case: Case, context: Context) -> Case:
     after = _edited(before, fix.diff or "", case)
     if isinstance(after, Repair):
         return case.end(FixState.ERROR, Finding(Repair.CI_REFUSED), Finding(after))
+    check_limits(after)
     # There is no output to judge by, so any directive that is lost or relaxed counts.
     if found := objections(before, after):
         return case.end(FixState.ERROR, Finding(Repair.CI_REFUSED), *found)
@@ -138,7 +144,10 @@ def _edited(before: TestFile, diff: str, case: Case) -> TestFile | Repair:
         return Repair.CI_OTHER_FILE
     if not all(line.startswith(_PLAIN_HEADER) for line in files[0].patch_info or ()):
         return Repair.CI_NOT_ONLY_TEXT
-    text = patched(before.text, "".join(map(str, files[0])))
+    try:
+        text = patched(before.text, "".join(map(str, files[0])))
+    except UnicodeEncodeError:  # a surrogate that stands for no byte
+        return Repair.CI_NOT_A_DIFF
     if text is None:
         return Repair.CI_DOES_NOT_APPLY
     return Repair.CI_CHANGES_NOTHING if text == before.text else TestFile(text)

@@ -1,6 +1,7 @@
 """Patches, as git writes and applies them."""
 
 import contextlib
+import os
 import tempfile
 from pathlib import Path
 
@@ -13,22 +14,23 @@ def make_diff(path: str, before: str, after: str, mode: int = 0o644) -> str:
         for side, text in (("a", before), ("b", after)):
             file = Path(folder, side, path)
             file.parent.mkdir(parents=True)
-            file.write_bytes(text.encode())
+            file.write_bytes(text.encode(errors="surrogateescape"))
             file.chmod(0o644 | mode & 0o100)  # git warns of a patch that is for another mode
         options = ("--no-index", "--no-prefix", "--text", "--no-ext-diff")
         files = (f"a/{path}", f"b/{path}")
-        return _git(Path(folder), "diff", *options, "--", *files, ok=(0, 1)).decode()
+        diff = _git(Path(folder), "diff", *options, "--", *files, ok=(0, 1))
+        return diff.decode(errors="surrogateescape")
 
 
 def patched(text: str, hunks: str) -> str | None:
     """None when they do not apply."""
     with tempfile.TemporaryDirectory() as folder:
         file = Path(folder, "test")
-        file.write_bytes(text.encode())
-        patch = f"--- a/test\n+++ b/test\n{hunks}".encode(errors="replace")
+        file.write_bytes(text.encode(errors="surrogateescape"))
+        patch = f"--- a/test\n+++ b/test\n{hunks}".encode(errors="surrogateescape")
         with contextlib.suppress(GitError):
             _git(file.parent, "apply", "--whitespace=nowarn", stdin=patch)
-            return file.read_bytes().decode(errors="replace")
+            return file.read_bytes().decode(errors="surrogateescape")
     return None
 
 
@@ -50,5 +52,5 @@ def local_changes(checkout: Path) -> tuple[str, ...]:
         with contextlib.suppress(GitError):
             options = ("--name-only", "--relative", "-z", "--merge-base")
             names = git("diff", *options, base, "--", cwd=checkout)
-            return tuple(filter(None, names.decode(errors="replace").split("\0")))
+            return tuple(filter(None, os.fsdecode(names).split("\0")))
     return ()

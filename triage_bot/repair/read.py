@@ -22,9 +22,9 @@ def read(case: Case, context: Context) -> Case:
 def find_committed(case: Case, context: Context) -> Case:
     """After a second rebuild, the work tree's checks are those of the previous attempt."""
     if case.path in context.touched:
-        with contextlib.suppress(GitError, UnicodeDecodeError):  # a new test, or no repository
+        with contextlib.suppress(GitError):  # a new test, or no repository
             blob = git("cat-file", "blob", f"HEAD:./{case.path}", cwd=context.checkout.root)
-            committed = TestFile(blob.decode())
+            committed = TestFile.of(blob)
             if committed != case.before and _tests_the_same(committed, case.before):
                 return replace(case, committed=committed)
     return case

@@ -117,7 +117,7 @@ def _first_crash(
     test: FailingTest, source: TestFile, run: RunLine, executor: Executor
 ) -> _Crash | None:
     """Runs the pipeline one program at a time, to get the very input of the one that crashes."""
-    text = source.text.encode()
+    text = source.text.encode(errors="surrogateescape")
     last = Execution(Command(()))
     for program in run.commands:
         reads_test = "%s" in program.argv or ("<", "%s") in program.redirections

@@ -7,7 +7,7 @@ from triage_bot.filecheck.testfile import TestFile
 from triage_bot.records.triage import FixState
 from triage_bot.repair.case import Case, Context
 from triage_bot.repair.lit_results import stopped
-from triage_bot.repair.scripts import obstacle, run_scripts
+from triage_bot.repair.scripts import obstacle, run_scripts, scripts_can_read
 
 
 def regenerate(case: Case, context: Context) -> Case:
@@ -17,8 +17,9 @@ def regenerate(case: Case, context: Context) -> Case:
     scripts = needed_scripts(case.before, failing)
     if why := obstacle(case.before, scripts, context.build):
         return case.end(FixState.NOT_TRIED, why)
+    command = update_command(scripts, case.path) if scripts_can_read(case.before) else None
     case = replace(case, scripts=tuple(scripts)).with_fix(
-        by=tuple(script.name for script in scripts), command=update_command(scripts, case.path)
+        by=tuple(script.name for script in scripts), command=command
     )
     return regenerated(case, case.before, context)
 

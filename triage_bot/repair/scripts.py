@@ -17,6 +17,9 @@ from triage_bot.sandbox.runner import Runner
 _VERSION = regex.compile(r"--version[= ]\d++")  # in a header's UTC_ARGS
 # Lines that name the input file: `; ModuleID = '/a.ll'`, `source_filename = "/a.ll"`
 _FILE_NAME_LINE = regex.compile(r"^\s*+(?:; ModuleID|source_filename|\.file)\s.*+", regex.M)
+# The scripts stop at a byte that is not UTF-8, so they get a private-use character in its place.
+_STAND_INS = {0xDC00 + byte: 0x10FE00 + byte for byte in range(0x80, 0x100)}
+_BYTES = {stand_in: byte for byte, stand_in in _STAND_INS.items()}
 
 
 @dataclass(frozen=True)
@@ -41,11 +44,16 @@ def obstacle(test: TestFile, scripts: Sequence[Script], runner: Runner) -> Findi
     return None
 
 
+def scripts_can_read(test: TestFile) -> bool:
+    """Whether they can when a person runs them."""
+    return test.text.translate(_STAND_INS) == test.text
+
+
 def run_scripts(
     test: TestFile, path: str, scripts: Sequence[Script], runner: Runner, recorded: LitRun
 ) -> Regenerated:
     """`recorded` is a run of the same RUN lines, whose outputs spare the scripts compiling."""
-    text, outputs = test.text, _by_command(test, path, recorded)
+    text, outputs = test.text.translate(_STAND_INS), _by_command(test, path, recorded)
     failing = {output.run_line for output in recorded.outputs if not output.passed}
     warnings: list[Finding] = []
     for script in scripts:
@@ -62,7 +70,8 @@ def run_scripts(
         others = [other for other in scripts if other is not script]
         runs = [r for r in test.runs if r.line in failing and not any(o.serves(r) for o in others)]
         warnings += warnings_in(done.log, script, runs)
-    return Regenerated(TestFile(_like(test, text)), tuple(dict.fromkeys(warnings)))
+    text = _like(test, text.translate(_BYTES))
+    return Regenerated(TestFile(text), tuple(dict.fromkeys(warnings)))
 
 
 def _by_command(test: TestFile, path: str, recorded: LitRun) -> dict[str, str]:
@@ -73,13 +82,13 @@ def _by_command(test: TestFile, path: str, recorded: LitRun) -> dict[str, str]:
     for run in test.runs:
         command, text = run.text.partition("|")[0], texts.get(run.line)
         plain = len(run.commands) == 2 and run.piped and run.calls[0].invocation.piped
-        if not plain or not text or "\ufffd" in text or run.calls[0].invocation.has("input-file"):
+        if not plain or not text or run.calls[0].invocation.has("input-file"):
             continue
         # Given the file by name, a tool says that name where the script's run says `<stdin>`.
         if path in text and path in _FILE_NAME_LINE.sub("", text):
             continue
         words = command.replace("< %s", "").replace("%s", "").split(" ")
-        known[" ".join(filter(None, words))] = text
+        known[" ".join(filter(None, words))] = text.translate(_STAND_INS)
     return known
 
 

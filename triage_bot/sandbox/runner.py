@@ -230,7 +230,8 @@ def _lit_run(fields: dict[str, Any]) -> LitRun:
 
 
 def _text(value: str) -> str:
-    return value.encode(errors="replace").decode()
+    """Refuses a surrogate that stands for no byte."""
+    return value.encode(errors="surrogateescape").decode(errors="surrogateescape")
 
 
 def _last_words(reply: Reply) -> str:

@@ -5,7 +5,7 @@ from dataclasses import replace
 from triage_bot.findings.finding import Finding
 from triage_bot.findings.repair import Repair
 from triage_bot.parsers.limits import MIB
-from triage_bot.records.triage import Fix, Triage
+from triage_bot.records.triage import Fix, Gap, Triage
 from triage_bot.render.sentences import sentences
 
 MAX_PATCH_BYTES = 64 * MIB  # all of a run's fixes together
@@ -15,7 +15,7 @@ def capped(triage: Triage) -> Triage:
     room = MAX_PATCH_BYTES
     tests = []
     for test in triage.tests:
-        size = len((test.fix.diff or "").encode())
+        size = len((test.fix.diff or "").encode(errors="surrogateescape"))
         if size <= room:
             room -= size
         elif test.fix.miscompiled:  # that must still be said
@@ -24,4 +24,5 @@ def capped(triage: Triage) -> Triage:
             why = Finding(Repair.PATCH_TOO_LARGE, numbers=(MAX_PATCH_BYTES // MIB,))
             test = replace(test, fix=Fix(reasons=sentences([why]), command=test.fix.command))
         tests.append(test)
-    return replace(triage, tests=tuple(tests))
+    within = replace(triage, tests=tuple(tests))
+    return within if within == triage else within.with_gaps(Gap.LIMIT)

@@ -2,18 +2,14 @@
 
 from datetime import UTC, datetime
 
-from pydantic import TypeAdapter
-
 from triage_bot.forge.runs import Pull, Run
-from triage_bot.records.json_report import from_json
+from triage_bot.records.json_report import from_json, review_from_json, review_to_json
 from triage_bot.records.review import DiffReview
 from triage_bot.records.triage import Triage
 from triage_bot.storage import records
 from triage_bot.storage.database import Engine
 from triage_bot.storage.reviews import StoredReview, load_review, save_review
 from triage_bot.storage.runs import load_run
-
-_REVIEW = TypeAdapter(DiffReview)
 
 
 def run_id_of(repository: str, run: Run) -> str:
@@ -32,10 +28,10 @@ def stored_run(engine: Engine, run_id: str) -> tuple[records.Run, Triage] | None
 
 def stored_review(engine: Engine, review_id: str) -> tuple[StoredReview, DiffReview] | None:
     stored = load_review(engine, review_id)
-    return (stored[0], _REVIEW.validate_json(stored[1])) if stored else None
+    return (stored[0], review_from_json(stored[1])) if stored else None
 
 
 def store_review(engine: Engine, repository: str, pull: Pull, review: DiffReview) -> None:
     review_id, now = review_id_of(repository, pull), datetime.now(UTC)
     record = StoredReview(review_id, repository, pull.number, pull.head_sha, now)
-    save_review(engine, record, _REVIEW.dump_json(review))
+    save_review(engine, record, review_to_json(review).encode())

@@ -84,7 +84,7 @@ def _patched(checkout: Path, diffs: Diffs, *, reverse: bool) -> dict[str, str]:
         git(
             *("apply", "--whitespace=nowarn", *["--reverse"] * reverse),
             cwd=copy,
-            stdin="".join(diffs[path] for path in due).encode(),
+            stdin="".join(diffs[path] for path in due).encode(errors="surrogateescape"),
             env={**plain_environment({}), "GIT_CEILING_DIRECTORIES": str(copy.parent)},
         )
         return {path: Checkout(copy).read(path).text for path in due}

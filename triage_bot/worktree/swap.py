@@ -38,7 +38,10 @@ def _replace_all(texts: Mapping[Path, str]) -> None:
     try:
         # Whatever needs room on the disk comes first. Renaming needs none.
         for file, text in texts.items():
-            for what, content in (("old", file.read_bytes()), ("new", text.encode())):
+            for what, content in (
+                ("old", file.read_bytes()),
+                ("new", text.encode(errors="surrogateescape")),
+            ):
                 _beside(file, what).unlink(missing_ok=True)
                 with _beside(file, what).open("xb") as stream:
                     stream.write(content)

@@ -10,9 +10,9 @@ def write_whole(file: Path, text: str) -> None:
     draft = file.with_name(f".{file.name}.{os.getpid()}")
     try:
         if file.is_symlink() or (file.exists() and not file.is_file()):  # such as /dev/stdout
-            file.write_bytes(text.encode())
+            file.write_bytes(text.encode(errors="surrogateescape"))
         else:
-            draft.write_bytes(text.encode())
+            draft.write_bytes(text.encode(errors="surrogateescape"))
             draft.replace(file)
     except OSError as error:
         raise OSError(error.errno, error.strerror, str(file)) from None

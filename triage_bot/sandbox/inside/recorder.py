@@ -94,4 +94,4 @@ class Recorder:
 
 def read(file: Path, limit: int = _MAX_ERRORS) -> str:
     with file.open("rb") as stream:
-        return stream.read(limit).decode(errors="replace")
+        return stream.read(limit).decode(errors="surrogateescape")

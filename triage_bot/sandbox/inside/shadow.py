@@ -26,7 +26,7 @@ class Shadow:
         """The test's copy, with this text or else the checkout's."""
         self.make_folder(Path(path).parent)
         copy, original = self.root / path, self._checkout / path
-        content = original.read_bytes() if text is None else text.encode()
+        content = original.read_bytes() if text is None else text.encode(errors="surrogateescape")
         copy.unlink(missing_ok=True)
         copy.write_bytes(content)
         copy.chmod(0o755 if os.access(original, os.X_OK) else 0o644)
