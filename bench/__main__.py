@@ -8,6 +8,7 @@ NAMES = (
     "fixing",
     "desk",
     "semantics",
+    "sweep",
     "machine",
     "scale",
     "reviewing",

@@ -21,8 +21,8 @@ from triage_bot.filecheck.testfile import TestFile
 from triage_bot.findings.machine import MachineCode
 from triage_bot.records.triage import Behaviour
 from triage_bot.sandbox.runner import RunOptions, open_runner
-from triage_bot.semantics.backends.machine.check import check_assembly
-from triage_bot.semantics.backends.ptx.check import check_ptx
+from triage_bot.semantics.backends.table import backend_of
+from triage_bot.semantics.candidate import Resources
 from triage_bot.semantics.job import Job
 from triage_bot.semantics.result import Result
 
@@ -126,11 +126,9 @@ def _jobs(checkout: Path, build: Path, folder: str, functions: int) -> Iterator[
 
 
 def _check(trees: tuple[Path, Path], jobs: list[Job]) -> list[dict[str, Result]]:
-    if jobs and jobs[0].run.architecture.startswith("nvptx"):
-        return list(map(check_ptx, jobs))
     # The CPU time of a sandbox's processes never reaches ours.
     with open_runner(*trees, RunOptions(sandboxed=False)) as runner:
-        return check_assembly(jobs, runner)
+        return [backend_of(job.run).check([job], Resources(runner))[0] for job in jobs]
 
 
 def _cpu_seconds() -> float:

@@ -15,9 +15,13 @@ class Tally:
 
     counts: Counter[tuple[str, Behaviour]] = field(default_factory=Counter)
     missed: list[str] = field(default_factory=list)
+    errors: int = 0  # of ours
 
     def add(self, kind: str, result: Result, label: str) -> None:
         self.counts[kind, result.status] += 1
+        if result.traceback:
+            self.errors += 1
+            print(f"  an error of ours: {label}\n{result.traceback}")
         if result.status in (Behaviour.TESTED, Behaviour.UNCHECKED):
             why = result.finding.kind.name if result.finding else result.status
             self.missed.append(f"{kind}, {why}: {label}")

@@ -1,3 +1,4 @@
+import logging
 import os
 import subprocess
 import sys
@@ -18,6 +19,21 @@ settings.load_profile("seeded")
 def _own_state(tmp_path_factory, monkeypatch):
     """Keeps the tests' triages out of the home folder."""
     monkeypatch.setenv("XDG_STATE_HOME", str(tmp_path_factory.mktemp("state")))
+
+
+@pytest.fixture(autouse=True)
+def _no_error_of_ours(request):
+    """The product survives its own exceptions, and logs them. A test must not."""
+    errors, handler = [], logging.Handler()
+    handler.emit = lambda record: (
+        hasattr(record, "our_error") and errors.append(record.getMessage())
+    )
+    logger = logging.getLogger("triage_bot.semantics")
+    logger.setLevel(logging.DEBUG)
+    logger.addHandler(handler)
+    yield
+    logger.removeHandler(handler)
+    assert bool(errors) == bool(request.node.get_closest_marker("our_error")), errors
 
 
 @pytest.fixture(scope="session")
@@ -50,7 +66,7 @@ def triage_bot(tmp_path):
     """Runs the command as a user does."""
 
     def run(*args, stdin="", cwd=tmp_path, env=None):
-        return subprocess.run(
+        done = subprocess.run(
             [sys.executable, "-m", "triage_bot", *map(str, args)],
             input=stdin,
             cwd=cwd,
@@ -58,5 +74,7 @@ def triage_bot(tmp_path):
             capture_output=True,
             text=True,
         )
+        assert "a bug in triage-bot" not in done.stdout
+        return done
 
     return run

@@ -1,5 +1,7 @@
 """What becomes of a fix whose code is wrong."""
 
+import pytest
+
 from triage_bot.semantics import check
 
 TEST = """\
@@ -24,6 +26,7 @@ def test_wrong_code_is_in_no_patch_and_gets_no_command(suite, llvm_bin):
     assert suite.json("fix", "--no-semantics")["a.ll"]["fix"]["semantics"] is None
 
 
+@pytest.mark.our_error
 def test_a_test_that_breaks_the_check_leaves_no_other_unchecked(suite, llvm_bin, monkeypatch):
     def jobs_of(change):
         return [][0] if change.path.endswith("odd.ll") else real(change)

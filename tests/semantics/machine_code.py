@@ -8,8 +8,8 @@ import pytest
 
 from triage_bot.filecheck.testfile import TestFile
 from triage_bot.semantics.backends.machine import tools
-from triage_bot.semantics.backends.machine.check import check_assembly
-from triage_bot.semantics.backends.ptx.check import check_ptx
+from triage_bot.semantics.backends.table import backend_of
+from triage_bot.semantics.candidate import Resources
 from triage_bot.semantics.job import Job
 from triage_bot.targets.abis import all_abis
 
@@ -36,13 +36,13 @@ class Lab:
         return Job("t.ll", test.runs[0], **(known | fields))
 
     def run(self, job):
-        if job.run.architecture.startswith("nvptx"):
-            return check_ptx(job)
         for abi in all_abis():
             runs = tools.runs_natively(abi) or tools.emulator(abi)
             if job.run.architecture in abi.architectures and not runs:
                 pytest.skip(f"needs {tools.emulator_name(abi)}: run .ci/install-system tests")
-        return check_assembly([job], self.executor)[0]
+        (results,) = backend_of(job.run).check([job], Resources(self.executor))
+        assert not any(each.traceback for each in results.values()), results
+        return results
 
     def check(self, options, ir, edit=str, **fields):
         return self.run(self.job(options, ir, edit, **fields))

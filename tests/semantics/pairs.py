@@ -3,8 +3,8 @@
 from triage_bot.filecheck.testfile import TestFile
 from triage_bot.records.change import Change
 from triage_bot.records.execution import Output
+from triage_bot.semantics.backends.ir import check_function
 from triage_bot.semantics.check import check_behaviour
-from triage_bot.semantics.interpreting import check_function
 from triage_bot.semantics.ir.module import Module
 from triage_bot.semantics.result import guarded
 
@@ -23,7 +23,9 @@ def function(signature, body):
 
 def judge(signature, source, new, rest=""):
     old, changed = (Module(f"{rest}\n{function(signature, body)}") for body in (source, new))
-    return guarded(lambda: check_function(old, "f", (changed, changed.function("f"))))
+    result = guarded(lambda: check_function(old, "f", (changed, changed.function("f"))))
+    assert not result.traceback, result.traceback
+    return result
 
 
 def checks(*lines):

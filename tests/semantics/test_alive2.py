@@ -67,9 +67,8 @@ def test_a_proof_upgrades_tested():
         StandInAliveTv(""),
         StandInAliveTv(CORRECT, stopped=Cap.TIME),
         StandInAliveTv("WARNING: Source function is always UB.\n" + CORRECT),
-        StandInAliveTv(INCORRECT, INCORRECT),
     ],
-    ids=["time-out", "crash", "stopped", "always undefined", "old code refuted too"],
+    ids=["time-out", "crash", "stopped", "always undefined"],
 )
 def test_the_interpreters_result_stands(executor):
     found = result(executor)
@@ -87,6 +86,12 @@ def test_a_refutation_counts_when_the_old_code_is_not_refuted(llvm_bin):
     read = [subprocess.check_output([llvm_bin / "opt", "-S"], input=data) for data in files]
     assert all(b'target triple = "x86_64"' in text for text in read)
     assert b"add i32 %x, %x" in read[-1]
+
+
+@pytest.mark.parametrize(("old", "flags"), [(INCORRECT, (True, False)), (TIMEOUT, (False, True))])
+def test_a_refutation_is_never_dropped(old, flags):
+    found = result(StandInAliveTv(INCORRECT, old))
+    assert (found.status, found.old_code_too, found.old_code_unknown) == ("wrong", *flags)
 
 
 def test_a_bounded_proof_of_a_loop_is_no_proof():

@@ -19,10 +19,11 @@ from triage_bot.records.execution import Output
 from triage_bot.records.triage import Behaviour
 from triage_bot.render.sentences import sentences
 from triage_bot.render.sentences.semantics import to_model
+from triage_bot.semantics.backends.ir import check_ir
+from triage_bot.semantics.candidate import Resources
 from triage_bot.semantics.changed import jobs_of
 from triage_bot.semantics.check import Options, check_behaviour
 from triage_bot.semantics.interpreter.library import is_library_function
-from triage_bot.semantics.opt import OptCheck
 from triage_bot.semantics.processes import mapped
 from triage_bot.semantics.result import Checked, Result, unchecked, wrong_findings
 
@@ -175,7 +176,7 @@ def test_the_command_shows_a_counterexample_again(project, triage_bot):
     assert sentences(wrong_findings([checked]))[0] in again.stdout
     # The real opt gets it right.
     real = triage_bot(*arguments, "--build", project.build, cwd=project.checkout)
-    assert (real.returncode, real.stdout) == (0, "@f, RUN line 2: proved (renaming)\n")
+    assert (real.returncode, real.stdout) == (0, "@f, RUN line 2: proved (input)\n")
     missing = triage_bot("check", path, "--function=g", cwd=project.checkout)
     assert (missing.returncode, missing.stderr) == (
         2,
@@ -217,9 +218,10 @@ def test_miscompiles_of_llvm_20(llvm_project, name):
     command = [opt, "-S", "-passes=instcombine<no-verify-fixpoint>"]
     output = subprocess.check_output(command, input=test.text, text=True)
     job = next(jobs_of(Change(name, test, test), everything=True))
-    check = OptCheck(replace(job, output=output), {})
+    job = replace(job, output=output, functions=KNOWN_BUGS[name])
+    (found,) = check_ir([job], Resources())
     for wrong in KNOWN_BUGS[name]:
-        assert (check.result(wrong).status, check.result(wrong).old_code_too) == ("wrong", False)
+        assert (found[wrong].status, found[wrong].old_code_too) == ("wrong", False)
 
 
 def test_a_miscompile_stays_out_of_the_patch(project, triage_bot):

@@ -174,7 +174,7 @@ def test_code_that_is_the_input_renamed_is_proved():
     lines = OLD.replace("@f(", "define i32 @f(i32 [[A:%.*]], i32 [[B:%.*]]) {")
     lines = lines.replace(", [[B:%.*]]", ", [[B]]").replace("add i32 [[A:%.*]]", "add i32 [[A]]")
     found = results(TestFile(""), with_checks(SUBTRACT, lines))["f"]
-    assert (found.status, found.by) == (Behaviour.PROVED, Method.RENAMING)
+    assert (found.status, found.by) == (Behaviour.PROVED, Method.INPUT)
 
 
 def test_a_file_saved_on_windows():

@@ -13,6 +13,7 @@ from triage_bot.render.sentences import sentences
 from triage_bot.sandbox.runner import open_runner
 from triage_bot.semantics.backends.machine import tools
 from triage_bot.semantics.backends.machine.check import check_assembly
+from triage_bot.semantics.candidate import Resources
 
 
 @pytest.fixture(scope="module")
@@ -291,7 +292,7 @@ def test_what_cannot_run_says_why(lab, options, ir, reason):
 def test_missing_tools(lab, monkeypatch, tmp_path):
     job = lab.job(AARCH64, SUB)
     monkeypatch.setenv("PATH", str(tmp_path))
-    (results,) = check_assembly([job], lab.executor)
+    (results,) = check_assembly([job], Resources(lab.executor))
     assert results["sub"].finding == Finding(MachineCode.MISSING_TOOL, ("qemu-aarch64",))
     notes = " ".join(text for state, text in tools.advice(None) if state == "note")
     assert "apt-get install qemu-user" in notes
@@ -300,8 +301,11 @@ def test_missing_tools(lab, monkeypatch, tmp_path):
 
 def test_nothing_runs_without_a_build_or_after_the_deadline(lab):
     job = lab.job(X86, SUB)
-    assert check_assembly([job], None)[0]["sub"].finding.kind is MachineCode.NO_OUTPUT
-    assert check_assembly([job], lab.executor, 0)[0]["sub"].finding.kind.name == "OUT_OF_TIME"
+    assert check_assembly([job], Resources())[0]["sub"].finding.kind is MachineCode.NO_OUTPUT
+    assert (
+        check_assembly([job], Resources(lab.executor, 0))[0]["sub"].finding.kind.name
+        == "OUT_OF_TIME"
+    )
 
 
 def test_every_reason_has_words():

@@ -105,7 +105,11 @@ def test_what_the_back_end_has_always_done_its_own_way_is_no_alarm(lab):
     ir = functions([("float", "float", "frem ninf float %a, %b")])
     ir += "define i32 @cast(ptr addrspace(1) %p) {\n  %q = addrspacecast ptr addrspace(1) %p to ptr addrspace(3)\n  %r = load i32, ptr addrspace(3) %q\n  ret i32 %r\n}\n"
     ir += "define void @escapes(ptr byval(i32) %p) {\n  call void @use(ptr %p)\n  ret void\n}\ndeclare void @use(ptr)\n"
-    assert lab.statuses(PTX, ir) == {"f0": "RELAXED", "cast": "UNSUPPORTED", "escapes": "ADDRESS"}
+    assert lab.statuses(PTX, ir) == {
+        "f0": "ASSUMPTION",
+        "cast": "UNSUPPORTED",
+        "escapes": "ADDRESS",
+    }
 
 
 def test_a_constant_array_of_i1(lab):

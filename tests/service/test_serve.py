@@ -134,7 +134,7 @@ def test_two_workers_share_the_jobs_and_one_takes_over(github, env, tmp_path):
         service.ready()
         worker.ready()
         # Each takes one job at a time, so only two workers can be at a download together.
-        github.on("/zip", call=lambda both=threading.Barrier(2): both.wait(60), times=2)  # noqa: B008
+        github.on("/zip", call=lambda both=threading.Barrier(2): both.wait(60), times=2)
         for run in runs[:2]:
             send(github, service, run)
         service.settle()

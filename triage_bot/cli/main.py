@@ -40,8 +40,14 @@ class _LazyGroup(click.Group):
 
 @click.group(cls=_LazyGroup, context_settings={"help_option_names": ["-h", "--help"]})
 @click.version_option(package_name="triage-bot")
-def cli() -> None:
+@click.option("-v", "--verbose", is_flag=True, help="Write the debug log to standard error.")
+def cli(verbose: bool) -> None:
     """Triage FileCheck failures in llvm-project, and prove the fix with lit."""
+    if verbose:
+        import logging  # `show` and `apply` start without it
+
+        logging.basicConfig(format="%(name)s: %(message)s")
+        logging.getLogger("triage_bot").setLevel(logging.DEBUG)
 
 
 def main() -> None:

@@ -20,5 +20,3 @@ class MachineCode(Enum):
     ILLEGAL_INSTRUCTION = auto()  # the CPU or the emulator lacks one
     MISSING_SYMBOL = auto()  # texts: what the code calls or reads, and nothing defines
     UNKNOWN_PTX = auto()  # texts: an opcode or an operand
-
-    RELAXED = auto()  # texts: an option or attribute. Results differ, but it may allow that

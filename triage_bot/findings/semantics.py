@@ -4,7 +4,8 @@ from enum import Enum, auto
 
 
 class Semantic(Enum):
-    # texts: the arguments, the expected result, the actual one, the target ("" for IR)
+    # texts: the arguments, the expected result, the actual one, the target ("" for IR), and
+    # "may" where the new code may also choose a result that agrees
     WRONG = auto()
     WRONG_BEFORE = auto()  # as WRONG; the old code fails on the same input
 
@@ -14,6 +15,7 @@ class Semantic(Enum):
     NO_CODE = auto()  # it prints MIR, an analysis or diagnostics
     PASS = auto()  # texts: a pass that is not known to preserve behaviour
     OPTION = auto()  # texts: an option that changes what the IR means
+    UNKNOWN_OPTION = auto()  # texts: an option. Results differ, and we do not know what it allows
     INTERNAL = auto()  # texts: an interprocedural pass, which may change an internal function
 
     # Finding the code
@@ -31,13 +33,25 @@ class Semantic(Enum):
     MISMATCHED_CALL = auto()  # a call's type or calling convention is not its callee's
     TOO_LARGE = auto()
     OUT_OF_TIME = auto()
-    INTERNAL_ERROR = auto()  # invalid IR, or a fault of ours; the debug log says which
+    INTERNAL_ERROR = auto()  # an exception of ours; the debug log has it
 
     # The runs decide nothing
     ORDERING = auto()  # atomics, fences or volatile accesses
     FEW_INPUTS = auto()  # the source is undefined or poison on nearly all inputs
     STEP_LIMIT = auto()
+    BLOCK_NEVER_RAN = auto()  # texts: the first such block. numbers: how many there are
+    ROUNDED_TWICE = auto()  # texts: an intrinsic. Results differ, as back ends have long had it
     SOURCE_MAY_CHOOSE = auto()  # results differ, but undef, freeze or fast-math may allow that
     LIBRARY_CALL = auto()  # texts: a library function. Results differ, and LLVM knows what it does
     ADDRESS = auto()  # results differ, but depend on where an object lies
     ASSUMPTION = auto()  # texts: an attribute or metadata. Results differ, but it may allow that
+
+
+class Assumed(Enum):
+    """How the contract narrowed the inputs. texts: the flag, option or attribute that allows it."""
+
+    SMALL_WHOLE_NUMBERS = auto()
+    NO_SIGNALLING_NAN = auto()
+    ATTRIBUTE = auto()
+    REORDERED = auto()
+    NO_SIGNED_ZEROS = auto()

@@ -97,7 +97,8 @@ class Behaviour(StrEnum):
 class Method(StrEnum):
     """How a function's behaviour was checked."""
 
-    RENAMING = "renaming"
+    INPUT = "input"  # the new code is the test's input
+    RENAMING = "renaming"  # it is the old code, renamed and reordered
     INTERPRETER = "interpreter"
     ALIVE2 = "alive2"
     NATIVE = "native"
@@ -111,6 +112,16 @@ class Counterexample:
     expected: str
     actual: str
     command: str | None = None  # shows it again, from the repository root
+    permitted: bool = False  # the new code may give `actual`, and may also give a right result
+    source: str | None = None  # the function, as the test has it
+
+
+@dataclass(frozen=True)
+class Blocks:
+    """The reachable blocks of the new code."""
+
+    run: int
+    total: int
 
 
 @dataclass(frozen=True)
@@ -128,6 +139,8 @@ class FunctionBehaviour:
     target: str | None = None  # such as x86-64; None for IR
     old_code_too: bool = False  # the old code fails on the counterexample as well
     old_code_unknown: bool = False  # the old code could not be run, so the bug may be an old one
+    blocks: Blocks | None = None
+    assumed: tuple[str, ...] = ()  # how the contract narrowed the inputs
 
 
 @dataclass(frozen=True)

@@ -102,7 +102,8 @@ def counterexample(function: FunctionBehaviour) -> str:
             example.actual,
         )
     )
-    return f"{call}: the IR gives {expected}, {code} gives {actual} {where}{before}"
+    gives = "may give" if example.permitted else "gives"
+    return f"{call}: the IR gives {expected}, {code} {gives} {actual} {where}{before}"
 
 
 def first_counterexample(functions: list[FunctionBehaviour]) -> str:
@@ -130,9 +131,11 @@ def result(function: FunctionBehaviour, *alike: FunctionBehaviour) -> str:
         return f"unchecked ({function.reason})"
     if outcome not in ("tested", "proved"):
         return _IN_A_TALLY.get(outcome, outcome)
+    if function.by is Method.INPUT:
+        return "proved, being the test's input unchanged"
     how = _METHODS.get(function.by) if function.by else None
     tried = {each.inputs for each in (function, *alike)}
     least = f"on {'at least ' if len(tried) > 1 else ''}{count(min(tried), 'input')}"
-    return " ".join(
-        filter(None, (outcome, how, least if outcome == "tested" and min(tried) else ""))
-    )
+    assuming = f"(assuming that {'; '.join(function.assumed)})" if function.assumed else ""
+    parts = (outcome, how, least if outcome == "tested" and min(tried) else "", assuming)
+    return " ".join(filter(None, parts))

@@ -1,6 +1,5 @@
 """Stage: checks that the code in each fix still computes what the test's IR says."""
 
-import logging
 import math
 from dataclasses import replace
 from typing import TYPE_CHECKING
@@ -10,8 +9,6 @@ from triage_bot.repair.case import Case, Context
 
 if TYPE_CHECKING:
     from triage_bot.semantics.result import Checked
-
-log = logging.getLogger(__name__)
 
 
 def check(cases: list[Case], context: Context) -> list[Case]:
@@ -40,12 +37,6 @@ def _check(cases: list[Case], context: Context) -> "dict[str, tuple[Checked, ...
 
     jobs = context.runner.options.jobs if context.runner else 1
     seconds = None if math.isinf(context.deadline) else context.seconds_left
-    try:
-        options = Options(jobs, context.options.alive_tv, seconds)
-        renamed = {case.path: case.comparison.renamed for case in cases if case.comparison}
-        return check_behaviour([case.change for case in cases], context.runner, options, renamed)
-    except Exception:  # one odd test must not leave the others unchecked
-        log.info("the behaviour check failed", exc_info=True)
-        if len(cases) == 1:
-            return {cases[0].path: ()}
-    return _check(cases[::2], context) | _check(cases[1::2], context)
+    options = Options(jobs, context.options.alive_tv, seconds)
+    renamed = {case.path: case.comparison.renamed for case in cases if case.comparison}
+    return check_behaviour([case.change for case in cases], context.runner, options, renamed)

@@ -180,8 +180,11 @@ def _believed(fix: CiFix, test: TestFile) -> tuple[FunctionBehaviour, ...]:
             arguments=tuple(a[:_MAX_VALUE] for a in said.counterexample.arguments[:_MAX_ARGUMENTS]),
             expected=said.counterexample.expected[:_MAX_VALUE],
             actual=said.counterexample.actual[:_MAX_VALUE],
+            source=None,
             command=None,
         )
         target = said.target if _TARGET.fullmatch(said.target or "") else None
-        functions.append(replace(said, counterexample=example, target=target, reason=None))
+        functions.append(
+            replace(said, counterexample=example, target=target, reason=None, assumed=())
+        )
     return tuple(functions)

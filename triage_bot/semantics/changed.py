@@ -39,7 +39,12 @@ def jobs_of(change: Change, *, everything: bool = False) -> Iterator[Job]:
             )
 
 
-def input_of(test: TestFile, name: str) -> list[str]:
+def same_input(job: Job, name: str) -> bool:
+    """Whether the old code was compiled from the same function."""
+    return _input_of(job.before, name) == _input_of(job.after, name)
+
+
+def _input_of(test: TestFile, name: str) -> list[str]:
     return [text for _, text in test.functions.get(name, ())]
 
 
@@ -49,7 +54,7 @@ def _changed(change: Change, pair: RunPair, has_output: bool) -> tuple[str, ...]
         name
         for name, checks in pair.new.items()
         if _patterns(checks) != _patterns(pair.old.get(name, ()))
-        or (name and input_of(before, name) != input_of(after, name))
+        or (name and _input_of(before, name) != _input_of(after, name))
     ]
     labelled = any(check.kind is Kind.LABEL for checks in pair.new.values() for check in checks)
     if names and has_output and not after.scripts and ("" in names or not labelled):

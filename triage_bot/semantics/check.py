@@ -16,15 +16,13 @@ from triage_bot.records.change import Change
 from triage_bot.records.execution import Executor
 from triage_bot.records.triage import Behaviour, Method
 from triage_bot.semantics.backends.alive2 import consult
-from triage_bot.semantics.backends.machine.check import check_assembly
-from triage_bot.semantics.backends.ptx.check import check_ptx
+from triage_bot.semantics.backends.table import Backend, backend_of
+from triage_bot.semantics.candidate import Resources
 from triage_bot.semantics.changed import jobs_of
 from triage_bot.semantics.job import Job
-from triage_bot.semantics.opt import OptCheck
-from triage_bot.semantics.passes import compilers_of
+from triage_bot.semantics.pipeline import pipeline_of
 from triage_bot.semantics.processes import mapped
-from triage_bot.semantics.result import Checked, Result, gave_up, unchecked
-from triage_bot.semantics.unchecked import Unchecked
+from triage_bot.semantics.result import Checked, Result, Results, gave_up, unchecked
 
 log = logging.getLogger(__name__)
 
@@ -34,15 +32,26 @@ _FEW_FUNCTIONS = 64
 _MAX_EFFORT = 8
 _ALIVE2_SECONDS = 120  # for all functions
 
-Results = dict[str, Result]  # by function
-
 
 @dataclass(frozen=True)
 class Options:
     jobs: int = 1
     alive_tv: Path | None = None
-    seconds: float | None = None  # for the interpreters; what is left then is unchecked
+    seconds: float | None = None  # what is left then is unchecked
     committed: bool = False  # the new checks are in the tree, so a reader needs no build
+
+
+@dataclass(frozen=True)
+class _Task:
+    """The RUN lines of one test that one back end runs."""
+
+    backend: Backend
+    jobs: Sequence[Job]
+    share: float = 1  # of the time that is left when it starts
+
+    @property
+    def size(self) -> int:
+        return sum(len(job.functions) for job in self.jobs)
 
 
 def check_behaviour(
@@ -55,49 +64,46 @@ def check_behaviour(
 
     `renamed` has, by path, the RUN lines and functions whose new code is known to be the old code.
     """
-    changes = list(changes)
-    found = check_jobs([job for change in changes for job in jobs_of(change)], executor, options)
+    jobs: list[Job] = []
+    found: dict[str, tuple[Checked, ...]] = {}
+    for change in changes:
+        try:
+            jobs += list(jobs_of(change))
+            found[change.path] = ()
+        except Exception as error:  # one odd test must not leave the others unchecked
+            found[change.path] = (_logged(change.path, Checked("", 0, None, gave_up(error))),)
+    found |= check_jobs(jobs, executor, options)
     return {
-        path: tuple(
-            _or_renamed(each, (renamed or {}).get(path, ())) for each in found.get(path, ())
-        )
-        for path in (change.path for change in changes)
+        path: tuple(_or_renamed(each, (renamed or {}).get(path, ())) for each in functions)
+        for path, functions in found.items()
     }
 
 
 def _or_renamed(checked: Checked, renamed: Collection[tuple[int, str]]) -> Checked:
     """What cannot be run is at least known to do what it did before."""
-    if checked.result.status is Behaviour.UNCHECKED and (checked.run_line, checked.name) in renamed:
-        result = Result(Behaviour.PROVED, Method.RENAMING, target=checked.result.target)
-        return replace(checked, result=result)
-    return checked
+    result = checked.result
+    if result.status is not Behaviour.UNCHECKED or result.traceback:
+        return checked
+    proved = Result(Behaviour.PROVED, Method.RENAMING, target=result.target)
+    return (
+        replace(checked, result=proved) if (checked.run_line, checked.name) in renamed else checked
+    )
 
 
 def check_jobs(
     jobs: Sequence[Job], executor: Executor | None, options: Options | None = None
 ) -> dict[str, tuple[Checked, ...]]:
     options = options or Options()
-    results: dict[tuple[str, int], dict[str, Result]] = {}
-    assembly, interpreted = list[Job](), dict[str, list[Job]]()
+    results: dict[tuple[str, int], Results] = {}
+    tests: dict[tuple[str, Backend], list[Job]] = {}
     for job in jobs:
         refused = results[job.path, job.run.line] = _refused(job)
         if names := tuple(name for name in job.functions if name not in refused):
-            runs = job.run.tool == "llc" and not job.run.architecture.startswith("nvptx")
-            (assembly if runs else interpreted.setdefault(job.path, [])).append(
-                replace(job, functions=names)
-            )
-    tests = sorted(interpreted.values(), key=_size, reverse=True)
-    count = sum(map(_size, tests))
-    processes = min(options.jobs, count // _FUNCTIONS_PER_PROCESS)
+            own = tests.setdefault((job.path, backend_of(job.run)), [])
+            own.append(replace(job, functions=names))
     deadline = math.inf if options.seconds is None else time.time() + options.seconds
-    work = partial(_interpret, deadline, max(1, min(_MAX_EFFORT, _FEW_FUNCTIONS // (count or 1))))
-    done = list(zip(assembly, check_assembly(assembly, executor, deadline), strict=True))
-    with mapped(work, [_light(t) for t in tests] if processes > 1 else tests, processes) as answers:
-        try:
-            for test, answer in zip(tests, answers, strict=True):
-                done += zip(test, answer, strict=True)
-        except BrokenProcessPool:
-            log.exception("a process of the behaviour check died")
+    tasks = [_Task(backend, own) for (_, backend), own in tests.items()]
+    done = _run(tasks, Resources(executor, deadline), options.jobs)
     if options.alive_tv and executor:
         consult(options.alive_tv, executor, done, min(deadline, time.time() + _ALIVE2_SECONDS))
     for job, found in done:
@@ -110,49 +116,70 @@ def check_jobs(
     return {path: tuple(functions) for path, functions in checked.items()}
 
 
-def _size(jobs: Sequence[Job]) -> int:
-    return sum(len(job.functions) for job in jobs)
-
-
-def _light(jobs: Sequence[Job]) -> list[Job]:
-    """Without what the test files have cached, which is slower to send than to work out again."""
-    before, after = TestFile(jobs[0].before.text), TestFile(jobs[0].after.text)
-    return [replace(job, before=before, after=after) for job in jobs]
-
-
-def _refused(job: Job) -> dict[str, Result]:
+def _refused(job: Job) -> Results:
     try:
-        compilers_of(job.after, job.run)
-    except Unchecked as error:
+        pipeline_of(job.after, job.run)
+    except Exception as error:
         return dict.fromkeys(job.functions, gave_up(error))
     missing = (name for name in job.functions if name not in job.after.functions)
     return dict.fromkeys(missing, unchecked(Semantic.NO_FUNCTION))
 
 
-def _interpret(deadline: float, effort: int, jobs: Sequence[Job]) -> list[Results]:
-    """The IR and PTX of one test."""
-    late = unchecked(Semantic.OUT_OF_TIME)
-    answers: list[Results] = []
-    known: dict[object, Result] = {}  # RUN lines often agree
-    for job in jobs:
-        job = replace(job, run=job.after.run_at(job.run.line) or job.run)
-        if job.run.tool == "llc":
-            answers.append(check_ptx(job, deadline))
-            continue
-        check = OptCheck(job, known, effort)
-        answers.append(
-            {n: check.result(n) if time.time() < deadline else late for n in job.functions}
-        )
-    return answers
+def _run(tasks: Sequence[_Task], resources: Resources, jobs: int) -> list[tuple[Job, Results]]:
+    # Against the clock, small tests go first and leave their spare time to the large ones.
+    tasks = sorted(tasks, key=lambda task: task.size, reverse=math.isinf(resources.deadline))
+    tasks.sort(key=lambda task: not task.backend.sandboxed)
+    tasks = [replace(task, share=min(1, jobs / (len(tasks) - n))) for n, task in enumerate(tasks)]
+    sandboxed = [task for task in tasks if task.backend.sandboxed]
+    interpreted = tasks[len(sandboxed) :]
+    each = resources.executor.map if resources.executor else map
+    answers = list(each(partial(_do, resources), sandboxed))
+    count = sum(task.size for task in interpreted)
+    processes = min(jobs, count // _FUNCTIONS_PER_PROCESS)
+    effort = max(1, min(_MAX_EFFORT, _FEW_FUNCTIONS // (count or 1)))
+    work = partial(_do, replace(resources, executor=None, effort=effort))
+    with mapped(
+        work, list(map(_light, interpreted)) if processes > 1 else interpreted, processes
+    ) as more:
+        try:
+            answers.extend(more)
+        except BrokenProcessPool as error:
+            left = tasks[len(answers) :]
+            answers += [[dict.fromkeys(j.functions, gave_up(error)) for j in t.jobs] for t in left]
+    pairs = zip(tasks, answers, strict=True)
+    return [pair for task, answer in pairs for pair in zip(task.jobs, answer, strict=True)]
+
+
+def _light(task: _Task) -> _Task:
+    """Without what the test files have cached, which is slower to send than to work out again."""
+    before, after = TestFile(task.jobs[0].before.text), TestFile(task.jobs[0].after.text)
+    return replace(task, jobs=[replace(job, before=before, after=after) for job in task.jobs])
+
+
+def _do(resources: Resources, task: _Task) -> list[Results]:
+    now = time.time()
+    resources = replace(resources, deadline=now + (resources.deadline - now) * task.share)
+    jobs = [replace(job, run=job.after.run_at(job.run.line) or job.run) for job in task.jobs]
+    try:
+        return task.backend.check(jobs, resources)
+    except Exception as error:
+        return [dict.fromkeys(job.functions, gave_up(error)) for job in jobs]
 
 
 def _checked(job: Job, results: Results, options: Options) -> Iterable[Checked]:
     view = job.after.view(job.run.prefixes)
     for name in job.functions:
-        result = results.get(name) or unchecked(Semantic.INTERNAL_ERROR)
+        result = results[name]
         example = result.counterexample
         if example and not example.command:
             build = () if options.committed and job.output is None else ("--build", "build/")
             command = join(("triage-bot", "check", job.path, f"--function={name}", *build))
             result = replace(result, counterexample=replace(example, command=command))
-        yield Checked(name, job.run.line, view[name][0].line if name in view else None, result)
+        line = view[name][0].line if name in view else None
+        yield _logged(job.path, Checked(name, job.run.line, line, result))
+
+
+def _logged(path: str, checked: Checked) -> Checked:
+    if trace := checked.result.traceback:
+        log.debug("%r, %r: %s", path, checked.name, trace, extra={"our_error": True})
+    return checked

@@ -1,16 +1,15 @@
 """What the behaviour check says of one function."""
 
-import logging
-from collections.abc import Callable, Iterable
-from dataclasses import dataclass
+import traceback
+from collections.abc import Callable, Iterable, Sequence
+from dataclasses import dataclass, field, replace
 from enum import Enum
 
+from triage_bot.errors import TriageError
 from triage_bot.findings.finding import Finding
 from triage_bot.findings.semantics import Semantic
-from triage_bot.records.triage import Behaviour, Counterexample, Method
+from triage_bot.records.triage import Behaviour, Blocks, Counterexample, Method
 from triage_bot.semantics.unchecked import Unchecked
-
-log = logging.getLogger(__name__)
 
 
 @dataclass(frozen=True)
@@ -23,6 +22,18 @@ class Result:
     old_code_too: bool = False
     target: str | None = None  # None for IR
     old_code_unknown: bool = False  # it is wrong, and the old code could not be run
+    blocks: Blocks | None = None
+    assumed: tuple[Finding, ...] = ()
+    traceback: str = field(default="", compare=False)  # of an error of ours
+
+    @property
+    def incomplete(self) -> bool:
+        """Whether the clock or an error of ours left the function out."""
+        kinds = (Semantic.OUT_OF_TIME, Semantic.INTERNAL_ERROR)
+        return self.finding is not None and self.finding.kind in kinds
+
+
+Results = dict[str, Result]  # by function
 
 
 @dataclass(frozen=True)
@@ -48,13 +59,22 @@ def guarded(check: Callable[[], Result]) -> Result:
 
 
 def gave_up(error: Exception) -> Result:
+    if isinstance(error, TriageError):  # the sandbox's, which says nothing about this function
+        raise error
     if isinstance(error, Unchecked):
         return Result(Behaviour.UNCHECKED, finding=error.finding)
     if isinstance(error, RecursionError | MemoryError):
         return unchecked(Semantic.TOO_LARGE)
-    # Check lines need not be valid IR, and we have no verifier.
-    log.debug("the behaviour check failed", exc_info=error)
-    return unchecked(Semantic.INTERNAL_ERROR)
+    trace = "".join(traceback.format_exception(error))
+    return replace(unchecked(Semantic.INTERNAL_ERROR), traceback=trace)
+
+
+def combined(results: Sequence[Result]) -> Result:
+    """Of one function at several vector lengths."""
+    for status in (Behaviour.WRONG, Behaviour.UNCHECKED):
+        if found := [result for result in results if result.status is status]:
+            return min(found, key=lambda result: (result.old_code_too, not result.incomplete))
+    return replace(results[0], inputs=sum(result.inputs for result in results))
 
 
 def wrong_findings(functions: Iterable[Checked]) -> list[Finding]:
@@ -70,6 +90,7 @@ def wrong_findings(functions: Iterable[Checked]) -> list[Finding]:
                     example.expected,
                     example.actual,
                     result.target or "",
+                    "may" * example.permitted,
                 ),
                 run_line=function.run_line,
                 function=function.name,

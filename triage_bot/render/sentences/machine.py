@@ -20,7 +20,6 @@ _PHRASES = {
     MachineCode.ILLEGAL_INSTRUCTION: "has an instruction that the CPU or emulator lacks",
     MachineCode.MISSING_SYMBOL: "needs `{}` from a library",
     MachineCode.UNKNOWN_PTX: "the PTX interpreter does not know `{}`",
-    MachineCode.RELAXED: "results differ where `{}` may allow it",
 }
 
 

@@ -1,14 +1,15 @@
 """The behaviour check in words. A reason to leave a function unchecked is a short phrase."""
 
 from collections.abc import Iterable, Sequence
+from enum import Enum
 
 from triage_bot.findings.finding import Finding
-from triage_bot.findings.semantics import Semantic
+from triage_bot.findings.semantics import Assumed, Semantic
 from triage_bot.records.triage import Behaviour, FunctionBehaviour, Semantics
 from triage_bot.render import sentences as all_areas
 from triage_bot.semantics.result import Checked, wrong_findings
 
-_PHRASES = {
+_PHRASES: dict[Enum, str] = {
     Semantic.TOOL: "the output of `{}` cannot be run",
     Semantic.PIPELINE: "the RUN line is not a plain `opt` or `llc` on the test's own IR",
     Semantic.NO_CODE: "the RUN line prints no IR or assembly to run",
@@ -27,7 +28,7 @@ _PHRASES = {
     Semantic.MISMATCHED_CALL: "a call does not match its callee's type or calling convention",
     Semantic.TOO_LARGE: "too large for the interpreter",
     Semantic.OUT_OF_TIME: "the check ran out of time",
-    Semantic.INTERNAL_ERROR: "the check could not follow its code",
+    Semantic.INTERNAL_ERROR: "a bug in triage-bot stopped the check; `triage-bot -v` shows it",
     Semantic.ORDERING: "uses atomics, fences or volatile accesses",
     Semantic.FEW_INPUTS: "the IR is undefined or poison on nearly all inputs tried",
     Semantic.STEP_LIMIT: "runs past the step limit",
@@ -35,23 +36,34 @@ _PHRASES = {
     Semantic.LIBRARY_CALL: "depends on what `@{}` does",
     Semantic.ADDRESS: "depends on where objects lie in memory",
     Semantic.ASSUMPTION: "results differ where `{}` may allow it",
+    Semantic.UNKNOWN_OPTION: "results differ, and the check does not know what `{}` allows",
+    Semantic.BLOCK_NEVER_RAN: "no input reached the block `{}`",
+    Semantic.ROUNDED_TWICE: "results differ, perhaps because `{}` is rounded twice",
+    Assumed.SMALL_WHOLE_NUMBERS: "floats are small whole numbers, since `{}` allows other rounding",
+    Assumed.NO_SIGNALLING_NAN: "no float is a signalling NaN",
+    Assumed.ATTRIBUTE: "every function has the attribute `{}`",
+    Assumed.REORDERED: "a reduction may be reordered, since the vector width is forced",
+    Assumed.NO_SIGNED_ZEROS: "the sign of a zero does not matter in a vectorized reduction",
 }
 
 
 def sentences(findings: Iterable[Finding]) -> Iterable[str]:
     for finding in findings:
         if finding.kind in (Semantic.WRONG, Semantic.WRONG_BEFORE):
-            arguments, expected, actual, target = finding.texts
+            arguments, expected, actual, target, may = finding.texts
             code = f"{target} code" if target else "code"
             before = ", and the old code is wrong there too" * (
                 finding.kind is Semantic.WRONG_BEFORE
             )
             yield (
                 f"`@{finding.function}({arguments})`: the IR gives `{expected}`, "
-                f"the new {code} gives `{actual}`{before}"
+                f"the new {code} {'may give' if may else 'gives'} `{actual}`{before}"
             )
         else:
-            yield _PHRASES[Semantic(finding.kind)].format(*finding.texts)
+            others = finding.numbers[0] - 1 if finding.numbers else 0
+            yield _PHRASES[finding.kind].format(*finding.texts) + f" or {others} more" * bool(
+                others
+            )
 
 
 def listing(functions: Iterable[Checked]) -> Iterable[str]:
@@ -65,6 +77,9 @@ def listing(functions: Iterable[Checked]) -> Iterable[str]:
                 f" on {result.inputs} inputs ({result.by})" if result.inputs else f" ({result.by})"
             )
         yield f"@{function.name}, RUN line {function.run_line}: {result.status}{detail}"
+        yield from (f"  assumed: {each}" for each in all_areas.sentences(result.assumed))
+        if result.counterexample and result.counterexample.source:
+            yield from (f"  {line}" for line in result.counterexample.source.split("\n"))
 
 
 def to_model(functions: Sequence[Checked]) -> Semantics:
@@ -94,4 +109,6 @@ def _worded(function: Checked) -> FunctionBehaviour:
         result.target,
         result.old_code_too,
         old_code_unknown=result.old_code_unknown,
+        blocks=result.blocks,
+        assumed=all_areas.sentences(result.assumed),
     )

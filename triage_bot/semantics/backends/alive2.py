@@ -12,12 +12,15 @@ import regex
 
 from triage_bot.records.execution import Command, Execution, Executor
 from triage_bot.records.triage import Behaviour, Counterexample, Method
+from triage_bot.semantics.contract import Effect, contract_of
 from triage_bot.semantics.ir.module import Module
 from triage_bot.semantics.ir.syntax import Function
+from triage_bot.semantics.ir.types import VOID
 from triage_bot.semantics.job import Job
-from triage_bot.semantics.opt import OptCheck
 from triage_bot.semantics.result import Result
+from triage_bot.semantics.triggers import Setting
 from triage_bot.semantics.unchecked import Unchecked
+from triage_bot.semantics.versions import Versions
 
 _SECONDS = 6  # for one function
 _QUERY_MILLISECONDS = 3000
@@ -39,7 +42,7 @@ class _Verdict(Enum):
 
 @dataclass(frozen=True)
 class _Question:
-    check: OptCheck
+    versions: Versions
     job: Job
     name: str
     results: dict[str, Result]  # the job's
@@ -62,33 +65,47 @@ def consult(
             verdict = _verdict(answer)
             if verdict is _Verdict.CORRECT and _proof_is_whole(question):
                 question.results[question.name] = Result(Behaviour.PROVED, Method.ALIVE2)
-            elif verdict is _Verdict.INCORRECT and not _old_is_refuted(
-                alive_tv, executor, question
-            ):
-                example = _counterexample(answer.stdout.decode(errors="replace"))
+            elif verdict is _Verdict.INCORRECT:
+                old = _old_verdict(alive_tv, executor, question)
                 question.results[question.name] = Result(
-                    Behaviour.WRONG, Method.ALIVE2, counterexample=example
+                    Behaviour.WRONG,
+                    Method.ALIVE2,
+                    counterexample=_counterexample(answer.stdout.decode(errors="replace")),
+                    old_code_too=old is _Verdict.INCORRECT,
+                    old_code_unknown=old is _Verdict.NONE,
                 )
 
 
 def _questions(job: Job, results: dict[str, Result]) -> Iterator[_Question]:
-    check = OptCheck(job, {})
-    with suppress(Unchecked):
-        # Alive2 looks at one function at a time, and knows nothing of opt's options.
-        if job.run.tool != "opt" or not check.output or not check.pipeline.is_plain:
-            return
-        for name, result in results.items():
-            if (
-                result.status in (Behaviour.TESTED, Behaviour.UNCHECKED)
-                and name in check.output.defined
-            ):
-                yield _Question(check, job, name, results)
+    versions = Versions(job)
+    for name, result in results.items() if job.run.tool == "opt" else ():
+        if result.status in (Behaviour.TESTED, Behaviour.UNCHECKED) and not result.traceback:
+            with suppress(Unchecked):
+                if (
+                    versions.output
+                    and name in versions.output.defined
+                    and _is_plain(versions, name)
+                ):
+                    yield _Question(versions, job, name, results)
+
+
+def _is_plain(versions: Versions, name: str) -> bool:
+    """Alive2 looks at one function at a time, and knows nothing of opt's options."""
+    source, pipeline = versions.source, versions.pipeline
+    try:
+        function = source.function(name)
+    except Unchecked:  # Alive2 reads more than we do
+        function = Function(name, VOID, (), False, {}, {}, "", {})
+    contract = contract_of(Setting(source, function, pipeline))
+    options = any("-fp-math" in option for option in pipeline.options)
+    tolerates = any(row.effect is Effect.TOLERATE for row, _ in contract.terms)
+    return not (pipeline.across_functions or options or contract.attributes or tolerates)
 
 
 def _command(alive_tv: Path, question: _Question, code: str) -> Command:
     """Both modules need the triple and the layout that the RUN line gave the output."""
     target = "".join(line + "\n" for line in _TARGET.findall(question.job.output or ""))
-    files: Mapping[str, str] = {"source.ll": question.check.source.text, "new.ll": code}
+    files: Mapping[str, str] = {"source.ll": question.versions.source.text, "new.ll": code}
     options = (
         "--disable-undef-input",
         f"--smt-to={_QUERY_MILLISECONDS}",
@@ -113,17 +130,17 @@ def _verdict(answer: Execution) -> _Verdict:
     return _Verdict.CORRECT if match[1] == "correct" else _Verdict.INCORRECT
 
 
-def _old_is_refuted(alive_tv: Path, executor: Executor, question: _Question) -> bool:
-    old = question.check.old_module_text(question.name)
+def _old_verdict(alive_tv: Path, executor: Executor, question: _Question) -> _Verdict:
+    old = question.versions.old_module_text(question.name)
     if old is None:
-        return False
+        return _Verdict.NONE
     (answer,) = executor.run([_command(alive_tv, question, old)])
-    return _verdict(answer) is _Verdict.INCORRECT
+    return _verdict(answer)
 
 
 def _proof_is_whole(question: _Question) -> bool:
     """Alive2 unrolls a loop only so far, and has one thread."""
-    modules: list[Module] = [question.check.source, *filter(None, [question.check.output])]
+    modules: list[Module] = [question.versions.source, *filter(None, [question.versions.output])]
     try:
         functions = [module.function(question.name) for module in modules]
     except Unchecked:

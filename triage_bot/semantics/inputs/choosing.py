@@ -21,6 +21,7 @@ _STYLES = (
     *(Style.SMALL, Style.MIXED, Style.RANDOM, Style.CONSTANTS),
     *(Style.POISON, Style.MIXED, Style.EDGES, Style.RANDOM),
 )
+_DEFINED_STYLES = (Style.SMALL, Style.CONSTANTS, Style.EDGES, Style.MIXED)
 _MAX_EDGE_COMBINATIONS = 144
 _MAX_AIMS = 5  # at one comparison
 
@@ -85,7 +86,7 @@ class Proposals:
             elif turn == 2 and (inputs := next(edge_cases, None)):
                 yield inputs
             elif turn == 3 and self._defined:
-                yield self._varied(self._random.choice(self._defined))
+                yield self.varied(self._random.choice(self._defined))
             else:
                 yield self._fresh(next(self._styles))
 
@@ -97,21 +98,21 @@ class Proposals:
             if len(self._defined) < 16:
                 self._queue += islice(self._at_edge_addresses(inputs, reached), 18)
 
-    def aim(self, inputs: Inputs, body: Body) -> None:
+    def aim(self, inputs: Inputs, body: Body, registers: Sequence[Value]) -> None:
         """Random values are rarely at the point where a comparison turns, so this moves them there.
 
         It is right when an operand is an input plus, minus or xor something, and harmless if not.
         """
-        if len(self._queue) > 16:
+        if len(self._queue) > 16 or not registers:
             return
         for index, (left, right) in enumerate(body.comparisons):
-            a, b, key = body.last[left], body.last[right], (body, index)
+            a, b, key = registers[left], registers[right], (body, index)
             if a.__class__ is not int or b.__class__ is not int or key in self._met:
                 continue
             if a == b:
                 self._met.add(key)
                 self._move(inputs, lambda x: (x + 1, x - 1))
-                self._queue += (self._varied(inputs) for _ in range(3))
+                self._queue += (self.varied(inputs) for _ in range(3))
             elif self._aims[key] < _MAX_AIMS:
                 self._aims[key] += 1
                 self._move(inputs, lambda x, a=a, b=b: (x + b - a, x + a - b, x ^ a ^ b))
@@ -168,7 +169,9 @@ class Proposals:
             for index, parameter in enumerate(self._function.parameters)
             if isinstance(element := scalar(parameter.type), IntType | FloatType)
         ][:3]
-        combinations = list(product(*(edges(element) for _, _, element in numbers)))
+        combinations = list(
+            product(*(self._pools.admitted(element, edges(element)) for _, _, element in numbers))
+        )
         self._random.shuffle(combinations)
         for combination in combinations[:_MAX_EDGE_COMBINATIONS] if numbers else ():
             changes = {
@@ -177,7 +180,17 @@ class Proposals:
             }
             yield with_slots(self._fresh(Style.EDGES), changes)
 
-    def _varied(self, inputs: Inputs) -> Inputs:
+    def redrawn(self, inputs: Inputs) -> Inputs:
+        """With the same arguments, and other memory and results of calls."""
+        if not inputs.drawn or not isinstance(inputs.draw, Drawer):
+            return self.varied(self.varied(inputs))
+        draw = inputs.draw.continued()
+        draw.style = self._random.choice(_DEFINED_STYLES)
+        # A search through memory goes far only if it meets one value again and again.
+        draw.repeats = self._random.random() < 0.4
+        return Inputs(inputs.arguments, draw)
+
+    def varied(self, inputs: Inputs) -> Inputs:
         """With one number drawn again."""
         numbers = [
             (index, type_)

@@ -10,6 +10,7 @@ from triage_bot.semantics.ir.types import FloatType, IntType, PointerType, Type,
 _OFFSETS = (1, 2, 4, 8, 16, -4, -8)
 _POISON = 0.25  # of the scalars, in that style
 _RELATED = 0.2  # of the numbers, in the mixed styles
+_KEPT = 8  # earlier values that a variation of an input may relate to
 
 
 def empty_object_at(address: int) -> Pointer:
@@ -17,13 +18,14 @@ def empty_object_at(address: int) -> Pointer:
 
 
 class Drawer:
-    __slots__ = ("_buffers", "_earlier", "_pools", "_random", "_world", "style")
+    __slots__ = ("_buffers", "_earlier", "_pools", "_random", "_world", "repeats", "style")
 
     def __init__(self, world: World, pools: Pools, random: Random, style: Style) -> None:
         self._world = world
         self._pools = pools
         self._random = random
         self.style = style
+        self.repeats = False  # each number is the last one of its type
         self._buffers = 0
         self._earlier: list[tuple[Type, Value]] = []
 
@@ -34,6 +36,8 @@ class Drawer:
         if isinstance(type_, IntType | FloatType):
             if self.style.poison and roll() < _POISON:
                 return None
+            if self.repeats and self._earlier and self._earlier[-1][0] == type_:
+                return self._earlier[-1][1]
             if self._earlier and self.style.mixed and roll() < _RELATED:
                 other_type, value = self._pick(self._earlier)
                 if other_type == type_:
@@ -54,7 +58,7 @@ class Drawer:
     def continued(self) -> "Drawer":
         """For a variation of the same input."""
         other = Drawer(self._world, self._pools, self._random, self.style)
-        other._buffers, other._earlier = self._buffers, self._earlier[:8]
+        other._buffers, other._earlier = self._buffers, self._earlier[:_KEPT]
         return other
 
     def buffer(self, space: int) -> Pointer:

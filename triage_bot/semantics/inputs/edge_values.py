@@ -1,7 +1,7 @@
 """The numbers worth trying: edge values, and the constants of the code with their neighbours."""
 
 import math
-from collections.abc import Iterable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from enum import Enum
 from functools import cache
 from itertools import chain, cycle, islice, permutations
@@ -13,7 +13,7 @@ from triage_bot.semantics.ir.floats import FORMATS
 from triage_bot.semantics.ir.syntax import Constant, Function, walk
 from triage_bot.semantics.ir.types import FloatType, IntType
 
-TAME_FLOATS = (1.0, 2.0, 3.0, 4.0, 5.0, 8.0, -1.0, -2.0, -3.0, -4.0)
+SMALL_WHOLE_NUMBERS = (1.0, 2.0, 3.0, 4.0, 5.0, 8.0, -1.0, -2.0, -3.0, -4.0)
 _SMALL = (0, 0, 1, 1, 2, 2, 3, 3, 4, 5, 6, 7, 8, 9, 12, 15, 16, 17, 33, -1, -2, -3)
 _POOL_SIZE = 512
 _MAX_CONSTANTS = 40
@@ -70,6 +70,19 @@ def _rarer_edges(type_: IntType | FloatType) -> tuple[int, ...]:
     return tuple(size | sign for size in sizes for sign in (0, format_.sign))
 
 
+def _rounding_edges(bits: int) -> list[int]:
+    """Integers at and beside a tie between two floats, where rounding twice goes wrong."""
+    return [
+        sign * ((1 << top) + odd * (1 << top - precision) + step)
+        for precision in (8, 11, 24, 53)
+        for top in sorted({precision, precision + 1, bits - 2, bits - 1})
+        if precision <= top < bits
+        for odd in (1, 3)
+        for step in (-1, 0, 1)
+        for sign in (1, -1)
+    ]
+
+
 @cache
 def _pool(type_: IntType | FloatType, style: Style) -> list[int]:
     """For the styles that do not depend on the code."""
@@ -80,7 +93,7 @@ def _pool(type_: IntType | FloatType, style: Style) -> list[int]:
         draw = _random_float if isinstance(type_, FloatType) else _random_integer
         return [draw(random, type_) % size for _ in range(_POOL_SIZE)]
     if isinstance(type_, FloatType):
-        return _repeated([FORMATS[type_.name].encode(number) for number in TAME_FLOATS])
+        return _repeated([FORMATS[type_.name].encode(number) for number in SMALL_WHOLE_NUMBERS])
     if style is Style.COUNTS:
         return [number % size for number in _SMALL if number >= 0]
     shifts = random.sample(range(type_.bits), min(type_.bits, 64))
@@ -105,12 +118,14 @@ def _random_float(random: Random, type_: IntType | FloatType) -> int:
 
 
 class Pools:
-    """The numbers to draw from, for some functions."""
+    """The numbers to draw from, for some functions. Every float passes all of `floats`."""
 
-    def __init__(self) -> None:
+    def __init__(self, floats: Sequence[Callable[[FloatType, int], bool]] = ()) -> None:
+        self._tests = floats
         self._integers: dict[int, None] = {}
+        self._converts = False  # from an integer to a float
         self._floats: dict[float, None] = {}
-        self._pools: dict[tuple[int | str, str], list[int]] = {}
+        self._pools: dict[tuple[int | str, str], Sequence[int]] = {}
 
     def add(self, functions: Iterable[Function]) -> None:
         self._pools.clear()
@@ -121,17 +136,26 @@ class Pools:
             ):
                 self._integers.update(dict.fromkeys(range_bounds(attributes.get("range", ""))))
             for instruction in function.instructions:
+                self._converts |= instruction.opcode in ("sitofp", "uitofp")
                 shuffle = instruction.opcode == "shufflevector"
                 for operand in instruction.operands[: 2 if shuffle else None]:
                     for part in walk(operand):
                         if isinstance(part, Constant) and isinstance(part.value, int):
                             self._note(part, part.value)
 
-    def of(self, type_: IntType | FloatType, style: Style) -> list[int]:
+    def of(self, type_: IntType | FloatType, style: Style) -> Sequence[int]:
         key = (type_.bits if isinstance(type_, IntType) else type_.name, style.word)
         if key not in self._pools:
-            self._pools[key] = self._make(type_, style)
+            made = self._make(type_, style)
+            self._pools[key] = made if style.mixed else self.admitted(type_, made)
         return self._pools[key]
+
+    def admitted(self, type_: IntType | FloatType, numbers: Sequence[int]) -> Sequence[int]:
+        if not self._tests or isinstance(type_, IntType):
+            return numbers
+        passing = {n for n in set(numbers) if all(test(type_, n) for test in self._tests)}
+        kept = [number for number in numbers if number in passing]
+        return kept if 2 * len(kept) > len(numbers) else _pool(type_, Style.SMALL)[:16]
 
     def _make(self, type_: IntType | FloatType, style: Style) -> list[int]:
         if style.mixed:
@@ -141,8 +165,9 @@ class Pools:
             return _pool(type_, style)
         if isinstance(type_, FloatType):
             return _repeated(self._near_floats(type_) or edges(type_))
-        near = [number % (1 << type_.bits) for number in self._near_integers(type_.bits)]
-        return _repeated(near or edges(type_))
+        near = _repeated(self._near_integers(type_.bits) or edges(type_))
+        near += _repeated(_rounding_edges(type_.bits)) if self._converts else []
+        return [number % (1 << type_.bits) for number in near]
 
     def _note(self, constant: Constant, bits: int) -> None:
         if isinstance(constant.type, IntType):

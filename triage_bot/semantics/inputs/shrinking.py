@@ -1,6 +1,6 @@
 """Simpler inputs to try in place of a counterexample."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from math import inf, nan
 
 from triage_bot.semantics.inputs.choosing import slots, with_slots
@@ -14,29 +14,26 @@ _SIMPLE_INTEGERS = (0, 1, -1, 2, -2, 3, 4, 8)
 _SIMPLE_FLOATS = (0.0, 1.0, -0.0, -1.0, 2.0, 0.5, 3.0, 1e5, inf, -inf, nan, -nan)
 
 
-def simpler(function: Function, inputs: Inputs) -> Iterator[Inputs]:
-    """Each differs in one argument or place. Following them always comes to an end."""
-    for index, (type_, value) in enumerate(slots(function, inputs)):
+def simpler(function: Function, inputs: Inputs, start: int = 0) -> Iterator[Inputs]:
+    """From the slot `start` on, and round again. Following them always comes to an end."""
+    values = slots(function, inputs)
+    # A loop reads many places, and one at a time would take too long.
+    zeroed = {i: _zeroed(v) for i, (_, v) in enumerate(values) if i >= len(inputs.arguments)}
+    if sum(value != values[index][1] for index, value in zeroed.items()) > 1:
+        yield with_slots(inputs, zeroed)
+    for index in (*range(start, len(values)), *range(min(start, len(values)))):
+        type_, value = values[index]
         for candidate in _simpler(type_, value):
             yield with_slots(inputs, {index: candidate})
 
 
-def shrink(
-    function: Function, inputs: Inputs, fails: Callable[[Inputs], bool], more: Callable[[], bool]
-) -> Inputs:
-    """Makes each value in turn as simple as it can be, while `more` allows."""
-    for _ in range(2):  # a later value can free an earlier one
-        index = 0
-        while index < len(all_slots := slots(function, inputs)) and more():
-            candidates = (with_slots(inputs, {index: c}) for c in _simpler(*all_slots[index]))
-            better = next((c for c in candidates if more() and fails(c)), None)
-            inputs, index = (better, index) if better else (inputs, index + 1)
-    return inputs
+def _zeroed(value: Value) -> Value:
+    return map_leaves(lambda leaf: 0 if isinstance(leaf, int) else leaf, value)
 
 
 def _simpler(type_: Type, value: Value) -> Iterator[Value]:
     if isinstance(value, tuple):
-        zeroed = map_leaves(lambda leaf: 0 if isinstance(leaf, int) else leaf, value)
+        zeroed = _zeroed(value)
         if zeroed != value:
             yield zeroed
         for index, part in enumerate(value):

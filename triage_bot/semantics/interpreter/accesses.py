@@ -19,7 +19,7 @@ from triage_bot.semantics.interpreter.values import (
     Undefined,
     Value,
 )
-from triage_bot.semantics.ir.syntax import Constant, Instruction
+from triage_bot.semantics.ir.syntax import Instruction
 from triage_bot.semantics.ir.types import I1, I8, PointerType, Type, scalar
 from triage_bot.semantics.unchecked import Unchecked
 
@@ -42,7 +42,6 @@ def _checker(context: Context, instruction: Instruction) -> Callable[[Value, int
     tag = tuple(sorted(i for i in instruction.metadata.items() if i[0] in ALIAS_METADATA))
     if tag:
         world.tagged, world.may_alias, world.calls_see_memory = True, False, False
-    world.ordered |= bool(instruction.flags & {"atomic", "volatile"})
     promises = sorted(instruction.metadata.keys() & _UNFOLLOWED_PROMISES)
     doubt = Finding(Semantic.ASSUMPTION, ("!" + promises[0],)) if promises else None
 
@@ -90,7 +89,6 @@ def _alloca(context: Context, instruction: Instruction) -> Operation:
 
 
 def _fence(context: Context, instruction: Instruction) -> Operation:
-    context.world.ordered = True
     return lambda: None
 
 
@@ -144,7 +142,6 @@ def _bulk(name: str) -> Builder:
     def build(context: Context, instruction: Instruction) -> Operation:
         state, memory, check = context.state, context.memory, _checker(context, instruction)
         length_type, encode = instruction.operands[2].type, memory.codec.encoder(I8)
-        context.world.ordered |= instruction.operands[3] != Constant(I1, 0)
 
         def run(target: Value, source: Value, length: Value, volatile: int) -> None:
             size = state.required(length, length_type, name)

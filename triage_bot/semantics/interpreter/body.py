@@ -83,6 +83,12 @@ class Body:
         state.depth -= 1
         return registers[_RESULT]
 
+    def value_in(self, registers: Registers, operand: Operand) -> Value:
+        """As a run has left it."""
+        if isinstance(operand, Local):
+            return registers[self._registers[operand]]
+        return value_of(self._context, operand)
+
     def _define(self, name: str, type_: Type) -> None:
         weight(self._context, type_)
         self._registers[Local(type_, name)] = len(self._template)

@@ -74,8 +74,9 @@ class Program:
                     "private",
                 }
 
-    def run(self, inputs: Inputs, choices: Choices = _FIRST_OPTIONS) -> Outcome:
+    def run(self, inputs: Inputs, choices: Choices = _FIRST_OPTIONS, steps: int = 0) -> Outcome:
         state = self._state
+        state.limit = steps or (MAX_STEPS if state.source else 3 * MAX_STEPS)
         state.reset(inputs, choices)
         value, undefined, returned, finished = None, None, True, True
         try:
@@ -104,9 +105,6 @@ class Program:
             state.visited,
             self.body.last,
         )
-
-    def limit_steps(self, steps: int) -> None:
-        self._state.limit = min(self._state.limit, steps)
 
     def runs(
         self, inputs: Inputs, first: Outcome, hints: Sequence[int], limit: int

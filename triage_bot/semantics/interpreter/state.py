@@ -50,7 +50,7 @@ class State:
 
     def __init__(self, *, source: bool) -> None:
         self.source = source
-        self.limit = MAX_STEPS if source else 3 * MAX_STEPS
+        self.limit = MAX_STEPS
         self.reset(Inputs((), _no_inputs), Choices())
 
     def reset(self, inputs: Inputs, choices: Choices) -> None:

@@ -32,7 +32,6 @@ class World:
         self.may_alias = True  # nothing says that two pointers differ
         self.calls_see_memory = not hardware  # nothing says that a callee leaves some memory alone
         self.tagged = False  # accesses carry alias metadata
-        self.ordered = False  # there are atomics, fences or volatile accesses
         self.scalable = False
         self.unwinds = False  # there is an invoke, so it matters that callees may throw
         self._buffers: dict[tuple[int, int], Block] = {}

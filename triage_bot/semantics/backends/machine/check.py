@@ -1,30 +1,27 @@
 """Holds the assembly that llc printed against the test's IR, by running it."""
 
-import math
 import re
-import time
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from functools import cache
-from itertools import groupby
 
-from triage_bot.errors import TriageError
 from triage_bot.filecheck.runlines import RunLine
 from triage_bot.findings.machine import MachineCode
-from triage_bot.findings.semantics import Semantic
-from triage_bot.records.execution import Executor
-from triage_bot.records.triage import Method
 from triage_bot.semantics.backends.machine.darwin import as_elf, is_darwin
-from triage_bot.semantics.backends.machine.leeway import has_lone_volatile_access, leeway_of
 from triage_bot.semantics.backends.machine.linking import Code
-from triage_bot.semantics.backends.machine.options import assumptions
 from triage_bot.semantics.backends.machine.refusals import refuse_globals
-from triage_bot.semantics.backends.machine.source import same_input, source_module, spelled_out
-from triage_bot.semantics.backends.machine.trials import Subject, Trial, combined, examine, sample
+from triage_bot.semantics.backends.machine.source import source_module, spelled_out
+from triage_bot.semantics.candidate import Resources, Subject
+from triage_bot.semantics.changed import same_input
+from triage_bot.semantics.contract import Contract, contract_of
+from triage_bot.semantics.inputs.sample import Sample
 from triage_bot.semantics.ir.module import Module
 from triage_bot.semantics.job import Job
+from triage_bot.semantics.pipeline import pipeline_of
 from triage_bot.semantics.reference import Reference
-from triage_bot.semantics.result import Result, gave_up
+from triage_bot.semantics.result import Results, gave_up
+from triage_bot.semantics.search import check_functions
+from triage_bot.semantics.triggers import Setting
 from triage_bot.semantics.unchecked import Unchecked
 from triage_bot.targets.abis import all_abis
 from triage_bot.targets.abis.abi import Abi
@@ -33,42 +30,29 @@ from triage_bot.targets.abis.abi import Abi
 _OTHER_SYSTEM = re.compile(r"\bwin|mingw|cygwin|uefi|coff|nacl|x32|ilp32|pauthtest")
 _TABLE = re.compile(r"CPI\d|JTI\d|OUTLINED_")  # constant pools, jump tables, outlined code
 _FUNCTIONS = 80  # whose inputs are held at one time
+_INPUTS = 128  # shared by the two lengths of scalable vectors
+_EVERY_INPUT = 512
 
 # A test's RUN lines share their inputs, where the IR means the same under them.
-_Samples = dict[tuple[Module, str, int, tuple[str, ...]], tuple[Reference, list[Trial]]]
+_Samples = dict[tuple[Module, str, int, Contract], Sample]
 
 
-def check_assembly(
-    jobs: Sequence[Job], executor: Executor | None, deadline: float = math.inf
-) -> list[dict[str, Result]]:
-    """For each job, the result of each of its functions. `deadline` is on `time.time()`."""
-    tests = [list(own) for _, own in groupby(jobs, lambda job: job.path)]
-    each = executor.map if executor else map
-    checked = each(lambda own: _check_test(own, executor, deadline), tests)
-    return [results for test in checked for results in test]
-
-
-def _check_test(
-    jobs: Sequence[Job], executor: Executor | None, deadline: float
-) -> list[dict[str, Result]]:
-    results: list[dict[str, Result]] = [{} for _ in jobs]
+def check_assembly(jobs: Sequence[Job], resources: Resources) -> list[Results]:
+    results: list[Results] = [{} for _ in jobs]
     names = list(dict.fromkeys(name for job in jobs for name in job.functions))
     for start in range(0, len(names), _FUNCTIONS):
         batch, samples = set(names[start : start + _FUNCTIONS]), _Samples()
         for job, found in zip(jobs, results, strict=True):
             if own := [name for name in job.functions if name in batch]:
                 try:
-                    found |= _check(job, own, executor, samples, deadline)
-                except TriageError:  # the sandbox's, which says nothing about this test
-                    raise
+                    found |= _check(job, own, resources, samples)
                 except Exception as error:
                     found |= dict.fromkeys(own, gave_up(error))
     return results
 
 
-def _check(
-    job: Job, names: Sequence[str], executor: Executor | None, samples: _Samples, deadline: float
-) -> dict[str, Result]:
+def _check(job: Job, names: Sequence[str], resources: Resources, samples: _Samples) -> Results:
+    executor, pipeline = resources.executor, pipeline_of(job.after, job.run)
     llc = job.run.compiler
     assert llc
     target, abi, triple = _abi(job.run)
@@ -88,20 +72,22 @@ def _check(
         text = new.assembly.with_bodies(_old_bodies(job, is_darwin(triple)))
         return Code(text, module, llc, abi, executor)
 
-    results: dict[str, list[Result]] = {name: [] for name in names}
-    subjects = []
-    for name in names:
-        try:
-            if time.time() > deadline:
-                raise Unchecked(Semantic.OUT_OF_TIME)
-            subjects += _subjects(name, module, job, new, samples)
-        except Exception as error:
-            results[name].append(gave_up(error))
-    by = Method.QEMU if new.emulator else Method.NATIVE
-    found = examine(subjects, new.run, lambda wrong: old().run(wrong), by)
-    for subject, result in zip(subjects, found, strict=True):
-        results[subject.name].append(result)
-    return {name: replace(combined(each), target=target) for name, each in results.items()}
+    def subjects(name: str) -> Iterator[Subject]:
+        contract = contract_of(Setting(module, module.function(name), pipeline, follows_calls=True))
+        for bits in new.vector_lengths(name):
+            key = module, name, new.vscale(bits), contract
+            if key not in samples:
+                reference = Reference(module, name, contract, new.vscale(bits))
+                samples[key] = Sample(reference, _INPUTS, _EVERY_INPUT)
+            new.entry(name)  # drawing inputs is the costly part, so first see that it can run
+            list(sample := samples[key])  # shows which globals the source uses
+            refuse_globals(sample.reference)
+            yield Subject(name, sample, same_input(job, name), bits)
+            if not sample.reference.scalable:
+                return
+
+    found = check_functions(names, subjects, new, old, resources)
+    return {name: replace(result, target=target) for name, result in found.items()}
 
 
 def _old_bodies(job: Job, darwin: bool) -> dict[str, list[str] | None]:
@@ -122,24 +108,3 @@ def _abi(run: RunLine) -> tuple[str, Abi, str]:
             return abi.name, abi, f"{abi.architectures[0]}-{system}"
     known = _OTHER_SYSTEM.search(system)
     raise Unchecked(MachineCode.TARGET, run.triple if known else run.architecture)
-
-
-def _subjects(name: str, module: Module, job: Job, code: Code, samples: _Samples) -> list[Subject]:
-    llc = job.run.compiler
-    assert llc
-    assumed = assumptions(llc)
-    subjects = []
-    for bits in code.vector_lengths(name):
-        key = module, name, code.vscale(bits), tuple(assumed)
-        if key not in samples:
-            reference = Reference(module, name, vscale=key[2], hardware=True, attributes=assumed)
-            code.entry(name)  # drawing inputs is the costly part, so first see that it can run
-            reference.world.ordered &= not has_lone_volatile_access(reference)
-            samples[key] = reference, sample(reference)
-        reference, trials = samples[key]
-        refuse_globals(reference)
-        leeway = leeway_of(reference, llc, code.excess_precision(name))
-        subjects.append(Subject(name, reference, trials, leeway, same_input(job, name), bits))
-        if not reference.scalable:
-            break
-    return subjects

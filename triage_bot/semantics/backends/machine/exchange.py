@@ -11,7 +11,8 @@ from triage_bot.semantics.backends.machine.packing import assemble, bits_of, ext
 from triage_bot.semantics.backends.machine.program import Program
 from triage_bot.semantics.backends.machine.script import Report, Step
 from triage_bot.semantics.backends.machine.signature import Passed
-from triage_bot.semantics.backends.machine.trials import Observation, Trial
+from triage_bot.semantics.candidate import Observation
+from triage_bot.semantics.inputs.sample import Trial
 from triage_bot.semantics.interpreter.library import is_library_function
 from triage_bot.semantics.interpreter.run import Call, Outcome
 from triage_bot.semantics.interpreter.values import Value

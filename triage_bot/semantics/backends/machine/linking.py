@@ -1,13 +1,14 @@
 """Sorts the functions of one assembly file into programs, and runs them."""
 
 import re
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence, Set
 from pathlib import Path
 
 from triage_bot.filecheck.shell import Invocation
 from triage_bot.findings.machine import MachineCode
 from triage_bot.findings.semantics import Semantic
 from triage_bot.records.execution import Command, Execution, Executor
+from triage_bot.records.triage import Method
 from triage_bot.semantics.backends.machine import library, script, tools
 from triage_bot.semantics.backends.machine.assembly import Assembly
 from triage_bot.semantics.backends.machine.darwin import is_darwin
@@ -26,7 +27,7 @@ from triage_bot.semantics.backends.machine.refusals import (
 )
 from triage_bot.semantics.backends.machine.signature import Signature, signature_of, stub_signature
 from triage_bot.semantics.backends.machine.source import direct_calls
-from triage_bot.semantics.backends.machine.trials import Observation, Subject
+from triage_bot.semantics.candidate import Observation, Subject
 from triage_bot.semantics.interpreter.world import arena_addresses
 from triage_bot.semantics.ir.layout import Layout
 from triage_bot.semantics.ir.module import Module
@@ -41,6 +42,8 @@ _TARGET_ABI = re.compile(r'!"target-abi", !"(\w++)"')
 
 class Code:
     """What one compiler printed for one RUN line."""
+
+    batch = 1000  # each run starts a process
 
     def __init__(
         self, text: str, module: Module, llc: Invocation, abi: Abi, executor: Executor
@@ -61,6 +64,7 @@ class Code:
             raise Unchecked(MachineCode.MISSING_TOOL, "ld.lld")
         self._linker: Path = linker
         self.emulator = emulator
+        self.by = Method.QEMU if emulator else Method.NATIVE
 
     def vector_lengths(self, name: str) -> tuple[int, ...]:
         """In bits; only a zero where the target has one length."""
@@ -71,12 +75,6 @@ class Code:
 
     def vscale(self, bits: int) -> int:
         return bits // self._abi.vectors.bits_per_vscale if self._abi.vectors else 1
-
-    def excess_precision(self, name: str) -> str | None:
-        """An instruction of the function that rounds differently from the IR's types."""
-        pattern, symbol = self._abi.excess_precision, self.assembly.symbol_of(name)
-        found = re.search(pattern, self.assembly.code(symbol)) if pattern and symbol else None
-        return found[0] if found else None
 
     def entry(self, name: str) -> Entry:
         """Raises if the function cannot run."""
@@ -99,8 +97,8 @@ class Code:
         return Entry(symbol, signature, stubs, frozenset(symbols), frozenset(words))
 
     def run(self, subjects: Sequence[Subject]) -> list[list[Observation | Unchecked]]:
-        """The first call builds the programs, so it must name every function that is to run."""
-        if not self._program_of:
+        if any(subject.name not in self._program_of for subject in subjects):
+            self._programs = {}
             self._build([subject.name for subject in subjects])
         observed: dict[Subject, list[Observation | Unchecked]] = {}
         batches: dict[tuple[Program, int], dict[Subject, list[Exchange]]] = {}
@@ -119,6 +117,9 @@ class Code:
             for subject, exchanges in batch.items():
                 observed[subject] = _observations(exchanges, next(children, None), execution)
         return [observed[subject] for subject in subjects]
+
+    def blocks(self, subject: Subject, ran: Set[int]) -> Mapping[int, str] | None:
+        return None
 
     def _extensions(self, name: str) -> str:
         """Text that names the extensions for which the function was compiled."""

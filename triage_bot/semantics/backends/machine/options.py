@@ -1,7 +1,6 @@
 """What a RUN line's options and a function's attributes mean for running its code."""
 
 import re
-from collections.abc import Iterator, Mapping
 
 from triage_bot.filecheck.shell import Invocation
 from triage_bot.findings.machine import MachineCode
@@ -21,22 +20,6 @@ _ABI_ATTRIBUTES = (
     "prefer-vector-width",
 )  # fmt: skip
 
-# The interpreter knows these attributes. llc's options of the same names set them everywhere.
-_ASSUMPTIONS = ("no-nans-fp-math", "no-infs-fp-math", "no-signed-zeros-fp-math")
-# Options and attributes that let floating-point results differ, with the values that do not.
-_RELAXING: Mapping[str, tuple[str, ...]] = {
-    **dict.fromkeys(("enable-unsafe-fp-math", "unsafe-fp-math"), ("false", "0")),
-    **dict.fromkeys(("enable-approx-func-fp-math", "approx-func-fp-math"), ("false", "0")),
-    **dict.fromkeys(("denormal-fp-math", "denormal-fp-math-f32"), ("ieee", "ieee,ieee")),
-    "less-precise-fpmad": ("false",),
-    "reciprocal-estimates": (),
-    "limit-float-precision": ("0",),
-    "fp-contract": ("on", "off"),
-    "vector-library": ("none",),
-    "nvptx-fma-level": ("0",),
-    "nvptx-prec-divf32": ("2",),
-    "nvptx-prec-sqrtf32": ("", "1", "true"),
-}
 _SHORTEST_VECTOR = 128  # bits; qemu offers no less
 
 
@@ -58,24 +41,6 @@ def abi_attributes(attributes: Attributes) -> str:
     return " ".join(written)
 
 
-def assumptions(llc: Invocation) -> dict[str, str]:
-    """The function attributes that llc's options amount to."""
-    given = dict(_options(llc))
-    return {
-        name: "true"
-        for name in _ASSUMPTIONS
-        if given.get(f"enable-{name}", "false") not in ("false", "0")
-    }
-
-
-def relaxation(llc: Invocation, attributes: Attributes) -> str | None:
-    """The option or attribute, if any, under which floats need not be what LangRef says."""
-    for name, value in (*_options(llc), *attributes.items()):
-        if name in _RELAXING and value not in _RELAXING[name]:
-            return name
-    return None
-
-
 def vector_lengths(
     vectors: Vectors, llc: Invocation, attributes: Attributes, assembly: str
 ) -> tuple[int, ...]:
@@ -92,14 +57,6 @@ def vector_lengths(
     if shortest > longest:
         raise Unchecked(MachineCode.VECTOR_LENGTH)
     return tuple(bits for bits in (shortest, 2 * shortest) if bits <= longest)
-
-
-def _options(llc: Invocation) -> Iterator[tuple[str, str]]:
-    for word in llc.argv[1:]:
-        if word.startswith("-"):
-            name, equals, value = word.lstrip("-").partition("=")
-            following = "" if equals else llc.values(name)[0]
-            yield name, value if equals else "" if following[:1] in "-%" else following
 
 
 def _numbers(texts: list[str]) -> list[int]:

@@ -11,7 +11,6 @@ from triage_bot.findings.machine import MachineCode
 from triage_bot.semantics.ir.layout import layout_of_triple
 from triage_bot.semantics.ir.module import Module
 from triage_bot.semantics.ir.syntax import Function, Global, Instruction
-from triage_bot.semantics.job import Job
 from triage_bot.semantics.unchecked import Unchecked
 
 _TARGET = re.compile(r"^[ \t]*+target (?:datalayout|triple)\b.*+", re.MULTILINE)
@@ -39,9 +38,3 @@ def spelled_out(test: TestFile, prefixes: tuple[str, ...], name: str) -> list[st
     in_a_row = all(each.suffix in ("-NEXT", "-EMPTY") for each in directives[2:])
     whole = test.complete and in_a_row and lines and not any(map(has_blocks, lines))
     return lines if whole else None
-
-
-def same_input(job: Job, name: str) -> bool:
-    """Whether the old code was compiled from the same function."""
-    old, new = (test.functions.get(name, []) for test in (job.before, job.after))
-    return [line.text for line in old] == [line.text for line in new]

@@ -1,36 +1,28 @@
 """Holds the PTX that llc printed against the test's IR, by interpreting both."""
 
-import math
-import time
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence, Set
 from dataclasses import replace
+from functools import partial
 from random import Random
 
 from triage_bot.filecheck.testfile import TestFile
-from triage_bot.findings.finding import Finding
 from triage_bot.findings.machine import MachineCode
 from triage_bot.findings.semantics import Semantic
-from triage_bot.records.triage import Behaviour, Method
-from triage_bot.semantics.backends.machine.leeway import Leeway, leeway_of
-from triage_bot.semantics.backends.machine.options import assumptions
+from triage_bot.records.triage import Method
 from triage_bot.semantics.backends.machine.refusals import refuse_function_addresses
 from triage_bot.semantics.backends.machine.signature import as_called
 from triage_bot.semantics.backends.machine.source import (
     direct_calls,
-    same_input,
     source_module,
     spelled_out,
-)
-from triage_bot.semantics.backends.machine.trials import (
-    Observation,
-    Subject,
-    Trial,
-    examine,
-    sample,
 )
 from triage_bot.semantics.backends.ptx import parameters
 from triage_bot.semantics.backends.ptx.reader import Body, bodies, read_body
 from triage_bot.semantics.backends.ptx.thread import Fault, Thread
+from triage_bot.semantics.candidate import Observation, Resources, Subject
+from triage_bot.semantics.changed import same_input
+from triage_bot.semantics.contract import contract_of
+from triage_bot.semantics.inputs.sample import Sample, Trial
 from triage_bot.semantics.interpreter import world
 from triage_bot.semantics.interpreter.run import Call, Outcome
 from triage_bot.semantics.interpreter.values import NoReturn, Value
@@ -39,50 +31,44 @@ from triage_bot.semantics.ir.syntax import Attributes, Function, Instruction, wa
 from triage_bot.semantics.ir.tokens import Tokens
 from triage_bot.semantics.ir.types import VOID, PointerType, Type, scalar
 from triage_bot.semantics.job import Job
+from triage_bot.semantics.pipeline import pipeline_of
 from triage_bot.semantics.reference import Reference
 from triage_bot.semantics.refinement import Mismatch
-from triage_bot.semantics.result import Result, gave_up
+from triage_bot.semantics.result import Results
+from triage_bot.semantics.search import check_functions
+from triage_bot.semantics.triggers import Setting
 from triage_bot.semantics.unchecked import Unchecked
 
 _SHORT_POINTERS = "-p3:32:32-p4:32:32-p5:32:32-p7:32:32"  # with -nvptx-short-ptr
 _TENSOR_POINTERS = "-p6:32:32"
 _INPUTS = 64  # fewer than for assembly, since Python runs the new code too
+_EVERY_INPUT = 512
 _MAX_STEPS = 100_000  # for all inputs of a function
 
 
-def check_ptx(job: Job, deadline: float = math.inf) -> dict[str, Result]:
-    """`deadline` is on `time.time()`."""
+def check_ptx(jobs: Sequence[Job], resources: Resources) -> list[Results]:
+    return [_check(job, resources) for job in jobs]
+
+
+def _check(job: Job, resources: Resources) -> Results:
     new = _Code(job.output, job.after, job.run.prefixes)
     old = _Code(job.base_output, job.before, job.old_prefixes)
-    results, wrong = {}, 0
-    for name in job.functions:
-        try:
-            if time.time() > deadline:
-                raise Unchecked(Semantic.OUT_OF_TIME)
-            subjects = [_subject(job, name, new)]
-            (result,) = examine(subjects, new.run, old.run, Method.PTX, wrong)
-        except Exception as error:
-            result = gave_up(error)
-        wrong += result.status is Behaviour.WRONG
-        results[name] = replace(result, target="PTX")
-    return results
+    found: Results = {}
+    for name in job.functions:  # one at a time, so that only its inputs are held
+        found |= check_functions([name], partial(_subjects, job, new), new, lambda: old, resources)
+    return {name: replace(result, target="PTX") for name, result in found.items()}
 
 
-def _subject(job: Job, name: str, code: "_Code") -> Subject:
-    llc = job.run.compiler
-    assert llc
-    layout = _TENSOR_POINTERS + _SHORT_POINTERS * llc.has("nvptx-short-ptr")
+def _subjects(job: Job, code: "_Code", name: str) -> list[Subject]:
+    pipeline = pipeline_of(job.after, job.run)
+    layout = _TENSOR_POINTERS + _SHORT_POINTERS * ("nvptx-short-ptr" in pipeline.options)
     module = source_module(job.after.text, job.run.architecture, layout)
-    assumed = assumptions(llc)
-    reference = Reference(module, name, hardware=True, follow_calls=False, attributes=assumed)
+    contract = contract_of(Setting(module, module.function(name), pipeline))
+    reference = Reference(module, name, contract)
     refuse_function_addresses(module, reference.function)
     _refuse_casts(reference.function)
     code.body(name)
-    leeway = leeway_of(reference, llc)
-    if any(each.opcode == "frem" for each in reference.function.instructions):
-        # The back end has always computed a - trunc(a / b) * b, which is not exact.
-        leeway = Leeway(Finding(MachineCode.RELAXED, ("frem",)), rounding=True)
-    return Subject(name, reference, sample(reference, _INPUTS), leeway, same_input(job, name))
+    return [Subject(name, Sample(reference, _INPUTS, _EVERY_INPUT), same_input(job, name))]
 
 
 def _refuse_casts(function: Function) -> None:
@@ -96,6 +82,9 @@ def _refuse_casts(function: Function) -> None:
 
 class _Code:
     """The functions of an output or, where there is none, of a test's check lines."""
+
+    by = Method.PTX
+    batch = 1000  # the limit on steps is for all of them
 
     def __init__(self, output: str | None, test: TestFile, prefixes: tuple[str, ...]) -> None:
         self._printed = None if output is None else bodies(output)
@@ -113,6 +102,9 @@ class _Code:
 
     def run(self, subjects: Sequence[Subject]) -> list[list[Observation | Unchecked]]:
         return [self._observations(subject) for subject in subjects]
+
+    def blocks(self, subject: Subject, ran: Set[int]) -> Mapping[int, str] | None:
+        return None
 
     def _checked(self, name: str) -> str:
         lines = spelled_out(self._test, self._prefixes, name)

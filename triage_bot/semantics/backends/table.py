@@ -1,0 +1,34 @@
+"""Which back end runs the code of a RUN line."""
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+
+from triage_bot.filecheck.runlines import RunLine
+from triage_bot.semantics.backends.ir import check_ir
+from triage_bot.semantics.backends.machine.check import check_assembly
+from triage_bot.semantics.backends.ptx.check import check_ptx
+from triage_bot.semantics.candidate import Resources
+from triage_bot.semantics.job import Job
+from triage_bot.semantics.result import Results
+
+
+@dataclass(frozen=True)
+class Backend:
+    tool: str
+    architecture: str  # how its name starts
+    check: Callable[[Sequence[Job], Resources], list[Results]]  # some RUN lines of one test
+    sandboxed: bool = False  # it needs the executor, so it cannot run in a process of its own
+
+
+_TABLE = (
+    Backend("opt", "", check_ir),
+    Backend("llc", "nvptx", check_ptx),
+    Backend("llc", "", check_assembly, sandboxed=True),
+)
+
+
+def backend_of(run: RunLine) -> Backend:
+    """For a RUN line that has a pipeline."""
+    return next(
+        b for b in _TABLE if b.tool == run.tool and run.architecture.startswith(b.architecture)
+    )

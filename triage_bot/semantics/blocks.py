@@ -1,0 +1,85 @@
+"""Which blocks of a function some input may reach."""
+
+from collections.abc import Set
+
+from triage_bot.semantics.ir.syntax import (
+    Aggregate,
+    Constant,
+    Function,
+    Instruction,
+    Local,
+    Operand,
+)
+
+# Their results may differ between two runs with equal operands.
+_VARYING = ("phi", "load", "alloca", "freeze", "landingpad", "atomicrmw", "cmpxchg", "invoke")
+_WITHOUT_EFFECT = ("llvm.assume", "llvm.lifetime.", "llvm.dbg.")
+
+
+def successors(function: Function) -> list[list[int]]:
+    """By the blocks' numbers, as `Outcome.blocks` has them."""
+    numbers = {label: number for number, label in enumerate(function.blocks)}
+    return [[numbers[label] for label in block[-1].labels] for block in function.blocks.values()]
+
+
+def reachable(function: Function, ran: Set[int], *, undefined: bool = False) -> dict[int, str]:
+    """Each block's name, by its number. A branch that no input bears on goes where it went.
+
+    Blocks that lead only to `unreachable` are left out, unless `undefined` asks for them.
+    """
+    labels, blocks = list(function.blocks), list(function.blocks.values())
+    if len(blocks) == 1:
+        return {0: "%" + labels[0]}
+    following, fixed = successors(function), _fixed_values(function)
+    found, waiting = {0}, [0]
+    while waiting:
+        last, targets = blocks[number := waiting.pop()][-1], following[number]
+        if last.opcode in ("br", "switch") and last.operands:
+            condition = last.operands[0]
+            if last.opcode == "br" and isinstance(condition, Constant):
+                targets = {1: targets[:1], 0: targets[1:]}.get(condition.value, targets)  # type: ignore[arg-type]
+            elif number in ran and _is_fixed(condition, fixed):
+                targets = [target for target in targets if target in ran]
+        waiting += set(targets) - found
+        found.update(targets)
+    found -= set() if undefined else undefined_blocks(function)
+    return {number: "%" + labels[number].strip("=()") for number in sorted(found)}
+
+
+def undefined_blocks(function: Function) -> set[int]:
+    """From these, every path ends in `unreachable` with no call that might not return."""
+    following, found = successors(function), set[int]()
+    quiet = [
+        number
+        for number, block in enumerate(function.blocks.values())
+        if block[-1].opcode not in ("ret", "resume") and not any(map(_may_not_return, block))
+    ]
+    while more := {n for n in quiet if n not in found and found.issuperset(following[n])}:
+        found |= more
+    return found
+
+
+def _may_not_return(instruction: Instruction) -> bool:
+    return bool(instruction.call) and not _callee(instruction).startswith(_WITHOUT_EFFECT)
+
+
+def _callee(instruction: Instruction) -> str:
+    return (getattr(instruction.call.callee, "name", "") or "") if instruction.call else ""
+
+
+def _fixed_values(function: Function) -> set[str | None]:
+    """Those that are computed from constants and vscale alone."""
+    fixed: set[str | None] = set()
+    for each in function.instructions:
+        pure = not each.call or _callee(each).startswith(("llvm.vscale", "llvm.um", "llvm.sm"))
+        if pure and each.opcode not in _VARYING and all(_is_fixed(o, fixed) for o in each.operands):
+            fixed.add(each.name)
+    return fixed
+
+
+def _is_fixed(operand: Operand, fixed: Set[str | None]) -> bool:
+    if isinstance(operand, Aggregate):
+        return all(_is_fixed(element, fixed) for element in operand.elements)
+    if isinstance(operand, Constant):
+        return isinstance(operand.value, int)
+    return isinstance(operand, Local) and operand.name in fixed

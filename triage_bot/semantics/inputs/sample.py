@@ -1,0 +1,175 @@
+"""The inputs on which one function is tried. The same function always gets the same ones."""
+
+from collections.abc import Hashable, Iterator
+from dataclasses import dataclass
+from functools import cached_property
+from itertools import chain, count
+
+from triage_bot.findings.finding import Finding
+from triage_bot.semantics.inputs.choosing import Proposals, slots
+from triage_bot.semantics.inputs.edge_values import Pools
+from triage_bot.semantics.inputs.steering import Steering
+from triage_bot.semantics.interpreter.program import Program
+from triage_bot.semantics.interpreter.run import Inputs, Outcome
+from triage_bot.semantics.interpreter.state import MAX_STEPS, STEP_LIMIT
+from triage_bot.semantics.reference import Reference
+
+ENOUGH_INPUTS = 8
+_STEPS = 40_000  # for all runs of the source and the new code
+_MOST_STEPS = 130_000  # while there are not enough inputs yet, or all can be tried
+_STEERING_STEPS = 500_000
+_SHORT_RUN = 1500  # steps
+_MAX_TOO_LONG = 2  # runs that reach the step limit while no input counts
+_MAX_REPEATS = 30  # proposals in a row that were seen before
+_MAX_WINDOW = 8192  # bytes of one object that machine code is given
+_MAX_CALLS = 100  # that machine code makes on one input
+_TRAPS = (["llvm.trap"], ["llvm.ubsantrap"])
+
+
+@dataclass(frozen=True, eq=False)
+class Trial:
+    """One input, with all that running the new code on it needs."""
+
+    reference: Reference
+    inputs: Inputs
+    seed: int  # of the garbage in registers that hold nothing
+
+    @property
+    def expected(self) -> Outcome:
+        return self.reference.expected(self.inputs)
+
+    @cached_property
+    def image(self) -> list[tuple[int, bytes]]:
+        return self.reference.image(self.inputs)
+
+    @property
+    def only_traps(self) -> bool:
+        return [call.name for call in self.expected.calls] in _TRAPS
+
+    @property
+    def can_run(self) -> bool:
+        """Whether the contract admits the input, and the source is defined on it."""
+        reference, inputs, outcome = self.reference, self.inputs, self.expected
+        if outcome.undefined or not outcome.finished:
+            return False
+        contract = reference.contract
+        if contract.floats and not contract.admits(slots(reference.function, inputs)):
+            return False
+        if not contract.hardware:
+            return True
+        named = all(call.name and not call.name.startswith("llvm.") for call in outcome.calls)
+        return (
+            reference.counts(inputs)
+            and (self.only_traps or (named and len(outcome.calls) <= _MAX_CALLS))
+            and all(len(span) <= _MAX_WINDOW for _, span in reference.windows(inputs))
+        )
+
+
+class Sample:
+    """Inputs until `size` of them count or the steps run out, and then those that steering makes.
+
+    A function with no more than `every` inputs gets them all. `effort` multiplies the size and the
+    steps. With `new`, the new code's constants and blocks guide the inputs too.
+    """
+
+    def __init__(
+        self,
+        reference: Reference,
+        size: int,
+        every: int = 0,
+        effort: int = 1,
+        new: Program | None = None,
+    ) -> None:
+        self.reference = reference
+        self.complete = False  # there are no other inputs
+        self.counted_proposals = 0  # repeats too: they show that there are few such inputs
+        self.lost_in: dict[int, Finding | None] = {}  # the blocks of runs that did not finish
+        if reference.contract.never_tested and reference.contract.hardware:
+            size = every = 2 * ENOUGH_INPUTS  # such functions come in hundreds
+        self._size = size * effort // (1 + reference.scalable)
+        self._every = every
+        self._effort = effort
+        self._programs = [reference.source, *filter(None, [new])]
+        pools = Pools(reference.contract.floats)
+        pools.add(function for program in self._programs for function in program.functions)
+        self._proposals = Proposals(reference.world, reference.function, pools)
+        self._steering = [Steering(p, reference.world, self._proposals) for p in self._programs]
+        self._seen: dict[Hashable, bool] = {}  # whether each counts
+        self._trials: list[Trial] = []
+        self._coming = chain(self._drawn(), self._steered())
+
+    def __iter__(self) -> Iterator[Trial]:
+        """Several RUN lines may go through one sample."""
+        for number in count():
+            if number == len(self._trials):
+                if (trial := next(self._coming, None)) is None:
+                    return
+                self._trials.append(trial)
+            yield self._trials[number]
+
+    def ran(self, inputs: Inputs, outcome: Outcome) -> None:
+        """Tells what the new code did."""
+        if len(self._programs) > 1:
+            self._proposals.aim(inputs, self._programs[1].body, outcome.registers)
+            if self.reference.counts(inputs):
+                self._steering[1].note(inputs, outcome)
+
+    def _drawn(self) -> Iterator[Trial]:
+        reference, proposals = self.reference, self._proposals
+        listed = proposals.every_input(self._every) or []
+        counted = repeats = too_long = longest = 0
+        for number, inputs in enumerate(chain(listed, proposals), 1):
+            ample = number <= len(listed) or counted < ENOUGH_INPUTS
+            allowed = max(_MOST_STEPS * ample, _STEPS * self._effort) + MAX_STEPS * bool(too_long)
+            if (reference.steps > allowed and counted != 1) or reference.steps > 2 * allowed:
+                return
+            if too_long > _MAX_TOO_LONG and not counted:
+                return
+            if number > len(listed) and (
+                counted >= self._size or number > 2 * self._size + 100 or repeats > _MAX_REPEATS
+            ):
+                return
+            # Once some inputs have ended, the others need less patience.
+            steps = max(_SHORT_RUN, 2 * longest) if too_long and counted else MAX_STEPS
+            outcome, known = reference.expected(inputs, steps), len(self._seen)
+            trial = self._trial(inputs)
+            repeats = repeats + 1 if len(self._seen) == known else 0
+            if not repeats:
+                proposals.aim(inputs, reference.source.body, outcome.registers)
+                too_long += not outcome.finished and outcome.doubt is STEP_LIMIT
+                proposals.small = too_long > 0
+            if trial:
+                if reference.counts(inputs):
+                    counted += 1
+                    longest = max(longest, outcome.steps)
+                    proposals.learn(inputs, outcome.reached)
+                yield trial
+            if inputs.drawn:
+                listed.clear()  # the arguments are not all that goes in
+            elif number == len(listed):
+                self.complete = not self.lost_in
+                return
+
+    def _steered(self) -> Iterator[Trial]:
+        if self.complete or self.reference.contract.never_tested:
+            return
+        limit = self.reference.steps + _STEERING_STEPS
+        steered = (each.to_missed_blocks() for each in reversed(self._steering))
+        for inputs in chain(*steered, self._steering[-1].long_loops()):
+            if self.reference.steps > limit:
+                return
+            if trial := self._trial(inputs):
+                yield trial
+
+    def _trial(self, inputs: Inputs) -> Trial | None:
+        """None if the input was seen before, or cannot be run."""
+        outcome, key = self.reference.expected(inputs), inputs.key
+        trial = Trial(self.reference, inputs, len(self._seen))
+        fresh = key not in self._seen and trial.can_run
+        counts = self._seen.setdefault(key, fresh and self.reference.counts(inputs))
+        self.counted_proposals += counts
+        if fresh and counts:
+            self._steering[0].note(inputs, outcome)
+        elif not outcome.finished:
+            self.lost_in.update(dict.fromkeys(outcome.blocks, outcome.doubt))
+        return trial if fresh else None
