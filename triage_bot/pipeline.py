@@ -8,7 +8,7 @@ from types import MappingProxyType
 from triage_bot.diagnosis.reports import triage_of
 from triage_bot.git.checkout import Checkout
 from triage_bot.parsers.records import Report
-from triage_bot.records.triage import Blame, Compiler, FailingTest, Fix, Triage
+from triage_bot.records.triage import Blame, Compiler, FailingTest, Fix, Gap, Triage
 from triage_bot.render.sentences.diagnosis import in_words
 from triage_bot.render.sentences.edits import worded_causes, worded_edits
 from triage_bot.repair.case import Context, Repairer, Stage
@@ -57,13 +57,14 @@ def run_and_resolve(paths: Sequence[str], repairer: Repairer, touched: Sequence[
     with repairer.open(()) as context:
         report, runs = run_tests(paths, context)
         triage = replace(triage_of([report], context.checkout, in_words), compiler=Compiler.LOCAL)
+        triage = triage.with_gaps(Gap.TIME) if report.truncated else triage
         return _repair(triage, replace(context, touched=touched, runs=runs))
 
 
 def _repair(triage: Triage, context: Context) -> Triage:
     # Imported here, since they take longer to load than most reports take to read.
     from triage_bot.render.sentences.cases import worded_test  # noqa: I001
-    from triage_bot.repair import behaviour, blame, compare, guard, hand_edit, prefixes
+    from triage_bot.repair import behaviour, blame, compare, gaps, guard, hand_edit, prefixes
     from triage_bot.repair import read, reduction, regenerate, run, schedule, verify
 
     stages: Sequence[Stage] = (
@@ -91,6 +92,8 @@ def _repair(triage: Triage, context: Context) -> Triage:
     compared = {case.test.name: case.comparison for case in cases if case.comparison}
     causes = worded_causes(group_by_cause(tests, compared, context.touched))
     causes = reduction.reduce_crashes(causes, cases, context)
+    triage = triage.with_gaps(*(gap for case in cases for gap in gaps.gaps_of_case(case)))
+    triage = triage.with_gaps(Gap.UNREAD) if context.setup_errors else triage
     return replace(triage, tests=tests, causes=causes, edits=worded_edits(edits))
 
 

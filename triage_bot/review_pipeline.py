@@ -1,90 +1,122 @@
 """The way through for tests that their author has regenerated already. It needs no compiler."""
 
-from collections.abc import Hashable, Iterable, Sequence
+import math
+import time
+from collections.abc import Hashable, Iterable, Mapping, Sequence
 from dataclasses import replace
 
-from triage_bot.filecheck.coverage import lost_coverage
-from triage_bot.filecheck.limits import MAX_TEST_BYTES
+from triage_bot.filecheck.limits import TOO_LARGE
 from triage_bot.filecheck.testfile import TestFile
-from triage_bot.findings.coverage import Lost
+from triage_bot.findings.coverage import Lost, NoChecks
 from triage_bot.findings.finding import Finding
 from triage_bot.findings.review import Evidence, Unread, Worse
 from triage_bot.git.ranges import Changes
-from triage_bot.parsers.limits import MIB
 from triage_bot.records.change import Change
 from triage_bot.records.review import DiffReview, FileStatus, Remark, ReviewedTest
-from triage_bot.records.triage import Behaviour, Verdict
+from triage_bot.records.triage import Behaviour, Gap, Verdict, in_order
 from triage_bot.render.sentences import sentences
 from triage_bot.render.sentences.edits import worded_causes, worded_edits
 from triage_bot.render.sentences.review import about_one_function
 from triage_bot.render.sentences.semantics import to_model
-from triage_bot.repair.outputs import outputs_of
+from triage_bot.repair.gaps import gap_of_run, gaps_of_check
+from triage_bot.repair.outputs import runs_of
 from triage_bot.review.causes import causes_of_changes
-from triage_bot.review.compare import compare_run, compare_test
+from triage_bot.review.compare import compare_run
 from triage_bot.review.comparison import Comparison
 from triage_bot.review.functions import changed_functions, line_counts, target_totals
 from triage_bot.review.moves import without_moves
+from triage_bot.review.reading import Read, read_changes
 from triage_bot.sandbox.runner import Runner
 from triage_bot.semantics.check import Options, check_behaviour
 from triage_bot.semantics.result import Checked, wrong_findings
 
 _DEFAULT = Options()
+_LEAST_READING_SECONDS = 3  # even when running the tests has used up the time
 # One remark names all the functions that these are found in.
-_SAID_ONCE = (Worse.FAMILY_GONE, Lost.FUNCTION, Lost.ALL_CHECKS)
+_SAID_ONCE = (Worse.FAMILY_GONE, Lost.FUNCTION, Lost.ALL_CHECKS, NoChecks.FUNCTION)
 
 
 def review_changes(
-    found: Changes, *, runner: Runner | None = None, behaviour: Options | None = _DEFAULT
+    found: Changes,
+    *,
+    runner: Runner | None = None,
+    behaviour: Options | None = _DEFAULT,
+    seconds: float | None = None,
 ) -> DiffReview:
-    """`runner` has the change's own build. With no `behaviour`, that check is skipped."""
-    changes, failing = _with_outputs(found.changes, runner) if runner else (found.changes, set())
-    alone = [compare_test(change) for change in changes]
-    lost = {c.path: own for c in changes if (own := _lost_coverage(c)) is not None}
-    lost = without_moves(lost, changes)
-    broken = {t.change.path for t in alone if not t.compared or t.change.path not in lost}
+    """`runner` has the change's own build. With no `behaviour`, that check is skipped.
+
+    After `seconds`, what is left is listed as unread or unchecked.
+    """
+    deadline = time.monotonic() + (math.inf if seconds is None else seconds)
+    changes, failing, gaps = _with_outputs(found.changes, runner)
+    left = deadline - time.monotonic()
+    read = read_changes(changes, max(left * 2 / 3 if behaviour else left, _LEAST_READING_SECONDS))
+    alone = [each.comparison for each in read if each.comparison]
+    unread = {each.path: each.unread for each in read if each.unread}
+    lost, no_checks = _coverage(read, found.not_run)
     checked = {}
     if behaviour:
-        sound = [change for change in changes if change.after.text and change.path not in broken]
+        if seconds is not None:
+            behaviour = replace(behaviour, seconds=max(deadline - time.monotonic(), 0))
+        sound = [change for change in changes if change.after.text and change.path not in unread]
         renamed = {test.change.path: test.renamed for test in alone}
         checked = check_behaviour(sound, runner, replace(behaviour, committed=True), renamed)
     wrong = {path: [f.function or "" for f in wrong_findings(own)] for path, own in checked.items()}
     compared = compare_run(alone, wrong=wrong)
 
     tests = [
-        _reviewed(
-            test, lost.get(path, []), checked.get(path), found.renamed.get(path), path in failing
+        replace(
+            _reviewed(
+                test, lost[path], checked.get(path), found.renamed.get(path), path in failing
+            ),
+            no_checks=_remarks(no_checks[path], test.change.after),
         )
         for path, test in compared.tests.items()
     ]
     # What was found in a test still stands, though the rest of its review broke.
-    tests = [test for test in tests if test.path not in broken or test.lost or test.worse]
+    tests = [test for test in tests if test.path not in unread or test.lost or test.worse]
+    unread |= dict.fromkeys(found.too_large, Finding(Unread.PAST_LIMIT, (TOO_LARGE,)))
+    gaps += [each.gap for each in read if each.gap] + [Gap.LIMIT] * len(found.too_large)
     return DiffReview(
         tuple(sorted(tests, key=_rank)),
         worded_causes(causes_of_changes({t.path: compared.tests[t.path] for t in tests})),
         worded_edits(compared.edits),
         target_totals(function for test in tests for function in test.functions),
-        (
-            *_unread(found.too_large, Unread.TOO_LARGE, MAX_TEST_BYTES // MIB),
-            *_unread(found.not_utf8, Unread.NOT_UTF8),
-            *_unread(sorted(broken), Unread.FAILED),
-        ),
+        tuple((path, sentences([why])[0]) for path, why in sorted(unread.items())),
+        in_order([*gaps, *(gap for own in checked.values() for gap in gaps_of_check(own))]),
+        found.base,
     )
 
 
-def _with_outputs(changes: Sequence[Change], runner: Runner) -> tuple[Sequence[Change], set[str]]:
+def _with_outputs(
+    changes: Sequence[Change], runner: Runner | None
+) -> tuple[Sequence[Change], set[str], list[Gap]]:
     """Also the paths whose checks reject the build's output, which is then not the diff's code."""
-    outputs = outputs_of(runner, {c.path: c.after for c in changes if c.after.text})
+    if not runner:
+        return changes, set(), []
+    runs = runs_of(runner, {c.path: c.after for c in changes if c.after.text})
+    outputs = {path: run.outputs for path, run in runs.items() if run.code == "PASS"}
     failing = {path for path, own in outputs.items() if not all(output.passed for output in own)}
     kept = {path: own for path, own in outputs.items() if path not in failing}
-    return [replace(change, outputs=kept.get(change.path, ())) for change in changes], failing
+    gaps = [gap for run in runs.values() if (gap := gap_of_run(run))]
+    return [replace(c, outputs=kept.get(c.path, ())) for c in changes], failing, gaps
 
 
-def _lost_coverage(change: Change) -> list[Finding] | None:
-    try:
-        found = lost_coverage(change.before, change.after, change.outputs)
-    except Exception:  # One odd test must not sink the rest. It is listed as unread.
-        return None
-    return sorted(found, key=lambda finding: finding.kind.value)  # the most lost first
+def _coverage(
+    read: Sequence[Read], not_run: Mapping[str, Finding]
+) -> tuple[dict[str, list[Finding]], dict[str, list[Finding]]]:
+    """By path: what is lost, and what is new and checks nothing."""
+    changes = [each.comparison.change for each in read if each.comparison]
+    running = [change for change in changes if change.path not in not_run]
+    lost = without_moves({each.path: list(each.lost) for each in read}, running)
+    no_checks = {each.path: list(each.no_checks) for each in read}
+    for change in changes:
+        if why := not_run.get(change.path):
+            if change.before.runs or why.numbers:  # a moved test, or a configuration file
+                lost[change.path].insert(0, why)
+            elif change.after.directives:
+                no_checks[change.path] = [why]
+    return lost, no_checks
 
 
 def _reviewed(
@@ -167,8 +199,3 @@ def _rank(test: ReviewedTest) -> tuple[object, ...]:
     weightiest = concerns.index(True) if any(concerns) else len(concerns)
     verdicts = Verdict.SUSPICIOUS, Verdict.CHANGED, Verdict.MECHANICAL
     return weightiest, verdicts.index(test.review), -test.lines.to_read, test.path
-
-
-def _unread(paths: Iterable[str], why: Unread, *numbers: int) -> list[tuple[str, str]]:
-    [reason] = sentences([Finding(why, numbers=numbers)])
-    return [(path, reason) for path in paths]

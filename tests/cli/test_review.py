@@ -1,4 +1,5 @@
 import json
+import os
 
 import pytest
 
@@ -54,3 +55,24 @@ def test_a_renaming_in_a_commit_needs_nobody(triage_bot, project, edit):
 def test_mistakes_get_one_line(triage_bot, project, arguments, cause):
     done = triage_bot("review", *arguments, cwd=project.checkout)
     assert (done.returncode, done.stderr.count("\n"), cause in done.stderr) == (2, 1, True)
+
+
+def test_bytes_that_are_not_utf_8_hide_nothing(triage_bot, project, tmp_path):
+    file = project.checkout / os.fsdecode(b"llvm/test/caf\xe9.ll")
+    file.write_bytes(TEST.replace("shl i8", "shl nsw i8").encode() + b"; caf\xe9\n")
+    done = triage_bot("review", "--output-dir", tmp_path / "out", cwd=project.checkout)
+    assert "wrong code in 1" in done.stdout and "(main)" in done.stdout, done.stderr
+    [test] = json.loads((tmp_path / "out/review.json").read_text())["tests"]
+    assert project.checkout / test["path"] == file
+    for name in ("comment.md", "report.html"):
+        assert "(main)" in (tmp_path / "out" / name).read_text()
+
+
+def test_running_out_of_time_fails_the_exit_code(triage_bot, project, edit):
+    edit("shl i8", "shl nsw i8")
+    options = "--time-budget=0", "--exit-code", "--format=json"
+    done = triage_bot("review", *options, cwd=project.checkout)
+    review = json.loads(done.stdout)
+    assert (done.returncode, review["complete"], review["gaps"]) == (1, False, ["time"])
+    done = triage_bot("fix", "llvm/test", "--build", project.build, *options, cwd=project.checkout)
+    assert (done.returncode, json.loads(done.stdout)["complete"]) == (1, False)

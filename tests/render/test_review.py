@@ -17,7 +17,7 @@ from triage_bot.render.side_by_side import difference
 
 SOURCE = "https://github.invalid/o/r/blob/abc"
 RANKED = [
-    "6 tests change: wrong code in 1, lost coverage in 2, worse code in 1",
+    "7 tests change: wrong code in 1, lost coverage in 2, worse code in 1; the review is incomplete",
     "wrong.ll:7",
     "the IR gives `i32 6`",
     "lost.ll:12",
@@ -57,7 +57,9 @@ def test_only_this_changes_faults_are_worth_a_comment():
 
 def test_a_quiet_review_claims_no_more_than_was_checked():
     assert "was not checked" in render_review_comment(DiffReview(REVIEW.tests[4:]))
-    assert headline(DiffReview(unread=REVIEW.unread)) == "1 changed test could not be read"
+    assert headline(DiffReview(unread=REVIEW.unread)).startswith(
+        "1 test changes: the review is inc"
+    )
 
 
 def test_a_huge_review_fits():

@@ -10,7 +10,7 @@ import regex
 
 from triage_bot.cli.options import CHECKOUT, FOLDER, FORMAT, NEW_FOLDER, RUNNING
 from triage_bot.cli.output import build_for_commands, print_result
-from triage_bot.cli.running import alive_tv, exit_on_signals, run_options
+from triage_bot.cli.running import alive_tv, exit_on_signals, run_options, within_budget
 from triage_bot.errors import TriageError
 from triage_bot.git.ranges import Changes, changes_between, resolve_range
 from triage_bot.records.json_report import review_to_json
@@ -90,6 +90,10 @@ def _of_pull_request(text: str, post: bool, options: dict[str, Any]) -> DiffRevi
 
 
 def _reviewed(found: Changes, options: dict[str, Any]) -> DiffReview:
+    return within_budget(lambda: _review(found, options), options)
+
+
+def _review(found: Changes, options: dict[str, Any]) -> DiffReview:
     from triage_bot.review_pipeline import review_changes
     from triage_bot.sandbox.runner import open_runner
     from triage_bot.semantics.check import Options
@@ -98,15 +102,10 @@ def _reviewed(found: Changes, options: dict[str, Any]) -> DiffReview:
         runner = options["build"] and stack.enter_context(
             open_runner(options["checkout"], options["build"], run_options(options))
         )
-        behaviour = Options(
-            jobs=options["jobs"],
-            alive_tv=alive_tv(options),
-            seconds=options["time_budget"],
-            committed=True,
-        )
-        return review_changes(
-            found, runner=runner, behaviour=None if options["no_semantics"] else behaviour
-        )
+        checking = Options(jobs=options["jobs"], alive_tv=alive_tv(options))
+        behaviour = None if options["no_semantics"] else checking
+        seconds = options["time_budget"]
+        return review_changes(found, runner=runner, behaviour=behaviour, seconds=seconds)
 
 
 def _emit(

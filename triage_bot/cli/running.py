@@ -1,13 +1,15 @@
 """Takes reports or tests through the pipeline, as the options ask."""
 
 import gc
+import math
 import shutil
 import signal
 import sys
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
+from functools import partial
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, TypeVar
 
 import click
 
@@ -16,11 +18,14 @@ from triage_bot.errors import TriageError
 from triage_bot.git.checkout import Checkout
 from triage_bot.parsers.limits import MIB
 from triage_bot.parsers.records import Report
+from triage_bot.records.execution import Cap
 from triage_bot.records.triage import Blame, Triage
 from triage_bot.repair.case import Options, Progress, Repairer
 
 if TYPE_CHECKING:  # a replay with no build does not load the sandbox
     from triage_bot.sandbox.runner import RunOptions
+
+_R = TypeVar("_R")
 
 
 def run_triage(
@@ -31,6 +36,15 @@ def run_triage(
     **options: Any,
 ) -> Triage:
     _check(options)
+    return within_budget(partial(_triage, reports, blame, touched, options), options)
+
+
+def _triage(
+    reports: Sequence[Report],
+    blame: Callable[[Triage], Mapping[str, Blame]] | None,
+    touched: Sequence[str],
+    options: Mapping[str, Any],
+) -> Triage:
     checkout = options["checkout"]
     if not options["build"]:
         triage = pipeline.diagnose(reports, checkout)
@@ -48,8 +62,27 @@ def run_triage(
 def run_tests(paths: Sequence[str], **options: Any) -> Triage:
     """`paths` are from the root of the checkout."""
     _check(options)
-    with _repairer(Checkout(options["checkout"]), options) as repairer:
-        return pipeline.run_and_resolve(paths, repairer, _local_changes(options["checkout"]))
+
+    def run() -> Triage:
+        with _repairer(Checkout(options["checkout"]), options) as repairer:
+            return pipeline.run_and_resolve(paths, repairer, _local_changes(options["checkout"]))
+
+    return within_budget(run, options)
+
+
+def within_budget(work: Callable[[], _R], options: Mapping[str, Any]) -> _R:
+    """With `--time-budget`, in a process that is killed if the work does not stop by itself."""
+    if options["time_budget"] is None or sys.platform == "win32":
+        return work()
+    from triage_bot.sandbox.capped import PastCap, run_capped, with_grace
+
+    seconds, memory = with_grace(options["time_budget"]), options["memory_limit"] * MIB
+    try:
+        with exit_on_signals():
+            return run_capped(work, seconds, memory or math.inf, start="fork")
+    except PastCap as past:
+        option = "--time-budget" if past.cap is Cap.TIME else "--memory-limit"
+        raise TriageError(f"stopped with no result: the work went past {option}") from None
 
 
 def _check(options: Mapping[str, Any]) -> None:

@@ -12,7 +12,7 @@ from triage_bot.filecheck.pairing import RunPair, paired_runs
 from triage_bot.filecheck.prefix_lists import without_prefixes
 from triage_bot.filecheck.runlines import Prints, RunLine
 from triage_bot.filecheck.testfile import TestFile
-from triage_bot.findings.coverage import Lost
+from triage_bot.findings.coverage import Lost, NoChecks
 from triage_bot.findings.finding import Finding
 from triage_bot.records.execution import Output
 
@@ -20,6 +20,11 @@ _CONDITION = re.compile(r"\b(XFAIL|REQUIRES|UNSUPPORTED):(.*)|\b(END\.)\s*+$")
 # `not FileCheck`, `FileCheck %s || true` or `FileCheck %s; true`
 _IGNORED = re.compile(
     r"""(?:\bnot|!) ++FileCheck|FileCheck(?>(?:[^"'|;]|"[^"]*+"|'[^']*+'){0,500})(?:\|\||; *+\S)"""
+)
+
+# Other ways to check: clang's `-verify`, MLIR's `-verify-diagnostics`, `not llc`, `| count 0`
+_CHECKS_OTHERWISE = re.compile(
+    r"-verify(?:-diagnostics)?(?![\w-])|-Werror|(?<![\w./-])(?:not|diff|cmp|count|grep|test)\s"
 )
 
 
@@ -55,6 +60,26 @@ def lost_coverage(
             found.append(Finding(Lost.RUN_LINE, (old_run.text,), (old_run.line,)))
     once = {(f.kind, f.texts[:1], f.numbers, f.function): f for f in reversed(found)}
     return [*reversed(once.values())]
+
+
+def without_checks(before: TestFile, after: TestFile) -> list[Finding]:
+    """A new test that only runs a compiler, or else the new functions that no RUN line checks."""
+    if not after.directives:
+        checks = any(run.calls or _CHECKS_OTHERWISE.search(run.text) for run in after.runs)
+        compiles = after.runs and all(run.compiler for run in after.runs)
+        return [Finding(NoChecks.TEST)] if compiles and not checks and not before.text else []
+    checked = {name for run in after.runs for name in after.view(run.prefixes)}
+    new = [name for name in after.functions if name not in checked and name not in before.functions]
+    if not new or checked.isdisjoint(after.functions.keys() - {""}):
+        return []  # its checks do not go function by function
+    # A function that another one calls is checked there, if only by being inlined.
+    text = "\n".join(line.text for lines in after.functions.values() for line in lines)
+    uses = Counter(re.findall(r"[\w.$-]++", text))
+    return [
+        Finding(NoChecks.FUNCTION, function=name, line=after.functions[name][0].number)
+        for name in new
+        if uses[name] == 1 and after.functions[name][-1].text.rstrip().endswith("}")
+    ]
 
 
 def _outputs_by_pair(pairs: list[RunPair], outputs: Sequence[Output]) -> dict[int, list[Output]]:

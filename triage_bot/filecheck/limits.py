@@ -9,6 +9,8 @@ MAX_LINE_LENGTH = 1_000_000
 MAX_RUN_LINES = 5_000
 MAX_RUNS_TIMES_FUNCTIONS = 100_000  # each function is compared under each RUN line
 
+TOO_LARGE = f"it is past the limit of {MAX_TEST_BYTES // MIB} MiB"
+
 
 class PastLimit(TriageError):
     """The message says which limit, and calls the test "it"."""
@@ -16,7 +18,7 @@ class PastLimit(TriageError):
 
 def check_bytes(size: int) -> None:
     if size > MAX_TEST_BYTES:
-        raise PastLimit(f"it is past the limit of {MAX_TEST_BYTES // MIB} MiB")
+        raise PastLimit(TOO_LARGE)
 
 
 def check_limits(test: TestFile) -> None:

@@ -7,6 +7,12 @@ class Lost(Enum):
     """`line` and `run_line` are in the new file. `numbers` is the line in the old one."""
 
     TEST = auto()  # the file is deleted
+    # lit no longer runs a file. For a change of lit's configuration, the second text is the path of
+    # one such test, and `numbers` is how many there are.
+    OUTSIDE_SUITE = auto()  # texts: ""
+    EXCLUDED = auto()  # texts: the name of the file or of a folder, such as Inputs
+    SUFFIX = auto()  # texts: the suffix
+    UNSUPPORTED = auto()  # texts: when `config.unsupported` is set, or "" for always
     RUN_LINE = auto()  # texts: the removed command
     IGNORED = auto()  # texts: the new command, which passes when its FileCheck fails
     OPTION = auto()  # texts: the option that FileCheck is no longer given
@@ -19,6 +25,13 @@ class Lost(Enum):
     NEGATIVE = auto()  # texts: the -NOT's pattern
     RELAXED = auto()  # texts: the old directive, or "" for an added wildcard, and the new one
     INSTRUCTION = auto()  # texts: the line of an assembler test that has no check now
+
+
+class NoChecks(Enum):
+    """What is new and checks nothing. That may be meant, as in a test of a crash."""
+
+    TEST = auto()
+    FUNCTION = auto()
 
 
 class Objection(Enum):

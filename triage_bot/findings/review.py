@@ -55,6 +55,6 @@ class Evidence(Enum):
 class Unread(Enum):
     """Why a changed test has no review."""
 
-    TOO_LARGE = auto()  # numbers: the limit in MiB
-    NOT_UTF8 = auto()
+    PAST_LIMIT = auto()  # texts: the error, which names the limit
+    OUT_OF_TIME = auto()
     FAILED = auto()  # a fault of ours

@@ -26,7 +26,8 @@ def pull_changes(forge: Forge, pull: Pull, scratch: Path | None = None) -> Chang
             # This makes git fetch the changed files all at once, rather than one by one later.
             repository.git("diff", "--shortstat", base, pull.head_sha)
             env, seconds = repository.environment(), repository.seconds_left
-            return changes_between(repository.path, base, pull.head_sha, env=env, seconds=seconds)
+            span = base, pull.head_sha, pull.base_branch
+            return changes_between(repository.path, *span, env=env, seconds=seconds)
         except GitError as error:
             raise Unavailable(f"{forge.name}: {error}") from None
 

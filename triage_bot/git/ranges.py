@@ -1,24 +1,27 @@
 """The test files that differ between two commits, or between a commit and the work tree."""
 
 import io
+import os
 from collections import Counter
 from collections.abc import Iterator, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field, replace
 from functools import partial
 from pathlib import Path
 
 from triage_bot.errors import TriageError
+from triage_bot.filecheck.discovery import CONFIGS, in_test_folder
 from triage_bot.filecheck.limits import MAX_TEST_BYTES
 from triage_bot.filecheck.testfile import TestFile
+from triage_bot.findings.finding import Finding
 from triage_bot.git.command import GitError, git
+from triage_bot.git.not_run import Tree, placed_out_of_reach, switched_off
 from triage_bot.parsers.limits import MIB
 from triage_bot.records.change import Change
 
 MAX_RANGE_BYTES = 512 * MIB  # of all the test files, old and new
 
 _MAX_MOVE_PAIRS = 10_000
-_MAIN = ("upstream/main", "origin/main", "main", "origin/HEAD", "master")
-_TEST_FOLDERS = {"test", "tests", "cross-project-tests"}
+_MAIN = ("upstream/main", "origin/main", "main", "origin/master", "master")
 
 
 @dataclass(frozen=True)
@@ -26,7 +29,9 @@ class Changes:
     changes: tuple[Change, ...]
     renamed: Mapping[str, str]  # the old path, by the new one
     too_large: tuple[str, ...] = ()
-    not_utf8: tuple[str, ...] = ()
+    # Why lit does not run a test that is new or moved, or those below a changed configuration file
+    not_run: Mapping[str, Finding] = field(default_factory=dict)
+    base: str | None = None  # `1a2b3c4d5e6f (origin/main)`
 
 
 @dataclass(frozen=True)
@@ -37,18 +42,20 @@ class _Entry:
     new: str | Path | None  # a blob, or a file of the work tree
 
 
-def resolve_range(repo: Path, text: str | None) -> tuple[str, str | None]:
-    """Two commits, as `git diff` reads `A..B`, `A...B` and `A`. None stands for the work tree."""
+def resolve_range(repo: Path, text: str | None) -> tuple[str, str | None, str]:
+    """Two commits, as `git diff` reads `A..B`, `A...B` and `A`, and the name that the first was
+    found by. None stands for the work tree."""
     if not text:
-        return _branch_point(repo), None
+        base, name = _branch_point(repo)
+        return base, None, name
     if text.endswith("^!"):
         text = f"{text[:-2]}^..{text[:-2]}"
-    old, dots, new = text.partition("..." if "..." in text else "..")
-    old = _commit(repo, old or "HEAD")
+    name, dots, new = text.partition("..." if "..." in text else "..")
+    old = _commit(repo, name := name or "HEAD")
     if not dots:
-        return old, None
+        return old, None, name
     new = _commit(repo, new or "HEAD")
-    return _merge_base(repo, old, new) if dots == "..." else old, new
+    return _merge_base(repo, old, new) if dots == "..." else old, new, name
 
 
 def _commit(repo: Path, name: str) -> str:
@@ -65,28 +72,41 @@ def _merge_base(repo: Path, *commits: str) -> str:
     raise TriageError(f"{commits[0][:12]} and {commits[1][:12]} have no merge base in {repo}")
 
 
-def _branch_point(repo: Path) -> str:
-    """The newest commit shared with a main branch: a fork's own main is often far behind."""
+def _branch_point(repo: Path) -> tuple[str, str]:
+    """The newest commit shared with a main branch, and that branch: a fork's own main is often
+    far behind."""
     head = _commit(repo, "HEAD")
-    listed = git("for-each-ref", "--format=%(refname:short)", cwd=repo).decode(errors="replace")
-    mains = [name for name in _MAIN if name in listed.split("\n")]
-    current = git("branch", "--show-current", cwd=repo).decode(errors="replace").strip()
+    listed = git("for-each-ref", "--format=%(refname:lstrip=2) %(symref:lstrip=2)", cwd=repo)
+    refs = {name: to for name, _, to in (x.partition(" ") for x in os.fsdecode(listed).split("\n"))}
+    mains = [name for name in _MAIN if name in refs]
+    current = os.fsdecode(git("branch", "--show-current", cwd=repo)).strip()
+    # In a clone of someone's work tree, origin/HEAD is the very branch that is to be reviewed.
+    if default := refs.get("origin/HEAD"):
+        topic = default == f"origin/{current}" or _holds(repo, default, head)
+        mains += [default] if not (topic and mains) else []
     # Commits made on main itself count from where it left its remote.
     mains = [name for name in mains if name != current] or mains
     if not mains:
         raise TriageError(f"{repo} has no branch main; give a range, such as HEAD~1")
-    return _merge_base(repo, head, *mains)
+    base = _merge_base(repo, head, *mains)
+    return base, next((name for name in mains if _holds(repo, name, base)), mains[0])
+
+
+def _holds(repo: Path, branch: str, commit: str) -> bool:
+    return git("merge-base", branch, commit, cwd=repo, ok=(0, 1)).decode().strip() == commit
 
 
 def changes_between(
     repo: Path,
     old: str,
     new: str | None,
+    base_name: str = "",
     *,
     env: Mapping[str, str] | None = None,
     seconds: float | None = None,
 ) -> Changes:
-    """Files in a test folder that have a RUN line before or after. `repo` may be bare."""
+    """Files in a test folder that have a RUN line before or after, and configuration files that
+    switch tests off. `repo` may be bare."""
     run = partial(git, cwd=repo, env=env, seconds=seconds)
     commits = (old, new) if new else (old,)
     raw = run("diff", "--raw", "-z", "--no-abbrev", "--find-renames", "--relative", *commits, "--")
@@ -110,7 +130,9 @@ def changes_between(
     # Each blob stands between two newlines.
     contents = {blob: stream.read(sizes[blob] + 2)[1:-1] for blob in blobs}
     entries = _with_moves([entry for entry in entries if entry not in large], contents)
-    return _changes(entries, contents, large)
+    found = _changes(entries, contents, Tree(run, repo, old), Tree(run, repo, new))
+    base = old[:12] if old.startswith(base_name) else f"{old[:12]} ({base_name})"
+    return replace(found, too_large=tuple(entry.path for entry in large), base=base)
 
 
 def _with_moves(entries: list[_Entry], blobs: Mapping[str, bytes]) -> list[_Entry]:
@@ -136,23 +158,30 @@ def _with_moves(entries: list[_Entry], blobs: Mapping[str, bytes]) -> list[_Entr
 
 
 def _changes(
-    entries: Sequence[_Entry], blobs: Mapping[str, bytes], large: Sequence[_Entry]
+    entries: Sequence[_Entry], blobs: Mapping[str, bytes], old: Tree, new: Tree
 ) -> Changes:
-    changes, renamed, not_utf8 = [], {}, []
+    gone = {entry.old_path for entry in entries if not entry.new or entry.path != entry.old_path}
+    changes, renamed, not_run = [], {}, {}
+    came: dict[str, str | None] = {}
     for entry in sorted(entries, key=lambda entry: entry.path):
         before, after = (
             side.read_bytes() if isinstance(side, Path) else blobs[side] if side else b""
             for side in (entry.old, entry.new)
         )
-        if b"RUN:" not in before + after or (before == after and entry.path == entry.old_path):
+        if before == after and entry.path == entry.old_path:
             continue
-        try:
-            changes.append(Change(entry.path, TestFile(before.decode()), TestFile(after.decode())))
-        except UnicodeDecodeError:
-            not_utf8.append(entry.path)
-        if entry.path != entry.old_path:
-            renamed[entry.path] = entry.old_path
-    return Changes(tuple(changes), renamed, tuple(e.path for e in large), tuple(not_utf8))
+        if entry.path.rpartition("/")[2] in CONFIGS:
+            if not (why := switched_off(old, new, entry.path, gone)):
+                continue
+            not_run[entry.path] = why
+        elif b"RUN:" not in before + after:
+            continue
+        elif entry.path != entry.old_path:
+            came[entry.path] = renamed[entry.path] = entry.old_path
+        elif not entry.old:
+            came[entry.path] = None
+        changes.append(Change(entry.path, TestFile.of(before), TestFile.of(after)))
+    return Changes(tuple(changes), renamed, not_run=not_run | placed_out_of_reach(old, new, came))
 
 
 def _entries(raw: bytes, work_tree: Path | None) -> Iterator[_Entry]:
@@ -177,12 +206,11 @@ def _regular(file: Path) -> Path | None:
 
 def _in_test_folder(path: str) -> bool:
     """lit takes nothing under Inputs for a test."""
-    folders = path.split("/")[:-1]
-    return not _TEST_FOLDERS.isdisjoint(folders) and "Inputs" not in folders
+    return in_test_folder(path) and "Inputs" not in path.split("/")
 
 
 def _fields(output: bytes) -> list[str]:
-    return output.decode(errors="replace").split("\0")[:-1]
+    return os.fsdecode(output).split("\0")[:-1]
 
 
 def _lines(blobs: Sequence[str]) -> bytes:

@@ -4,9 +4,10 @@ Sentences are plain text, with quoted code in backticks.
 """
 
 from collections import Counter
+from collections.abc import Iterable
 from pathlib import PurePosixPath
 
-from triage_bot.records.triage import Compiler, FixState, RepeatedEdit, Triage
+from triage_bot.records.triage import Compiler, FixState, Gap, RepeatedEdit, Triage
 from triage_bot.render import behaviour
 from triage_bot.render.groups import EXCUSED, PATCHED, Group, count, grouped, short_names, tests_in
 from triage_bot.render.text import listed, quoted
@@ -17,9 +18,28 @@ _COMPILERS = {
     Compiler.CI: "Checked in the pull request's CI job.",
     Compiler.OPERATOR: "Checked with the bot's own build of this pull request.",
 }
+_GAPS = {
+    Gap.ERROR: "the bot failed on a part",
+    Gap.TIME: "the time ran out",
+    Gap.LIMIT: "a test is past a limit",
+    Gap.UNREAD: "a test could not be read or run",
+}
+
+
+def incomplete(gaps: Iterable[Gap]) -> str:
+    """incomplete, as the time ran out"""
+    return f"incomplete, as {' and '.join(_GAPS[gap] for gap in gaps)}"
 
 
 def headline(triage: Triage) -> str:
+    title = _outcome(triage)
+    if triage.gaps:
+        return f"{title} ({incomplete(triage.gaps)})"
+    cut_short = triage.truncated and triage.failed
+    return f"{title} (incomplete, as the report is cut short)" if cut_short else title
+
+
+def _outcome(triage: Triage) -> str:
     failed = max(len(triage.tests), triage.totals.failed or 0)
     if not failed and triage.build_errors:
         return "The build failed"

@@ -32,12 +32,13 @@ def render_review_comment(
     head = f"{MARKER}\n## {summary.headline(review)}"
     foot = [
         f"Review of the check lines{f' at {code(commit[:12])}' if commit else ''}.",
+        prose(summary.against(review)),
         link("Old and new code side by side", page_url) if page_url else "",
     ]
     for most in _MOST_TESTS:
         comment = _Comment(review, source_url, page_url, most)
         parts = [head, *comment.concerns(), *comment.extent(), comment.unread()]
-        parts.append(f"<sub>{' '.join(foot).strip()}</sub>")
+        parts.append(f"<sub>{' '.join(filter(None, foot))}</sub>")
         if size(*parts) <= max_bytes:
             break
     return "\n\n".join(filter(None, parts)) + "\n"

@@ -9,10 +9,11 @@ from enum import Enum
 from urllib.parse import quote
 
 from triage_bot.records.review import ChangedFunction, DiffReview, FileStatus, Remark, ReviewedTest
-from triage_bot.records.triage import Instructions
+from triage_bot.records.triage import Behaviour, Gap, Instructions
 from triage_bot.render import behaviour
 from triage_bot.render.groups import count, short_paths
-from triage_bot.render.text import clipped, listed
+from triage_bot.render.overview import incomplete
+from triage_bot.render.text import clipped, listed, quoted
 
 
 class Concern(Enum):
@@ -21,6 +22,7 @@ class Concern(Enum):
     WRONG = "wrong", "Wrong code"
     LOST = "lost", "Lost coverage"
     WORSE = "worse", "Worse code"
+    NO_CHECKS = "no-checks", "New, with no checks"
     WRONG_BEFORE = "wrong-before", "Wrong code that this change did not cause"
 
     def __init__(self, word: str, heading: str) -> None:
@@ -53,6 +55,7 @@ def concerns_of(test: ReviewedTest) -> dict[Concern, Concerned]:
     found = {
         Concern.LOST: Concerned(test, list(test.lost)),
         Concern.WORSE: Concerned(test, list(test.worse)),
+        Concern.NO_CHECKS: Concerned(test, list(test.no_checks)),
     }
     for concern, functions in (
         (Concern.WRONG, behaviour.newly_wrong(test.semantics)),
@@ -78,15 +81,26 @@ def worth_a_comment(review: DiffReview) -> bool:
 
 
 def headline(review: DiffReview) -> str:
-    if not review.tests:
-        unread = count(len(review.unread), "changed test")
-        return f"{unread} could not be read" if review.unread else "No test changes"
+    """It gives the all-clear only for what was looked at, and only if that was everything."""
+    if not review.tests and review.complete:
+        return "No test changes"
     found = concerns(review)
     parts = [f"{c.heading.lower()} in {len(found[c]):,}" for c in _FROM_THIS_CHANGE if c in found]
-    title = (
-        f"{count(len(review.tests), 'test')} {'changes' if len(review.tests) == 1 else 'change'}"
-    )
-    return f"{title}: {', '.join(parts) or 'found no wrong code, lost coverage or worse code'}"
+    changed = len({test.path for test in review.tests} | {path for path, _ in review.unread})
+    title = f"{count(changed, 'test')} {'changes' if changed == 1 else 'change'}"
+    if not review.complete:
+        gaps = f"the review is {incomplete(review.gaps or [Gap.UNREAD])}"
+        return f"{title}: {', '.join(parts)}; {gaps}" if parts else f"{title}: {gaps}"
+    if parts:
+        return f"{title}: {', '.join(parts)}"
+    checks = [test.semantics for test in review.tests if test.semantics]
+    if not checks or {f.status for each in checks for f in each.functions} == {Behaviour.UNCHECKED}:
+        return f"{title}: found no lost coverage or worse code; the new code is unchecked"
+    return f"{title}: found no wrong code, lost coverage or worse code"
+
+
+def against(review: DiffReview) -> str:
+    return f"The base is {quoted(review.base)}." if review.base else ""
 
 
 def what_was_checked(review: DiffReview) -> str:
@@ -152,4 +166,5 @@ def line_url(source_url: str | None, test: ReviewedTest, line: int | None) -> st
     """`source_url` is GitHub's `blob/COMMIT`. A deleted test has no page there."""
     if not source_url or test.status is FileStatus.DELETED:
         return None
-    return f"{source_url}/{quote(test.path, errors='replace')}" + (f"#L{line}" if line else "")
+    path = quote(test.path, errors="surrogateescape")
+    return f"{source_url}/{path}" + (f"#L{line}" if line else "")

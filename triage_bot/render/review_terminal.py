@@ -16,6 +16,7 @@ _TOP = 5
 
 def render_review_terminal(review: DiffReview, *, build: str = "build") -> str:
     blocks = [[heading(summary.headline(review))]]
+    blocks[0] += [line(summary.against(review))] if review.base else []
     for concern, found in summary.concerns(review).items():
         colour = "red" if concern is Concern.WRONG else "yellow"
         remarks = (text for each in found for text in _remarks(each, build))

@@ -23,7 +23,6 @@ from triage_bot.records.triage import (
     FailingTest,
     FixState,
     FunctionBehaviour,
-    Gap,
 )
 
 if TYPE_CHECKING:  # slow to import, and a replay with no build needs none of them
@@ -53,7 +52,6 @@ class Case:
     comparison: "Comparison | None" = None
     behaviour: "tuple[Checked, ...] | None" = None  # None where it was not checked
     ci_wrong: tuple[FunctionBehaviour, ...] = ()  # counterexamples that a CI job reports
-    gaps: tuple[Gap, ...] = ()  # beyond those that its findings and results show
     ended: bool = False  # there will be no fix, and later stages pass it by
 
     @property

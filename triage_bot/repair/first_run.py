@@ -13,6 +13,7 @@ from triage_bot.repair.schedule import largest_first
 def run_tests(paths: Sequence[str], context: Context) -> tuple[Report, dict[str, LitRun]]:
     """The report, and the runs of the tests that failed, by path."""
     names = _tests_at(paths, context)
+    all_listed = bool(context.seconds_left)
     tests = sorted(names, key=lambda path: largest_first(path, context))
     outcomes: list[str] = []
     failed: dict[str, LitRun] = {}
@@ -30,7 +31,7 @@ def run_tests(paths: Sequence[str], context: Context) -> tuple[Report, dict[str,
     list(context.build.map(run_one, tests))
     results = tuple(_result(names[path], failed[path]) for path in sorted(failed))
     totals = Totals(*map(outcomes.count, ("passed", "skipped", "failed")))
-    return Report(results, totals, truncated=len(outcomes) < len(tests)), failed
+    return Report(results, totals, truncated=not all_listed or len(outcomes) < len(tests)), failed
 
 
 def _tests_at(paths: Sequence[str], context: Context) -> dict[str, str]:

@@ -1,8 +1,10 @@
 """Takes each test through the stages by itself, so that it neither waits for nor harms another."""
 
 import logging
+import math
 from collections.abc import Sequence
 from contextlib import suppress
+from functools import partial
 from itertools import count
 
 from triage_bot.errors import TriageError
@@ -12,6 +14,9 @@ from triage_bot.records.execution import SetupError
 from triage_bot.records.triage import FailingTest, FixState
 from triage_bot.repair.case import Case, Context, Stage
 from triage_bot.repair.run import worth_a_run
+from triage_bot.sandbox.capped import PastCap, within
+
+_READING_SECONDS = 120  # for one test, where nothing is run
 
 log = logging.getLogger(__name__)
 
@@ -26,7 +31,7 @@ def take_through(
     finished = count(1)
 
     def take(case: Case) -> Case:
-        case = _one_case(stages, context, case)
+        case = _in_time(stages, context, case)
         context.options.on_progress("Fixing", next(finished), len(cases))
         return case
 
@@ -42,6 +47,16 @@ def largest_first(path: str, context: Context) -> int:
     with suppress(OSError, ValueError):
         return -(context.checkout.root / path).stat().st_size
     return 0
+
+
+def _in_time(stages: Sequence[Stage], context: Context, case: Case) -> Case:
+    """A sandbox stops by itself at the deadline. Our own work on the test's text does not."""
+    left = context.seconds_left
+    seconds = left + 1 if context.runner or math.isinf(left) else min(left + 1, _READING_SECONDS)
+    try:
+        return within(partial(_one_case, stages, context, case), seconds)
+    except PastCap:
+        return case.end(FixState.NOT_TRIED, Finding(Repair.OUT_OF_TIME))
 
 
 def _one_case(stages: Sequence[Stage], context: Context, case: Case) -> Case:

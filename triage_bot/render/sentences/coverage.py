@@ -2,7 +2,7 @@
 
 from collections.abc import Iterable, Iterator, Sequence
 
-from triage_bot.findings.coverage import Lost, Objection
+from triage_bot.findings.coverage import Lost, NoChecks, Objection
 from triage_bot.findings.finding import Finding
 from triage_bot.render.text import quoted, some_of
 
@@ -13,6 +13,13 @@ def sentences(findings: Iterable[Finding]) -> Iterator[str]:
         first = found[0]
         if isinstance(first.kind, Objection):
             yield _objection(first)
+        elif first.kind is NoChecks.TEST:
+            yield "the new test checks no output, only that its commands succeed"
+        elif first.kind is NoChecks.FUNCTION:
+            functions = a_few(f.function for f in found)
+            yield f"nothing checks the new function{'s' * (len(found) > 1)} {functions}"
+        elif first.kind in (Lost.OUTSIDE_SUITE, Lost.EXCLUDED, Lost.SUFFIX, Lost.UNSUPPORTED):
+            yield _not_run(first)
         else:
             shows_run = first.run_line and first.kind is not Lost.OPTION
             yield _loss(found) + (f" (RUN at line {first.run_line})" if shows_run else "")
@@ -45,6 +52,22 @@ def _objection(finding: Finding) -> str:
         case Objection.BINARY:
             return "it makes `UTC_ARGS` name a binary"
     return "it adds a line that does more than check"
+
+
+def _not_run(finding: Finding) -> str:
+    detail, *example = finding.texts
+    tests = quoted(example[0].rpartition("/")[2]) if example else "it"
+    if example and finding.numbers[0] > 1:
+        tests += f" and {finding.numbers[0] - 1:,} more"
+    if finding.kind is Lost.UNSUPPORTED and detail:
+        return f"`config.unsupported` now skips {tests} if {quoted(detail)}"
+    why = {
+        Lost.OUTSIDE_SUITE: "it is in no test suite",
+        Lost.EXCLUDED: f"it passes over {quoted(detail)}",
+        Lost.SUFFIX: f"{quoted(detail)} is not in `config.suffixes`",
+        Lost.UNSUPPORTED: "`config.unsupported` is set",
+    }
+    return f"lit does not run {tests}: {why[Lost(finding.kind)]}"
 
 
 def _loss(found: Sequence[Finding]) -> str:
