@@ -28,6 +28,7 @@ class Semantic(Enum):
 
     # Reading and running it
     UNREADABLE = auto()  # texts: the token at which reading stopped
+    INVALID = auto()  # texts: the instruction, value or attribute that the verifier refuses
     UNSUPPORTED = auto()  # texts: an instruction, intrinsic, type, attribute or metadata
     UNDECLARED = auto()  # texts: a name without a definition
     MISMATCHED_CALL = auto()  # a call's type or calling convention is not its callee's

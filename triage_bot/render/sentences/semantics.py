@@ -23,6 +23,7 @@ _PHRASES: dict[Enum, str] = {
     Semantic.SIGNATURE: "the function's type has changed",
     Semantic.NO_LAYOUT: "the data layout of `{}` is not known",
     Semantic.UNREADABLE: "the IR could not be read at `{}`",
+    Semantic.INVALID: "the IR is not valid at `{}`",
     Semantic.UNSUPPORTED: "the interpreter does not know `{}`",
     Semantic.UNDECLARED: "the definition of `{}` is not shown",
     Semantic.MISMATCHED_CALL: "a call does not match its callee's type or calling convention",

@@ -67,14 +67,9 @@ def value_of(context: Context, operand: Operand) -> Value:
         block = context.world.global_block(context.module, operand.name)
         return Pointer(block.start, block)
     if isinstance(operand, Aggregate):
-        members = context.layout.members(operand.type)
-        splat = isinstance(operand.type, VectorType) and len(operand.elements) == 1
-        if tuple(element.type for element in operand.elements) != members[: 1 if splat else None]:
-            raise Unchecked(Semantic.UNREADABLE, str(operand.type))
         values = tuple(value_of(context, element) for element in operand.elements)
-        return values * len(members) if splat else values
-    if not isinstance(operand, Instruction):
-        raise Unchecked(Semantic.UNREADABLE, "%" + operand.name)
+        return values * context.layout.lanes(operand.type) if len(values) == 1 else values
+    assert isinstance(operand, Instruction)
     for part in (operand, *operand.operands):
         weight(context, part.type)
     made = len(context.state.made)

@@ -1,19 +1,23 @@
 """What every floating-point operation shares: fast-math flags, and the NaNs that it makes."""
 
 from collections.abc import Sequence
+from itertools import product
 
 from triage_bot.findings.finding import Finding
 from triage_bot.findings.semantics import Semantic
 from triage_bot.semantics.interpreter.context import Context, each_leaf, strict
+from triage_bot.semantics.interpreter.state import State
 from triage_bot.semantics.interpreter.values import (
     ANY_NAN,
     ANY_ZERO,
     UNDEF,
+    UNKNOWN,
     Frozen,
     Inconclusive,
     Operation,
     Value,
 )
+from triage_bot.semantics.ir.float_syntax import denormal_mode
 from triage_bot.semantics.ir.floats import FORMATS, Format
 from triage_bot.semantics.ir.operands import FAST_MATH
 from triage_bot.semantics.ir.syntax import Attributes, Instruction
@@ -30,13 +34,11 @@ _FUNCTION_FLAGS = {
     "unsafe-fp-math": _REWRITES | {"nsz"},
 }
 _X87 = FORMATS["x86_fp80"]
-_DENORMAL_MODES = ("denormal-fp-math", "denormal-fp-math-f32", "denormal_fpenv")
 
 
 def float_type(type_: Type) -> FloatType:
     element = scalar(type_)
-    if not isinstance(element, FloatType):
-        raise TypeError(f"{type_} is no float")
+    assert isinstance(element, FloatType)
     return element
 
 
@@ -106,13 +108,13 @@ def float_lane(
     """One lane of a "floating-point math operation". Operands and result need not all be floats."""
     state, result = context.state, scalar(result)
     formats = [format_of(t) if isinstance(scalar(t), FloatType) else None for t in types]
+    if "nsz" in flags:
+        operation = _with_either_zero(state, operation, formats, result)
     if isinstance(result, FloatType):
         operation = _with_result_rules(context, operation, result, flags, name)
     if flags & {"nnan", "ninf"}:
         operation = _with_operand_rules(operation, formats, flags)
-    if any(context.attributes.get(mode, "ieee").strip("ie,") for mode in _DENORMAL_MODES):
-        of_result = format_of(result) if isinstance(result, FloatType) else None
-        operation = _doubting_denormals(context, operation, [*formats, of_result])
+    operation = _with_denormal_modes(context, operation, types, result)
     if _X87 in formats:
         operation = _with_valid_operands(operation, formats)
     lane = strict(state, operation, types)
@@ -127,12 +129,37 @@ def float_lane(
     )
 
 
+def _with_either_zero(
+    state: State, operation: Operation, formats: Sequence[Format | None], result: Type
+) -> Operation:
+    """`nsz`: an operand that is zero may have either sign."""
+    # The source's zero result has no sign to choose.
+    signless = format_of(result).sign if state.source and isinstance(result, FloatType) else None
+
+    def lane(*values: int) -> Value:
+        signs = [
+            (value, value ^ f.sign) if f and not value & f.magnitude else (value,)
+            for value, f in zip(values, formats, strict=True)
+        ]
+        results = (operation(*each) for each in product(*signs))
+        return _one_of(state, [0 if signless and each == signless else each for each in results])
+
+    return lane
+
+
+def _one_of(state: State, options: Sequence[Value]) -> Value:
+    different = list(dict.fromkeys(options))
+    return state.choose(different) if different[1:] else different[0]
+
+
 def _with_result_rules(
     context: Context, operation: Operation, type_: FloatType, flags: frozenset[str], name: str
 ) -> Operation:
     state, format_ = context.state, FORMATS[type_.name]
     magnitude, infinity, poison = format_.magnitude, format_.infinity, excluded(format_, flags)
-    either_zero, rewritable = bool(flags & {"nsz", "reassoc"}), _may_be_rewritten(name, flags)
+    # Until LLVM 22 `nsz` also left the sign of a zero result open, and folds still rely on that.
+    either_zero = state.source and bool(flags & {"nsz", "reassoc"})
+    rewritable = _may_be_rewritten(name, flags)
 
     def lane(*values: int) -> Value:
         result = operation(*values)
@@ -147,7 +174,7 @@ def _with_result_rules(
             if size > infinity:
                 return state.nan(result | format_.quiet)
             if either_zero and not size:
-                return state.either_zero(result, type_)
+                return ANY_ZERO
         return None if result is ANY_NAN and "nnan" in flags else result
 
     return lane
@@ -163,7 +190,7 @@ def _exact_in_any_order(format_: Format, name: str, values: Sequence[int]) -> bo
     """Sums and products of small whole numbers are not rounded, however they are arranged."""
     limit = 1 << format_.fraction_bits // 2
     return name in ("fadd", "fsub", "fmul", "fma") and all(
-        abs(number) <= limit and number.is_integer() for number in map(format_.decode, values)
+        -limit <= number <= limit and not number % 1 for number in map(format_.exact, values)
     )
 
 
@@ -193,29 +220,49 @@ def _with_valid_operands(operation: Operation, formats: Sequence[Format | None])
     return lane
 
 
-def _doubting_denormals(
-    context: Context, operation: Operation, formats: Sequence[Format | None]
+def _with_denormal_modes(
+    context: Context, operation: Operation, types: Sequence[Type], result: Type
 ) -> Operation:
-    """Outside IEEE mode a denormal may be flushed to zero, or not."""
-    state, doubt = context.state, Finding(Semantic.ASSUMPTION, (_DENORMAL_MODES[0],))
+    inputs = [_flushing(context, scalar(type_), is_input=True) for type_ in types]
+    output = _flushing(context, result, is_input=False)
+    if not (output or any(inputs)):
+        return operation
 
     def lane(*values: int) -> Value:
-        result = operation(*values)
-        for value, format_ in zip((*values, result), formats, strict=True):
-            if (
-                format_
-                and value.__class__ is int
-                and 0 < value & format_.magnitude < format_.smallest_normal
-            ):
-                state.doubt = doubt
-        return result
+        flushed = [flush(v) if flush else v for flush, v in zip(inputs, values, strict=True)]
+        value = UNKNOWN if UNKNOWN in flushed else operation(*flushed)
+        return output(value) if output and value.__class__ is int else value
 
     return lane
+
+
+def _flushing(context: Context, type_: Type, *, is_input: bool) -> Operation | None:
+    """What the function's denormal mode may make of one operand or result."""
+    if not isinstance(type_, FloatType):
+        return None
+    state, format_ = context.state, FORMATS[type_.name]
+    mode = denormal_mode(context.attributes, type_.name)[is_input]
+    if mode == "ieee" or (mode == "dynamic" and not state.source):
+        return None
+    # The bits that a denormal may keep. An input must be flushed, but LLVM folds `x * 1.0` to x in
+    # any mode, so the source may keep it too.
+    masks = {"preservesign": [format_.sign], "positivezero": [0]}.get(mode, [format_.sign, 0])
+    if state.source or not is_input:
+        masks.insert(len(masks) if is_input else 0, -1)
+
+    def flush(value: int) -> Value:
+        if not 0 < value & format_.magnitude < format_.smallest_normal:
+            return value
+        return _one_of(state, [value & mask for mask in masks])
+
+    return flush
 
 
 def sign_lane(context: Context, change: Operation, type_: Type, flags: frozenset[str]) -> Operation:
     """One lane of fneg or fabs, which change nothing but the sign, even of a NaN."""
     plain = strict(context.state, change, [type_])
+    sign_matters = change(0) != change(format_of(type_).sign)
+    if not (sign_matters or context.state.source):
+        flags -= {"nsz"}
     after = result_flags(context, scalar(type_), flags) or (lambda value: value)
-    keeps_zero_open = change(0) != change(format_of(type_).sign)
-    return lambda a: after(a if a is ANY_NAN or (a is ANY_ZERO and keeps_zero_open) else plain(a))
+    return lambda a: after(a if a is ANY_NAN or (a is ANY_ZERO and sign_matters) else plain(a))

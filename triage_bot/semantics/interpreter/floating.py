@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Callable
+from dataclasses import replace
 from fractions import Fraction
 
 from triage_bot.semantics.interpreter.context import (
@@ -22,17 +23,10 @@ from triage_bot.semantics.interpreter.fast_math import (
 from triage_bot.semantics.interpreter.integers import width
 from triage_bot.semantics.interpreter.state import State
 from triage_bot.semantics.interpreter.values import ANY_NAN, ANY_ZERO, Operation, Value, signed
-from triage_bot.semantics.ir.floats import Format
+from triage_bot.semantics.ir.floats import PREDICATES, Format
 from triage_bot.semantics.ir.syntax import Instruction
 from triage_bot.semantics.ir.types import Type, member, scalar
 
-# Numbered as in LLVM: the bits mean equal, greater, less and unordered.
-# fmt: off
-_PREDICATES = (
-    "false", "oeq", "ogt", "oge", "olt", "ole", "one", "ord",
-    "uno", "ueq", "ugt", "uge", "ult", "ule", "une", "true",
-)
-# fmt: on
 _ROUNDINGS: dict[str, Callable[[float | Fraction], int]] = {
     "floor": math.floor,
     "ceil": math.ceil,
@@ -59,16 +53,7 @@ def arithmetic(context: Context, name: str, type_: Type, flags: frozenset[str]) 
     state, format_ = context.state, format_of(type_)
     if name in EXTREMES:
         return float_lane(context, _extreme(state, name, type_), [type_] * 2, type_, flags)
-    operation: Operation = getattr(format_, name[1:])
-    if name == "fdiv" and "nsz" in flags and state.source:
-
-        def operation(a: int, b: int) -> Value:
-            result = format_.div(a, b)
-            return (
-                result if b & format_.magnitude else state.choose((result, result ^ format_.sign))
-            )
-
-    return float_lane(context, operation, [type_] * 2, type_, flags, name)
+    return float_lane(context, getattr(format_, name[1:]), [type_] * 2, type_, flags, name)
 
 
 def _extreme(state: State, name: str, type_: Type) -> Operation:
@@ -112,7 +97,7 @@ def _math(make: Callable[[State, Instruction, Format], Operation], name: str = "
 
 
 def _compare(state: State, instruction: Instruction, format_: Format) -> Operation:
-    holds, exact = _PREDICATES.index(instruction.predicate), format_.exact
+    holds, exact = PREDICATES.index(instruction.predicate), format_.exact
 
     def lane(a: int, b: int) -> int:
         x, y = exact(a), exact(b)
@@ -156,7 +141,8 @@ def _from_integer(context: Context, instruction: Instruction) -> Operation:
     def lane(a: int) -> int | None:
         return None if nneg and a & top else format_.round((a ^ sign) - sign)
 
-    return each_lane(strict(context.state, lane, types), types)
+    flags = flags_of(context, instruction) & {"ninf"}  # no other can change the result
+    return each_lane(float_lane(context, lane, types, instruction.type, flags), types)
 
 
 def _sign(change: Callable[[int, int], int]) -> Builder:
@@ -177,12 +163,13 @@ def _copysign(context: Context, instruction: Instruction) -> Operation:
         if b & format_.magnitude in poison:
             return None
         result = a & format_.magnitude | b & format_.sign
-        if state.source and "nsz" in flags and not b & format_.magnitude:
+        if "nsz" in flags and not b & format_.magnitude:
             return state.choose((result, result ^ format_.sign))
         return result
 
     plain = strict(state, copy, types)
-    after = result_flags(context, scalar(types[0]), flags) or (lambda value: value)
+    flags_after = flags if state.source else flags - {"nsz"}
+    after = result_flags(context, scalar(types[0]), flags_after) or (lambda value: value)
     return each_lane(lambda a, b: after(plain(a, b)), types)
 
 
@@ -243,6 +230,26 @@ def _frexp(context: Context, instruction: Instruction) -> Operation:
     return lambda a: (first(a), second(a))
 
 
+def _modf(context: Context, instruction: Instruction) -> Operation:
+    types, flags = operand_types(instruction), flags_of(context, instruction)
+    format_ = format_of(types[0])
+
+    def fraction(a: int) -> int:
+        if not format_.is_finite(a):
+            return a if format_.is_nan(a) else a & format_.sign
+        return format_.round(abs(Fraction(format_.exact(a))) % 1) | a & format_.sign
+
+    first = each_lane(float_lane(context, fraction, types, types[0], flags), types)
+    second = INTRINSICS["trunc"](context, replace(instruction, type=types[0]))
+    return lambda a: (first(a), second(a))
+
+
+def _sincos(context: Context, instruction: Instruction) -> Operation:
+    one = replace(instruction, type=instruction.operands[0].type)
+    sin, cos = (INTRINSICS[name](context, one) for name in ("sin", "cos"))
+    return lambda a: (sin(a), cos(a))
+
+
 def _approximate(name: str) -> Builder:
     def make(state: State, instruction: Instruction, format_: Format) -> Operation:
         def lane(*values: int) -> Value:
@@ -296,5 +303,7 @@ INTRINSICS: dict[str, Builder] = {
     "canonicalize": _math(lambda state, instruction, format_: lambda a: a),
     "ldexp": _math(_ldexp, "ldexp"),
     "frexp": _frexp,
+    "modf": _modf,
+    "sincos": _sincos,
     "is.fpclass": _is_class,
 }

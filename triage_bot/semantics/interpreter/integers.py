@@ -2,6 +2,7 @@
 
 import operator
 from collections.abc import Callable
+from functools import reduce
 
 from triage_bot.semantics.interpreter.context import (
     Builder,
@@ -28,8 +29,7 @@ _DIVISIONS = ("udiv", "sdiv", "urem", "srem")
 
 def width(type_: Type) -> int:
     element = scalar(type_)
-    if not isinstance(element, IntType):
-        raise TypeError(f"{type_} is no integer")
+    assert isinstance(element, IntType)
     return element.bits
 
 
@@ -218,6 +218,10 @@ def _three_way(name: str) -> Builder:
     return build
 
 
+def _set_bits(value: int) -> list[int]:
+    return [i for i in range(value.bit_length()) if value >> i & 1]
+
+
 def _lane(name: str, bits: int) -> Operation:
     if name.endswith(".sat"):
         return _saturating(name, bits)
@@ -229,6 +233,9 @@ def _lane(name: str, bits: int) -> Operation:
         "ctpop": int.bit_count,
         "bswap": lambda a: int.from_bytes(a.to_bytes(bits // 8, "big"), "little"),
         "bitreverse": lambda a: int(f"{a:0{bits}b}"[::-1], 2),
+        "clmul": lambda a, b: reduce(operator.xor, (a << i for i in _set_bits(b)), 0) & mask,
+        "pdep": lambda a, b: sum((a >> n & 1) << i for n, i in enumerate(_set_bits(b))),
+        "pext": lambda a, b: sum((a >> i & 1) << n for n, i in enumerate(_set_bits(b))),
         "fshl": lambda a, b, c: (a << bits | b) << c % bits >> bits & mask,
         "fshr": lambda a, b, c: (a << bits | b) >> c % bits & mask,
     }
@@ -246,7 +253,19 @@ INSTRUCTIONS: dict[str, Builder] = {
     **dict.fromkeys(("trunc", "zext", "sext"), _resize),
 }
 _LANEWISE = (
-    *("abs", "ctlz", "cttz", "ctpop", "bswap", "bitreverse", "fshl", "fshr"),
+    *(
+        "abs",
+        "ctlz",
+        "cttz",
+        "ctpop",
+        "bswap",
+        "bitreverse",
+        "fshl",
+        "fshr",
+        "clmul",
+        "pdep",
+        "pext",
+    ),
     *(sign + name for sign in "su" for name in ("min", "max", "add.sat", "sub.sat", "shl.sat")),
 )
 INTRINSICS: dict[str, Builder] = {

@@ -1,10 +1,12 @@
-"""The `llvm.vp.*` intrinsics, as their plain operations on the lanes that are enabled."""
+"""`llvm.vp.*` and `llvm.masked.udiv` with its kin, as plain operations on the enabled lanes."""
 
 from collections.abc import Callable, Sequence
 from dataclasses import replace
+from functools import reduce
+from itertools import compress
 
 from triage_bot.findings.semantics import Semantic
-from triage_bot.semantics.interpreter.context import Builder, Context
+from triage_bot.semantics.interpreter.context import Context
 from triage_bot.semantics.interpreter.integers import width
 from triage_bot.semantics.interpreter.state import MAY_CHOOSE
 from triage_bot.semantics.interpreter.values import (
@@ -15,70 +17,71 @@ from triage_bot.semantics.interpreter.values import (
     Value,
     signed,
 )
-from triage_bot.semantics.interpreter.vectors import INSTRUCTIONS
-from triage_bot.semantics.ir.syntax import Constant, Fill, Instruction, Operand
+from triage_bot.semantics.interpreter.vectors import INSTRUCTIONS, combining
+from triage_bot.semantics.ir.signatures import operation_named
+from triage_bot.semantics.ir.syntax import Constant, Fill, Instruction
 from triage_bot.semantics.ir.types import I32, VectorType, scalar
 from triage_bot.semantics.unchecked import Unchecked
 
 _ACCESSES = ("load", "store", "gather", "scatter")
 
+# Compiles an instruction as if it had this opcode, or called this intrinsic, such as `llvm.abs`.
+Plain = Callable[[Context, Instruction, str], Operation]
+
 
 def build_predicated(
-    context: Context, instruction: Instruction, name: str, find: Callable[[str], Builder | None]
+    context: Context, instruction: Instruction, name: str, plain: Plain
 ) -> Operation:
-    """`name` follows `llvm.vp.`. `find` gives the builder of an instruction or intrinsic."""
+    """`name` follows `llvm.vp.`."""
+    enabled, lanes = _enabled(context), context.layout.lanes(instruction.type)
     if name in ("select", "merge"):
         return _selecting(context, instruction, merges=name == "merge")
     if name in ("strided.load", "strided.store"):
-        return _strided(
-            context, instruction, find("masked.gather" if "load" in name else "masked.scatter")
-        )
-    if name == "reverse":
-        return _reversing(context)
-    reduces = name.startswith("reduce.")
-    plain = find("masked." + name if name in _ACCESSES else name.removeprefix("reduce."))
-    if reduces and name in ("reduce.fmin", "reduce.fmax"):
-        plain = find(name[-3:] + "num")
-    if not plain or not (reduces or name in _ACCESSES or isinstance(instruction.type, VectorType)):
-        raise Unchecked(Semantic.UNSUPPORTED, "llvm.vp." + name)
-    enabled = _enabled(context)
-    operands = instruction.operands[:-2]
+        masked = "llvm.masked.gather" if "load" in name else "llvm.masked.scatter"
+        return _strided(context, instruction, plain(context, instruction, masked))
     if name in _ACCESSES:
-        access = plain(context, instruction)
-        lanes = context.layout.lanes(instruction.operands[-2].type)
+        access = plain(context, instruction, "llvm.masked." + name)
         poison = [(None,) * lanes] * (name in ("load", "gather"))
         return lambda *values: access(*values[:-2], enabled(*values[-2:]), *poison)
-    if instruction.predicate:  # of vp.icmp and vp.fcmp, where it is the third argument
-        operands = operands[:2]
-    scalars: tuple[Operand, ...] = tuple(Constant(scalar(o.type), Fill.ZERO) for o in operands)
-    one_lane = replace(
-        instruction,
-        opcode=name.removeprefix("reduce."),
-        type=scalar(instruction.type),
-        operands=scalars,
-    )
-    lane = plain(context, one_lane)
-    vectors = [isinstance(operand.type, VectorType) for operand in operands]
+    if name.startswith("reduce."):
+        step = combining(context, instruction, name.removeprefix("reduce."))
+        return lambda start, vector, *on: reduce(step, compress(vector, enabled(*on)), start)
+    if name == "cttz.elts":
+        return _counting(context, plain(context, instruction, "llvm.cttz.elts"))
+    if name in ("splat", "reverse", "splice"):
+        return _moving(context, name)
+    each = on_enabled_lanes(context, instruction, operation_named("vp." + name), plain)
+    return lambda *values: each(*values[:-1], length=values[-1])
 
-    def each(*values: Value) -> Value:
+
+def on_enabled_lanes(
+    context: Context, instruction: Instruction, name: str, plain: Plain
+) -> Operation:
+    """The operands end with a mask, and perhaps a length. The other lanes are poison."""
+    enabled, operands = _enabled(context), instruction.operands
+    operands = operands[: -1 if isinstance(operands[-1].type, VectorType) else -2]
+    if not isinstance(instruction.type, VectorType):
+        raise Unchecked(Semantic.UNSUPPORTED, name)
+    scalars = tuple(Constant(scalar(operand.type), Fill.ZERO) for operand in operands)
+    lane = plain(
+        context, replace(instruction, type=scalar(instruction.type), operands=scalars), name
+    )
+    vectors = [isinstance(operand.type, VectorType) for operand in operands]
+    lanes = context.layout.lanes(instruction.type)
+
+    def each(*values: Value, length: Value = lanes) -> Value:
         return tuple(
             lane(*(v[i] if vector else v for v, vector in zip(values, vectors, strict=False)))
             if on
             else None
-            for i, on in enumerate(enabled(*values[-2:]))
+            for i, on in enumerate(enabled(values[-1], length))
         )
 
-    def reduce(result: Value, vector: Value, mask: Value, length: Value) -> Value:
-        for value, on in zip(vector, enabled(mask, length), strict=True):
-            result = lane(result, value) if on else result
-        return result
-
-    return reduce if reduces else each
+    return each
 
 
-def _strided(context: Context, instruction: Instruction, gathering: Builder | None) -> Operation:
-    assert gathering
-    access, enabled, state = gathering(context, instruction), _enabled(context), context.state
+def _strided(context: Context, instruction: Instruction, access: Operation) -> Operation:
+    enabled, state = _enabled(context), context.state
     pointer_type, stride_type = (operand.type for operand in instruction.operands[-4:-2])
     size = 1 << context.layout.bits(pointer_type)
 
@@ -95,14 +98,37 @@ def _strided(context: Context, instruction: Instruction, gathering: Builder | No
     return run
 
 
-def _reversing(context: Context) -> Operation:
+def _counting(context: Context, count: Operation) -> Operation:
     enabled = _enabled(context)
 
-    def run(vector: Value, mask: Value, length: Value) -> Value:
-        last = _length(context, length, len(vector)) - 1
-        return tuple(vector[last - i] if on else None for i, on in enumerate(enabled(mask, length)))
+    def run(vector: Value, zero_is_poison: int, mask: Value, length: Value) -> Value:
+        lanes = [lane if on else 0 for lane, on in zip(vector, enabled(mask, length), strict=True)]
+        return count(lanes[: _length(context, length, len(mask))], zero_is_poison)
 
     return run
+
+
+def _moving(context: Context, name: str) -> Operation:
+    enabled = _enabled(context)
+
+    def only_enabled(lanes: Sequence[Value], mask: Value, length: Value) -> Value:
+        bits = enumerate(enabled(mask, length))
+        return tuple(lanes[i] if on and i < len(lanes) else None for i, on in bits)
+
+    def splat(value: Value, mask: Value, length: Value) -> Value:
+        return only_enabled((value,) * len(mask), mask, length)
+
+    def reverse(vector: Value, mask: Value, length: Value) -> Value:
+        return only_enabled(vector[: _length(context, length, len(mask))][::-1], mask, length)
+
+    def splice(a: Value, b: Value, offset: int, mask: Value, *lengths: Value) -> Value:
+        first, second = (_length(context, length, len(mask)) for length in lengths)
+        offset = signed(offset, 32)
+        both = a[:first] + b[:second] if -first <= offset < first else ()
+        return only_enabled(both[offset + first * (offset < 0) :], mask, second)
+
+    moves: dict[str, Operation] = {"splat": splat, "reverse": reverse, "splice": splice}
+    return moves[name]
 
 
 def _length(context: Context, length: Value, lanes: int) -> int:

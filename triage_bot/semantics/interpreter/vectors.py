@@ -1,8 +1,9 @@
 """Operations that move values about: select, freeze, and those on vectors and aggregates."""
 
 from collections.abc import Callable, Sequence
+from dataclasses import replace
 from functools import reduce
-from itertools import chain
+from itertools import chain, compress
 
 from triage_bot.semantics.interpreter.context import (
     Builder,
@@ -23,7 +24,7 @@ from triage_bot.semantics.interpreter.values import (
     signed,
 )
 from triage_bot.semantics.ir.syntax import Instruction
-from triage_bot.semantics.ir.types import I1, Type, VectorType
+from triage_bot.semantics.ir.types import I1, I32, Type, VectorType, scalar
 
 _INTEGER_REDUCTIONS = ("add", "mul", "and", "or", "xor", "smin", "smax", "umin", "umax")
 _FLOAT_REDUCTIONS = {
@@ -33,6 +34,8 @@ _FLOAT_REDUCTIONS = {
     "fmax": "maxnum",
     "fminimum": "minimum",
     "fmaximum": "maximum",
+    "fminimumnum": "minimumnum",
+    "fmaximumnum": "maximumnum",
 }
 
 
@@ -110,15 +113,34 @@ def _insertvalue(context: Context, instruction: Instruction) -> Operation:
     return insert
 
 
+def combining(context: Context, instruction: Instruction, name: str) -> Operation:
+    """One step of the reduction of this name."""
+    type_ = scalar(instruction.type)
+    if name in _FLOAT_REDUCTIONS:
+        return arithmetic(context, _FLOAT_REDUCTIONS[name], type_, flags_of(context, instruction))
+    return strict(context.state, binary(name, width(type_)), [type_] * 2)
+
+
 def _reduction(name: str) -> Builder:
     def build(context: Context, instruction: Instruction) -> Operation:
-        type_ = instruction.type
-        if name in _FLOAT_REDUCTIONS:
-            flags = flags_of(context, instruction)
-            lane = arithmetic(context, _FLOAT_REDUCTIONS[name], type_, flags)
-        else:
-            lane = strict(context.state, binary(name, width(type_)), [type_] * 2)
+        lane = combining(context, instruction, name)
         return lambda *operands: reduce(lane, operands[-1], *operands[:-1])
+
+    return build
+
+
+def _partial_reduction(name: str) -> Builder:
+    """Which lanes are added to which is not specified. This is how LLVM expands it."""
+
+    def build(context: Context, instruction: Instruction) -> Operation:
+        state, add = context.state, combining(context, instruction, name)
+
+        def run(sums: Value, vector: Value) -> Value:
+            state.all_options = False
+            lanes = (reduce(add, vector[i :: len(sums)], sum_) for i, sum_ in enumerate(sums))
+            return tuple(map(state.approximately, lanes) if state.source else lanes)
+
+        return run
 
     return build
 
@@ -166,6 +188,64 @@ def _splice(a: Value, b: Value, offset: int) -> Value:
     return (a + b)[offset % lanes :][:lanes] if -lanes <= offset < lanes else (None,) * lanes
 
 
+def _splice_by(*, left: bool) -> Builder:
+    def build(context: Context, instruction: Instruction) -> Operation:
+        lanes = context.layout.lanes(instruction.type)
+        number = _lane_number(context, I32, lanes + 1)
+
+        def splice(a: Value, b: Value, offset: Value) -> Value:
+            offset = number(offset)
+            if offset.__class__ is not int:
+                return (offset,) * lanes
+            return (a + b)[offset if left else lanes - offset :][:lanes]
+
+        return splice
+
+    return build
+
+
+def _trailing_zeros(context: Context, instruction: Instruction) -> Operation:
+    """llvm.experimental.cttz.elts. LangRef does not say whether poison in a later lane counts."""
+    state, element = context.state, scalar(instruction.operands[0].type)
+    size = 1 << width(instruction.type)
+
+    def count(vector: Value, zero_is_poison: int) -> Value:
+        if state.source and (None in vector or len(vector) >= size):
+            return None
+        for index, lane in enumerate(vector):
+            if (value := state.settle(lane, element)) != 0:
+                return index % size if value.__class__ is int else value
+        return None if zero_is_poison else len(vector) % size
+
+    return count
+
+
+def _by_mask(pick: Callable[[Sequence[Value], Value], Value]) -> Builder:
+    """`pick` takes the enabled lanes of the first operand, and the third operand."""
+
+    def build(context: Context, instruction: Instruction) -> Operation:
+        def run(vector: Value, mask: Value, otherwise: Value) -> Value:
+            mask = [context.state.settle(bit, I1) for bit in mask]
+            if None in mask or UNKNOWN in mask:
+                return map_leaves(lambda _: None if None in mask else UNKNOWN, otherwise)
+            return pick(list(compress(vector, mask)), otherwise)
+
+        return run
+
+    return build
+
+
+def _match(context: Context, instruction: Instruction) -> Operation:
+    types = [instruction.operands[0].type] * (
+        context.layout.lanes(instruction.operands[1].type) + 1
+    )
+    found = strict(context.state, lambda lane, *wanted: int(lane in wanted), types)
+    pick = _select(context, replace(instruction, operands=instruction.operands[::-1]))
+    return lambda vector, wanted, mask: pick(
+        mask, tuple(found(lane, *wanted) for lane in vector), (0,) * len(mask)
+    )
+
+
 def _active_lane_mask(context: Context, instruction: Instruction) -> Operation:
     lanes, types = context.layout.lanes(instruction.type), operand_types(instruction)
     below = strict(context.state, lambda base, count, i: int(base + i < count), [*types, types[0]])
@@ -196,6 +276,13 @@ INTRINSICS: dict[str, Builder] = {
     **{f"vector.deinterleave{factor}": _deinterleave(factor) for factor in range(2, 9)},
     "vector.reverse": _plain(lambda vector: vector[::-1]),
     "vector.splice": _plain(_splice),
+    "vector.splice.left": _splice_by(left=True),
+    "vector.splice.right": _splice_by(left=False),
+    **{f"vector.partial.reduce.{name}": _partial_reduction(name) for name in ("add", "fadd")},
+    "vector.compress": _by_mask(lambda lanes, rest: (*lanes, *rest[len(lanes) :])),
+    "vector.extract.last.active": _by_mask(lambda lanes, other: lanes[-1] if lanes else other),
+    "vector.match": _match,
+    "cttz.elts": _trailing_zeros,
     "vector.extract": _extract,
     "vector.insert": _insert,
     "vscale": _sized(lambda lanes, size, vscale: lambda: vscale if vscale < size else None),

@@ -13,8 +13,10 @@ from triage_bot.semantics.ir.instructions import (
 from triage_bot.semantics.ir.operands import read_typed
 from triage_bot.semantics.ir.syntax import Function, Instruction, Parameter
 from triage_bot.semantics.ir.tokens import Tokens, unquoted
-from triage_bot.semantics.ir.types import VOID
+from triage_bot.semantics.ir.types import METADATA, VOID
 from triage_bot.semantics.unchecked import Unchecked
+
+_MAX_DIGITS = 10
 
 
 def read_function(tokens: Tokens, *, body: bool = True) -> Function:
@@ -31,8 +33,9 @@ def read_function(tokens: Tokens, *, body: bool = True) -> Function:
             continue
         type_, own = tokens.type(), tokens.attributes(lambda: False)
         local = unquoted(tokens.take()) if tokens.peek().startswith("%") else str(unnamed)
-        unnamed = int(local) + 1 if local.isdecimal() else unnamed
-        parameters.append(Parameter(type_, local, own))
+        unnamed = _after(local, unnamed)
+        if type_ != METADATA:  # as a call's operands leave it out
+            parameters.append(Parameter(type_, local, own))
     attributes |= tokens.attributes(lambda: tokens.peek() in ("personality", "prefix", "prologue"))
     if tokens.accept("personality"):
         read_typed(tokens)
@@ -50,13 +53,17 @@ def read_function(tokens: Tokens, *, body: bool = True) -> Function:
     )
 
 
+def _after(name: str, unnamed: int) -> int:
+    return int(name) + 1 if name.isdecimal() and len(name) < _MAX_DIGITS else unnamed
+
+
 def _blocks(tokens: Tokens, unnamed: int) -> dict[str, tuple[Instruction, ...]]:
     """`unnamed` is the number that the next value or block without a name gets."""
     blocks = {}
     tokens.expect("{")
     while not tokens.accept("}"):
         label = tokens.take()[:-1].strip('"') if tokens.peek().endswith(":") else str(unnamed)
-        unnamed = int(label) + 1 if label.isdecimal() else unnamed
+        unnamed = _after(label, unnamed)
         block: list[Instruction] = []
         while not block or block[-1].opcode not in TERMINATORS:
             if tokens.peek().startswith("#dbg_"):
@@ -70,8 +77,11 @@ def _blocks(tokens: Tokens, unnamed: int) -> dict[str, tuple[Instruction, ...]]:
             instruction = read_instruction(tokens)
             if instruction.type != VOID:
                 name = str(unnamed) if name is None else name
-                unnamed = int(name) + 1 if name.isdecimal() else unnamed
-            block.append(replace(instruction, name=name, **read_trailing(tokens)))
+                unnamed = _after(name, unnamed)
+            trailing = read_trailing(tokens)
+            if "type" in trailing and instruction.opcode != "alloca":
+                raise Unchecked(Semantic.UNREADABLE, "addrspace")
+            block.append(replace(instruction, name=name, **trailing))
         if label in blocks:
             raise Unchecked(Semantic.UNREADABLE, label)
         blocks[label] = tuple(block)

@@ -13,19 +13,18 @@ from triage_bot.semantics.ir.operands import (
     read_typed,
     read_value,
 )
+from triage_bot.semantics.ir.signatures import upgraded
 from triage_bot.semantics.ir.syntax import (
     Attributes,
     CallSite,
-    Constant,
-    Fill,
     Instruction,
     Operand,
 )
 from triage_bot.semantics.ir.tokens import Tokens, unquoted
 from triage_bot.semantics.ir.types import (
     I1,
+    METADATA,
     VOID,
-    OtherType,
     PointerType,
     StructType,
     indexed,
@@ -97,7 +96,9 @@ def read_instruction(tokens: Tokens) -> Instruction:
     if opcode == "fence":
         return Instruction(opcode, VOID, flags=flags | _ordering(tokens))
     if opcode not in ("load", "alloca", "getelementptr"):
-        raise Unchecked(Semantic.UNSUPPORTED if opcode.isalpha() else Semantic.UNREADABLE, opcode)
+        raise Unchecked(
+            Semantic.UNSUPPORTED if opcode.isidentifier() else Semantic.UNREADABLE, opcode
+        )
     if tokens.peek() in ("inalloca", "swifterror"):
         raise Unchecked(Semantic.UNSUPPORTED, tokens.peek())
     type_, operands = tokens.type(), _more_operands(tokens)
@@ -207,11 +208,11 @@ def _call(tokens: Tokens, flags: frozenset[str], *, tail: bool) -> Instruction:
     metadata: list[str] = []
     tokens.expect("(")
     for _ in tokens.until(")"):
+        if tokens.peek() == "...":  # a musttail call hands on its caller's
+            raise Unchecked(Semantic.UNSUPPORTED, "...")
         argument_type = tokens.type()
-        if argument_type == OtherType("metadata"):
+        if argument_type == METADATA:
             metadata.append(_metadata_argument(tokens))
-            argument_attributes.append({})
-            arguments.append(Constant(I1, Fill.ZERO))
         else:
             argument_attributes.append(tokens.attributes(lambda: at_value(tokens)))
             arguments.append(read_value(tokens, argument_type))
@@ -233,7 +234,7 @@ def _call(tokens: Tokens, flags: frozenset[str], *, tail: bool) -> Instruction:
     )
     # That of vp.icmp, vp.fcmp and the constrained comparisons: metadata !"oeq"
     predicate = metadata[0] if metadata and scalar(type_) == I1 else ""
-    return Instruction("call", type_, tuple(arguments), flags=flags, predicate=predicate, call=site)
+    return upgraded(Instruction("call", type_, tuple(arguments), None, flags, predicate, call=site))
 
 
 def _metadata_argument(tokens: Tokens) -> str:

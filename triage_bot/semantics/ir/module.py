@@ -13,6 +13,7 @@ from triage_bot.semantics.ir.operands import read_value
 from triage_bot.semantics.ir.syntax import Attributes, Function, Variable
 from triage_bot.semantics.ir.tokens import Tokens
 from triage_bot.semantics.ir.types import OtherType, Type
+from triage_bot.semantics.ir.verifier import verify, verify_constant
 from triage_bot.semantics.unchecked import Unchecked
 
 _COMMENT_LINE = regex.compile(r"^[ \t]*+;.*+\n?", regex.MULTILINE)
@@ -78,13 +79,13 @@ class Module:
     def function(self, name: str) -> Function:
         """A definition or a declaration."""
         if name not in self._functions:
-            self._functions[name] = self._read(name, body=True)
+            self._functions[name] = verify(self._read(name, body=True))
         return self._functions[name]
 
     def declaration(self, name: str) -> Function:
         """A function without its blocks, which need not be readable."""
         if name not in self._declarations:
-            self._declarations[name] = self._read(name, body=False)
+            self._declarations[name] = verify(self._read(name, body=False))
         return self._declarations[name]
 
     def variable(self, name: str) -> Variable:
@@ -94,11 +95,16 @@ class Module:
             raise Unchecked(Semantic.UNSUPPORTED, "alias" if "alias" in attributes else "ifunc")
         type_, external = tokens.type(), attributes.keys() & {"external", "extern_weak"}
         initializer = None if external else read_value(tokens, type_)
+        if initializer:
+            verify_constant(initializer)
         while tokens.accept(","):
             attributes |= tokens.attributes(lambda: False)
             if "absolute_symbol" in read_attachments(tokens):
                 raise Unchecked(Semantic.UNSUPPORTED, "!absolute_symbol")
-        return Variable(name, type_, int(attributes.get("addrspace", 0)), attributes, initializer)
+        space, align = attributes.get("addrspace", "0"), attributes.get("align", "1")
+        if not regex.fullmatch("[0-9]{1,8} [1-9][0-9]{0,10}", f"{space} {align}"):
+            raise Unchecked(Semantic.INVALID, "@" + name)
+        return Variable(name, type_, int(space), attributes, initializer)
 
     def type(self, text: str) -> Type:
         """The argument of an attribute such as `byval`."""

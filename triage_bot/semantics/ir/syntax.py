@@ -71,7 +71,7 @@ class CallSite:
     result_attributes: Attributes
     argument_attributes: tuple[Attributes, ...]
     bundles: tuple[tuple[str, tuple[Operand, ...]], ...] = ()
-    # The `metadata` arguments: a string's text, or `!0`. Among the operands each is an `i1 0`.
+    # The `metadata` arguments, which are not among the operands: a string's text, or `!0`
     metadata: tuple[str, ...] = ()
     tail: bool = False  # `tail` or `musttail`: the callee uses none of the caller's allocas
 
@@ -114,15 +114,19 @@ class Variable:
     initializer: Operand | None  # None only if it is external
 
 
+def parts_of(operand: Operand) -> tuple[Operand, ...]:
+    """An aggregate's elements, or an instruction's operands with those of its call site."""
+    if isinstance(operand, Aggregate):
+        return operand.elements
+    if not isinstance(operand, Instruction):
+        return ()
+    if not (site := operand.call):
+        return operand.operands
+    return (*operand.operands, site.callee, *(each for _, given in site.bundles for each in given))
+
+
 def walk(operand: Operand) -> Iterator[Operand]:
     """The operand and all that it is made of."""
     yield operand
-    parts: tuple[Operand, ...] = ()
-    if isinstance(operand, Aggregate):
-        parts = operand.elements
-    elif isinstance(operand, Instruction):
-        parts = operand.operands
-        if site := operand.call:
-            parts = (*parts, site.callee, *(each for _, bundle in site.bundles for each in bundle))
-    for part in parts:
+    for part in parts_of(operand):
         yield from walk(part)

@@ -27,7 +27,7 @@ _MAX_DIGITS = 20  # of a count or an alignment
 _MAX_TYPE_PARTS = 2000  # named types can double in size with each level
 
 _TOKEN = regex.compile(
-    r"""\s*+(?:;[^\n]*+\s*+)*+           # comments
+    r"""\s*+(?:(?:;[^\n]*+|/\*[^*]*+\*/)\s*+)*+  # comments
       ( [-\w.$]++:                       # entry:
       | [-+]?\d++\.\d*+(?:[eE][-+]?\d++)?  # 1.0e+00
       | [-+]?0x\w++\.\w*+(?:[-+]\d++)?    # 0x1.8p+1

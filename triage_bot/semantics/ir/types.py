@@ -81,7 +81,7 @@ class OtherType:
 
 Type = IntType | FloatType | PointerType | VectorType | ArrayType | StructType | OtherType
 
-VOID = OtherType("void")
+VOID, METADATA = OtherType("void"), OtherType("metadata")
 I1, I8, I32, I64 = IntType(1), IntType(8), IntType(32), IntType(64)
 _FLOAT_BITS = {"half": 16, "bfloat": 16, "float": 32, "double": 64, "x86_fp80": 80, "fp128": 128}
 FLOATS = {name: FloatType(name, bits) for name, bits in _FLOAT_BITS.items()}
