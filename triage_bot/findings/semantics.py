@@ -56,3 +56,6 @@ class Assumed(Enum):
     ATTRIBUTE = auto()
     REORDERED = auto()
     NO_SIGNED_ZEROS = auto()
+    # What check lines do not spell out was not run.
+    HIDDEN_METADATA = auto()  # texts: its kind
+    HIDDEN_ATTRIBUTES = auto()

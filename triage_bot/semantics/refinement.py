@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from enum import Enum, auto
 
 from triage_bot.findings.finding import Finding
-from triage_bot.semantics import showing
+from triage_bot.semantics import notation
 from triage_bot.semantics.interpreter.codec import Codec, is_whole
 from triage_bot.semantics.interpreter.memory import Memory
 from triage_bot.semantics.interpreter.run import Call, Inputs, Outcome
@@ -66,7 +66,7 @@ class Comparison:
         writer = 0
         for number, (old, new) in enumerate(zip(expected.calls, actual.calls, strict=False), 1):
             if not self._same_call(old, new):
-                yield Mismatch(showing.call(self._world, old), showing.call(self._world, new))
+                yield Mismatch(notation.call(self._world, old), notation.call(self._world, new))
             when = f" at call {number}"
             yield from self._pointees(old, new, when)
             if old.memory is not None and new.memory is not None:
@@ -76,7 +76,7 @@ class Comparison:
             shared = min(len(expected.calls), len(actual.calls))
             yield Mismatch(
                 *(
-                    showing.call(self._world, calls[shared]) if calls[shared:] else "no such call"
+                    notation.call(self._world, calls[shared]) if calls[shared:] else "no such call"
                     for calls in (expected.calls, actual.calls)
                 )
             )
@@ -90,17 +90,19 @@ class Comparison:
 
     def _ending(self, outcome: Outcome) -> str:
         if not outcome.returned:
-            return showing.call(self._world, outcome.calls[-1]) if outcome.calls else "resume"
+            return notation.call(self._world, outcome.calls[-1]) if outcome.calls else "resume"
         if self._result == VOID:
             return "ret void"
-        return showing.typed(self._world, self._result, outcome.value)
+        return notation.typed(self._world, self._result, outcome.value)
 
     def _values(self, type_: Type, expected: Value, actual: Value, where: str = "") -> Mismatch:
         if isinstance(type_, VectorType) and len(expected) > _MAX_SHOWN_LANES:
             element, pairs = type_.element, enumerate(zip(expected, actual, strict=True))
             lane = next((i for i, pair in pairs if not self._allows(element, *pair)), 0)
             return self._values(element, expected[lane], actual[lane], f" in lane {lane}{where}")
-        return Mismatch(*(showing.typed(self._world, type_, v) + where for v in (expected, actual)))
+        return Mismatch(
+            *(notation.typed(self._world, type_, v) + where for v in (expected, actual))
+        )
 
     def _allows(self, type_: Type, expected: Value, actual: Value) -> bool:
         if expected is None or (expected.__class__ is int and expected == actual):
@@ -175,7 +177,7 @@ class Comparison:
             if any(old.get(a) is None for a in span):  # it would show as all poison
                 start, type_, span = address, I8, range(address, address + 1)
             values = [self._decode(type_, [data[a] for a in span]) for data in (old, new)]
-            where = f" at {showing.address(self._world, Pointer(start))}{when}"
+            where = f" at {notation.address(self._world, Pointer(start))}{when}"
             yield self._values(type_, values[0], values[1], where)
 
     def _differences(self, old: Mapping[int, Byte], new: Mapping[int, Byte]) -> Iterator[int]:

@@ -9,7 +9,7 @@ from typing import NamedTuple
 from triage_bot.findings.finding import Finding
 from triage_bot.findings.semantics import Semantic
 from triage_bot.records.triage import Behaviour, Blocks, Counterexample
-from triage_bot.semantics import showing
+from triage_bot.semantics import notation
 from triage_bot.semantics.blocks import reachable
 from triage_bot.semantics.candidate import Candidate, Observation, Resources, Subject
 from triage_bot.semantics.inputs.choosing import slots
@@ -225,7 +225,7 @@ class _Search:
         lines = reference.function.text.strip().splitlines()
         shown = [*lines[:_MAX_SOURCE_LINES], *["…"] * (len(lines) > _MAX_SOURCE_LINES)]
         counterexample = Counterexample(
-            showing.inputs(reference.world, reference.function, example.trial.inputs),
+            notation.inputs(reference.world, reference.function, example.trial.inputs),
             mismatch.expected,
             mismatch.actual,
             permitted=example.permitted,

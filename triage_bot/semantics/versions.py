@@ -2,10 +2,9 @@
 
 from functools import cached_property
 
-from triage_bot.filecheck.testfile import TestFile
 from triage_bot.findings.semantics import Semantic
 from triage_bot.semantics.changed import same_input
-from triage_bot.semantics.check_lines.rebuild import CheckedFunction
+from triage_bot.semantics.check_lines.rebuild import CheckedFunction, CheckedModule
 from triage_bot.semantics.ir.module import Module
 from triage_bot.semantics.ir.syntax import Function
 from triage_bot.semantics.job import Job
@@ -37,7 +36,7 @@ class Versions:
         return Module(self.job.after.text, layout, self.pipeline.triple)
 
     def new_checks(self, name: str) -> CheckedFunction:
-        return self._checks(self.job.after, self.job.run.prefixes, name)
+        return self._new_module.checked(name)
 
     def old(self, name: str) -> Version:
         if self._base:
@@ -62,10 +61,12 @@ class Versions:
     def _old_checks(self, name: str) -> CheckedFunction:
         if not same_input(self.job, name):
             raise Unchecked(Semantic.PARTIAL_CHECKS)
-        return self._checks(self.job.before, self.job.old_prefixes, name)
+        return self._old_module.checked(name)
 
-    def _checks(self, test: TestFile, prefixes: tuple[str, ...], name: str) -> CheckedFunction:
-        view = test.view(prefixes)
-        if name not in view or (test.scripts and not test.complete):
-            raise Unchecked(Semantic.PARTIAL_CHECKS)
-        return CheckedFunction(self.source, name, view[name], view.get("", ()))
+    @cached_property
+    def _new_module(self) -> CheckedModule:
+        return CheckedModule(self.source, self.job.after, self.job.run.prefixes)
+
+    @cached_property
+    def _old_module(self) -> CheckedModule:
+        return CheckedModule(self.source, self.job.before, self.job.old_prefixes)

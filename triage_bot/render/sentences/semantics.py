@@ -45,6 +45,8 @@ _PHRASES: dict[Enum, str] = {
     Assumed.ATTRIBUTE: "every function has the attribute `{}`",
     Assumed.REORDERED: "a reduction may be reordered, since the vector width is forced",
     Assumed.NO_SIGNED_ZEROS: "the sign of a zero does not matter in a vectorized reduction",
+    Assumed.HIDDEN_METADATA: "the `{}` metadata, which the checks do not spell out, is right",
+    Assumed.HIDDEN_ATTRIBUTES: "the attributes that the checks do not spell out are right",
 }
 
 

@@ -8,10 +8,11 @@ from functools import cache, partial
 import regex
 
 from triage_bot.findings.finding import Finding
-from triage_bot.findings.semantics import Semantic
+from triage_bot.findings.semantics import Assumed, Semantic
 from triage_bot.records.triage import Behaviour, Method
 from triage_bot.semantics.blocks import reachable, undefined_blocks
 from triage_bot.semantics.candidate import Observation, Resources, Subject
+from triage_bot.semantics.check_lines.rebuild import CheckedFunction
 from triage_bot.semantics.contract import Contract, contract_of
 from triage_bot.semantics.inputs.sample import Sample
 from triage_bot.semantics.interpreter.program import Program
@@ -137,12 +138,10 @@ class _Check:
     def _from_checks(self, name: str, contract: Contract) -> Result:
         job, versions = self.job, self._versions
         checked = versions.new_checks(name)
-        first, across = checked.reading(), versions.pipeline.across_functions
-        if across and globals_of(first) & versions.source.defined:
-            return unchecked(Semantic.INTERNAL, across)
-        result = self._check(name, (checked.module, first), contract, whole=checked.whole)
+        version = checked.module, checked.reading()
+        result = self._check(name, version, contract, whole=checked.whole)
         if result.status is not Behaviour.WRONG:
-            return result
+            return _as_far_as_shown(result, checked, versions.pipeline)
         old = job.before.view(job.old_prefixes).get(name)
         deadline = time.thread_time() + SECONDS
         for other in checked.other_readings(None if result.old_code_too else old):
@@ -151,17 +150,18 @@ class _Check:
             again = self._check(name, (checked.module, other), contract, whole=False)
             if again.incomplete:
                 return again
-            # With its blocks mixed up, a reading is often invalid, or has a loop that never ends.
-            kind = again.finding.kind if again.finding else None
-            invalid = kind in (Semantic.UNDECLARED, Semantic.UNREADABLE, STEP_LIMIT.kind)
-            if again.status is not Behaviour.WRONG and not invalid:
+            # With its blocks mixed up, a reading often has a loop that never ends.
+            if again.status is not Behaviour.WRONG and again.finding != STEP_LIMIT:
                 return unchecked(Semantic.UNNAMED_ARGUMENTS)
         return result
 
     def _check(self, name: str, new: Version, contract: Contract, *, whole: bool) -> Result:
         source, pipeline = self._versions.source, self._versions.pipeline
         module, code = new
-        used = [module.source_of("@" + each) for each in sorted(globals_of(code))]
+        used = [
+            module.declaration(each) if module.is_function(each) else module.source_of("@" + each)
+            for each in sorted(globals_of(code))
+        ]
         plain = _without_names(source.function(name)) if whole else None
         if plain and not contract.follows_calls and plain == _without_names(code):
             return Result(Behaviour.PROVED, Method.INPUT)
@@ -175,6 +175,24 @@ class _Check:
         if result.status is not Behaviour.WRONG and not hidden:
             self._known[key] = result
         return result
+
+
+def _as_far_as_shown(result: Result, checked: CheckedFunction, pipeline: Pipeline) -> Result:
+    """What the checks hide was not run, so a result that is not wrong must own up to it."""
+    if result.status is Behaviour.UNCHECKED:
+        return result
+    if checked.ambiguous:
+        return unchecked(Semantic.UNNAMED_ARGUMENTS)
+    if not checked.shows_attributes and any("attr" in name for name in pipeline.passes):
+        return unchecked(Semantic.PARTIAL_CHECKS)  # inferring them is all that the pass does
+    hidden = [Finding(Assumed.HIDDEN_METADATA, (kind,)) for kind in checked.hidden_metadata]
+    if checked.hides_call_attributes or (
+        pipeline.across_functions and not checked.shows_attributes
+    ):
+        hidden.append(Finding(Assumed.HIDDEN_ATTRIBUTES))
+    if not hidden:
+        return result
+    return replace(result, status=Behaviour.TESTED, assumed=(*result.assumed, *hidden))
 
 
 def _type_of(function: Function) -> object:

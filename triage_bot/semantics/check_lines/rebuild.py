@@ -5,185 +5,277 @@ signature, there may be several readings of the same lines.
 """
 
 from collections.abc import Iterator, Mapping, Sequence
+from contextlib import suppress
 from dataclasses import replace
+from functools import cached_property
 
 import regex
 
 from triage_bot.filecheck.directives import Directive, checked_lines
-from triage_bot.filecheck.patterns import Piece, Syntax, pieces
+from triage_bot.filecheck.testfile import TestFile
 from triage_bot.findings.semantics import Semantic
 from triage_bot.parsers.records import Kind
+from triage_bot.semantics.check_lines.outside import Outside
+from triage_bot.semantics.check_lines.patterns import GROUP, partial_checks
 from triage_bot.semantics.check_lines.variable_names import (
     VARIABLE,
     alternatives,
+    candidates,
     kept_names,
-    likeliest,
-    variable_for,
 )
+from triage_bot.semantics.ir.functions import read_function
 from triage_bot.semantics.ir.module import Module
 from triage_bot.semantics.ir.syntax import Function, Local, walk
+from triage_bot.semantics.ir.tokens import Tokens
+from triage_bot.semantics.ir.verifier import verify
 from triage_bot.semantics.unchecked import Unchecked
 
 _ENTRY = "(entry)"  # labels a first block that has no label
 _LABEL = regex.compile(r'(?:"[^"]*+"|[-\w.$]++):\s*+(?:;.*)?')  # loop:
-_ATTRIBUTE_GROUP = regex.compile(r" #\d++")
-_ATTACHMENT = regex.compile(r',? !([\w.]++) (!"[^"]*+"|!\d++)')  # , !range !0
+_PARAMETERS = regex.compile(r'\((?:"[^"]*+"|[^()"]|(?R))*+\)')  # (ptr byval(i8) %p)
+_ATTACHMENT = regex.compile(r", !([\w.]++) (![nv]\.\w++)")  # , !range !v.RNG0
 _ANY_ATTACHMENT = regex.compile(r", ![\w.]++ !.*+")
-_NEEDS_ITS_NODE = ("range", "align", "dereferenceable", "dereferenceable_or_null")
+_SCOPE_DECLARATION = regex.compile(r"noalias\.scope\.decl\(metadata (![nv]\.\w++)\)")
+_VARIABLE_NAME = regex.compile(f'(?<=%")({VARIABLE}\\w++)(?=")')  # %"=STRUCT_S"
 _ACCESS = regex.compile(r"(?:^|= )(?:load|store) ")
+_GROUPS = "#"  # stands for attribute groups among what is hidden
+_FUNCTION_ATTRIBUTES = "Function Attrs:"  # with --check-attributes
+# Metadata whose meaning lies in its node
+_OF_VALUES = (
+    "range",
+    "align",
+    "dereferenceable",
+    "dereferenceable_or_null",
+    "nofpclass",
+    "callees",
+)
+_OF_ACCESSES = (
+    *("tbaa", "tbaa.struct", "alias.scope", "noalias", "noalias.addrspace", "captures"),
+    *("llvm.access.group", "llvm.mem.parallel_loop_access"),
+)
+
+
+class CheckedModule(Outside):
+    """The output of one RUN line, as far as its checks show it.
+
+    A function's body comes from its checks alone. Only what they leave out of a header, and the
+    declarations, are the source's.
+    """
+
+    def __init__(self, source: Module, test: TestFile, prefixes: tuple[str, ...]) -> None:
+        if test.scripts and not test.complete:
+            raise partial_checks()
+        self.source = source
+        self.scrubbed = any("--scrub-attributes" in line for line in test.lines[:10])
+        self._view = test.view(prefixes)
+        self._checked: dict[str, CheckedFunction] = {}
+        super().__init__(source, self._view.get("", ()))
+
+    def checked(self, name: str) -> "CheckedFunction":
+        if name not in self._checked:
+            self._checked[name] = CheckedFunction(self, name, self._view.get(name, ()))
+        return self._checked[name]
+
+    def function(self, name: str) -> Function:
+        if name not in self.defined:
+            return super().function(name)
+        if not self.checked(name).has_parameters:
+            raise Unchecked(Semantic.UNNAMED_ARGUMENTS)
+        return self.checked(name).reading()
+
+    def declaration(self, name: str) -> Function:
+        if name in self.defined and name in self._view:
+            with suppress(Unchecked):
+                return verify(self.checked(name).header)
+        return super().declaration(name)
 
 
 class CheckedFunction:
-    """`outside` are the checks of globals and metadata under the same prefixes."""
+    def __init__(self, module: CheckedModule, name: str, checks: Sequence[Directive]) -> None:
+        self.module = module
+        self._source = module.source.declaration(name)
+        self._checks = [c for c in checks if not c.pattern.startswith(_FUNCTION_ATTRIBUTES)]
+        self._variables = module.variables()
+        self._hidden: set[str] = set()  # fills as the body is read
+        if not self._checks or self._checks[0].kind is Kind.NOT:
+            raise partial_checks()
+        listed = [c.pattern for c in checks if c.pattern.startswith(_FUNCTION_ATTRIBUTES)]
+        self._read_header(checked_lines(self._checks)[0].text, listed[0] if listed else "")
 
-    def __init__(
-        self, source: Module, name: str, checks: Sequence[Directive], outside: Sequence[Directive]
-    ) -> None:
-        self._source = source.function(name)
-        self._checks = checks
-        self._names: dict[str, str] = {}  # what each variable has matched
-        self.whole = True  # no attributes or metadata are hidden
-        self._nodes = {
-            f'!"{first.name}"': text.partition(" = ")[2]
-            for _, text in checked_lines(outside)
-            if " = !{i" in text and (first := pieces(text)[0]).name
-        }
-        header, *body = self._lines()
-        signed = header.startswith("define") and "{{" not in header.partition("@")[0]
-        parameters = header[header.index("(", header.find("@")) :] if "(" in header else ""
-        self._has_parameters = ")" in parameters
-        self.whole &= self._has_parameters
-        start = header[: header.index("@")] if signed else "define void "
-        parameters = parameters[: parameters.rindex(")") + 1] if self._has_parameters else "()"
-        text = "\n".join([self._text(f'{start}@"{name}"{parameters} {{'), *self._body(body), "}"])
-        known = [
-            text
-            for _, text in checked_lines(outside)
-            if text.startswith("@") and "{{" not in text and "[[" not in text
-        ]
-        self._aliases = dict(self._types(source))
-        known += [f'%"{alias}" = type %"{name}"' for alias, name in self._aliases.items()]
-        self.module = Module("\n".join([*known, text]), fallback=source)
-        try:
-            function = self.module.function(name)
-        except Unchecked as error:
-            raise _partial() if error.finding.kind is Semantic.UNREADABLE else error from None
-        self._function = replace(function, attributes=self._source.attributes)
-        if not signed:
-            self._function = replace(
-                self._function,
-                result=self._source.result,
-                result_attributes=self._source.result_attributes,
-            )
+    @property
+    def hidden_metadata(self) -> list[str]:
+        """Such as `!tbaa`, where the checks do not spell out the node. Readings go without it."""
+        return sorted(self._hidden - {_GROUPS}) if self._function else []
+
+    @property
+    def hides_call_attributes(self) -> bool:
+        return bool(self._function) and _GROUPS in self._hidden
+
+    @property
+    def whole(self) -> bool:
+        """Whether the checks spell out every attribute, and every node that has a meaning."""
+        return self._literal and not (self.hidden_metadata or self.hides_call_attributes)
+
+    @property
+    def ambiguous(self) -> bool:
+        """Whether the names fit more than one reading."""
+        return len(self._readings) > 1
 
     def reading(self) -> Function:
         """The one that the names suggest."""
-        arguments = likeliest(self._free_values(), self._parameters())
-        function = self._reading(arguments, likeliest(self._free_labels(), self._unused_labels()))
-        if not _branches_fit(function):
-            raise _partial()
-        return function
+        return self._readings[0]
 
     def other_readings(self, old: Sequence[Directive] | None) -> Iterator[Function]:
         """Those that names kept from the `old` checks allow. With None, any may have been kept."""
         stale = None if old is None else kept_names(self._checks, old)
         values = self._free_values(), self._parameters()
         blocks = self._free_labels(), self._unused_labels()
-        arguments, labels = likeliest(*values), likeliest(*blocks)
+        arguments, labels = candidates(*values)[0], candidates(*blocks)[0]
         pairs = [(each, labels) for each in alternatives(*values, stale)]
         pairs += [(arguments, each) for each in alternatives(*blocks, stale)]
-        return filter(_branches_fit, (self._reading(*pair) for pair in pairs))
+        for pair in pairs:
+            with suppress(Unchecked):
+                yield self._reading(*pair)
 
     def ir_text(self) -> str:
         """The reading under the source's own header, without metadata."""
         reading = self.reading()
         body = _ANY_ATTACHMENT.sub("", self._function.text.partition("\n")[2])
-        for new, old in zip(reading.parameters, self._source.parameters, strict=True):
+        for new, old in zip(reading.parameters, self._source.parameters, strict=False):
             name = old.name if old.name.isdecimal() else f'"{old.name}"'
             body = body.replace(f'%"{new.name}"', "%" + name)
         for new_label, label in zip(reading.blocks, self._function.blocks, strict=True):
             body = regex.sub(rf'(?m)^"?{regex.escape(label)}"?:', f'"{new_label}":', body)
-        for alias, name in self._aliases.items():
-            body = body.replace(f'%"{alias}"', f'%"{name}"')
+        body = _VARIABLE_NAME.sub(lambda match: self.module.type_name(match[0]), body)
         return self._source.text.partition("{\n")[0] + "{\n" + body + "\n"
 
-    def _lines(self) -> list[str]:
-        checks = [check for check in self._checks if not check.pattern.startswith("Function Attrs")]
-        if not checks or "@" not in checks[0].pattern or checks[0].kind is Kind.NOT:
-            raise _partial()
+    def _read_header(self, pattern: str, listed: str) -> None:
+        """`listed` is the check of the comment with the function's attributes, if there is one."""
+        source = self._source
+        parts = regex.split(rf'@"?{regex.escape(source.name)}"?(?![-\w.$])', pattern, maxsplit=1)
+        if len(parts) < 2:
+            raise partial_checks()
+        start, rest = parts[0], self._variables.text(parts[1].strip())
+        signed = start.startswith("define") and "{{" not in start
+        parameters = _PARAMETERS.match(rest)
+        self.has_parameters = bool(parameters)
+        ending = rest[parameters.end() :] if parameters else ""
+        ending, groups = ending if ending.endswith("{") else "", self.module.groups
+        complete = bool(ending) and groups.keys() >= set(GROUP.findall(ending))
+        listed = self._variables.text(listed.removeprefix(_FUNCTION_ATTRIBUTES))
+        start = self._variables.text(start) if signed else "define void "
+        self._first_line = (
+            f'{start}@"{source.name}"{parameters[0] if parameters else "()"}{listed} '
+        )
+        self._first_line += GROUP.sub(lambda group: groups.get(group[0], ""), ending) or "{"
+        self._literal = signed and complete
+        # The comment leaves out string attributes, which no pass infers.
+        self.shows_attributes = signed and self.has_parameters and (complete or bool(listed))
+        header = self._read(self._first_line, body=False)
+        self.header = replace(
+            header,
+            parameters=header.parameters if parameters else source.parameters,
+            variadic=header.variadic if parameters else source.variadic,
+            result=header.result if signed else source.result,
+            result_attributes=header.result_attributes if signed else source.result_attributes,
+            attributes={**({} if self._literal else source.attributes), **header.attributes},
+        )
+
+    @cached_property
+    def _function(self) -> Function:
+        """Its free names are still to be placed, so it is not verified."""
+        checks = self._checks
         end = next((i for i, c in enumerate(checks) if c.pattern == "}"), len(checks))
         for check in checks[1:end]:
             # Any other kind of check may skip lines. A block's label follows an empty line.
             skips = check.kind not in (Kind.NEXT, Kind.SAME, Kind.EMPTY)
             is_label = check.pattern.removesuffix("]]").endswith(":")
             if skips and not (is_label and check.kind in (Kind.PLAIN, Kind.LABEL)):
-                raise _partial()
-        return [text for _, text in checked_lines(checks[:end]) if text]
-
-    def _body(self, lines: Sequence[str]) -> list[str]:
-        body = [self._text(line) for line in lines if not line.startswith("#dbg_")]
+                raise partial_checks()
+        patterns = [text for _, text in checked_lines(checks[:end])[1:]]
+        lines = [self._line(each) for each in patterns if each and not each.startswith("#dbg_")]
         # A pattern may stop short of its line's end, and the default alignment may be too high.
-        if not body or any(_ACCESS.search(line) and ", align " not in line for line in body):
-            raise _partial()
-        entry = next(iter(self._source.blocks))
-        label = f'"{entry if entry.isdecimal() else _ENTRY}":'
-        return body if _LABEL.fullmatch(body[0]) else [label, *body]
+        if not lines or any(_ACCESS.search(line) and ", align " not in line for line in lines):
+            raise partial_checks()
+        if not _LABEL.fullmatch(lines[0]):
+            entry = next(iter(self._source_body.blocks), "")
+            lines.insert(0, f'"{entry if entry.isdecimal() else _ENTRY}":')
+        read = self._read("\n".join([self._first_line, *lines, "}"]), body=True)
+        if self.module.scrubbed and any(each.call for each in read.instructions):
+            self._hidden.add(_GROUPS)
+        return replace(self.header, text=read.text, blocks=read.blocks)
 
-    def _text(self, pattern: str) -> str:
-        text, before = "", ""
-        for piece in pieces(pattern):
-            before = self._match(piece, before[-1:])
-            text += before
-        self.whole &= not _ATTRIBUTE_GROUP.search(text)
-        return _ATTACHMENT.sub(self._attachment, _ATTRIBUTE_GROUP.sub("", text))
+    @property
+    def _source_body(self) -> Function:
+        return self.module.source.function(self._source.name)
 
-    def _match(self, piece: Piece, before: str) -> str:
-        """Text that the piece may have matched."""
-        if piece.literal:
-            return piece.text
-        if before == "#":
-            return "0"
-        if piece.syntax is Syntax.DEFINITION and before != "@":
-            name = f'"{VARIABLE}{piece.name}"'
-            if name in self._names.get(piece.name, ""):
-                raise _partial()  # the script calls both %tmp1 and %1 TMP1, and mixes up their uses
-            if piece.regex.startswith("!") or before == "!":
-                self._names[piece.name] = "!" * (before != "!") + f'"{piece.name}"'
-            elif piece.regex.startswith(("%", ".*", ".+", "[0-9]+")):
-                self._names[piece.name] = "%" * piece.regex.startswith("%") + name
-            if piece.name in self._names:
-                return self._names[piece.name] + ":" * piece.regex.endswith(":")
-        if piece.syntax is Syntax.USE and before != "@":
-            # One that another function defined is metadata, or a type.
-            return self._names.get(piece.name, f'!"{piece.name}"')
-        raise _partial()
+    def _read(self, text: str, *, body: bool) -> Function:
+        try:
+            tokens = Tokens(text, self.module)
+            function = read_function(tokens, body=body)
+        except Unchecked as error:
+            raise partial_checks() if error.finding.kind is Semantic.UNREADABLE else error from None
+        if body and tokens.peek():
+            raise partial_checks()
+        return function
+
+    def _line(self, pattern: str) -> str:
+        text = GROUP.sub(self._group, self._variables.text(pattern))
+        if (declared := _SCOPE_DECLARATION.search(text)) and not self._shows(declared[1]):
+            self._hidden.add("!alias.scope")
+            return ""
+        return _ATTACHMENT.sub(self._attachment, text)
+
+    def _group(self, group: regex.Match[str]) -> str:
+        if group[0] not in self.module.groups:
+            self._hidden.add(_GROUPS)
+        return self.module.groups.get(group[0], "")
 
     def _attachment(self, match: regex.Match[str]) -> str:
-        self.whole = False
-        kind, node = match[1], self._nodes.get(match[2])
-        if kind not in _NEEDS_ITS_NODE:
-            return f", !{kind} !0" if match[0].startswith(",") else ""
-        if node:
-            return f", !{kind} {node}"
-        if any(kind in instruction.metadata for instruction in self._source.instructions):
-            return ""
-        raise _partial()
+        kind = match[1]
+        if kind not in (*_OF_VALUES, *_OF_ACCESSES) or self._shows(match[2]):
+            return match[0]
+        # A fact about a value that the pass has found out is most of what it did.
+        if kind in _OF_VALUES and all(
+            kind not in i.metadata for i in self._source_body.instructions
+        ):
+            raise partial_checks()
+        self._hidden.add("!" + kind)
+        return ""
 
-    def _types(self, source: Module) -> Iterator[tuple[str, str]]:
-        """The script also makes variables of the names of types."""
-        for name in source.names("%"):
-            variable = "TMP" * name.isdecimal() + variable_for(name)
-            if variable in self._names:
-                yield VARIABLE + variable, name
+    def _shows(self, node: str) -> bool:
+        try:
+            return bool(self.module.metadata(node))
+        except Unchecked:
+            return False
+
+    @cached_property
+    def _readings(self) -> list[Function]:
+        """The first two that are valid, the likeliest first."""
+        arguments = candidates(self._free_values(), self._parameters())
+        labels = candidates(self._free_labels(), self._unused_labels())
+        found, invalid = [], partial_checks()
+        pairs = [(each, labels[0]) for each in arguments]
+        for pair in pairs + [(arguments[0], each) for each in labels[1:]]:
+            try:
+                found.append(self._reading(*pair))
+            except Unchecked as error:
+                invalid = error
+            if found[1:]:
+                break
+        if not found:
+            raise invalid
+        return found
 
     def _free_values(self) -> dict[str, object]:
         function = self._function
-        defined = {i.name for i in function.instructions} | {p.name for p in function.parameters}
+        parameters = function.parameters if self.has_parameters else ()
+        defined = {i.name for i in function.instructions} | {p.name for p in parameters}
         used = (part for instruction in function.instructions for part in walk(instruction))
         return {v.name: v.type for v in used if isinstance(v, Local) and v.name not in defined}
 
     def _parameters(self) -> dict[str, object]:
-        return {} if self._has_parameters else {p.name: p.type for p in self._source.parameters}
+        return {} if self.has_parameters else {p.name: p.type for p in self._source.parameters}
 
     def _free_labels(self) -> dict[str, object]:
         blocks = self._function.blocks
@@ -201,26 +293,10 @@ class CheckedFunction:
     def _reading(self, arguments: Mapping[str, str], labels: Mapping[str, str]) -> Function:
         function = self._function
         parameters = function.parameters
-        if not self._has_parameters:
+        if not self.has_parameters:
             parameters = tuple(
                 replace(p, name=arguments.get(p.name, f"(unused {p.name})"))
                 for p in self._source.parameters
             )
         blocks = {labels.get(label, label): block for label, block in function.blocks.items()}
-        return replace(function, parameters=parameters, blocks=blocks)
-
-
-def _partial() -> Unchecked:
-    return Unchecked(Semantic.PARTIAL_CHECKS)
-
-
-def _branches_fit(function: Function) -> bool:
-    """Nothing goes to the entry, and each phi knows every block that comes before it."""
-    entry = next(iter(function.blocks))
-    return all(entry not in block[-1].labels for block in function.blocks.values()) and all(
-        label in phi.labels
-        for label, block in function.blocks.items()
-        for successor in block[-1].labels
-        for phi in function.blocks.get(successor, ())
-        if phi.opcode == "phi"
-    )
+        return verify(replace(function, parameters=parameters, blocks=blocks))

@@ -46,16 +46,17 @@ def _places(checks: Sequence[Directive]) -> set[tuple[str, int, str]]:
     }
 
 
-def likeliest(used: Names, defined: Names) -> Assignment:
+def candidates(used: Names, defined: Names) -> list[Assignment]:
+    """Those that keep every name that fits, the likeliest first."""
     found = _completions(_by_name(used, defined), used, defined)
     if not found:
         raise Unchecked(Semantic.PARTIAL_CHECKS)
-    return max(found, key=lambda each: sum(variable_for(d) in name for d, name in each.items()))
+    return sorted(found, key=lambda each: -sum(variable_for(d) in name for d, name in each.items()))
 
 
 def alternatives(used: Names, defined: Names, stale: set[str] | None) -> list[Assignment]:
     """The others that `stale` names allow. With None, any name may be."""
-    first, by_name = likeliest(used, defined), _by_name(used, defined)
+    first, by_name = candidates(used, defined)[0], _by_name(used, defined)
     # One name that fits nothing shows that the script has been renaming.
     renamed = len(by_name) < len(used)
     fixed = {} if renamed or stale is None else {d: n for d, n in first.items() if n not in stale}

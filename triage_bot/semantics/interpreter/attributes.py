@@ -42,7 +42,7 @@ _OF_VALUES = MEMORY_ATTRIBUTES | {
 }
 # Of the many function attributes, only these change what a body means in ways we do not follow.
 _UNSUPPORTED_OF_FUNCTIONS = frozenset({
-    "strictfp", "naked", "returns_twice", "presplitcoroutine", "prefix", "prologue", "gc",
+    "naked", "returns_twice", "presplitcoroutine", "prefix", "prologue", "gc",
 })
 ALIAS_METADATA = frozenset({
     "tbaa", "tbaa.struct", "noalias", "alias.scope", "invariant.load", "invariant.group",

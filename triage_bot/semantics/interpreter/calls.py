@@ -92,7 +92,7 @@ def _with_declaration(
             Semantic.UNSUPPORTED if context.module.source_of("@" + name) else Semantic.UNDECLARED,
             "@" + name,
         )
-    callee = context.module.function(name)
+    callee = context.module.declaration(name)
     types, fixed = operand_types(instruction), [p.type for p in callee.parameters]
     if (
         callee.result != instruction.type

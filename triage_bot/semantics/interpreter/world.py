@@ -43,7 +43,9 @@ class World:
         """An object for a pointer input to point into, with its origin in the middle."""
         if (number, space) not in self._buffers:
             start, size = self._slot(_BUFFERS + number, space)
-            block = Block(f"obj{number + 1}", start, start + size - 16, origin=start + size // 2)
+            block = Block(
+                f"object {number + 1}", start, start + size - 16, origin=start + size // 2
+            )
             self._buffers[number, space] = block
         return self._buffers[number, space]
 

@@ -1,5 +1,6 @@
 """A module's text, indexed by name. Nothing is parsed until it is asked for."""
 
+from collections.abc import Set
 from functools import cached_property
 
 import regex
@@ -33,7 +34,7 @@ _ENTRY = regex.compile(
 class Module:
     """`layout` and `triple` stand in where the text has none.
 
-    `fallback` supplies what the text does not define: check lines show only a function's body.
+    `fallback` supplies what the text does not define: check lines show only some of it.
     """
 
     def __init__(
@@ -53,7 +54,7 @@ class Module:
             self._entries[key] = self.text[match.start() : end].lstrip()
             if match["keyword"] == "define":
                 defined.append(key[1:])
-        self.defined = dict.fromkeys(defined).keys()
+        self.defined: Set[str] = dict.fromkeys(defined).keys()
         self.triple: str = self._target("triple") or triple or (fallback.triple if fallback else "")
         self.layout_text: str = (
             self._target("datalayout") or layout or (fallback.layout_text if fallback else "")

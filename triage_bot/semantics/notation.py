@@ -1,7 +1,8 @@
-"""Values, addresses and inputs for a counterexample, in IR's notation where it has one."""
+"""Values, addresses and inputs for a counterexample, as IR writes them or else in words."""
 
-import math
-import struct
+from decimal import Context, Decimal
+from fractions import Fraction
+from itertools import count
 
 from triage_bot.semantics.interpreter.run import UNWINDS, Call, Inputs, Returned
 from triage_bot.semantics.interpreter.values import (
@@ -28,8 +29,9 @@ from triage_bot.semantics.ir.types import (
     member,
 )
 
-_OPEN = {None: "poison", UNDEF: "undef", ANY_NAN: "NaN", ANY_ZERO: "±0.0", UNKNOWN: "?"}
+_OPEN = {None: "poison", UNDEF: "undef", ANY_NAN: "any NaN", ANY_ZERO: "±0.0", UNKNOWN: "?"}
 _MAX_PLACES = 8
+_PLAIN = (Decimal("0.0001"), 10**10)  # the floats that are shown without an exponent
 
 
 def typed(world: World, type_: Type, value: Value) -> str:
@@ -37,12 +39,15 @@ def typed(world: World, type_: Type, value: Value) -> str:
 
 
 def address(world: World, pointer: Pointer) -> str:
-    """`@g+4`, `obj1` for the first object that an input points into, or a bare number."""
-    block = pointer.block or world.block_at(pointer.address)
+    """`@g + 4`, `object 1` for the first that an input points into, or a bare number."""
+    block, at = pointer.block, world.block_at(pointer.address)
+    if block and block.name and at and not block.start <= pointer.address <= block.end:
+        return f"{address(world, Pointer(pointer.address))} (based on {block.name})"
+    block = block or at
     if not block or not block.name:
         return hex(pointer.address) if pointer.address else "null"
     offset = pointer.address - block.origin
-    return f"{block.name}{offset:+}" if offset else block.name
+    return f"{block.name} {'-' if offset < 0 else '+'} {abs(offset)}" if offset else block.name
 
 
 def call(world: World, event: Call) -> str:
@@ -101,11 +106,18 @@ def _untyped(world: World, type_: Type, value: Value) -> str:
 
 def _float(type_: FloatType, bits: int) -> str:
     format_ = FORMATS[type_.name]
-    number = format_.decode(bits)
-    if math.isfinite(number) and len(text := repr(number)) < 12 and "e" not in text:
-        return text
-    if type_.bits == 16:
-        return f"0x{'H' if type_.name == 'half' else 'R'}{bits:04X}"
-    if math.isnan(number):
-        return f"0x{FORMATS['double'].nan_from(bits, format_):016X}"
-    return "0x" + struct.pack(">d", number).hex().upper()
+    size, sign = bits & format_.magnitude, "-" if bits & format_.sign else ""
+    if format_.canonical(bits) != bits:
+        return f"f0x{bits:020X}"
+    if format_.is_nan(bits):
+        kind, payload = "NaN" if bits & format_.quiet else "signalling NaN", size % format_.quiet
+        return "negative " * bool(sign) + kind + f" (payload {payload:#x})" * bool(payload)
+    if not 0 < size < format_.infinity:
+        return sign + ("infinity" if size else "0.0")
+    # The fewest digits that read back as this value
+    top, bottom = format_.exact(size).as_integer_ratio()
+    if bottom == 1 and top < _PLAIN[1]:
+        return f"{sign}{top}.0"
+    numbers = (Context(digits).divide(Decimal(top), Decimal(bottom)) for digits in count(1))
+    number = next(each for each in numbers if format_.round(Fraction(each)) == size)
+    return sign + format(number, "f" if _PLAIN[0] <= number < _PLAIN[1] else "e")
