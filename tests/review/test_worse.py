@@ -159,7 +159,8 @@ def test_a_first_call_explains_the_frame_that_it_needs():
 
 @pytest.mark.parametrize(
     ("callee", "attribute", "worse"),
-    [("memcmp", "nounwind", False), ("memcmp", "optsize", True), ("helper", "nounwind", True)],
+    [("memcmp", "optsize", True), ("helper", "nounwind", True)]
+    + [(callee, "nounwind", False) for callee in ("memcmp", "__umodti3", "fmaxf")],
 )
 def test_a_library_call_may_be_expanded_unless_size_is_the_aim(callee, attribute, worse):
     inline = "ldr x8, [x0] | ldr x9, [x1] | cmp x8, x9 | b.ne .LBB0_3 | " * 3 + "ret"

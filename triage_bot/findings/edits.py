@@ -27,6 +27,7 @@ class Title(Enum):
     PRINTED = auto()  # a line that is no code changes; texts: its heading, or ""
     MORE_LINES = auto()  # texts: the first word of a line that is no instruction, or ""
     FEWER_LINES = auto()
+    PADDING = auto()  # lines of this opcode come, go or change their counts
     COMMENT = auto()  # texts: the old words and the new
 
     # These have no texts.
@@ -35,7 +36,9 @@ class Title(Enum):
     REGISTERS_RENAMED = auto()  # or values
     REORDERED = auto()
     DECLARATIONS = auto()  # or the printer's remarks
-    MECHANICAL = auto()  # any of the five above
+    LITERALS = auto()  # are spelled in another way
+    MECHANICAL = auto()  # any of the six above
+    BLOCKS = auto()  # come or go
     OTHER_PREFIX = auto()  # a function's hunk stands again in its checks for another RUN line
     SAME_INSTRUCTIONS = auto()  # but not shown to be equivalent
     BRITTLE = auto()  # hand-written checks that depend on names or order

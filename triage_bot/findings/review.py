@@ -15,6 +15,13 @@ class Worse(Enum):
     SIGNING_LOST = auto()  # of the return address; texts: a line that is gone
     LANDING_PAD_LOST = auto()  # for indirect branches; texts: a line that is gone
     STACK_PROTECTOR_LOST = auto()  # texts: a line that is gone
+    READ_BEFORE_WAIT = auto()  # texts: a line that reads a load's result before it is there
+    INVALIDATE_LOST = auto()  # of a cache; this and the next four: texts: a line that is gone
+    WRITE_BACK_LOST = auto()
+    BARRIER_LOST = auto()
+    WAIT_LOST = auto()  # around an atomic or a fence
+    WAIT_STATES_LOST = auto()  # in a test of hazards
+    NO_LONGER_VECTORIZED = auto()  # numbers count vector loops
     FAMILY_GONE = auto()  # from all of a RUN line's output; texts: the family, one of its lines
     JUMP_TABLE_LOST = auto()  # texts: a line that is gone
     INVALID_COSTS = auto()  # texts: the instruction
@@ -23,13 +30,35 @@ class Worse(Enum):
     CFI_LOST = auto()  # texts: a line that is gone
     LEFT_AS_INPUT = auto()  # numbers count instructions
     FOLD_LOST = auto()  # texts: an instruction of the input that is back; numbers as above
+    LOWER_OCCUPANCY = auto()
+    MORE_SPILLS = auto()  # markedly
     GROWS = auto()  # markedly; numbers count instructions
     FIRST_CALL = auto()
     FIRST_BRANCH = auto()
     FIRST_SPILL = auto()
+    FIRST_SCRATCH = auto()
     FIRST_STACK_FRAME = auto()
     FIRST_ALLOCA = auto()
     FIRST_POISON = auto()  # a poison result, or `unreachable`
+
+
+class Metric(Enum):
+    """A number that changes in a function. The values are the names in JSON.
+
+    Numbers are the value before and the value after.
+    """
+
+    OCCUPANCY = "occupancy"  # waves on one SIMD
+    VGPRS = "vgprs"
+    AGPRS = "agprs"
+    SGPRS = "sgprs"
+    SPILLS = "spills"  # stores that the printer marks so
+    SCRATCH = "scratch"  # bytes for each lane
+    LDS = "lds"  # bytes for each work-group
+    VECTORIZED = "vectorized"  # how many loops
+    WIDTH = "width"
+    SCALABLE = "scalable"  # 1 if the width is a multiple of vscale
+    INTERLEAVE = "interleave"
 
 
 class Evidence(Enum):
@@ -40,6 +69,9 @@ class Evidence(Enum):
     COST = auto()  # texts: the instruction, its old cost and its new one
     COSTS_IN_ALL = auto()  # numbers: how many costs change
     SAME_COSTS = auto()  # lines of the cost model differ, but not their costs
+    PROMISE = (
+        auto()
+    )  # texts: a flag or attribute, the opcode that gains it; numbers: on how many lines
     LINE = auto()  # texts: an old line and the new one; either may be ""
     MOVED = auto()  # texts: a line, and the one that it now comes before
     NOT_PROVED = auto()  # the same instructions, but not shown to be equivalent
@@ -49,6 +81,7 @@ class Evidence(Enum):
     FAILS_WITH_BUILD = auto()  # so its output is not the code in the diff
     REORDERED = auto()
     RENAMED = auto()
+    LITERALS = auto()  # only their spelling
     LAYOUT = auto()  # only declarations, comments or the layout of the checks
 
 

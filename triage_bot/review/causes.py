@@ -22,7 +22,7 @@ _Group = tuple[Edit, tuple[str, ...]]  # a cause and its tests
 # A test may join any cause that explains it at least this well, relative to its best.
 _GOOD_ENOUGH = 0.45
 # Over one test, these say less than its own evidence does.
-_VAGUE = (Title.TRADED, Title.MORE, Title.FEWER, Title.OTHER_OPERANDS)
+_VAGUE = (Title.TRADED, Title.MORE, Title.FEWER, Title.OTHER_OPERANDS, Title.BLOCKS)
 _FEWEST_ASSORTED = 3
 
 
@@ -82,7 +82,7 @@ def _with_assorted(groups: list[_Group], compared: Mapping[str, "Comparison"]) -
         name
         for edit, (name, *others) in groups
         if not others and edit.title.kind in _VAGUE
-        if compared[name].verdict is not Verdict.SUSPICIOUS
+        if compared[name].verdict is not Verdict.SUSPICIOUS and not compared[name].wrong
     }
     if len(lone) < _FEWEST_ASSORTED:
         return groups

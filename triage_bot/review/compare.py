@@ -1,7 +1,6 @@
 """Compare tests before and after their changes. No failure and no compiler is needed."""
 
 from collections.abc import Collection, Iterable, Mapping
-from dataclasses import replace
 
 from triage_bot.findings.edits import Title
 from triage_bot.findings.finding import Finding
@@ -12,7 +11,7 @@ from triage_bot.review.comparison import Comparison, RunComparison
 from triage_bot.review.explanations import explanation
 from triage_bot.review.folding import folded, other_prefixes, repeated_edits
 from triage_bot.review.handwritten import edits_shown, judge_rewrite
-from triage_bot.review.verdict import judge
+from triage_bot.review.verdict import judge, with_wrong
 
 
 def compare_test(change: Change) -> Comparison:
@@ -37,7 +36,7 @@ def compare_run(
     """
     by_path = {test.change.path: test for test in sorted(tests, key=lambda t: t.change.path)}
     for path, names in (wrong or {}).items():
-        by_path[path] = replace(by_path[path], wrong=tuple(names))
+        by_path[path] = with_wrong(by_path[path], names)
     if rewritten := [path for path, test in by_path.items() if test.change.rewritten]:
         shown = edits_shown(by_path.values())
         by_path |= {path: judge_rewrite(by_path[path], shown) for path in rewritten}

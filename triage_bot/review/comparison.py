@@ -34,6 +34,7 @@ class Comparison:
     renamed: frozenset[tuple[int, str]] = frozenset()
     rows: Mapping[Function, list[Row]] = field(default_factory=dict)  # of the changed checks
     other_lines: tuple[OtherLines, ...] = ()
+    metrics: tuple[Finding, ...] = ()  # each that changes, by function and RUN line
     # These are filled in once all the tests of the run are known.
     wrong: tuple[str, ...] = ()  # functions that the behaviour check refutes
     to_read: Mapping[Function, list[bool]] = field(default_factory=dict)  # for each row

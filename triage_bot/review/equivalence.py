@@ -9,6 +9,7 @@ from collections.abc import Callable, Iterator
 from functools import lru_cache
 
 from triage_bot.filecheck.patterns import Syntax, pieces
+from triage_bot.review.delta import delta
 from triage_bot.review.listings import Function
 from triage_bot.targets.lines import Line
 from triage_bot.targets.steps import FLAGS, IMPLICIT, MEMORY, Convention, Exit, Flow, Step
@@ -17,20 +18,35 @@ Source = tuple[int, int] | str  # a step and which of its writes; or a name as t
 
 
 def is_equivalent(function: Function) -> bool:
-    old, new = function.old.code, function.new.code
-    if function.delta:
-        return False
+    """The proof."""
+    return not function.delta and _alike(
+        function, function.old.code, function.new.code, exactly=True
+    )
+
+
+def computes_alike(function: Function) -> bool:
+    """Enough to fold a function's lines. It ignores padding, and the hazards that call for it."""
+    old, new = function.old.unpadded, function.new.unpadded
+    return not delta(old, new) and _alike(function, old, new, exactly=False)
+
+
+def _alike(function: Function, old: list[Line], new: list[Line], exactly: bool) -> bool:
     if not function.complete and _captures(function.old.texts) != _captures(function.new.texts):
         return False
     if all(a.code == b.code for a, b in zip(old, new, strict=True)):
         return True
     if not (flow := function.flow):
         return False
-    return _same(_Side(steps_of(old, flow), flow), _Side(steps_of(new, flow), flow), flow)
+    was, now = steps_of(old, flow), steps_of(new, flow)
+    if exactly and flow.in_context:
+        was, now = ([s._replace(template=s.template + s.exact) for s in own] for own in (was, now))
+    return _same(_Side(was, flow), _Side(now, flow), flow)
 
 
 def steps_of(lines: list[Line], flow: Flow) -> list[Step]:
     steps = [_step(flow.step, line) for line in lines]
+    if flow.in_context:
+        steps = flow.in_context(lines, steps)
     if flow.all_in_order or flow.loads_in_order:
         return [_in_order(s) if flow.all_in_order or MEMORY in s.reads else s for s in steps]
     return steps
@@ -174,7 +190,8 @@ def _pair_names(
 
     by_name = flow.convention.read_at(a.steps[-1].exit) if flow.convention else frozenset()
     if flow.convention and a.steps[-1].exit in (Exit.CALL, Exit.RETURN):
-        by_name |= (a.unread() - old.shared) | (b.unread() - new.shared)
+        unread = (a.unread() - old.shared) | (b.unread() - new.shared)
+        by_name |= unread & flow.convention.scratch  # Flags carry nothing out of a function.
     left, right = (
         {
             place: name

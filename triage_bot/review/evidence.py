@@ -2,12 +2,19 @@
 
 from collections import Counter
 from collections.abc import Iterable, Sequence
+from enum import Enum
 
 from triage_bot.findings.edits import Edit
 from triage_bot.findings.finding import Finding
-from triage_bot.findings.review import Evidence
+from triage_bot.findings.review import Evidence, Metric, Worse
 from triage_bot.review.listings import Function
+from triage_bot.review.metrics import Measured
 from triage_bot.targets.lines import Line, Role
+
+_SAID_BY: dict[Enum, Worse] = {
+    Metric.OCCUPANCY: Worse.LOWER_OCCUPANCY,
+    Metric.SPILLS: Worse.MORE_SPILLS,
+}
 
 
 def counts(functions: Sequence[Function]) -> list[Finding]:
@@ -23,6 +30,23 @@ def worst_growth(functions: Sequence[Function]) -> list[Finding]:
     grown = [f for f in functions if f.name and 0 < f.delta.before < f.delta.after]
     worst = sorted(grown, key=lambda f: f.delta.before - f.delta.after)[:1]
     return [f.finding(Evidence.GROWS_MOST, (f.delta.before, f.delta.after)) for f in worst]
+
+
+def metrics(functions: Sequence[Measured]) -> list[Finding]:
+    """Those of the function that got worse, or else of the one whose first metric rose most."""
+
+    def rank(function: Measured) -> tuple[bool, int, int]:
+        first = function.changed[0]
+        before, after = first.numbers
+        return not function.worse, list(Metric).index(Metric(first.kind)), before - after
+
+    if not functions:
+        return []
+    function = min(functions, key=rank)
+    said = {finding.kind for finding in function.worse}
+    if Worse.NO_LONGER_VECTORIZED in said:
+        return []
+    return [finding for finding in function.changed if _SAID_BY.get(finding.kind) not in said]
 
 
 def costs(functions: Sequence[Function]) -> list[Finding]:

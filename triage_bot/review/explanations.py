@@ -34,6 +34,9 @@ _FAMILIES = 3  # of those that a function gains or loses, the commonest
 _WORD = re.compile(r'(?<=\s)"[a-z][\w-]{0,60}+"|[%@!#]?[A-Za-z][\w.]*+')  # nsw, "target-cpu"
 # @g, the symbol in `%hi(g)`, 0xff, 0f3F800000, the exponent of 1.0e+00
 _SYMBOL = re.compile(r"@[\w.$]++|(?<=[(\[])[A-Za-z_][\w.$]*+(?=[)\]+])|\b0[xfd]\w++|e\+\d++")
+_COMMENT = re.compile(r" (?:\{\{\.\*#\+\}\}|#{1,2} |// )")
+# A constant expression of IR is an operand, and no flag: the `mul (…` of `ret i64 mul (i64 …)`
+_EXPRESSION = re.compile(r"(?<=\d )(?:add|sub|mul|shl|xor|trunc|ptrtoint|bitcast) (?:n[us]w )*\(.*")
 _REGISTER_CLASS = re.compile(r"\b[a-z]{1,3}_(?!\w)")  # s_, xmm_
 
 
@@ -86,6 +89,8 @@ def differences(old: Line, new: Line, target: Target) -> Sequence[Name]:
     shown = f"{family}.*" if family.startswith("@") and family != old.opcode else family
     if old.cost != new.cost:
         return [Name(Finding(Title.COST, (shown,)), 1.0, (Title.COST, family))]
+    if old.role is Role.LABEL:
+        return [Name(Finding(Title.BLOCKS), 0.2)]
     if not family or (not target.flow and not old.cost):
         return [Name(Finding(Title.PRINTED, (old.opcode,)), 0.3)]
     if old.opcode != new.opcode:
@@ -101,9 +106,10 @@ def differences(old: Line, new: Line, target: Target) -> Sequence[Name]:
             Name(Finding(Title.WORDS, (shown, *side)), 1.0, (family, side))
             for side in dict.fromkeys(sides)
         ]
-    if (more := new.shape.count(", ") - old.shape.count(", ")) and old.shape[-1] != ">":
+    commas = [_EXPRESSION.sub("", line.shape).count(", ") for line in (old, new)]
+    if (more := commas[1] - commas[0]) and old.shape[-1] != ">":
         kind = Title.MORE_OPERANDS if more > 0 else Title.FEWER_OPERANDS
-        return [Name(Finding(kind, (shown,)), 1.0, (kind, family))]
+        return [Name(Finding(kind, (shown,)), 1.0, (kind, family)), *_last_operand(old, new)]
     classes = zip(*(_REGISTER_CLASS.findall(line.shape) for line in (old, new)), strict=False)
     if other := next(((a[:-1], b[:-1]) for a, b in classes if a != b), None):
         weight = 0.3 if re.fullmatch(f"{target.routine}|{target.copies}", family) else 0.9
@@ -114,6 +120,8 @@ def differences(old: Line, new: Line, target: Target) -> Sequence[Name]:
 def _respelling(old: Line, new: Line) -> Sequence[Name]:
     """Two opcodes of one family."""
     family = old.family
+    if " " in old.opcode:  # br i1
+        return [Name(Finding(Title.RESPELT, (old.opcode, new.opcode)), 1.0)]
     lost, gained = _difference(old.modifiers, new.modifiers)
     if not lost and not gained:
         title = Finding(Title.RETYPED, (family, old.opcode, new.opcode))
@@ -133,9 +141,21 @@ def _in_any_family(lost: list[str], gained: list[str]) -> list[Name]:
     return [Name(title, 0.95)] if lost and gained else []
 
 
+def _last_operand(old: Line, new: Line) -> list[Name]:
+    """A mask such as `v0.t` comes or goes in many families at once."""
+    short, long = sorted((old, new), key=lambda line: len(line.shape))
+    if not re.fullmatch(r", _\.\w++", long.shape.removeprefix(short.shape)):
+        return []
+    operand = long.code.rpartition(", ")[2]
+    return [
+        Name(Finding(Title.WORDS, ("", operand, "") if long is old else ("", "", operand)), 0.95)
+    ]
+
+
 def _words(shape: str, target: Target) -> list[str]:
     """Flags, attributes and keywords: a line without its types, symbols and numbers."""
-    bare = _SYMBOL.sub("", _REGISTER_CLASS.sub("", shape.partition(" {{.*#+}}")[0]))
+    code = _COMMENT.split(shape, maxsplit=1)[0]
+    bare = _SYMBOL.sub("", _REGISTER_CLASS.sub("", _EXPRESSION.sub("", code)))
     return [word for word in _WORD.findall(bare) if not re.fullmatch(target.types, word)]
 
 
@@ -165,8 +185,10 @@ def _replacements(
             old, new = (lines, added) if kind is Title.FEWER else (removed, lines)
             yield explanation(title, weight, _sample(old), _sample(new)), len(lines)
     if not lost and not gained and (removed or added):
-        kind = Title.MORE_LINES if added else Title.FEWER_LINES
-        title = Finding(kind, ((added or removed)[0].opcode,))
+        kind, first = Title.MORE_LINES if added else Title.FEWER_LINES, (added or removed)[0]
+        title = (
+            Finding(Title.BLOCKS) if first.role is Role.LABEL else Finding(kind, (first.opcode,))
+        )
         yield explanation(title, 0.3, _sample(removed), _sample(added)), len(removed + added)
 
 

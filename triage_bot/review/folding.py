@@ -9,6 +9,7 @@ from triage_bot.findings.finding import Finding
 from triage_bot.review.comparison import Comparison
 from triage_bot.review.hunks import hunks_of, hunks_text
 from triage_bot.review.listings import Function
+from triage_bot.review.promises import promises
 from triage_bot.review.rows import Kind, Row, line_numbers
 
 _FEWEST_PLACES = 3
@@ -19,6 +20,7 @@ _MOST_EDITS = 30  # A fold only helps if its edit is read, and nobody reads a lo
 class _Tally:
     edit: Edit
     noise: bool
+    promise: bool  # Such an edit is listed even where it stands once.
     lines: Counter[str] = field(default_factory=Counter)  # by path
 
     @property
@@ -40,7 +42,8 @@ def repeated_edits(comparisons: Iterable[Comparison]) -> dict[Hashable, Repeated
                     continue
                 key, edit = row.rewrite
                 if not (tally := tallies.get(key)):
-                    tally = tallies[key] = _Tally(edit, row.kind is Kind.NOISE)
+                    promise = bool(promises(function, row))
+                    tally = tallies[key] = _Tally(edit, row.kind is Kind.NOISE, promise)
                 elif edit is not tally.edit and _size(edit) < _size(tally.edit):
                     tally.edit = edit
                 old, new = line_numbers(function, row)
@@ -50,7 +53,7 @@ def repeated_edits(comparisons: Iterable[Comparison]) -> dict[Hashable, Repeated
     found = {
         key: Repeated(tally.edit, tally.lines.total(), tuple(sorted(tally.lines)), tally.noise)
         for key, tally in tallies.items()
-        if tally.places >= _FEWEST_PLACES
+        if tally.places >= _FEWEST_PLACES or tally.promise
     }
     ranked = sorted(found, key=lambda key: (-found[key].lines, found[key].paths))
     return {key: found[key] for key in ranked[:_MOST_EDITS]}
@@ -89,9 +92,9 @@ def other_prefixes(comparisons: Iterable[Comparison]) -> list[Repeated]:
 
 
 def is_renaming(row: Row) -> bool:
-    """Whether only names or order differ. An edit of a comment is more than that."""
-    commented = row.rewrite and row.rewrite.edit.title.kind is Title.COMMENT
-    return row.kind is Kind.NOISE and not commented
+    """Whether only names or order differ. An edit of a comment or a literal is more than that."""
+    respelt = row.rewrite and row.rewrite.edit.title.kind in (Title.COMMENT, Title.LITERALS)
+    return row.kind is Kind.NOISE and not respelt
 
 
 def _foldable(comparison: Comparison, function: Function) -> tuple[Kind, ...]:

@@ -20,7 +20,7 @@ from triage_bot.review.delta import Delta, delta
 from triage_bot.targets import parse_line, target_of
 from triage_bot.targets.lines import Line, Role
 from triage_bot.targets.steps import Flow, Subject
-from triage_bot.targets.target import Target
+from triage_bot.targets.target import NOTHING, Target
 
 
 @dataclass(frozen=True)
@@ -38,6 +38,15 @@ class Side:
     @cached_property
     def code(self) -> list[Line]:
         return [line for line in self.lines if line.role is not Role.NOISE]
+
+    def is_padding(self, line: Line) -> bool:
+        return bool(re.fullmatch(self.target.padding, line.opcode))
+
+    @cached_property
+    def unpadded(self) -> list[Line]:
+        if self.target.padding == NOTHING:
+            return self.code
+        return [line for line in self.code if not self.is_padding(line)]
 
     @property
     def callees(self) -> list[str]:
@@ -57,6 +66,7 @@ class Function:
     complete: bool  # these are all of its lines, and not a selection
     same_input: bool  # If not, the old lines say nothing of what the compiler did before.
     line: int | None  # of its first check in the new file
+    path: str
 
     @property
     def target(self) -> Target:
@@ -78,10 +88,13 @@ class Function:
         """None where unchecked lines lie between these, and may use any name."""
         if not self.complete or not self.target.flow:
             return None
-        run = self.run
+        return self.target.flow(self.subject(self.new))
+
+    def subject(self, side: Side, run: RunLine | None = None) -> Subject:
+        run = run or self.run
         command = " ".join((run.text, *(run.compiler.argv if run.compiler else ())))
-        subject = Subject(self.name, self.new.code, self.test, command, run.architecture)
-        return self.target.flow(subject)
+        where = run.architecture, run.triple, self.path
+        return Subject(self.name, side.code, self.test, command, *where, self.complete)
 
     @cached_property
     def input(self) -> Side:
@@ -93,7 +106,7 @@ class Function:
 class Listing:
     """The output of RUN lines that share their checks and their architecture."""
 
-    run_lines: list[int]
+    runs: list[RunLine]
     changed: tuple[Function, ...]
     unchanged: list[str]  # the lines of the other functions
 
@@ -115,7 +128,7 @@ def from_checks(change: Change) -> list[Listing]:
             partial = {f for view in views for f in view if f in old and _skips(view[f], target)}
             listings[key] = reader.listing(run, target, old, new, len(runs) == 2, partial)
             listings[key].unchanged.extend(same)
-        listings[key].run_lines.append(run.line)
+        listings[key].runs.append(run)
     return [listing for listing in listings.values() if listing.changed]
 
 
@@ -132,7 +145,7 @@ def from_outputs(change: Change) -> list[Listing]:
         if base and run and base.text != output.text:
             old, new = split_output(base.text), split_output(output.text)
             listings.append(reader.listing(run, target_of(run, output.text), old, new, paired=True))
-            listings[-1].run_lines.append(run.line)
+            listings[-1].runs.append(run)
     return [listing for listing in listings if listing.changed]
 
 
@@ -172,7 +185,7 @@ class _Reader:
                 same_input = paired and self._same_input(name)
                 line = self._line(run, name) if self._real else next(iter(now.numbers), None)
                 self._functions[key] = Function(
-                    name, was, now, run, after, complete, same_input, line
+                    name, was, now, run, after, complete, same_input, line, self._change.path
                 )
             changed.append(self._functions[key])
         return Listing([], tuple(changed), unchanged)

@@ -30,8 +30,8 @@ class Rewrite(NamedTuple):
 
 
 @cache
-def without_example(title: Title) -> Rewrite:
-    return Rewrite(title, Edit(Finding(title)))
+def without_example(title: Title, *texts: str) -> Rewrite:
+    return Rewrite((title, *texts) if texts else title, Edit(Finding(title, texts)))
 
 
 @lru_cache(maxsize=1 << 14)
@@ -53,6 +53,10 @@ def _other_comment(old: Line, new: Line) -> Finding | None:
 
 
 def _other_names(old: Line, new: Line, target: Target) -> Title:
+    if old.code not in old.text or new.code not in new.text:
+        literals = (re.sub(target.names, "_", line.text) for line in (old, new))
+        if len(set(literals)) > 1:
+            return Title.LITERALS
     if old.code == new.code:
         return Title.DECLARATIONS
     if "[[" in new.code:

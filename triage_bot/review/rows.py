@@ -4,16 +4,18 @@ import re
 from collections import defaultdict, deque
 from collections.abc import Iterator
 from enum import Enum, auto
-from itertools import zip_longest
 from typing import NamedTuple
 
 from triage_bot.findings.edits import Title
 from triage_bot.review import rewrites
 from triage_bot.review.alignment import common, gaps
+from triage_bot.review.delta import delta
+from triage_bot.review.equivalence import computes_alike
 from triage_bot.review.listings import Function, Side
 from triage_bot.review.renaming import Alike, doubtful
 from triage_bot.review.rewrites import Rewrite
 from triage_bot.targets.lines import Line, Role
+from triage_bot.targets.target import NOTHING
 
 
 class Kind(Enum):
@@ -31,14 +33,16 @@ class Row(NamedTuple):
 
 def rows_of(function: Function, equivalent: bool) -> list[Row]:
     old, new = function.old, function.new
-    alike = _alike(old.code, new.code)
+    alike = _alike(old.unpadded, new.unpadded)
+    if function.target.padding != NOTHING:
+        equivalent = equivalent or (function.same_input and computes_alike(function))
     unsure = set() if equivalent else _unsure(function, alike)
     return list(_with_noise(list(_code_rows(function, alike, unsure)), old, new))
 
 
 def _unsure(function: Function, alike: Alike) -> set[int]:
     """The paired old lines whose other names, or other place, may change what they do."""
-    old, new = function.old.code, function.new.code
+    old, new = function.old.unpadded, function.new.unpadded
     names = re.compile(function.target.names).findall
     found = {i for i, _ in alike.moved}
     found.update(i for i, j in alike.in_place if old[i].code != new[j].code)
@@ -47,7 +51,7 @@ def _unsure(function: Function, alike: Alike) -> set[int]:
         return found
     doubts = found & doubtful(old, new, function.flow, alike)
     # If nothing else differs, it is these lines that the proof of equivalence failed on.
-    return doubts if doubts or function.delta else found
+    return doubts if doubts or delta(old, new) else found
 
 
 def _alike(old: list[Line], new: list[Line]) -> Alike:
@@ -79,7 +83,7 @@ def _alike(old: list[Line], new: list[Line]) -> Alike:
 
 def _code_rows(function: Function, alike: Alike, unsure: set[int]) -> Iterator[Row]:
     """Rows whose indices count lines of code only."""
-    old, new = function.old.code, function.new.code
+    old, new = function.old.unpadded, function.new.unpadded
     moved_from = {i: i not in unsure for i, _ in alike.moved}
     moved_to = {j: i not in unsure for i, j in alike.moved}
     i = j = 0
@@ -107,7 +111,7 @@ def _gap(
     moved_from: dict[int, bool],  # for each line that moved, whether that is harmless
     moved_to: dict[int, bool],
 ) -> Iterator[Row]:
-    old, new = function.old.code, function.new.code
+    old, new = function.old.unpadded, function.new.unpadded
     left = [i for i in removed if not moved_from.get(i)]
     right = [j for j in added if not moved_to.get(j)]
     rewrite = None
@@ -127,28 +131,46 @@ def _gap(
 
 
 def _with_noise(rows: list[Row], old: Side, new: Side) -> Iterator[Row]:
-    """The same rows with indices into all lines, and rows for the lines that are no code."""
-    if len(old.code) == len(old.lines) and len(new.code) == len(new.lines):
+    """The same rows with indices into all lines, and rows for noise and padding."""
+    if len(old.unpadded) == len(old.lines) and len(new.unpadded) == len(new.lines):
         yield from rows
         return
     old_places, new_places = _places(old), _places(new)
     absent = None, range(0)
-    for a, b, kind, rewrite in (*rows, Row(len(old.code), len(new.code), Kind.EQUAL)):
+    for a, b, kind, rewrite in (*rows, Row(len(old.unpadded), len(new.unpadded), Kind.EQUAL)):
         i, above_old = absent if a is None else old_places[a]
         j, above_new = absent if b is None else new_places[b]
         if above_old or above_new:
-            for x, y in zip_longest(above_old, above_new):
-                if x is not None and y is not None and old.lines[x].text == new.lines[y].text:
-                    yield Row(x, y, Kind.EQUAL)
-                else:
-                    yield Row(x, y, Kind.NOISE, rewrites.without_example(Title.DECLARATIONS))
+            yield from _between(above_old, above_new, old, new)
         if i != len(old.lines):
             yield Row(i, j, kind, rewrite)
+
+
+def _between(above_old: range, above_new: range, old: Side, new: Side) -> Iterator[Row]:
+    """Rows for the noise and the padding above a line of code."""
+    kin = common([old.lines[x].opcode for x in above_old], [new.lines[y].opcode for y in above_new])
+    i = j = 0
+    for a, b in (*kin, (len(above_old), len(above_new))):
+        yield from (_other(old.lines[x], x, None) for x in above_old[i:a])
+        yield from (_other(new.lines[y], None, y) for y in above_new[j:b])
+        if a < len(above_old):
+            x, y = above_old[a], above_new[b]
+            same = old.lines[x].text == new.lines[y].text
+            yield Row(x, y, Kind.EQUAL) if same else _other(new.lines[y], x, y)
+        i, j = a + 1, b + 1
+
+
+def _other(line: Line, old: int | None, new: int | None) -> Row:
+    if line.role is Role.NOISE:
+        return Row(old, new, Kind.NOISE, rewrites.without_example(Title.DECLARATIONS))
+    return Row(old, new, Kind.CHANGED, rewrites.without_example(Title.PADDING, line.opcode))
 
 
 def _places(side: Side) -> list[tuple[int, range]]:
     """For each line of code, and for the end: its index, and the noise just above it."""
     code = [n for n, line in enumerate(side.lines) if line.role is not Role.NOISE]
+    if side.unpadded is not side.code:
+        code = [n for n in code if not side.is_padding(side.lines[n])]
     ends = zip([-1, *code], [*code, len(side.lines)], strict=True)
     return [(index, range(above + 1, index)) for above, index in ends]
 

@@ -3,6 +3,7 @@
 import re
 from collections import Counter
 from collections.abc import Hashable, Iterable, Sequence
+from dataclasses import replace
 from typing import NamedTuple
 
 from triage_bot.filecheck.coverage import lost_coverage
@@ -27,6 +28,8 @@ from triage_bot.review.listings import (
     from_outputs,
     functions_of,
 )
+from triage_bot.review.metrics import Measured, measured
+from triage_bot.review.promises import added_promises
 from triage_bot.review.rows import Row, rows_of
 from triage_bot.review.worse import worse_code
 
@@ -52,10 +55,11 @@ def judge(change: Change) -> Comparison:
     equivalent = {f for f in functions_of(checked + real) if is_equivalent(f)}
     instructions = _instructions(functions)
     other_lines = _other_lines(change)
+    numbers = measured(change, listings)
     rows = {f: rows_of(f, f in equivalent and f.same_input) for f in functions_of(checked)}
 
     if differing := [f for f in functions if f.delta and f.same_input]:
-        outcome = _weigh(listings, differing, instructions is not None)
+        outcome = _weigh(listings, differing, numbers, instructions is not None)
     elif unproved := [f for f in functions if f not in equivalent and f.same_input]:
         outcome = _unproved(unproved[0])
     elif change.before.text == change.after.text and not listings:
@@ -64,6 +68,8 @@ def judge(change: Change) -> Comparison:
         outcome = _new_input(change, functions)
     else:
         outcome = _equivalent(change, functions, rows.values())
+    if not differing:
+        outcome = _with_metrics(outcome, numbers)
     if real and outcome.verdict is Verdict.MECHANICAL and not _only_renames(change, checked):
         # The output is the same code, but what gets applied is an edit that a person should see.
         edit = outcome.explanations[0].edit
@@ -71,34 +77,58 @@ def judge(change: Change) -> Comparison:
         found = [Finding(Evidence.SAME_OUTPUT), *outcome.findings]
         outcome = _Outcome(Verdict.CHANGED, found, [brittle])
 
+    lead = sum(isinstance(finding.kind, Worse) for finding in outcome.findings)
     return Comparison(
         change,
         outcome.verdict,
-        tuple(outcome.findings),
+        (*outcome.findings[:lead], *added_promises(rows), *outcome.findings[lead:]),
         instructions,
         tuple(outcome.explanations),
         _renamed(listings, equivalent),
         rows,
         other_lines,
+        tuple(finding for each in numbers for finding in each.changed),
     )
+
+
+def _with_metrics(outcome: _Outcome, numbers: list[Measured]) -> _Outcome:
+    """The same instructions may need more registers."""
+    worse = [finding for each in numbers for finding in each.worse]
+    found = [*worse, *outcome.findings, *evidence.metrics(numbers)]
+    return outcome._replace(
+        verdict=Verdict.SUSPICIOUS if worse else outcome.verdict, findings=found
+    )
+
+
+def with_wrong(comparison: Comparison, names: Iterable[str]) -> Comparison:
+    """What was done to the wrong functions is the test's cause, however little of it they are."""
+    comparison = replace(comparison, wrong=tuple(names))
+    wrong = [f for f in comparison.rows if {f.name, f.name.removeprefix("_")} & {*comparison.wrong}]
+    if differing := [f for f in wrong if f.delta and f.comparable]:
+        return replace(comparison, explanations=tuple(_explanations(differing)))
+    if alike := [f for f in wrong if f.comparable]:
+        return replace(comparison, explanations=tuple(_unproved(alike[0]).explanations))
+    return comparison
 
 
 def _renamed(listings: list[Listing], equivalent: set[Function]) -> frozenset[tuple[int, str]]:
     """Equal instructions prove nothing if the globals or the constants behind them may differ."""
     return frozenset(
-        (run_line, f.name)
+        (run.line, f.name)
         for listing in listings
         if all(f.name or f in equivalent for f in listing.changed)
         for f in listing.changed
         if f in equivalent and f.name and f.complete and f.same_input
         if not re.search(f.target.data, " ".join(f.new.texts))
-        for run_line in listing.run_lines
+        for run in listing.runs
     )
 
 
-def _weigh(listings: list[Listing], functions: list[Function], counted: bool) -> _Outcome:
+def _weigh(
+    listings: list[Listing], functions: list[Function], numbers: list[Measured], counted: bool
+) -> _Outcome:
     """Some line is new or gone: is that a cause for concern?"""
-    worse = worse_code(listings)
+    worse = worse_code(listings, numbers)
     explained = _explanations(functions)
     main = explained[0].edit.title
     if worse:
@@ -115,6 +145,7 @@ def _weigh(listings: list[Listing], functions: list[Function], counted: bool) ->
     said = (Worse.GROWS, Worse.LEFT_AS_INPUT, Worse.FOLD_LOST)
     if counted and not any(finding.kind in said for finding in worse):
         found += evidence.worst_growth(functions)
+    found[len(worse) : len(worse)] = evidence.metrics(numbers)
     verdict = Verdict.SUSPICIOUS if worse else Verdict.CHANGED
     return _Outcome(verdict, found, [*_loss(worse), *explained])
 
@@ -166,14 +197,17 @@ def _equivalent(change: Change, functions: list[Function], rows: Iterable[list[R
         kind = Evidence.RENAMED if renamed else Evidence.LAYOUT
     title = Finding(Title.MECHANICAL)
     edit = _example(title, (renamed or functions)[0]) if functions else Edit(title)
-    explained = _comment_edits(rows) or [Explanation(title, 1.0, edit)]
+    spellings = _spelling_edits(rows)
+    if kind is Evidence.LAYOUT and any(e.edit.title.kind is Title.LITERALS for e in spellings):
+        kind = Evidence.LITERALS
+    explained = spellings or [Explanation(title, 1.0, edit)]
     return _Outcome(Verdict.MECHANICAL, [Finding(kind)], explained)
 
 
-def _comment_edits(rows: Iterable[list[Row]]) -> list[Explanation]:
-    """Edits of the printer's comments, if they are most of what changes."""
+def _spelling_edits(rows: Iterable[list[Row]]) -> list[Explanation]:
+    """Edits of the printer's comments and literals, if they are most of what changes."""
     edits = [row.rewrite.edit for own in rows for row in own if row.rewrite]
-    comments = [edit for edit in edits if edit.title.kind is Title.COMMENT]
+    comments = [edit for edit in edits if edit.title.kind in (Title.COMMENT, Title.LITERALS)]
     if len(comments) * 2 <= len(edits):
         return []
     examples = {edit.title: edit for edit in comments}

@@ -4,10 +4,10 @@ import re
 from collections import Counter
 from collections.abc import Iterable, Iterator
 
-from triage_bot.filecheck.runlines import Prints
 from triage_bot.findings.finding import Finding
-from triage_bot.findings.review import Worse
+from triage_bot.findings.review import Metric, Worse
 from triage_bot.review.listings import Function, Listing
+from triage_bot.review.metrics import Measured
 from triage_bot.targets import parse_line
 from triage_bot.targets.lines import Line, Role
 from triage_bot.targets.target import NOTHING, Safeguard, Target
@@ -15,22 +15,33 @@ from triage_bot.targets.target import NOTHING, Safeguard, Target
 # A function grows markedly when it passes any one (ratio, instructions) pair.
 _MARKED_GROWTH = ((2.0, 6), (1.5, 10), (1.25, 40))
 # One family often replaces another at about the same cost. This much growth says that it did not.
-_GROWTH_WITHOUT_FAMILY = 1.1
+_GROWTH_WITHOUT_FAMILY = ((1.3, 1), (1.2, 2), (1.1, 5))
 # Beside these, "no longer emitted: `select`" says less, and reads as an improvement.
 _SAY_MORE = (Worse.LEFT_AS_INPUT, Worse.FOLD_LOST, Worse.JUMP_TABLE_LOST)
-# Calls that a back end expands inline on purpose, which takes more instructions and branches
-_EXPANDED_CALL = r"_?(?:mem(?:cmp|cpy|move|set)|bcmp|str(?:len|cmp|cpy))"
+# Calls that a compiler expands inline on purpose, which takes more instructions and branches:
+# memcmp, llvm.memset.p0.i64, fmaxf, and the run-time library's __umoddi3 or __aeabi_ldivmod
+_LIBRARY_CALL = (
+    r"_?(?:(?:llvm\.|__aeabi_)?mem(?:cmp|cpy|move|set|chr)[\w.]*+|bcmp|bzero|str(?:n?(?:len|cmp|cpy)|chr)"
+    r"|(?:fm(?:in|ax)\w{0,8}?|fmod|fma|fabs|sqrt|cbrt|pow|exp2?|ldexp|frexp|copysign|ceil|floor|trunc"
+    r"|l{0,2}(?:round|rint)|roundeven|nearbyint)(?:[fl]|f128)?"
+    r"|__[a-z]+[sdtxhb][if][234]?|__(?:aeabi|atomic|sync|gnu)_\w++)"
+)
 
 
-def worse_code(listings: list[Listing]) -> list[Finding]:
+def worse_code(listings: list[Listing], numbers: list[Measured]) -> list[Finding]:
     """The gravest first."""
-    found: list[Finding] = []
+    found = [finding for each in numbers for finding in each.worse]
+    # Another width or interleave count rewrites a loop, so its size and opcodes say nothing.
+    rebuilt = {m.function for m in numbers if Metric.VECTORIZED in m.before}
     seen: set[Function] = set()
     for listing in listings:
         functions = [f for f in listing.changed if f.comparable and f.delta]
-        found += (finding for f in functions if f not in seen for finding in _in_function(f))
+        for function in (f for f in functions if f not in seen):
+            found += _losses(function)
+            found += () if function in rebuilt else _costs(function)
         seen.update(functions)
         explained = {finding.function for finding in found if finding.kind in _SAY_MORE}
+        functions = [f for f in functions if f not in rebuilt]
         if rest := [f for f in functions if f.name not in explained and not _expands_call(f)]:
             found += _families_gone(listing, rest)
     return sorted(found, key=lambda f: (f.kind.value, -abs(f.numbers[1] - f.numbers[0])))
@@ -52,7 +63,7 @@ def _families_gone(listing: Listing, functions: list[Function]) -> Iterator[Find
             grown[name] += growth
             if name.rpartition(".")[2].lower() in words and growth >= 0:
                 named.add(name)
-            if function.delta.after >= function.delta.before * _GROWTH_WITHOUT_FAMILY:
+            if _grows(function, _GROWTH_WITHOUT_FAMILY):
                 costlier.add(name)
     longer = sum(f.delta.after - f.delta.before for f in functions) > 0
     missed = named | {name for name in costlier if longer and grown[name] > 0}
@@ -70,7 +81,7 @@ def _families_gone(listing: Listing, functions: list[Function]) -> Iterator[Find
         yield function.finding(Worse.FAMILY_GONE, (len(gone), 0), shown, line.text)
 
 
-def _in_function(function: Function) -> Iterator[Finding]:
+def _losses(function: Function) -> Iterator[Finding]:
     target, delta = function.target, function.delta
     lost: dict[tuple[str, ...], Finding] = {}  # by line: `paciasp` is a landing pad too
     for safeguard in target.safeguards:
@@ -78,33 +89,50 @@ def _in_function(function: Function) -> Iterator[Finding]:
             for finding in _lost(safeguard, function):
                 lost.setdefault(finding.texts, finding)
     yield from lost.values()
+    if target.losses:
+        for loss in target.losses(function.subject(function.old), function.subject(function.new)):
+            yield function.finding(loss.kind, loss.numbers, *loss.texts)
     for kind, pattern in target.rising_costs.items():
         if gained := _matching(pattern, delta.added):
             was, now = (len(_matching(pattern, s.code)) for s in (function.old, function.new))
             if now > was:
                 yield function.finding(kind, (was, now), gained[0].opcode)
-    if not (function.name and function.complete and delta.before):
-        return
-
-    if _orderings(delta.removed, target) and not _orderings(function.new.code, target):
+    if (
+        _whole(function)
+        and _orderings(delta.removed, target)
+        and not _orderings(function.new.code, target)
+    ):
         words = _orderings(function.old.code, target)
         yield function.finding(Worse.ORDERING_LOST, (words.count(words[0]), 0), words[0])
+
+
+def _whole(function: Function) -> bool:
+    return bool(function.name and function.complete and function.delta.before)
+
+
+def _costs(function: Function) -> Iterator[Finding]:
+    if not _whole(function):
+        return
     found = [*_growth(function), *_first_costs(function)]
-    if target.like_input:
+    if function.target.like_input:
         found += _lost_fold(function)
     kinds = {finding.kind for finding in found}
     implied = {Worse.GROWS, Worse.FIRST_BRANCH} if found and _expands_call(function) else set()
     if Worse.FIRST_CALL in kinds:  # It has to save its return address.
-        implied |= {Worse.FIRST_SPILL, Worse.FIRST_STACK_FRAME}
+        implied |= {Worse.FIRST_SPILL, Worse.FIRST_STACK_FRAME, Worse.FIRST_SCRATCH}
     if any(finding.texts == ("alloca",) for finding in found):  # A lost fold names it already.
         implied.add(Worse.FIRST_ALLOCA)
     yield from (finding for finding in found if finding.kind not in implied)
 
 
 def _growth(function: Function) -> Iterator[Finding]:
+    if _grows(function, _MARKED_GROWTH):
+        yield function.finding(Worse.GROWS, (function.delta.before, function.delta.after))
+
+
+def _grows(function: Function, limits: Iterable[tuple[float, int]]) -> bool:
     before, after = function.delta.before, function.delta.after
-    if any(after >= before * ratio and after - before >= n for ratio, n in _MARKED_GROWTH):
-        yield function.finding(Worse.GROWS, (before, after))
+    return any(after >= before * ratio and after - before >= n for ratio, n in limits)
 
 
 def _first_costs(function: Function) -> Iterator[Finding]:
@@ -114,26 +142,15 @@ def _first_costs(function: Function) -> Iterator[Finding]:
 
 
 def _expands_call(function: Function) -> bool:
-    """Whether inline code replaces its only calls, to memcmp or the like, and size is no aim."""
-    target = function.target
-    if target.prints is not Prints.ASSEMBLY:
-        return False
-    if not any(re.search(_EXPANDED_CALL, line.code) for line in function.delta.removed):
-        return False
-    callees = function.old.callees
-    return (
-        bool(callees)
-        and all(re.fullmatch(_EXPANDED_CALL, name) for name in callees)
-        and not function.new.callees
-        and not _for_size(function)
-    )
+    """Whether inline code replaces calls of a library, and size is no aim."""
+    was, now = Counter(function.old.callees), Counter(function.new.callees)
+    lost = [name for name in was - now if re.fullmatch(_LIBRARY_CALL, name)]
+    gained = [name for name in now - was if not name.startswith("llvm.")]
+    return bool(lost) and not gained and not _for_size(function)
 
 
 def _for_size(function: Function) -> bool:
-    definition = "".join(function.input.texts[:1])
-    groups = tuple(f"attributes {group} " for group in re.findall(r"#\d++", definition))
-    attributes = (x.text for x in function.test.functions.get("", ()) if x.text.startswith(groups))
-    return any("optsize" in text or "minsize" in text for text in (definition, *attributes))
+    return bool(re.search("optsize|minsize", function.subject(function.new).attributes))
 
 
 def _lost(safeguard: Safeguard, function: Function) -> Iterator[Finding]:

@@ -122,7 +122,7 @@ def assembly(
         names=syntax.names,
         labels=LOCAL_LABEL,
         declaration=syntax.declaration,
-        types=r"[a-z]|sp|zero|[wx]zr",
+        types=r"[a-z]|sp|fp|ra|lr|zero|[wx]zr|%[er]?(?:[sb]p|ip)",
         callee=rf"^(?:{calls}|b|j|jmp) ([A-Za-z_][\w.$]*+)|{callee}",
         flow=lambda _: Flow(labels_only),
         data=r"CPI|JTI",  # a constant pool, or a jump table

@@ -5,9 +5,11 @@ from dataclasses import replace
 
 from triage_bot.filecheck.runlines import Prints
 from triage_bot.findings.review import Worse
+from triage_bot.targets import vectorizer
 from triage_bot.targets.lines import Line, Role
+from triage_bot.targets.literals import respelt
 from triage_bot.targets.steps import MEMORY, Exit, Flow, Step, ordered
-from triage_bot.targets.target import Target
+from triage_bot.targets.target import Metrics, Target
 
 _VALUE = r'%?\[\[\w++\]\]|%"[^"]{0,200}+"|%[\w.$-]++'  # [[SUM]], %"a b", %sum
 _VALUE_OR_BLOCK = rf"{_VALUE}|(?<=[ \[])\^\w++"  # with MLIR's ^bb1, where it is used
@@ -31,6 +33,16 @@ _PURE = (
     r"|(?:extract|insert)(?:element|value)|shufflevector"
     r"|@llvm\.(?:f?abs|[su]m(?:in|ax)|fma|ctpop|ct[lt]z|bswap|fsh[lr]|vscale)"
 )
+# nuw, dereferenceable(8), !range
+_PROMISES = (
+    r"(?<![\w.@!\"-])(?:n[us]w|nusw|exact|disjoint|nneg|samesign|inbounds|nnan|ninf|nsz|arcp"
+    r"|contract|afn|reassoc|fast|noundef|nonnull|noalias|nocapture|readonly|readnone|writeonly"
+    r"|writable|dead_on_(?:unwind|return)|nofree|nosync|nounwind|noreturn|willreturn|mustprogress"
+    r"|norecurse|speculatable|align \d++"
+    r"|(?:dereferenceable(?:_or_null)?|range|inrange|nofpclass|captures|memory)\([^()]{0,80}+\))"
+    r"(?![\w.\"-])"
+    r"|!(?:noundef|nonnull|range|align|dereferenceable|nofpclass|invariant\.load|tbaa|noalias)\b"
+)
 _TERMINATORS = ("br", "switch", "indirectbr", "callbr", "ret", "unreachable")
 
 
@@ -38,19 +50,22 @@ def parse(text: str) -> Line:
     if label := re.match(_LABEL, text):
         code = label[0].rstrip() if text.startswith("; preds", label.end()) else text
         return Line(text, Role.LABEL, code, "_:", "label", "label")
-    shape = re.sub(_VALUE, "_", text)
+    code = respelt(text)
+    shape = re.sub(_VALUE, "_", code)
     match = re.match(_OPCODE, text)
     if not match or re.fullmatch(_NO_INSTRUCTION, match[1]):
         word = match[1] if match else "metadata" if " = " in text and "!" in text else ""
-        return Line(text, Role.OTHER, text, shape, word, word)
+        return Line(text, Role.OTHER, code, shape, word, word)
     opcode = match[1]
     if opcode in ("call", "invoke") and (callee := re.search(_CALLEE, text[match.end() :])):
         opcode = f"@{callee[1]}"
+    if opcode == "br":  # `br i1` or `br label`
+        return Line(text, Role.INSTRUCTION, code, shape, " ".join(code.split(" ")[:2]), opcode)
     if not (family := re.match(_INTRINSIC_FAMILY, opcode)):
-        return Line(text, Role.INSTRUCTION, text, shape, opcode, opcode)
+        return Line(text, Role.INSTRUCTION, code, shape, opcode, opcode)
     rest = re.sub(_OVERLOAD, "", opcode[family.end() :])
     modifiers = tuple(rest.split(".")[1:])
-    return Line(text, Role.INSTRUCTION, text, shape, family[0] + rest, family[0], modifiers)
+    return Line(text, Role.INSTRUCTION, code, shape, family[0] + rest, family[0], modifiers)
 
 
 def _step(line: Line) -> Step:
@@ -73,7 +88,7 @@ def _step(line: Line) -> Step:
     if line.opcode == "load" and " volatile " not in template and " atomic " not in template:
         return Step(template, (*names[results:], MEMORY), tuple(names[:results]))
     step = ordered(template, names[results:], names[:results])
-    return step._replace(exit=Exit.BRANCH) if line.opcode in _TERMINATORS else step
+    return step._replace(exit=Exit.BRANCH) if line.family in _TERMINATORS else step
 
 
 def _signature(template: str, names: list[str]) -> Step:
@@ -94,6 +109,7 @@ IR = Target(
     types=r"[ifsp]\d++|[a-z]|vscale|ptr|half|bfloat|float|double|void"
     r"|true|false|null|zeroinitializer|splat",
     callee=rf'(?:call|invoke)\b[^@]{{0,400}}+@"?([\w.$-]++)|^{_CALLEE}',
+    promises=_PROMISES,
     like_input=True,
     # `, align 4`, `#0`, `, !prof !0` and comments
     incidental=r", align \d++| #[\w\[\]]++|, ![\w.]++ [^,]++| ?;.*",
@@ -105,9 +121,10 @@ IR = Target(
         Worse.FIRST_ALLOCA: r"\S++ = alloca ",
     },
     ordering=r"\b(?:fence|volatile|seq_cst|acq_rel|acquire|release)(?![\w(])",
+    metrics=Metrics(vectorizer.counted, vectorizer.worse_metrics),
     features=r"atomicrmw|cmpxchg",
-    routine=r"getelementptr|bitcast|[sz]ext|trunc|phi|(?:extract|insert)value|load|store|ret"
+    routine=r"getelementptr|bitcast|[sz]ext|trunc|phi|(?:extract|insert)value|load|store|ret|br"
     r"|@llvm\.(?:lifetime|dbg)|add|sub|and|x?or|shl|[la]shr",
 )
 
-TARGETS = (IR, replace(IR, name="MLIR", prints=Prints.MLIR, like_input=False))
+TARGETS = (IR, replace(IR, name="MLIR", prints=Prints.MLIR, like_input=False, metrics=None))

@@ -14,7 +14,7 @@ class Role(Enum):
 class Line(NamedTuple):
     text: str  # with single spaces, and each `[[NAME:regex]]` as `[[NAME]]`
     role: Role
-    code: str = ""  # the text without a comment that says nothing about behaviour
+    code: str = ""  # the text without the printer's remarks, and with one spelling of each literal
     shape: str = ""  # the code with `_` for the names of registers, values and labels
     opcode: str = ""  # for a direct call, `@callee`; for a directive or label, its first word
     family: str = ""  # the opcode at any width or type: `atom` for `atom.sys.cas.b32`

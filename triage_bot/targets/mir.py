@@ -6,6 +6,7 @@ from triage_bot.filecheck.runlines import Prints
 from triage_bot.findings.review import Worse
 from triage_bot.targets.assembly import ROUTINE
 from triage_bot.targets.lines import Line, Role
+from triage_bot.targets.literals import respelt
 from triage_bot.targets.steps import Flow, Step, ordered
 from triage_bot.targets.target import Safeguard, Target
 
@@ -23,14 +24,15 @@ _PURE = (
 
 
 def _parse(text: str) -> Line:
-    shape = re.sub(_NAME, "_", re.sub(_LIVENESS, "", text))
+    code = respelt(text)
+    shape = re.sub(_NAME, "_", re.sub(_LIVENESS, "", code))
     if text.startswith("bb."):
         return Line(text, Role.LABEL, text, shape, "label", "label")
     results, equals, rest = text.partition(" = ")
     match = re.match(_OPCODE, rest if equals else results)
     opcode = match[1] if match else text.partition(" ")[0]
     role = Role.INSTRUCTION if match and not opcode.startswith(_NO_CODE) else Role.OTHER
-    return Line(text, role, text, shape, opcode, opcode)
+    return Line(text, role, code, shape, opcode, opcode)
 
 
 def _step(line: Line) -> Step:
@@ -48,30 +50,30 @@ def _step(line: Line) -> Step:
     return ordered(template, names[results:], names[:results])
 
 
-TARGETS = (
-    Target(
-        "MIR",
-        Prints.MIR,
-        _parse,
-        names=_NAME,
-        types=r"[ifsp]\d++|[a-z]|vscale|ptr|half|float|double",
-        callee=r"[@&]([\w.$]++), csr_",
-        like_input=True,
-        incidental=r"(?<=_):\w++|(?<=[_)])\(\w++\)| ?;.*",  # `_:gpr(s32)`, and comments
-        flow=lambda _: Flow(_step),
-        costs={
-            Worse.FIRST_CALL: r"ADJCALLSTACKDOWN|.*? csr_",
-            Worse.FIRST_BRANCH: r"(?!successors|.*?PHI ).*?%bb\.\d",
-            Worse.FIRST_SPILL: r".*? into %stack\.",
-        },
-        safeguards=(
-            Safeguard(Worse.SIGNING_LOST, r"frame-setup (?:PACI[AB]SP|PAUTH_PROLOGUE)"),
-            Safeguard(Worse.JUMP_TABLE_LOST, r".*?%jump-table\."),
-            Safeguard(Worse.CFI_LOST, r"(?:frame-\w++ )?CFI_", r".*?frame-setup (?!CFI_)"),
-        ),
-        ordering=r"\b(?:volatile|seq_cst|acq_rel|acquire|release)(?![\w(])",
-        features=r"JMP64m|G_ATOMIC\w++",
-        routine=rf"{ROUTINE}|COPY|G_(?:CONSTANT|\w+EXT|TRUNC)",
-        copies="COPY",
+MIR = Target(
+    "MIR",
+    Prints.MIR,
+    _parse,
+    names=_NAME,
+    types=r"[ifsp]\d++|[a-z]|vscale|ptr|half|float|double",
+    callee=r"[@&]([\w.$]++), csr_",
+    like_input=True,
+    incidental=r"(?<=_):\w++|(?<=[_)])\(\w++\)| ?;.*",  # `_:gpr(s32)`, and comments
+    flow=lambda _: Flow(_step),
+    costs={
+        Worse.FIRST_CALL: r"ADJCALLSTACKDOWN|.*? csr_",
+        Worse.FIRST_BRANCH: r"(?!successors|.*?PHI ).*?%bb\.\d",
+        Worse.FIRST_SPILL: r".*? into %stack\.",
+    },
+    safeguards=(
+        Safeguard(Worse.SIGNING_LOST, r"frame-setup (?:PACI[AB]SP|PAUTH_PROLOGUE)"),
+        Safeguard(Worse.JUMP_TABLE_LOST, r".*?%jump-table\."),
+        Safeguard(Worse.CFI_LOST, r"(?:frame-\w++ )?CFI_", r".*?frame-setup (?!CFI_)"),
     ),
+    ordering=r"\b(?:volatile|seq_cst|acq_rel|acquire|release)(?![\w(])",
+    features=r"JMP64m|G_ATOMIC\w++",
+    routine=rf"{ROUTINE}|COPY|G_(?:CONSTANT|\w+EXT|TRUNC)",
+    copies="COPY",
 )
+
+TARGETS = (MIR,)

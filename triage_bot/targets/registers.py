@@ -57,7 +57,7 @@ class InstructionSet:
     not_with: str = NOTHING  # finds an option of the RUN line under which all this is wrong
 
     def flow(self, function: Subject) -> Flow:
-        source = _source(function.test)
+        source = source_of(function.test)
         if (
             not function.name
             or source.other_convention
@@ -154,7 +154,7 @@ class _Source(NamedTuple):
 
 
 @lru_cache(maxsize=1)  # A test's functions come one after another.
-def _source(test: TestFile) -> _Source:
+def source_of(test: TestFile) -> _Source:
     text = test.text
     return _Source(
         re.search(_OTHER_CONVENTION, text) is not None,

@@ -51,7 +51,7 @@ _RISCV = assembly(
     ),
     ordering="fence",
     features=r"amo\w++",
-    routine=r"lui|auipc|slti?u?",
+    routine=r"lui|auipc|slti?u?|b(?:eq|ne|lt|ge|gt|le)[uz]?|j|v[ls](?:\dr)?e?\d*+|vseti?vli?",
     copies=r"mv|vmv[1248]r",
 )
 

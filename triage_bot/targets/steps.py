@@ -1,5 +1,6 @@
 """What a line reads and writes. Where that is not known, it is taken to be more."""
 
+import re
 from collections.abc import Callable, Iterable, Sequence
 from enum import Enum, auto
 from typing import NamedTuple
@@ -28,6 +29,7 @@ class Step(NamedTuple):
     writes: tuple[str, ...]
     exit: Exit | None = None
     label: bool = False
+    exact: str = ""  # what a proof needs to be equal too, though a reader need not be shown it
 
 
 def ordered(template: str, reads: Iterable[str], writes: Iterable[str]) -> Step:
@@ -61,13 +63,30 @@ class Flow(NamedTuple):
     loads_in_order: bool = False
     # How names start that stand for `undef` when nothing writes them, and so may be renamed.
     undefined: tuple[str, ...] = ()
+    # Adds to each line's step what only the lines around it can tell.
+    in_context: Callable[[Sequence[Line], list[Step]], list[Step]] | None = None
 
 
 class Subject(NamedTuple):
-    """A function whose flow is asked for."""
+    """A function's old or new code, with all else that a target may need to know of it."""
 
     name: str
     lines: Sequence[Line]
     test: TestFile  # its input says what the output cannot
     command: str
     architecture: str
+    triple: str
+    path: str
+    complete: bool  # these are all of its lines, and not a selection
+
+    @property
+    def input(self) -> list[str]:
+        return [text for _, text in self.test.functions.get(self.name, ())] if self.name else []
+
+    @property
+    def attributes(self) -> str:
+        """The first line of its input, and the attribute groups that this names."""
+        definition = "".join(self.input[:1])
+        groups = tuple(f"attributes {group} " for group in re.findall(r"#\d++", definition))
+        outside = self.test.functions[""] if groups else ()
+        return " ".join([definition, *(text for _, text in outside if text.startswith(groups))])

@@ -100,7 +100,7 @@ _X86 = assembly(
     ),
     ordering=r"[msl]fence|lock",
     features=r"cmpxchg\w*+|xadd",
-    routine="lea",
+    routine="lea|test|cmp|not",
     copies=r"mov|v?mov(?:[au]p[sd]|dq[au](?:32|64)?)",
 )
 

@@ -23,12 +23,15 @@ _TITLES = {
     Title.ASSORTED: "Other changes, each in one test only",
     Title.COPIES: "Copies between registers come or go",
     Title.NO_LONGER_EMITTED: "{} is no longer emitted",
+    Title.PADDING: "{} lines come, go or change",
     Title.COST: "Cost of {} changes",
     Title.VARIABLES_RENAMED: "FileCheck variables are renamed",
     Title.LABELS_RENAMED: "Labels are renamed",
     Title.REGISTERS_RENAMED: "Registers or values are renamed",
     Title.REORDERED: "Independent instructions change places",
     Title.DECLARATIONS: "Register declarations or the printer's comments change",
+    Title.LITERALS: "Floating-point literals are spelled differently, with equal values",
+    Title.BLOCKS: "Basic blocks come or go",
     Title.MECHANICAL: "Only names, declarations or the order of independent instructions change",
     Title.OTHER_PREFIX: "A hunk stands again under another check prefix",
     Title.SAME_INSTRUCTIONS: "Same instructions, with other operands or in another order",
@@ -123,7 +126,7 @@ def _title(title: Finding) -> str:
         case Title.RESPELT | Title.REPLACED, [old, new]:
             return _becomes(old, new)
         case Title.COMMENT, [old, new]:
-            return f"In comments, {_words('', old, new)}"
+            return f"In comments, {_words('', old, new).replace('A line', 'a line', 1)}"
         case Title.WORDS, [family, lost, gained]:
             return _words(family, lost, gained)
         case Title.MORE | Title.FEWER, [name]:
@@ -141,7 +144,7 @@ def _title(title: Finding) -> str:
 def _words(family: str, lost: str, gained: str) -> str:
     if lost and gained:
         return f"{_code(family)}: {_becomes(lost, gained)}" if family else _becomes(lost, gained)
-    subject = _code(family) if family else "a line"
+    subject = _code(family) if family else "A line"
     return f"{subject} gains {_code(gained)}" if gained else f"{subject} loses {_code(lost)}"
 
 

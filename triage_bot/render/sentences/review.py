@@ -4,11 +4,12 @@ from collections.abc import Iterable, Iterator, Sequence
 from enum import Enum
 
 from triage_bot.findings.finding import Finding
-from triage_bot.findings.review import Evidence, Unread, Worse
+from triage_bot.findings.review import Evidence, Metric, Unread, Worse
 from triage_bot.render.sentences.quoting import arrow
-from triage_bot.render.text import clipped, quoted
+from triage_bot.render.text import clipped, quoted, some_of
 
 _FAMILIES_SHOWN = 4
+_PROMISES_SHOWN = 6
 
 # {0}, {1} and {2} are the finding's texts as code, and {counts} is its numbers: `2 → 0`.
 _SENTENCES: dict[Enum, str] = {
@@ -17,6 +18,16 @@ _SENTENCES: dict[Enum, str] = {
     Worse.SIGNING_LOST: "no longer signs or authenticates its return address: {0} is gone",
     Worse.LANDING_PAD_LOST: "loses its landing pad for indirect branches: {0} is gone",
     Worse.STACK_PROTECTOR_LOST: "loses its stack protector: {0} is gone",
+    Worse.READ_BEFORE_WAIT: "loses a wait, so {0} reads a load's result before it is there",
+    Worse.INVALIDATE_LOST: "cache invalidates {counts}: {0} is gone",
+    Worse.WRITE_BACK_LOST: "cache write-backs {counts}: {0} is gone",
+    Worse.BARRIER_LOST: "barriers {counts}: {0} is gone",
+    Worse.WAIT_LOST: "loses a wait around an atomic, fence or barrier: {0} is gone",
+    Worse.WAIT_STATES_LOST: "wait states for a hazard {counts}: {0} is gone",
+    Worse.NO_LONGER_VECTORIZED: "a loop is no longer vectorized",
+    Worse.LOWER_OCCUPANCY: "occupancy falls, {counts}",
+    Worse.MORE_SPILLS: "spills {counts}",
+    Worse.FIRST_SCRATCH: "starts to use scratch memory",
     Worse.JUMP_TABLE_LOST: "loses its jump table",
     Worse.INVALID_COSTS: "invalid costs {counts} ({0})",
     Worse.ORDERING_LOST: "{0} {counts}",
@@ -34,6 +45,8 @@ _SENTENCES: dict[Enum, str] = {
     Evidence.GROWS_MOST: "{counts} instructions",
     Evidence.COSTS_IN_ALL: "{counts} costs change",
     Evidence.SAME_COSTS: "no cost is seen to change",
+    Evidence.PROMISE: "{0} on {1} (×{counts})",
+    Evidence.LITERALS: "floating-point literals are spelled differently, with equal values",
     Evidence.MOVED: "{0} now comes before {1}",
     Evidence.NOT_PROVED: "not shown to be equivalent",
     Evidence.SAME_OUTPUT: "the two compilers' outputs are equivalent",
@@ -41,6 +54,16 @@ _SENTENCES: dict[Enum, str] = {
     Evidence.REORDERED: "reordered, with every dependency kept",
     Evidence.RENAMED: "registers, values or labels renamed consistently",
     Evidence.LAYOUT: "only declarations, comments or the layout of the checks change",
+    Metric.OCCUPANCY: "occupancy {counts}",
+    Metric.VGPRS: "VGPRs {counts}",
+    Metric.AGPRS: "AGPRs {counts}",
+    Metric.SGPRS: "SGPRs {counts}",
+    Metric.SPILLS: "spills {counts}",
+    Metric.SCRATCH: "scratch {counts} bytes",
+    Metric.LDS: "LDS {counts} bytes",
+    Metric.VECTORIZED: "vectorized loops {counts}",
+    Metric.WIDTH: "width {counts}",
+    Metric.INTERLEAVE: "interleave count {counts}",
     Unread.OUT_OF_TIME: "the time ran out",
     Unread.FAILED: "the bot could not compare its old checks with the new",
 }
@@ -48,11 +71,17 @@ _SENTENCES: dict[Enum, str] = {
 
 def sentences(findings: Iterable[Finding]) -> Iterator[str]:
     """Of each kind that names functions, the first, and how many more there are."""
-    kinds: dict[Enum, list[Finding]] = {}
+    kinds: dict[object, list[Finding]] = {}
     for finding in findings:
-        kinds.setdefault(finding.kind, []).append(finding)
+        key = Metric if isinstance(finding.kind, Metric) else finding.kind
+        kinds.setdefault(key, []).append(finding)
     for kind, found in kinds.items():
-        if kind in (Worse.FAMILY_GONE, Evidence.COUNT):
+        if kind is Metric:  # All are of one function.
+            yield f"{_code(found[0].function or '')}: {', '.join(map(_sentence, found))}"
+        elif kind is Evidence.PROMISE:
+            promises = some_of(list(map(_sentence, found)), _PROMISES_SHOWN)
+            yield f"the new IR promises more: {promises}"
+        elif kind in (Worse.FAMILY_GONE, Evidence.COUNT):
             counts = {f.texts[0]: _counts(f) for f in reversed(found)}
             names = list(dict.fromkeys(f.texts[0] for f in found))[:_FAMILIES_SHOWN]
             lead = "no longer emitted: " if kind is Worse.FAMILY_GONE else ""
@@ -83,6 +112,10 @@ def _sentence(finding: Finding) -> str:
             return f"jump tables {_counts(finding)}"
         case Unread.PAST_LIMIT, [error]:
             return error
+        case Metric.SCALABLE, _:
+            return "now scalable" if finding.numbers[1] else "no longer scalable"
+        case Metric.VECTORIZED, _ if finding.numbers == (0, 1):
+            return "now vectorized"
         case Evidence.LINE, [old, new]:
             return _line(old, new)
         case Evidence.COST, [instruction, old, new]:
