@@ -9,6 +9,7 @@ NAMES = (
     "desk",
     "semantics",
     "sweep",
+    "drift",
     "machine",
     "scale",
     "reviewing",

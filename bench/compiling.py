@@ -9,7 +9,7 @@ from random import Random
 
 from triage_bot.filecheck.testfile import TestFile
 from triage_bot.semantics.job import Job
-from triage_bot.semantics.pipeline import pipeline_of
+from triage_bot.semantics.pipeline import given_to_compiler, pipeline_of
 from triage_bot.semantics.unchecked import Unchecked
 
 _MAX_TEST_SIZE = 150_000  # bytes; a larger one takes seconds to compile
@@ -36,7 +36,8 @@ def compiled_jobs(
 
 def _is_plain(test: TestFile, run) -> bool:
     try:
-        return bool(pipeline_of(test, run))
+        pipeline_of(test, run)
+        return given_to_compiler(Job("", run, test, test, ())) is None
     except Unchecked:
         return False
 

@@ -21,6 +21,8 @@ class Semantic(Enum):
     # Finding the code
     NO_FUNCTION = auto()  # the changed checks belong to no function that the test defines
     NOT_IN_OUTPUT = auto()
+    NO_OUTPUT = auto()  # no clang ran, and its check lines leave out what a function uses
+    NO_OLD_CODE = auto()  # it would be the reference, and neither a build nor the checks give it
     PARTIAL_CHECKS = auto()  # the check lines do not spell out the whole function
     UNNAMED_ARGUMENTS = auto()  # the result depends on which argument or block a variable is
     SIGNATURE = auto()  # the new function's type is not the source's
@@ -41,6 +43,7 @@ class Semantic(Enum):
     FEW_INPUTS = auto()  # the source is undefined or poison on nearly all inputs
     STEP_LIMIT = auto()
     BLOCK_NEVER_RAN = auto()  # texts: the first such block. numbers: how many there are
+    NOT_AS_OLD_CODE = auto()  # results differ, and the old code is the reference
     ROUNDED_TWICE = auto()  # texts: an intrinsic. Results differ, as back ends have long had it
     SOURCE_MAY_CHOOSE = auto()  # results differ, but undef, freeze or fast-math may allow that
     LIBRARY_CALL = auto()  # texts: a library function. Results differ, and LLVM knows what it does

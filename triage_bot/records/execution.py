@@ -55,6 +55,7 @@ class Output:
     text: str
     errors: str = ""
     passed: bool = True
+    given: str | None = None  # the IR that llc or opt read, where that was not the test itself
 
 
 @dataclass(frozen=True)

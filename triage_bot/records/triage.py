@@ -106,6 +106,13 @@ class Method(StrEnum):
     PTX = "ptx"
 
 
+class HeldTo(StrEnum):
+    """What the new code was compared with."""
+
+    INPUT = "input"
+    OLD_CODE = "old-code"
+
+
 @dataclass(frozen=True)
 class Counterexample:
     arguments: tuple[str, ...]  # as IR writes them: `i16 2`
@@ -141,6 +148,7 @@ class FunctionBehaviour:
     old_code_unknown: bool = False  # the old code could not be run, so the bug may be an old one
     blocks: Blocks | None = None
     assumed: tuple[str, ...] = ()  # how the contract narrowed the inputs
+    reference: HeldTo = HeldTo.INPUT
 
 
 @dataclass(frozen=True)

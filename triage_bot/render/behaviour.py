@@ -5,13 +5,18 @@ from collections import Counter
 from collections.abc import Iterable
 from dataclasses import replace
 
-from triage_bot.records.triage import Behaviour, FunctionBehaviour, Method, Semantics
+from triage_bot.records.triage import Behaviour, FunctionBehaviour, HeldTo, Method, Semantics
 from triage_bot.render.groups import count
 from triage_bot.render.text import listed, quoted
 
 # Weakest first. A function that several RUN lines compile has the weakest of its results.
-_OUTCOMES = ("wrong", "wrong before this change too", "unchecked", "tested", "proved", "renamed")
+_OUTCOMES = (
+    "wrong", "wrong before this change too", "differs", "unchecked", "as before", "tested",
+    "proved", "renamed",
+)  # fmt: skip
 _IN_A_TALLY = {
+    "differs": "unchecked and not doing what the old code did",
+    "as before": "tested to do what the old code did",
     "tested": "tested against the IR on sample inputs",
     "renamed": "only renamed or reordered",
 }
@@ -30,6 +35,10 @@ def _outcome(function: FunctionBehaviour) -> str:
         return "wrong before this change too"
     if function.status is Behaviour.PROVED and function.by is Method.RENAMING:
         return "renamed"
+    if function.reference is HeldTo.OLD_CODE and function.status is Behaviour.TESTED:
+        return "as before"
+    if function.status is Behaviour.UNCHECKED and function.counterexample:
+        return "differs"
     return function.status.value if function.status in _OUTCOMES else "unchecked"
 
 
@@ -58,7 +67,8 @@ def wrong_before(semantics: Semantics | None) -> list[FunctionBehaviour]:
 
 
 def unchecked(semantics: Semantics | None) -> list[FunctionBehaviour]:
-    return [function for function in weakest(semantics) if _outcome(function) == "unchecked"]
+    """Those that differ from the old code come first."""
+    return [f for f in weakest(semantics) if _outcome(f) in ("differs", "unchecked")]
 
 
 def tally(tests: Iterable[Semantics | None]) -> str | None:
@@ -71,10 +81,13 @@ def tally(tests: Iterable[Semantics | None]) -> str | None:
 
 
 def why_unchecked(semantics: Semantics | None) -> str | None:
-    """The commonest reason."""
+    """A difference from the old code, or else the commonest reason."""
     functions = unchecked(semantics)
     if not functions:
         return None
+    if functions[0].counterexample:
+        more = f" {len(functions) - 1:,} more unchecked." * (len(functions) > 1)
+        return f"unchecked: {counterexample(functions[0])}{more}"
     reason = Counter(function.reason for function in functions).most_common(1)[0][0]
     names = [function.name for function in functions if function.reason == reason]
     others = len(functions) - len(names)
@@ -103,7 +116,8 @@ def counterexample(function: FunctionBehaviour) -> str:
         )
     )
     gives = "may give" if example.permitted else "gives"
-    return f"{call}: the IR gives {expected}, {code} {gives} {actual} {where}{before}"
+    reference = "the old code" if function.reference is HeldTo.OLD_CODE else "the IR"
+    return f"{call}: {reference} gives {expected}, {code} {gives} {actual} {where}{before}"
 
 
 def first_counterexample(functions: list[FunctionBehaviour]) -> str:
@@ -127,9 +141,11 @@ def results(semantics: Semantics | None) -> list[str]:
 def result(function: FunctionBehaviour, *alike: FunctionBehaviour) -> str:
     """tested under qemu on 24 inputs"""
     outcome = _outcome(function)
+    if outcome == "differs":
+        return f"unchecked ({counterexample(function)})"
     if outcome == "unchecked" and function.reason:
         return f"unchecked ({function.reason})"
-    if outcome not in ("tested", "proved"):
+    if outcome not in ("as before", "tested", "proved"):
         return _IN_A_TALLY.get(outcome, outcome)
     if function.by is Method.INPUT:
         return "proved, being the test's input unchanged"
@@ -137,5 +153,6 @@ def result(function: FunctionBehaviour, *alike: FunctionBehaviour) -> str:
     tried = {each.inputs for each in (function, *alike)}
     least = f"on {'at least ' if len(tried) > 1 else ''}{count(min(tried), 'input')}"
     assuming = f"(assuming that {'; '.join(function.assumed)})" if function.assumed else ""
-    parts = (outcome, how, least if outcome == "tested" and min(tried) else "", assuming)
+    said = "does what the old code did, tested" if outcome == "as before" else outcome
+    parts = (said, how, least if outcome != "proved" and min(tried) else "", assuming)
     return " ".join(filter(None, parts))

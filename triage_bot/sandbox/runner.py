@@ -216,6 +216,7 @@ def _lit_run(fields: dict[str, Any]) -> LitRun:
             _text(call["text"]),
             _text(call["errors"]),
             call["passed"] is True,
+            None if call["given"] is None else _text(call["given"]),
         )
         for call in fields.get("outputs", ())
     )

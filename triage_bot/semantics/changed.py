@@ -13,6 +13,7 @@ from triage_bot.parsers.records import Kind
 from triage_bot.records.change import Change
 from triage_bot.records.execution import Output
 from triage_bot.semantics.job import Job
+from triage_bot.semantics.pipeline import tool_of
 
 _GLOBAL = regex.compile(r"@[-\w.$]++(?= =)")  # @table = constant ...
 
@@ -27,20 +28,24 @@ def jobs_of(change: Change, *, everything: bool = False) -> Iterator[Job]:
     for pair in pairs:
         pair = pair._replace(old={}) if everything else pair
         if (run := pair.new_run) and (names := _changed(change, pair, run.line in outputs)):
+            output, base_output = outputs.get(run.line), base_outputs.get(run.line)
             yield Job(
                 change.path,
                 run,
                 change.before,
                 change.after,
                 names,
-                outputs.get(run.line),
-                base_outputs.get(run.line),
+                output.text if output else None,
+                base_output.text if base_output else None,
                 pair.old_run.prefixes if pair.old_run else (),
+                output.given if output else None,
             )
 
 
 def same_input(job: Job, name: str) -> bool:
     """Whether the old code was compiled from the same function."""
+    if tool_of(job.run) == "clang":  # its functions are not known by name
+        return [line.text for line in job.before.rest] == [line.text for line in job.after.rest]
     return _input_of(job.before, name) == _input_of(job.after, name)
 
 
@@ -70,7 +75,8 @@ def _changed(change: Change, pair: RunPair, has_output: bool) -> tuple[str, ...]
             if any(table in check.pattern + "," for table in tables for check in checks)
         ]
     # Darwin's assembly calls f `_f`.
-    names = [n[1:] if n not in after.functions and n[1:] in after.functions else n for n in names]
+    bare = {"_" + name: name for name in after.functions if name}
+    names = [name if name in after.functions else bare.get(name, name) for name in names]
     return tuple(dict.fromkeys(filter(None, names)))
 
 
@@ -78,7 +84,7 @@ def _patterns(checks: Sequence[Directive]) -> list[tuple[Kind, str]]:
     return [(check.kind, check.pattern) for check in checks]
 
 
-def _by_run(pairs: Sequence[RunPair], outputs: Sequence[Output]) -> dict[int, str]:
+def _by_run(pairs: Sequence[RunPair], outputs: Sequence[Output]) -> dict[int, Output]:
     """By the RUN line's number in the new file. Outputs may come from a run of either file."""
 
     def fit(run: RunLine | None, output: Output) -> bool:
@@ -89,4 +95,4 @@ def _by_run(pairs: Sequence[RunPair], outputs: Sequence[Output]) -> dict[int, st
     prefixes = {output.run_line: read_options(output.arguments).prefixes for output in outputs}
     new = [(pair.new_run, o) for pair in pairs for o in outputs if fit(pair.new_run, o)]
     old = [(pair.new_run, o) for pair in pairs for o in outputs if fit(pair.old_run, o)]
-    return {run.line: output.text for run, output in max(new, old, key=len) if run}
+    return {run.line: output for run, output in max(new, old, key=len) if run}

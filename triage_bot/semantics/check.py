@@ -14,13 +14,14 @@ from triage_bot.filecheck.testfile import TestFile
 from triage_bot.findings.semantics import Semantic
 from triage_bot.records.change import Change
 from triage_bot.records.execution import Executor
-from triage_bot.records.triage import Behaviour, Method
+from triage_bot.records.triage import Behaviour, HeldTo, Method
 from triage_bot.semantics.backends.alive2 import consult
 from triage_bot.semantics.backends.table import Backend, backend_of
 from triage_bot.semantics.candidate import Resources
 from triage_bot.semantics.changed import jobs_of
+from triage_bot.semantics.ir.module import Module
 from triage_bot.semantics.job import Job
-from triage_bot.semantics.pipeline import pipeline_of
+from triage_bot.semantics.pipeline import given_to_compiler, pipeline_of, tool_of
 from triage_bot.semantics.processes import mapped
 from triage_bot.semantics.result import Checked, Result, Results, gave_up, unchecked
 
@@ -84,7 +85,9 @@ def _or_renamed(checked: Checked, renamed: Collection[tuple[int, str]]) -> Check
     result = checked.result
     if result.status is not Behaviour.UNCHECKED or result.traceback:
         return checked
-    proved = Result(Behaviour.PROVED, Method.RENAMING, target=result.target)
+    proved = Result(
+        Behaviour.PROVED, Method.RENAMING, target=result.target, reference=HeldTo.OLD_CODE
+    )
     return (
         replace(checked, result=proved) if (checked.run_line, checked.name) in renamed else checked
     )
@@ -97,7 +100,8 @@ def check_jobs(
     results: dict[tuple[str, int], Results] = {}
     tests: dict[tuple[str, Backend], list[Job]] = {}
     for job in jobs:
-        refused = results[job.path, job.run.line] = _refused(job)
+        job, refused = _prepared(job)
+        results[job.path, job.run.line] = refused
         if names := tuple(name for name in job.functions if name not in refused):
             own = tests.setdefault((job.path, backend_of(job.run)), [])
             own.append(replace(job, functions=names))
@@ -116,13 +120,16 @@ def check_jobs(
     return {path: tuple(functions) for path, functions in checked.items()}
 
 
-def _refused(job: Job) -> Results:
+def _prepared(job: Job) -> tuple[Job, Results]:
+    """With what the compiler was given, and the functions that no back end can check."""
     try:
         pipeline_of(job.after, job.run)
+        job = replace(job, given=given_to_compiler(job))
     except Exception as error:
-        return dict.fromkeys(job.functions, gave_up(error))
-    missing = (name for name in job.functions if name not in job.after.functions)
-    return dict.fromkeys(missing, unchecked(Semantic.NO_FUNCTION))
+        return job, dict.fromkeys(job.functions, gave_up(error))
+    known = job.after.functions if job.given is None else Module(job.given).defined
+    missing = (name for name in job.functions if name not in known and tool_of(job.run) != "clang")
+    return job, dict.fromkeys(missing, unchecked(Semantic.NO_FUNCTION))
 
 
 def _run(tasks: Sequence[_Task], resources: Resources, jobs: int) -> list[tuple[Job, Results]]:

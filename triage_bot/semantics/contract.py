@@ -81,6 +81,7 @@ class Contract:
     terms: tuple[tuple[Row, str], ...] = ()  # each row that holds, and what triggered it
     hardware: bool = False  # no input is poison, and all objects lie in world.ARENA
     follows_calls: bool = True
+    old_code: bool = False  # it is the reference, and proves nothing: a difference is no alarm
 
     @property
     def attributes(self) -> Attributes:

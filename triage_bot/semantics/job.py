@@ -18,3 +18,8 @@ class Job:
     output: str | None = None  # of the new compiler, where one ran
     base_output: str | None = None
     old_prefixes: tuple[str, ...] = ()  # those of the same RUN line in `before`
+    given: str | None = None  # what the compiler read, where that was not the test itself
+
+    @property
+    def source(self) -> str:
+        return self.after.text if self.given is None else self.given

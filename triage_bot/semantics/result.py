@@ -8,7 +8,7 @@ from enum import Enum
 from triage_bot.errors import TriageError
 from triage_bot.findings.finding import Finding
 from triage_bot.findings.semantics import Semantic
-from triage_bot.records.triage import Behaviour, Blocks, Counterexample, Method
+from triage_bot.records.triage import Behaviour, Blocks, Counterexample, HeldTo, Method
 from triage_bot.semantics.unchecked import Unchecked
 
 
@@ -24,6 +24,7 @@ class Result:
     old_code_unknown: bool = False  # it is wrong, and the old code could not be run
     blocks: Blocks | None = None
     assumed: tuple[Finding, ...] = ()
+    reference: HeldTo = HeldTo.INPUT
     traceback: str = field(default="", compare=False)  # of an error of ours
 
     @property

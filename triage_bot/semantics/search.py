@@ -8,7 +8,7 @@ from typing import NamedTuple
 
 from triage_bot.findings.finding import Finding
 from triage_bot.findings.semantics import Semantic
-from triage_bot.records.triage import Behaviour, Blocks, Counterexample
+from triage_bot.records.triage import Behaviour, Blocks, Counterexample, HeldTo
 from triage_bot.semantics import notation
 from triage_bot.semantics.blocks import reachable
 from triage_bot.semantics.candidate import Candidate, Observation, Resources, Subject
@@ -17,8 +17,9 @@ from triage_bot.semantics.inputs.sample import ENOUGH_INPUTS, Trial
 from triage_bot.semantics.inputs.shrinking import simpler
 from triage_bot.semantics.interpreter.run import Outcome
 from triage_bot.semantics.interpreter.state import MAY_CHOOSE
+from triage_bot.semantics.interpreter.values import leaves
 from triage_bot.semantics.refinement import Agreement, Answer, Mismatch
-from triage_bot.semantics.result import Result, Results, combined, gave_up
+from triage_bot.semantics.result import Result, Results, combined, gave_up, unchecked
 from triage_bot.semantics.unchecked import Unchecked
 
 SECONDS = 10  # of CPU, for a function. The limits on steps end all that we know of much sooner.
@@ -131,7 +132,9 @@ class _Search:
                 result = self._concluded()
         except Exception as error:
             return gave_up(error)
-        return replace(result, assumed=self._reference.contract.assumed)
+        contract = self._reference.contract
+        result = replace(result, assumed=contract.assumed)
+        return _against_old_code(result) if contract.old_code else result
 
     def _run(self, code: Candidate, trials: Sequence[Trial]) -> Iterator[_Judged]:
         (observations,) = code.run([replace(self.subject, trials=trials)])
@@ -152,9 +155,15 @@ class _Search:
 
     def _worst(self, trial: Trial, observation: Observation) -> tuple[Answer, bool]:
         """The worst answer among the code's choices, and whether another choice agrees."""
-        first, judge = observation.outcome, self._reference.judge
-        if self._reference.contract.hardware and first.undefined and trial.only_traps:
+        first, judge, contract = (
+            observation.outcome,
+            self._reference.judge,
+            self._reference.contract,
+        )
+        if contract.hardware and first.undefined and trial.only_traps:
             return Agreement.YES, False  # by whichever signal: LoongArch's trap is a store to null
+        if contract.old_code and not contract.hardware and _less_defined(first, trial.expected):
+            return Agreement.VACUOUS, False
         answers = [judge(trial.inputs, first)]
         if observation.breach and answers[0] is Agreement.YES:
             return observation.breach, False
@@ -292,6 +301,27 @@ class _Search:
         if agreed >= enough:
             return None
         return next(iter(sample.lost_in.values()), None) or Finding(Semantic.FEW_INPUTS)
+
+
+def _against_old_code(result: Result) -> Result:
+    if result.counterexample:
+        differs = unchecked(Semantic.NOT_AS_OLD_CODE)
+        result = replace(differs, by=result.by, counterexample=result.counterexample)
+    status = Behaviour.TESTED if result.status is Behaviour.PROVED else result.status
+    return replace(result, status=status, reference=HeldTo.OLD_CODE)
+
+
+def _less_defined(new: Outcome, old: Outcome) -> bool:
+    """A front end adds flags and attributes on purpose, for what its language leaves undefined."""
+
+    def poison(outcome: Outcome) -> int:
+        stored = (outcome.memory, *(call.memory or {} for call in outcome.calls))
+        pointees = (data for call in outcome.calls for data in call.pointees.values())
+        values = leaves((outcome.value, *(call.arguments for call in outcome.calls)))
+        held = (byte for data in (*stored, *pointees) for byte in data.values())
+        return sum(each is None for each in (*values, *held))
+
+    return bool(new.undefined) or poison(new) > poison(old)
 
 
 def _badness(answer: Answer) -> int:

@@ -30,10 +30,13 @@ class Versions:
 
     @cached_property
     def source(self) -> Module:
+        """For clang, which reads no IR, its output. That declares what check lines only use."""
+        if self.pipeline.tool == "clang":
+            return self.output or Module("", triple=self.pipeline.triple)
         # opt prints the layout that it has taken from the triple.
         layout = self.pipeline.options.get("data-layout")
         layout = layout or (self.output.layout_text if self.output else "")
-        return Module(self.job.after.text, layout, self.pipeline.triple)
+        return Module(self.job.source, layout, self.pipeline.triple)
 
     def new_checks(self, name: str) -> CheckedFunction:
         return self._new_module.checked(name)
@@ -59,8 +62,9 @@ class Versions:
         return None if self.job.base_output is None else Module(self.job.base_output)
 
     def _old_checks(self, name: str) -> CheckedFunction:
-        if not same_input(self.job, name):
-            raise Unchecked(Semantic.PARTIAL_CHECKS)
+        job = self.job
+        if not same_input(job, name) or name not in job.before.view(job.old_prefixes):
+            raise Unchecked(Semantic.NO_OLD_CODE)
         return self._old_module.checked(name)
 
     @cached_property

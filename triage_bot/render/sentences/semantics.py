@@ -5,13 +5,13 @@ from enum import Enum
 
 from triage_bot.findings.finding import Finding
 from triage_bot.findings.semantics import Assumed, Semantic
-from triage_bot.records.triage import Behaviour, FunctionBehaviour, Semantics
+from triage_bot.records.triage import Behaviour, FunctionBehaviour, HeldTo, Semantics
 from triage_bot.render import sentences as all_areas
 from triage_bot.semantics.result import Checked, wrong_findings
 
 _PHRASES: dict[Enum, str] = {
     Semantic.TOOL: "the output of `{}` cannot be run",
-    Semantic.PIPELINE: "the RUN line is not a plain `opt` or `llc` on the test's own IR",
+    Semantic.PIPELINE: "the RUN line does not show what the compiler read and printed",
     Semantic.NO_CODE: "the RUN line prints no IR or assembly to run",
     Semantic.PASS: "`{}` is not known to preserve behaviour",
     Semantic.OPTION: "`{}` may change what the IR means",
@@ -38,6 +38,9 @@ _PHRASES: dict[Enum, str] = {
     Semantic.ADDRESS: "depends on where objects lie in memory",
     Semantic.ASSUMPTION: "results differ where `{}` may allow it",
     Semantic.UNKNOWN_OPTION: "results differ, and the check does not know what `{}` allows",
+    Semantic.NO_OUTPUT: "clang's IR can be run only where clang ran",
+    Semantic.NO_OLD_CODE: "there is no old code to compare it with",
+    Semantic.NOT_AS_OLD_CODE: "does not do what the old code did",
     Semantic.BLOCK_NEVER_RAN: "no input reached the block `{}`",
     Semantic.ROUNDED_TWICE: "results differ, perhaps because `{}` is rounded twice",
     Assumed.SMALL_WHOLE_NUMBERS: "floats are small whole numbers, since `{}` allows other rounding",
@@ -75,6 +78,11 @@ def listing(functions: Iterable[Checked]) -> Iterable[str]:
         result = function.result
         if findings := wrong_findings([function]) or list(filter(None, [result.finding])):
             detail = ": " + all_areas.sentences(findings)[0]
+            if (example := result.counterexample) and result.status is Behaviour.UNCHECKED:
+                given = ", ".join(example.arguments)
+                detail += f": on `({given})`, `{example.expected}` became `{example.actual}`"
+        elif result.reference is HeldTo.OLD_CODE:
+            detail = f": does what the old code did on {result.inputs} inputs ({result.by})"
         else:
             detail = (
                 f" on {result.inputs} inputs ({result.by})" if result.inputs else f" ({result.by})"
@@ -113,5 +121,6 @@ def _worded(function: Checked) -> FunctionBehaviour:
         result.old_code_too,
         old_code_unknown=result.old_code_unknown,
         blocks=result.blocks,
+        reference=result.reference,
         assumed=all_areas.sentences(result.assumed),
     )

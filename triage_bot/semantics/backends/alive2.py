@@ -17,6 +17,7 @@ from triage_bot.semantics.ir.module import Module
 from triage_bot.semantics.ir.syntax import Function
 from triage_bot.semantics.ir.types import VOID
 from triage_bot.semantics.job import Job
+from triage_bot.semantics.pipeline import tool_of
 from triage_bot.semantics.result import Result
 from triage_bot.semantics.triggers import Setting
 from triage_bot.semantics.unchecked import Unchecked
@@ -78,7 +79,7 @@ def consult(
 
 def _questions(job: Job, results: dict[str, Result]) -> Iterator[_Question]:
     versions = Versions(job)
-    for name, result in results.items() if job.run.tool == "opt" else ():
+    for name, result in results.items() if tool_of(job.run) == "opt" else ():
         if result.status in (Behaviour.TESTED, Behaviour.UNCHECKED) and not result.traceback:
             with suppress(Unchecked):
                 if (

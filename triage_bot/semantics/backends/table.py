@@ -4,11 +4,12 @@ from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 
 from triage_bot.filecheck.runlines import RunLine
-from triage_bot.semantics.backends.ir import check_ir
+from triage_bot.semantics.backends.ir import check_against_old_ir, check_ir
 from triage_bot.semantics.backends.machine.check import check_assembly
 from triage_bot.semantics.backends.ptx.check import check_ptx
 from triage_bot.semantics.candidate import Resources
 from triage_bot.semantics.job import Job
+from triage_bot.semantics.pipeline import tool_of
 from triage_bot.semantics.result import Results
 
 
@@ -22,6 +23,7 @@ class Backend:
 
 _TABLE = (
     Backend("opt", "", check_ir),
+    Backend("clang", "", check_against_old_ir),
     Backend("llc", "nvptx", check_ptx),
     Backend("llc", "", check_assembly, sandboxed=True),
 )
@@ -30,5 +32,5 @@ _TABLE = (
 def backend_of(run: RunLine) -> Backend:
     """For a RUN line that has a pipeline."""
     return next(
-        b for b in _TABLE if b.tool == run.tool and run.architecture.startswith(b.architecture)
+        b for b in _TABLE if b.tool == tool_of(run) and run.architecture.startswith(b.architecture)
     )

@@ -62,7 +62,7 @@ def _check(job: Job, resources: Resources) -> Results:
 def _subjects(job: Job, code: "_Code", name: str) -> list[Subject]:
     pipeline = pipeline_of(job.after, job.run)
     layout = _TENSOR_POINTERS + _SHORT_POINTERS * ("nvptx-short-ptr" in pipeline.options)
-    module = source_module(job.after.text, job.run.architecture, layout)
+    module = source_module(job.source, job.run.architecture, layout)
     contract = contract_of(Setting(module, module.function(name), pipeline))
     reference = Reference(module, name, contract)
     refuse_function_addresses(module, reference.function)
