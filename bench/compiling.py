@@ -2,11 +2,12 @@
 
 import subprocess
 import tempfile
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import replace
 from pathlib import Path
 from random import Random
 
+from triage_bot.filecheck.runlines import RunLine
 from triage_bot.filecheck.testfile import TestFile
 from triage_bot.semantics.job import Job
 from triage_bot.semantics.pipeline import given_to_compiler, pipeline_of
@@ -17,16 +18,23 @@ _SECONDS = 20
 
 
 def compiled_jobs(
-    checkout: Path, build: Path, folders: Sequence[str], functions: int, seed: int = 0
+    checkout: Path,
+    build: Path,
+    folders: Sequence[str],
+    functions: int,
+    seed: int = 0,
+    wanted: Callable[[TestFile, RunLine], bool] = lambda test, run: test.complete,
+    edit: Callable[[str], str] = str,
 ) -> Iterator[Job]:
     """Some functions of each test, under one of its RUN lines, in a seeded order."""
     files = sorted(file for folder in folders for file in (checkout / folder).rglob("*.ll"))
     Random(seed).shuffle(files)
     for file in (each for each in files if each.stat().st_size <= _MAX_TEST_SIZE):
-        test, path = TestFile(file.read_text(errors="replace")), str(file.relative_to(checkout))
+        test = TestFile(edit(file.read_text(errors="replace")))
+        path = str(file.relative_to(checkout))
         runs = [run for run in test.runs if len(run.commands) == 2 and _is_plain(test, run)]
-        names = [name for name in test.functions if name]
-        if runs and names and test.complete:
+        runs = [run for run in runs if wanted(test, run)]
+        if runs and (names := [name for name in test.functions if name]):
             random = Random(f"{seed} {path}")
             chosen = tuple(random.sample(names, min(functions, len(names))))
             job = Job(path, random.choice(runs), TestFile(""), test, chosen)

@@ -1,81 +1,157 @@
 """Assembly and PTX: false alarms, seeded faults and cost, on a sample of LLVM's own tests.
 
-`python -m bench.machine TESTS FUNCTIONS` takes another size of sample, and lists what was missed.
+python -m bench.machine [TARGET...] [--functions N] [--each N] [--faulty N] [--seed N] [--list WHAT]
 """
 
+import argparse
+import re
 import resource
-import subprocess
 import sys
 from collections import Counter
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from dataclasses import replace
-from itertools import islice
 from pathlib import Path
 from random import Random
+from typing import NamedTuple
 
 from bench.assembly_faults import FAULTS, is_instruction
+from bench.compiling import compiled_jobs
 from bench.measure import llvm_trees
-from bench.seeding import TARGET, Tally
+from bench.seeding import Tally
 from triage_bot.filecheck.functions import split_output
-from triage_bot.filecheck.testfile import TestFile
 from triage_bot.findings.machine import MachineCode
+from triage_bot.records.execution import Executor
 from triage_bot.records.triage import Behaviour
+from triage_bot.render.sentences import sentences
 from triage_bot.sandbox.runner import RunOptions, open_runner
 from triage_bot.semantics.backends.table import backend_of
 from triage_bot.semantics.candidate import Resources
 from triage_bot.semantics.job import Job
 from triage_bot.semantics.result import Result
 
-_FOLDERS = {
-    "X86": ("x86_64",),
-    "AArch64": ("aarch64", "arm64"),
-    "RISCV": ("riscv64",),
-    "LoongArch": ("loongarch64",),
-    "NVPTX": ("nvptx", "nvptx64"),
+_FOUND_WRONG = 0.85  # the least share of seeded faults, on each target
+
+
+class Target(NamedTuple):
+    folders: str  # of llvm/test/CodeGen
+    architectures: str
+    # LLVM has few tests for it, so this architecture's are compiled for it too.
+    borrows: str = ""
+
+
+TARGETS = {
+    "x86_64": Target("X86", "x86_64"),
+    "i686": Target("X86", "i[3-6]86"),
+    "aarch64": Target("AArch64", "aarch64|arm64"),
+    "aarch64_be": Target("AArch64", "aarch64_be", borrows="aarch64"),
+    "arm": Target("ARM Thumb", r"arm(?!64).*|thumb.*"),
+    "thumb2": Target("Thumb2", "thumb.*"),
+    "riscv64": Target("RISCV", "riscv64"),
+    "riscv32": Target("RISCV", "riscv32"),
+    "loongarch64": Target("LoongArch", "loongarch64"),
+    "ppc64le": Target("PowerPC", "(powerpc|ppc)64le"),
+    "ppc64": Target("PowerPC", "(powerpc|ppc)64"),
+    "s390x": Target("SystemZ", "s390x"),
+    "mips": Target("Mips", "mips.*"),
+    "nvptx": Target("NVPTX", "nvptx.*"),
 }
-_MAX_TEST_SIZE = 120_000  # bytes; llc takes seconds for a larger one
 
 
-def main(tests: int = 40, functions: int = 3, verbose: bool = False) -> bool:
+def main(
+    targets: Sequence[str] = (),
+    functions: int = 60,
+    each: int = 6,
+    faulty: int = 30,
+    seed: int = 0,
+    listed: Sequence[str] = (),
+) -> bool:
+    """Each counterexample is printed, for a person to judge."""
     if not (trees := llvm_trees()):
         return False
-    total = Tally()
-    for folder in _FOLDERS:
-        started = _cpu_seconds()
-        jobs = list(islice(_jobs(*trees, folder, functions), tests))
-        compiled = _cpu_seconds()
-        results = _check(trees, jobs)
-        checking = _cpu_seconds() - compiled
-        statuses = Counter(result.status for found in results for result in found.values())
-        print(
-            f"  {folder}: {statuses.total()} unchanged functions of {len(jobs)} tests:"
-            f" {statuses[Behaviour.TESTED]} tested, {statuses[Behaviour.WRONG]} wrong."
-            f" {checking / max(len(jobs), 1):.2f} s of CPU a test;"
-            f" llc took {(compiled - started) / max(len(jobs), 1):.2f} s"
-        )
-        tested = []
-        for job, found in zip(jobs, results, strict=True):
-            for name, result in found.items():
-                if result.status is Behaviour.WRONG:
-                    print(f"    wrong: {job.path} @{name}: {result.counterexample}")
-            names = tuple(name for name in found if found[name].status is Behaviour.TESTED)
-            tested.append(replace(job, functions=names))
-        tally = _seed(trees, tested)
-        print(*tally.rows(), *(tally.missed if verbose else ()), sep="\n", flush=True)
-        total.counts += tally.counts
-    print("  All five:", *total.rows(), sep="\n")
-    return total.share >= TARGET
+    held = True
+    # The CPU time of a sandbox's processes never reaches ours.
+    with open_runner(*trees, RunOptions(sandboxed=False, jobs=1)) as runner:
+        for name in targets or TARGETS:
+            print(f"  {name}")
+            tested, errors = _sweep(runner, _jobs(trees, name, functions, each, seed), listed)
+            tally = _seed(runner, _some(tested, faulty))
+            print(*tally.rows()[:-1], *(tally.missed if "missed" in listed else ()), sep="\n")
+            enough = tally.share >= _FOUND_WRONG or not faulty
+            verdict = "held" if enough else "MISSED"
+            print(f"  found wrong: {tally.share:.1%}, target {_FOUND_WRONG:.0%}: {verdict}")
+            held &= enough and not errors and not tally.errors
+            sys.stdout.flush()
+    return held
 
 
-def _seed(trees: tuple[Path, Path], jobs: list[Job]) -> Tally:
-    mutants = [(kind, *_mutant(job, kind)) for job in jobs for kind in FAULTS]
-    mutants = [mutant for mutant in mutants if mutant[1].functions]
+def _jobs(
+    trees: tuple[Path, Path], name: str, functions: int, each: int, seed: int
+) -> Iterator[Job]:
+    """Tests with checks by hand are taken too, since some targets have few others."""
+    target = TARGETS[name]
+    borrowed = re.compile(
+        rf'(?<=triple=|triple )\b{target.borrows}\b|(?<=triple = "){target.borrows}\b'
+    )
+    for job in compiled_jobs(
+        *trees,
+        [f"llvm/test/CodeGen/{folder}" for folder in target.folders.split()],
+        each,
+        seed,
+        lambda test, run: (
+            run.tool == "llc" and bool(re.fullmatch(target.architectures, run.architecture))
+        ),
+        lambda text: borrowed.sub(name, text) if target.borrows else text,
+    ):
+        yield job
+        if (functions := functions - len(job.functions)) <= 0:
+            return
+
+
+def _sweep(runner: Executor, jobs: Iterator[Job], listed: Sequence[str]) -> tuple[list[Job], int]:
+    """Gives the jobs with only their tested functions, and the number of errors of ours."""
+    statuses, reasons, tested, errors, seconds = Counter[str](), Counter[str](), [], 0, 0.0
+    for job in jobs:
+        started, results = _cpu_seconds(), _check(runner, job)
+        seconds += _cpu_seconds() - started
+        for name, result in results.items():
+            statuses[result.status] += 1
+            errors += bool(result.traceback)
+            place = f"{job.path}:{job.run.line} @{name}"
+            if example := result.counterexample:
+                said = f"{example.arguments}: {example.expected}, but {example.actual}"
+                print(f"    wrong: {place} {said[:500]}")
+            elif finding := result.finding:
+                kind = finding.kind.name
+                reasons[" ".join((kind, *finding.texts[: kind != "BLOCK_NEVER_RAN"]))] += 1
+                if result.traceback or kind in listed:
+                    print(f"    {kind}: {place}: {result.traceback or sentences([finding])[0]}")
+        names = tuple(name for name in results if results[name].status is Behaviour.TESTED)
+        tested.append(replace(job, functions=names))
+    print(
+        f"  {statuses.total()} unchanged functions of {len(tested)} tests:"
+        f" {statuses[Behaviour.TESTED]} tested, {statuses[Behaviour.WRONG]} wrong,"
+        f" {errors} errors of ours; {seconds / max(len(tested), 1):.2f} s of CPU a test"
+    )
+    print("  unchecked: " + ", ".join(f"{n} {why}" for why, n in reasons.most_common(30)))
+    return tested, errors
+
+
+def _some(jobs: Sequence[Job], functions: int) -> Iterator[Job]:
+    """Up to three functions of each test, so that no test weighs much."""
+    for job in jobs:
+        if chosen := job.functions[: min(functions, 3)]:
+            functions -= len(chosen)
+            yield replace(job, functions=chosen)
+
+
+def _seed(runner: Executor, jobs: Iterator[Job]) -> Tally:
     tally = Tally()
-    results = _check(trees, [job for _, job, _ in mutants])
-    for (kind, job, edits), found in zip(mutants, results, strict=True):
-        for name, result in found.items():
-            if not _is_no_instruction(result):
-                tally.add(kind, result, f"{job.path} @{name}: {edits[name]}")
+    for job in jobs:
+        for kind in FAULTS:
+            mutant, edits = _mutant(job, kind)
+            for name, result in (_check(runner, mutant) if edits else {}).items():
+                if not _is_no_instruction(result):
+                    tally.add(kind, result, f"{job.path}:{job.run.line} @{name}: {edits[name]}")
     return tally
 
 
@@ -101,34 +177,8 @@ def _mutant(job: Job, kind: str) -> tuple[Job, dict[str, str]]:
     return replace(job, functions=tuple(edits), output="\n".join(lines)), edits
 
 
-def _jobs(checkout: Path, build: Path, folder: str, functions: int) -> Iterator[Job]:
-    """One RUN line of each test that a script generates, in a seeded order."""
-    paths = sorted((checkout / "llvm/test/CodeGen" / folder).rglob("*.ll"))
-    Random(0).shuffle(paths)
-    for file in paths:
-        test, path = TestFile(file.read_text(errors="replace")), str(file.relative_to(checkout))
-        runs = [
-            run
-            for run in test.runs
-            if run.tool == "llc" and len(run.commands) == 2 and run.architecture in _FOLDERS[folder]
-        ]
-        names = [name for name in test.functions if name]
-        if not (runs and names and test.complete) or len(test.text) > _MAX_TEST_SIZE:
-            continue
-        random = Random(path)
-        run = random.choice(runs)
-        assert run.compiler
-        argv = [build / "bin/llc", *(word for word in run.compiler.argv[1:] if word != "%s")]
-        done = subprocess.run(argv, input=test.text, capture_output=True, text=True, check=False)
-        if done.returncode == 0:
-            chosen = tuple(random.sample(names, min(functions, len(names))))
-            yield Job(path, run, TestFile(""), test, chosen, done.stdout)
-
-
-def _check(trees: tuple[Path, Path], jobs: list[Job]) -> list[dict[str, Result]]:
-    # The CPU time of a sandbox's processes never reaches ours.
-    with open_runner(*trees, RunOptions(sandboxed=False)) as runner:
-        return [backend_of(job.run).check([job], Resources(runner))[0] for job in jobs]
+def _check(runner: Executor, job: Job) -> dict[str, Result]:
+    return backend_of(job.run).check([job], Resources(runner))[0]
 
 
 def _cpu_seconds() -> float:
@@ -137,4 +187,13 @@ def _cpu_seconds() -> float:
 
 
 if __name__ == "__main__":
-    sys.exit(not main(*map(int, sys.argv[1:]), verbose=True))
+    parser = argparse.ArgumentParser(usage=__doc__)
+    parser.add_argument("targets", nargs="*", help=", ".join(TARGETS))
+    parser.add_argument("--functions", type=int, default=60, help="of each target")
+    parser.add_argument("--each", type=int, default=6, help="functions of one test, at most")
+    parser.add_argument("--faulty", type=int, default=30, help="functions that get seeded faults")
+    parser.add_argument("--seed", type=int, default=0)
+    parser.add_argument(
+        "--list", dest="listed", action="append", default=[], help="a reason, or `missed`"
+    )
+    sys.exit(not main(**vars(parser.parse_intermixed_args())))

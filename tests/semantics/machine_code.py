@@ -11,7 +11,7 @@ from triage_bot.semantics.backends.machine import tools
 from triage_bot.semantics.backends.table import backend_of
 from triage_bot.semantics.candidate import Resources
 from triage_bot.semantics.job import Job
-from triage_bot.targets.abis import all_abis
+from triage_bot.targets.abis import abi_of
 
 X86 = "-mtriple=x86_64"
 AARCH64 = "-mtriple=aarch64"
@@ -36,10 +36,9 @@ class Lab:
         return Job("t.ll", test.runs[0], **(known | fields))
 
     def run(self, job):
-        for abi in all_abis():
-            runs = tools.runs_natively(abi) or tools.emulator(abi)
-            if job.run.architecture in abi.architectures and not runs:
-                pytest.skip(f"needs {tools.emulator_name(abi)}: run .ci/install-system tests")
+        abi = abi_of(job.run.architecture, "")
+        if abi and not (tools.runs_natively(abi) or tools.emulator(abi)):
+            pytest.skip(f"needs {tools.emulator_name(abi)}: run .ci/install-system tests")
         (results,) = backend_of(job.run).check([job], Resources(self.executor))
         assert not any(each.traceback for each in results.values()), results
         return results

@@ -278,7 +278,7 @@ def test_order_is_never_tested(lab):
     [
         (f"{X86} -enable-implicit-null-checks", SUB, "cannot be run with `enable-implicit-null-checks`"),
         ("-mtriple=riscv64 -mattr=+zcmp", SUB, "code with `zcmp` cannot be run"),
-        ("-mtriple=i686", SUB, "code for `i686` cannot be run"),
+        ("-mtriple=sparc", SUB, "code for `sparc` cannot be run"),
         ("-mtriple=x86_64-pc-windows-msvc", SUB, "code for `x86_64-pc-windows-msvc` cannot be run"),
         (X86, SUB.replace("define", "define ghccc"), "cannot be run with `ghccc`"),
         ("-mtriple=riscv64 -mattr=+zdinx", FUSABLE, "code with `fmul.d` cannot be run"),

@@ -67,8 +67,11 @@ class Sandbox:
         caps = ["--core=0", f"--fsize={_allowed('FSIZE', self.limits.disk)}"]
         # Threads count here too, and a tool may start one per core.
         caps.append(f"--nproc={_allowed('NPROC', self.limits.processes * 4)}")
-        if self.limits.memory:
-            caps.append(f"--as={_allowed('AS', self.limits.memory)}")
+        if memory := self.limits.memory:
+            # qemu reserves all the addresses of a 32-bit program. A process may ask for that many
+            # more, but cannot make them its data.
+            caps.append(f"--as={_allowed('AS', memory)}:{_allowed('AS', memory + 2**32)}")
+            caps.append(f"--data={_allowed('DATA', memory)}")
         return [*command, "--", "/usr/bin/prlimit", *caps, "--", *argv]
 
     def _mounts(self) -> list[str]:

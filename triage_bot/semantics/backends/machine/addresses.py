@@ -4,20 +4,23 @@ IMAGE = 0x0800_0000  # the code
 
 # Each symbol that nothing defines gets an address here, where nothing is mapped. The address of
 # a fault then says which symbol the code needed.
-MISSING = 0x0700_0000
-MISSING_STRIDE = 64
+MISSING = 0x0600_0000
+MISSING_STRIDE = 4096  # SystemZ reports only the page of a fault
 
 # What the driver exchanges with the script. The small parts are offsets, for the assembly.
 EXCHANGE = 0x0C00_0000
 GARBAGE = 0  # random bytes for registers that hold nothing
-GARBAGE_SIZE = 1024
+TIMER = 960  # a struct itimerval
+LABEL = 992  # a line for qemu's log, which says whose call follows
+TARGET = 1008  # the function to call
+LINK = 1016
 SAVED = 1024  # the driver's callee-saved registers, during the call
-RETURNED = 1280  # what the function left in them
-LINK = 1536
-TARGET = 1544
+RETURNED = 1536  # what the function left in them
+MARKS = EXCHANGE + 2048  # a byte for each block, where the code notes that it ran
 
 VALUE_SIZE = 0x1_0000  # at most: of all arguments, or of a result
 STUB_SIZE = 0x2000  # the same for a call to a stub
+MAX_MARKS = VALUE_SIZE - 2048
 ARGUMENTS = EXCHANGE + VALUE_SIZE
 RESULT = ARGUMENTS + VALUE_SIZE
 # These two start with their own length so far, in a slot of its own.

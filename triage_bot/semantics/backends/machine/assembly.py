@@ -1,4 +1,4 @@
-"""The assembly that llc printed, made ready to link. No instruction of a kept function changes."""
+"""The assembly that llc printed, made ready to link. A kept function keeps its instructions."""
 
 import re
 from collections.abc import Collection, Mapping, Sequence
@@ -13,16 +13,20 @@ _DIAGNOSTIC = re.compile(
 _TYPE = re.compile(r"\s++\.type\s++([^\s,]++),\s*+[@%]function")  # .type f,@function
 _END = re.compile(r"\s++\.size\s")
 _INSTRUCTION = re.compile(r"\s++[a-z{]")  # neither a label, a directive nor a comment
-_COMMENT = re.compile(r"(?:\s|^)(?:#\s|//)[^\n]*+")  # AArch64's immediates have no space: #1
+_COMMENT = re.compile(r"(?:\s|^)(?:[#@]\s|//)[^\n]*+")  # AArch64's immediates have no space: #1
 # Without the $ of an x86 immediate, and without a private name's prefix: $.L.str
 _SYMBOL = re.compile(r"(?<![\w.])(?:\.L)?([A-Za-z_.][\w.$]{0,500}+)")
-# The ways to define a variable:   g:   .Lg$local:   .comm g,4,4   .local g
-_DEFINITION = re.compile(
-    r"^(?:([\w.$]++):|\s++\.(?:l?comm|local|size|weak|hidden|protected)\s++([\w.$]++))"
-)
+# The ways to define a variable:   g:   .Lg$local:   .comm g,4,4
+_DEFINITION = re.compile(r"\s*+(?:([\w.$]++):|\.l?comm\s++([\w.$]++))")
+_SIZE = re.compile(r"\s++\.size\s++([\w.$]++)")
 # The interpreter has no room for such a variable, and a program with it would not load.
 _HUGE = re.compile(r"\s++\.(?:(?:zero|space)\s++|l?comm\s[^,]++,)\d{8}")  # .zero 4294967296
-_PRIVATE = re.compile(r"\.L([\w.]++)(?:\$local)?")
+_PRIVATE = re.compile(r"^(?:\.L|\$)|\$local$")  # what .Lg$local, or Mips's $g, adds to a name
+_BLOCK = re.compile(r"\s*+(?:(?:#|//|@) (%bb\.\d++)|((?:\.L|\$)BB\d++_\d++)):")  # # %bb.1:
+# The last two are LoongArch's and SystemZ's.
+_TRAP = re.compile(
+    r"\s++(?:(?:ud[12f]?l?|brk|bkpt|unimp|trap|e?break)\b|amswap\.w\s++\$zero, \$ra|j\s++\S+\+2$)"
+)
 
 
 class Assembly:
@@ -87,22 +91,46 @@ class Assembly:
     def function_at(self, line: int) -> str | None:
         return next((symbol for symbol, span in self.spans.items() if line - 1 in span), None)
 
-    def text(self, kept: Collection[str], moved: Mapping[str, int]) -> str:
+    def blocks(self, symbol: str) -> dict[int, str] | None:
+        """The name of each block, by the index of its first line. None if llc did not name them.
+
+        A block with only a trap is left out: llc puts one where the IR is undefined.
+        """
+        found, start = {}, None
+        for index in self.spans[symbol]:
+            line = self.lines[index]
+            if match := _BLOCK.match(line):
+                start = index, match[1] or match[2]
+            elif start and _INSTRUCTION.match(line):
+                if not _TRAP.match(line):
+                    found[start[0]] = start[1]
+                start = None
+        # Without these comments, a block that is only fallen into has no line of its own.
+        return found if any("%bb." in self.lines[i] for i in self.spans[symbol]) else None
+
+    def text(
+        self, kept: Collection[str], moved: Collection[str], added: Mapping[int, str]
+    ) -> tuple[str, dict[str, str]]:
         """With only the `kept` functions' instructions, and no definition of a `moved` variable.
 
-        The linker then puts those variables where the interpreter has them. Lines keep their
-        numbers, so that the assembler's errors can be traced to a function.
+        Also gives the labels that were taken out, each with its variable. `added` has statements
+        for the first lines of blocks. Lines keep their numbers, so that the assembler's errors
+        can be traced to a function.
         """
-        lines = list(self.lines)
+        lines, labels = list(self.lines), {}
         for symbol, span in self.spans.items():
             if symbol not in kept:
                 for index in span:
                     if _INSTRUCTION.match(lines[index]):
                         lines[index] = ""
         for index, line in enumerate(lines):
-            if moved and ".L" in line:
-                line = lines[index] = _PRIVATE.sub(lambda m: m[1] if m[1] in moved else m[0], line)
-            defines = _DEFINITION.match(line)
-            if (defines and (defines[1] or defines[2]) in moved) or _HUGE.match(line):
+            if (defines := _DEFINITION.match(line)) and (label := defines[1] or defines[2]):
+                name = label if label in moved else _PRIVATE.sub("", label)
+                if name in moved:
+                    labels[label], lines[index] = name, ""
+            if _HUGE.match(line) or ((size := _SIZE.match(line)) and size[1] in labels):
                 lines[index] = ""
-        return "\n".join(lines)
+        for index, statement in added.items():
+            label = lines[index].partition(":")[0]
+            lines[index] = statement if "%bb." in label else f"{label}: {statement}"
+        return "\n".join(lines), labels

@@ -7,6 +7,7 @@ from functools import cache
 
 from triage_bot.filecheck.runlines import RunLine
 from triage_bot.findings.machine import MachineCode
+from triage_bot.records.triage import Method
 from triage_bot.semantics.backends.machine.darwin import as_elf, is_darwin
 from triage_bot.semantics.backends.machine.linking import Code
 from triage_bot.semantics.backends.machine.refusals import refuse_globals
@@ -23,11 +24,11 @@ from triage_bot.semantics.result import Results, gave_up
 from triage_bot.semantics.search import check_functions
 from triage_bot.semantics.triggers import Setting
 from triage_bot.semantics.unchecked import Unchecked
-from triage_bot.targets.abis import all_abis
+from triage_bot.targets.abis import abi_of
 from triage_bot.targets.abis.abi import Abi
 
-# These differ from Linux in the size of a pointer, or in which registers a call saves.
-_OTHER_SYSTEM = re.compile(r"\bwin|mingw|cygwin|uefi|coff|nacl|x32|ilp32|pauthtest")
+# These differ from Linux in their object files, or in which registers a call saves.
+_OTHER_SYSTEM = re.compile(r"\bwin|mingw|cygwin|uefi|coff|nacl|aix|zos")
 _TABLE = re.compile(r"CPI\d|JTI\d|OUTLINED_")  # constant pools, jump tables, outlined code
 _FUNCTIONS = 80  # whose inputs are held at one time
 _INPUTS = 128  # shared by the two lengths of scalable vectors
@@ -55,7 +56,7 @@ def _check(job: Job, names: Sequence[str], resources: Resources, samples: _Sampl
     executor, pipeline = resources.executor, pipeline_of(job.after, job.run)
     llc = job.run.compiler
     assert llc
-    target, abi, triple = _abi(job.run)
+    abi, triple = _abi(job.run)
     if job.output is None or executor is None:
         raise Unchecked(MachineCode.NO_OUTPUT)
     module, output = source_module(job.after.text, triple), job.output
@@ -87,7 +88,9 @@ def _check(job: Job, names: Sequence[str], resources: Resources, samples: _Sampl
                 return
 
     found = check_functions(names, subjects, new, old, resources)
-    return {name: replace(result, target=target) for name, result in found.items()}
+    for name in new.emulated:
+        found[name] = replace(found[name], by=found[name].by and Method.QEMU)
+    return {name: replace(result, target=abi.name) for name, result in found.items()}
 
 
 def _old_bodies(job: Job, darwin: bool) -> dict[str, list[str] | None]:
@@ -100,11 +103,18 @@ def _old_bodies(job: Job, darwin: bool) -> dict[str, list[str] | None]:
     return bodies
 
 
-def _abi(run: RunLine) -> tuple[str, Abi, str]:
-    """The target's name, its abi, and the triple with the usual name of its architecture."""
-    system = run.triple.partition("-")[2] if run.triple != run.architecture else ""
-    for abi in all_abis():
-        if run.architecture in abi.architectures and not _OTHER_SYSTEM.search(system):
-            return abi.name, abi, f"{abi.architectures[0]}-{system}"
-    known = _OTHER_SYSTEM.search(system)
-    raise Unchecked(MachineCode.TARGET, run.triple if known else run.architecture)
+def _abi(run: RunLine) -> tuple[Abi, str]:
+    """Also the triple that llc compiles for: -march replaces the given one's first part."""
+    assert run.compiler
+    first, _, system = run.triple.partition("-") if run.triple != run.architecture else ("", "", "")
+    options = " ".join(run.compiler.argv[1:])
+    abi = abi_of(run.architecture, f"{run.triple} {options}")
+    if not abi:
+        raise Unchecked(MachineCode.TARGET, run.architecture)
+    if _OTHER_SYSTEM.search(system) or (abi.other_abis and re.search(abi.other_abis, run.triple)):
+        raise Unchecked(MachineCode.TARGET, run.triple)
+    if abi.other_abis and (found := re.search(abi.other_abis, options)):
+        raise Unchecked(MachineCode.CONVENTION, found[0])
+    if not run.compiler.has("march"):
+        return abi, f"{run.architecture}-{system}"
+    return abi, f"{first if re.fullmatch(abi.architectures, first) else abi.qemu}-{system}"

@@ -4,6 +4,9 @@ import re
 
 _SYSTEM = re.compile(r"darwin|macos|ios|tvos|watchos|xros")
 _COMMENT = re.compile(r"(?:^|\s)(?:##|;) .*+")
+_BLOCK = re.compile(r"\s*+(?:##|;) (%bb\.\d++:)")  # ## %bb.1:
+# i386 reaches an external variable through a pointer that the loader fills in.
+_INDIRECT = re.compile(r"\.indirect_symbol\s++(\S++)\n\s++\.long\s++0")
 _LABEL = re.compile(r"(_[\w.$]++|[lL]_[\w.$]++):")  # of a function, once its alignment has passed
 # _f, and the private l_.str, LBB0_1 and lCPI0_0
 _SYMBOL = re.compile(r"(?<![\w.@%])(?:_(?=[\w.])|([lL]_|L(?=[a-zA-Z])|l(?=CPI|JTI)))")
@@ -24,9 +27,11 @@ def is_darwin(triple: str) -> bool:
 def as_elf(text: str) -> str:
     """Keeps code, constant pools and jump tables. The linker supplies the variables."""
     lines, function, in_code = [], "", False
-    for written in text.split("\n"):
+    for written in _INDIRECT.sub(r".long \1", text).split("\n"):
         line = _COMMENT.sub("", written)
-        if line.lstrip().startswith(".section"):
+        if block := _BLOCK.match(written):
+            lines.append(f"# {block[1]}")
+        elif line.lstrip().startswith(".section"):
             in_code = "pure_instructions" in line
             lines.append("\t.text" if in_code else "\t.data")
         elif written.endswith("-- End function"):

@@ -10,7 +10,7 @@ from triage_bot.semantics.backends.machine.signature import Passed, Signature, w
 from triage_bot.semantics.ir.types import VOID, VectorType
 from triage_bot.targets.abis.abi import Abi
 
-_SECONDS_FOR_A_CALL = 1  # of CPU time. The IR ended within the interpreter's step limit.
+_SIGNAL_STACK = 1 << 17  # bytes; a frame holds all vector registers
 
 
 def driver(
@@ -19,21 +19,43 @@ def driver(
     callers: Sequence[Signature],
     stubs: Mapping[str, Signature],
     routines: Iterable[str],
+    marks: int,
 ) -> str:
     """`attributes` are those of the functions under test that bear on the ABI."""
-    main = Template(files(__package__).joinpath("main.ll").read_text()).substitute(
-        **abi.syscalls,
-        **{step.name: step.value for step in Step},
-        target=addresses.EXCHANGE + addresses.TARGET,
-        seconds=_SECONDS_FOR_A_CALL,
-    )
-    lines = [main, f"attributes #0 = {{ nounwind {attributes} }}"]
+    word = f"i{abi.bits}"
+    lines = ['module asm ".include \\22harness.s\\22"', _main(abi, word, marks)]
+    lines += [f"attributes #0 = {{ nounwind {attributes} }}", *_dispatch(word, len(callers))]
     for number, signature in enumerate(callers):
         lines += _caller(number, signature)
     for number, (name, signature) in enumerate(stubs.items()):
-        lines += _stub(number, name, signature)
-    lines += [library.definition(name, "#0", abi.library_features) for name in routines]
-    return "\n".join(lines)
+        lines += _stub(word, number, name, signature)
+    return "\n".join([*lines, library.definitions(abi, routines)])
+
+
+def _main(abi: Abi, word: str, marks: int) -> str:
+    common = {"word": word, "size": _SIGNAL_STACK}
+    return Template(files(__package__).joinpath("main.ll").read_text()).substitute(
+        common | abi.syscalls._asdict() | {step.name: step.value for step in Step},
+        SIGILL=abi.signals.numbers["SIGILL"],
+        sigaction=Template(abi.signals.sigaction).substitute(common, handler="@triage.on_signal"),
+        stack_t=Template(abi.signals.stack_t).substitute(common, stack="@triage.signal_stack"),
+        sigset_size=abi.signals.sigset_size,
+        step_size=4 * abi.bits // 8,
+        marks=_pointer(addresses.MARKS),
+        marks_size=marks,
+        timer=_pointer(addresses.EXCHANGE + addresses.TIMER),
+        label=_pointer(addresses.EXCHANGE + addresses.LABEL),
+    )
+
+
+def _dispatch(word: str, callers: int) -> Iterator[str]:
+    """With no function pointer, which some ABIs sign and others make a descriptor."""
+    yield f'define void @triage.call({word} %number) nounwind "no-jump-tables"="true" {{'
+    cases = " ".join(f"{word} {number}, label %case{number}" for number in range(callers))
+    yield f"switch {word} %number, label %end [ {cases} ]"
+    for number in range(callers):
+        yield f"case{number}:\ncall void @triage.caller.{number}()\nbr label %end"
+    yield "end:\nret void\n}"
 
 
 def _caller(number: int, signature: Signature) -> Iterator[str]:
@@ -54,7 +76,7 @@ def _caller(number: int, signature: Signature) -> Iterator[str]:
     yield "ret void\n}"
 
 
-def _stub(number: int, name: str, signature: Signature) -> Iterator[str]:
+def _stub(word: str, number: int, name: str, signature: Signature) -> Iterator[str]:
     """Stands for a declared function: notes its arguments, and returns what the script says."""
     parameters = ", ".join(
         f"{argument.type} {' '.join(argument.attributes)} %a{index}"
@@ -65,25 +87,25 @@ def _stub(number: int, name: str, signature: Signature) -> Iterator[str]:
         f"define {signature.convention} {_other_attributes(result)} {_widened(result)}"
         f' @"{name}"({parameters}) #0 {{'
     )
-    yield from _take("%call", addresses.CALLS, addresses.SLOT + signature.arguments_size)
-    yield f"store i64 {number}, ptr %call"
-    yield f"%arguments = getelementptr i8, ptr %call, i64 {addresses.SLOT}"
+    yield from _take(word, "%call", addresses.CALLS, addresses.SLOT + signature.arguments_size)
+    yield f"store {word} {number}, ptr %call"
+    yield f"%arguments = getelementptr i8, ptr %call, i32 {addresses.SLOT}"
     for index, argument in enumerate(signature.arguments):
         yield from _store(f"%a{index}", argument, "%arguments")
     if not signature.returns:  # go on with the script from here
         yield "call void @triage.main()"
     yield "call void @triage.scramble()"
-    yield from _take("%reply", addresses.REPLIES, signature.result_size)
+    yield from _take(word, "%reply", addresses.REPLIES, signature.result_size)
     yield from _load("%r", result, "%reply")
     yield "ret void\n}" if result.type == VOID else f"ret {_widened(result)} %r\n}}"
 
 
-def _take(name: str, area: int, size: int) -> Iterator[str]:
+def _take(word: str, name: str, area: int, size: int) -> Iterator[str]:
     """Points `name` at the next bytes of an area that starts with its length so far."""
-    yield f"{name}.at = load i64, ptr {_pointer(area)}"
-    yield f"{name}.next = add i64 {name}.at, {size}"
-    yield f"store i64 {name}.next, ptr {_pointer(area)}"
-    yield f"{name} = getelementptr i8, ptr {_pointer(area)}, i64 {name}.at"
+    yield f"{name}.at = load {word}, ptr {_pointer(area)}"
+    yield f"{name}.next = add {word} {name}.at, {size}"
+    yield f"store {word} {name}.next, ptr {_pointer(area)}"
+    yield f"{name} = getelementptr i8, ptr {_pointer(area)}, {word} {name}.at"
 
 
 def _load(name: str, value: Passed, base: str) -> Iterator[str]:
@@ -92,7 +114,7 @@ def _load(name: str, value: Passed, base: str) -> Iterator[str]:
     whole = "zeroinitializer"
     for index, (path, type_, stored, offset) in enumerate(value.parts):
         part = f"{name}.{index}"
-        yield f"{part}.at = getelementptr i8, ptr {base}, i64 {offset}"
+        yield f"{part}.at = getelementptr i8, ptr {base}, i32 {offset}"
         loaded = with_spare_lanes(stored)
         yield f"{part} = load {loaded}, ptr {part}.at, align {addresses.SLOT}"
         if isinstance(stored, VectorType) and loaded != stored:  # leaves garbage in the others
@@ -122,13 +144,13 @@ def _store(name: str, value: Passed, base: str) -> Iterator[str]:
         if stored != type_:
             yield f"{prefix}.wide = {extension} {type_} {part} to {stored}"
             part = f"{prefix}.wide"
-        yield f"{prefix}.at = getelementptr i8, ptr {base}, i64 {offset}"
+        yield f"{prefix}.at = getelementptr i8, ptr {base}, i32 {offset}"
         yield f"store {stored} {part}, ptr {prefix}.at, align {addresses.SLOT}"
 
 
 def _widened(value: Passed) -> str:
     """The driver passes a narrow integer as a whole register, to choose the unused bits."""
-    return "i64" if value.narrow else str(value.type)
+    return str(value.parts[0].stored if value.narrow else value.type)
 
 
 def _other_attributes(value: Passed) -> str:
@@ -137,4 +159,4 @@ def _other_attributes(value: Passed) -> str:
 
 
 def _pointer(address: int) -> str:
-    return f"inttoptr (i64 {address} to ptr)"
+    return f"inttoptr (i32 {address} to ptr)"

@@ -1,15 +1,14 @@
 """One call of a function: its inputs as steps of the script, and the reports as its outcome."""
 
-import struct
 from collections.abc import Iterator, Sequence
 from random import Random
 
 from triage_bot.findings.machine import MachineCode
-from triage_bot.semantics.backends.machine import addresses, script
+from triage_bot.semantics.backends.machine import addresses, coverage
 from triage_bot.semantics.backends.machine.harness import callee_saved
 from triage_bot.semantics.backends.machine.packing import assemble, bits_of, extended, pack, unpack
 from triage_bot.semantics.backends.machine.program import Program
-from triage_bot.semantics.backends.machine.script import Report, Step
+from triage_bot.semantics.backends.machine.script import Report, Script, Step
 from triage_bot.semantics.backends.machine.signature import Passed
 from triage_bot.semantics.candidate import Observation
 from triage_bot.semantics.inputs.sample import Trial
@@ -19,51 +18,77 @@ from triage_bot.semantics.interpreter.values import Value
 from triage_bot.semantics.refinement import Mismatch
 from triage_bot.semantics.unchecked import Unchecked
 
-_WORD = struct.Struct("<Q")
-_EMPTY_AREA = _WORD.pack(addresses.SLOT).ljust(addresses.SLOT, b"\0")
-_E_FLAGS = slice(48, 52)  # of a 64-bit ELF header
+# The CPU time that a call may take, in microseconds. qemu translates the code on the first one.
+_TIME_FOR_A_CALL = 250_000
+_TIME_FOR_A_LINE = 200
+_TIME_FOR_A_STEP = 200  # of the interpreter. One may be a division of fp128, in a routine
 
 
 class Exchange:
-    def __init__(self, program: Program, name: str, trial: Trial) -> None:
+    def __init__(self, program: Program, name: str, trial: Trial, number: int) -> None:
+        """`number` tells this call from the others of one run of the program."""
         self._program = program
         self._name = name
-        self._signature = program.entries[name].signature
+        self._entry = program.entries[name]
+        self._signature = self._entry.signature
         self._trial = trial
+        self.number = number
+        self._script = Script(program.abi)
         self._layout = trial.reference.world.layout
         self._random = Random(trial.seed)
-        self._garbage = self._random.randbytes(addresses.GARBAGE_SIZE)
+        self._garbage = self._random.randbytes(addresses.TIMER)
         self._breach: Mismatch | None = None
 
-    def steps(self) -> Iterator[bytes]:
+    def steps(self, caller: int, marks: int, *, logged: bool) -> Iterator[bytes]:
         program, signature, trial = self._program, self._signature, self._trial
-        yield script.load(addresses.EXCHANGE + addresses.GARBAGE, self._garbage)
+        load, step = self._script.load, self._script.step
+        label = coverage.label(self.number) if logged else b""
+        start = bytearray(self._garbage.ljust(addresses.LINK, b"\0"))
+        for offset, data in (
+            (addresses.TIMER, self._script.words(0, 0, *divmod(self._microseconds(), 10**6))),
+            (addresses.LABEL, label),
+            (addresses.TARGET, self._script.words(program.function_addresses[self._name])),
+        ):
+            start[offset : offset + len(data)] = data
+        yield load(addresses.EXCHANGE, bytes(start))
         arguments = self._pack(
             signature.arguments, trial.inputs.arguments, signature.arguments_size
         )
-        yield script.load(addresses.ARGUMENTS, arguments)
-        yield from (script.load(address, data) for address, data in trial.image)
+        yield load(addresses.ARGUMENTS, arguments)
+        yield from (load(address, data) for address, data in trial.image)
         if program.stubs:
-            yield script.load(addresses.REPLIES, _EMPTY_AREA + self._replies())
-            yield script.load(addresses.CALLS, _EMPTY_AREA)
-        yield script.step(Step.CALL, number=list(program.kept).index(self._name))
+            empty = self._script.words(addresses.SLOT).ljust(addresses.SLOT, b"\0")
+            yield load(addresses.REPLIES, empty + self._replies())
+            yield load(addresses.CALLS, empty)
+        if marks:
+            yield load(addresses.MARKS, bytes(marks))
+        yield step(Step.CALL, size=len(label), number=caller)
+        yield step(Step.SAVE, addresses.MARKS, marks)
         returned = addresses.EXCHANGE + addresses.RETURNED
-        yield script.step(Step.SAVE, returned, addresses.LINK - addresses.RETURNED)
-        yield script.step(Step.SAVE, addresses.RESULT, signature.result_size)
-        yield from (script.step(Step.SAVE, address, len(data)) for address, data in trial.image)
+        yield step(Step.SAVE, returned, addresses.MARKS - returned)
+        yield step(Step.SAVE, addresses.RESULT, signature.result_size)
+        yield from (step(Step.SAVE, address, len(data)) for address, data in trial.image)
         if program.stubs:
-            yield script.step(Step.SAVE_CALLS, addresses.CALLS)
+            yield step(Step.SAVE_CALLS, addresses.CALLS)
 
-    def observe(self, reports: Iterator[Report]) -> Observation:
-        """Takes the reports of this call's steps."""
-        saved = []
-        for _ in range(2 + len(self._trial.image) + bool(self._program.stubs)):
+    def observe(self, reports: Iterator[Report]) -> tuple[Observation, bytes]:
+        """Takes the reports of this call's steps. Also gives the marks of the blocks."""
+        saved: list[Report] = []
+        for _ in range(3 + len(self._trial.image) + bool(self._program.stubs)):
             if (report := next(reports, None)) is None:
                 raise Unchecked(MachineCode.NOT_RUN)
             if report.kind == Step.SIGNAL:
-                return Observation(Outcome(undefined=self._signal(report)))
+                marks = saved[0].data if saved else b""
+                return Observation(Outcome(undefined=self._signal(report))), marks
             saved.append(report)
-        registers, result, *windows = saved
+        return self._returned(*saved[1:]), saved[0].data
+
+    def _microseconds(self) -> int:
+        steps = _TIME_FOR_A_STEP * self._trial.expected.steps
+        return _TIME_FOR_A_CALL + _TIME_FOR_A_LINE * self._entry.lines + steps
+
+    def _returned(self, registers: Report, result: Report, *rest: Report) -> Observation:
+        windows = list(rest)
         calls = tuple(self._calls(windows.pop().data)) if self._program.stubs else ()
         if calls and not self._program.stubs[calls[-1].name].returns:
             return Observation(Outcome(calls=calls, returned=False), self._breach)
@@ -93,12 +118,12 @@ class Exchange:
                     value = value[index]
                 if each.narrow:
                     bits = self._layout.bits(type_)
-                    value = extended(bits_of(value), bits, each.attributes)
+                    value = extended(bits_of(value), bits, each.attributes, abi.bits)
                     if {"signext", "zeroext"}.intersection(each.attributes):
-                        bits = abi.extends_to if bits <= abi.extends_to else 64
+                        bits = min(abi.extends_to, abi.bits) if bits <= abi.extends_to else abi.bits
                     elif bits == 1:
                         bits = abi.bool_bits
-                    value = value % 2**bits | self._random.getrandbits(64) >> bits << bits
+                    value = value % 2**bits | self._random.getrandbits(abi.bits) >> bits << bits
                 packed = pack(value, stored, self._layout)
                 data[offset : offset + len(packed)] = packed
         return bytes(data)
@@ -109,7 +134,7 @@ class Exchange:
             bits = self._layout.bits(passed.type)
             value = parts[0] % 2**bits
             # The upper bits of poison or undef may be anything.
-            right = extended(value, bits, passed.attributes)
+            right = extended(value, bits, passed.attributes, self._program.abi.bits)
             if value == expected and parts[0] != right:
                 promise = f"{' '.join(passed.attributes)} {passed.type}"
                 self._breach = Mismatch(*(f"{promise} as {each:#x}" for each in (right, parts[0])))
@@ -120,7 +145,7 @@ class Exchange:
         stubs, expected = list(self._program.stubs.items()), self._trial.expected.calls
         at, count = addresses.SLOT, 0
         while at < len(data):
-            number = int.from_bytes(data[at : at + 8], "little")
+            number = self._script.word_at(data.ljust(at + addresses.SLOT), at)
             if number >= len(stubs):
                 raise Unchecked(MachineCode.NOT_RUN)
             name, stub = stubs[number]
@@ -137,20 +162,22 @@ class Exchange:
             at, count = at + addresses.SLOT + stub.arguments_size, count + 1
 
     def _clobbered(self, registers: bytes) -> Mismatch | None:
-        flags = int.from_bytes(self._program.binary[_E_FLAGS], "little")
+        flags = self._program.elf_flags
         for offset, name, kind in callee_saved(self._program.abi):
             mask, value = kind.saved_if
-            word = slice(offset, offset + 8)
+            word = slice(offset, offset + kind.size)
             if flags & mask == value and registers[word] != self._garbage[word]:
                 return Mismatch(f"callee-saved {name} kept", f"callee-saved {name} changed")
         return None
 
     def _signal(self, report: Report) -> str:
         program = self._program
-        if report.number == script.SIGILL and not report.data.startswith(program.abi.traps):
+        named = (name for name, n in program.abi.signals.numbers.items() if n == report.number)
+        signal = next(named, "a signal")
+        if signal == "SIGILL" and not report.data.startswith(program.abi.traps):
             raise Unchecked(MachineCode.ILLEGAL_INSTRUCTION)
-        if report.number == script.SIGVTALRM:
+        if signal == "SIGVTALRM":
             return "an endless loop"
         if symbol := program.missing_symbol(report.address):
             raise Unchecked(MachineCode.MISSING_SYMBOL, symbol)
-        return script.SIGNALS.get(report.number, "a signal")
+        return signal

@@ -1,255 +1,275 @@
 """The library functions that back ends call, in IR: there is no libc or compiler-rt to link.
 
-Each has two parts. The outer one takes and returns values as the test's code passes them. The
-inner one computes, with all the hardware that it needs, so that it does not call the outer again.
+They take and return values as the test's code passes them, and compute with arithmetic.ll.
 """
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from functools import cache
+from itertools import permutations
 from typing import NamedTuple
+
+from triage_bot.semantics.backends.machine.arithmetic import FORMATS, ROUNDINGS, called_by, number
+from triage_bot.targets.abis.abi import Abi
 
 
 class Routine(NamedTuple):
     result: str
     parameters: tuple[str, ...]  # types, of %a, %b and %c
     body: str  # defines %r
+    convention: str = ""
 
 
-_FLOATS = {"sf": "float", "df": "double"}
+_Routines = Iterator[tuple[str, Routine]]
+
+# The interpreter runs a call to these, so they need no stub.
+INTERPRETED = frozenset(
+    {"memcmp", "bcmp"}
+    | {
+        name + suffix
+        for name in ("sqrt", "floor", "ceil", "trunc", "round", "rint", "nearbyint", "fmin", "fmax")
+        for suffix in ("", "f")
+    }
+)
+# By their letters in compiler-rt's names. PowerPC has `kf` for fp128.
+_FLOATS = {"sf": "float", "df": "double", "tf": "fp128", "kf": "fp128"}
+_SHORT_FLOATS = {"hf": "half", "bf": "bfloat"}
 _INTEGERS = {"si": "i32", "di": "i64", "ti": "i128"}
+# ARM's run-time ABI has these names for the same routines, and passes floats as integers.
+_AEABI = {
+    **{f"f{name}": f"__{name}sf3" for name in ("add", "sub", "mul", "div")},
+    **{f"d{name}": f"__{name}df3" for name in ("add", "sub", "mul", "div")},
+    "f2d": "__extendsfdf2", "d2f": "__truncdfsf2",
+    "h2f": "__extendhfsf2", "f2h": "__truncsfhf2", "d2h": "__truncdfhf2",
+    "f2iz": "__fixsfsi", "f2uiz": "__fixunssfsi", "f2lz": "__fixsfdi", "f2ulz": "__fixunssfdi",
+    "d2iz": "__fixdfsi", "d2uiz": "__fixunsdfsi", "d2lz": "__fixdfdi", "d2ulz": "__fixunsdfdi",
+    "i2f": "__floatsisf", "ui2f": "__floatunsisf", "l2f": "__floatdisf", "ul2f": "__floatundisf",
+    "i2d": "__floatsidf", "ui2d": "__floatunsidf", "l2d": "__floatdidf", "ul2d": "__floatundidf",
+    "idiv": "__divsi3", "uidiv": "__udivsi3", "lmul": "__muldi3",
+    "llsl": "__ashldi3", "llsr": "__lshrdi3", "lasr": "__ashrdi3",
+    "fcmpun": "__unordsf2", "dcmpun": "__unorddf2",
+    **{f"{name}{align}": name for name in ("memcpy", "memmove") for align in ("", 4, 8)},
+}  # fmt: skip
 
-# Counts %i up to %c.
-_LOOP = """
-  br label %test
-test:
-  %i = phi i64 [ 0, %entry ], [ %next, %step ]
-  %done = icmp eq i64 %i, %c
-  br i1 %done, label %end, label %step
-step:
-  %next = add i64 %i, 1"""
-_EACH_BYTE = (
-    _LOOP
-    + """
-  {step}
-  %to = getelementptr i8, ptr %a, i64 %at
-  store volatile i8 %byte, ptr %to
-  br label %test
-end:
-  %r = freeze ptr %a"""
-)
-_MOVE = _EACH_BYTE.format(
-    step="""%forwards = icmp ult ptr %a, %b
-  %from_end = sub i64 %c, %next
-  %at = select i1 %forwards, i64 %i, i64 %from_end
-  %from = getelementptr i8, ptr %b, i64 %at
-  %byte = load i8, ptr %from"""
-)
-_SET = _EACH_BYTE.format(step="%at = freeze i64 %i\n  %byte = trunc i32 %b to i8")
-_COMPARE = (
-    _LOOP
-    + """
-  %left = getelementptr i8, ptr %a, i64 %i
-  %right = getelementptr i8, ptr %b, i64 %i
-  %x = load i8, ptr %left
-  %y = load i8, ptr %right
-  %order = call i32 @llvm.ucmp.i32.i8(i8 %x, i8 %y)
-  %same = icmp eq i8 %x, %y
-  br i1 %same, label %test, label %end
-end:
-  %r = phi i32 [ 0, %test ], [ %order, %step ]"""
-)
 
-# From the double %x to the whole number %y. Adding 2^52 rounds away the fraction.
-_WHOLE = """
-  %size = call double @llvm.fabs.f64(double %x)
-  %moved = fadd double %size, 0x4330000000000000
-  %even = fsub double %moved, 0x4330000000000000
-  %above = fcmp ogt double %even, %size
-  %carry = uitofp i1 %above to double
-  %down = fsub double %even, %carry
-  %fraction = fsub double %size, %down
-  %inexact = fcmp ogt double %fraction, 0.0
-  %negative = fcmp olt double %x, 0.0
-  %positive = fcmp ogt double %x, 0.0
-  %up = {up}
-  %increment = uitofp i1 %up to double
-  %whole = fadd double %down, %increment
-  %signed = call double @llvm.copysign.f64(double %whole, double %x)
-  %small = fcmp olt double %size, 0x4330000000000000
-  %y = select i1 %small, double %signed, double %x"""
-_ROUNDS_UP = {
-    "trunc": "freeze i1 false",
-    "floor": "and i1 %inexact, %negative",
-    "ceil": "and i1 %inexact, %positive",
-    "round": "fcmp oge double %fraction, 0.5",
-    **dict.fromkeys(("rint", "nearbyint", "roundeven"), "freeze i1 %above"),
-}
+def routines(abi: Abi) -> dict[str, Routine]:
+    return _routines(f"i{abi.bits}", abi.fp128_suffix, abi.half_as_integer, abi.aeabi)
 
-_TO_I128 = """
-  %size = call double @llvm.fabs.f64(double %x)
-  %scaled = fmul double %size, 0x3BF0000000000000  ; 2^-64
-  %high = fptoui double %scaled to i64
-  %taken = uitofp i64 %high to double
-  %unscaled = fmul double %taken, 0x43F0000000000000
-  %rest = fsub double %size, %unscaled
-  %low = fptoui double %rest to i64
-  %halves = insertelement <2 x i64> poison, i64 %low, i32 0
-  %both = insertelement <2 x i64> %halves, i64 %high, i32 1
-  %whole = bitcast <2 x i64> %both to i128
-  %negated = sub i128 0, %whole
-  %negative = fcmp olt double %x, 0.0
-  %r = select i1 %negative, i128 %negated, i128 %whole"""
 
-_FROM_HALF = """
-  %wide = zext i16 %a to i32
-  %size = and i32 %wide, 32767
-  %shifted = shl i32 %size, 13
-  %tiny = bitcast i32 %shifted to float
-  %scaled = fmul float %tiny, 0x46F0000000000000  ; 2^112
-  %finite = bitcast float %scaled to i32
-  %special = or i32 %shifted, 2139095040
-  %is_special = icmp uge i32 %size, 31744
-  %unsigned = select i1 %is_special, i32 %special, i32 %finite
-  %sign = xor i32 %wide, %size
-  %high_sign = shl i32 %sign, 16
-  %bits = or i32 %unsigned, %high_sign
-  %x = bitcast i32 %bits to float"""
-# From the double %x to a 16-bit format. Adding %magic leaves the significand in the low bits.
-_TO_16_BITS = """
-  %all = bitcast double %x to i64
-  %bits = and i64 %all, 9223372036854775807
-  %size = bitcast i64 %bits to double
-  %own = lshr i64 %bits, 52
-  %normal = call i64 @llvm.umax.i64(i64 %own, i64 {lowest})
-  %exponent = call i64 @llvm.umin.i64(i64 %normal, i64 1200)
-  %magic_exponent = add i64 %exponent, {dropped}
-  %magic_bits = shl i64 %magic_exponent, 52
-  %magic = bitcast i64 %magic_bits to double
-  %sum = fadd double %size, %magic
-  %sum_bits = bitcast double %sum to i64
-  %significand = sub i64 %sum_bits, %magic_bits
-  %rebased = sub i64 %exponent, {lowest}
-  %placed = shl i64 %rebased, {kept}
-  %rounded = add i64 %placed, %significand
-  %number = call i64 @llvm.umin.i64(i64 %rounded, i64 {infinity})
-  %nan = fcmp uno double %x, %x
-  %unsigned = select i1 %nan, i64 32767, i64 %number
-  %top = lshr i64 %all, 48
-  %sign = and i64 %top, 32768
-  %signed = or i64 %unsigned, %sign
-  %r = trunc i64 %signed to i16"""
-_16_BITS = {
-    "hf": ("half", _TO_16_BITS.format(lowest=1023 - 14, kept=10, dropped=42, infinity=0x7C00)),
-    "bf": ("bfloat", _TO_16_BITS.format(lowest=1023 - 126, kept=7, dropped=45, infinity=0x7F80)),
-}
+def definitions(abi: Abi, names: Iterable[str]) -> str:
+    """Weak, since a test may define a function of the same name."""
+    lines = []
+    for name in names:
+        result, parameters, body, convention = routines(abi)[name]
+        extension = {"i32": "signext", "i16": "zeroext"}.get(result, "")
+        named = ", ".join(f"{t} %{value}" for value, t in zip("abc", parameters, strict=False))
+        lines.append(f"define weak {convention} {extension} {result} @{name}({named}) #0 {{")
+        lines += [body, f"ret {result} %r\n}}"]
+    return "\n".join([*lines, *called_by("\n".join(lines))])
 
 
 @cache
-def routines() -> dict[str, Routine]:
-    return dict((*_memory(), *_integers(), *_soft_floats(), *_mathematics()))
-
-
-def definition(name: str, attributes: str, features: str) -> str:
-    """`attributes` are those of the test's functions; `features` those of the inner part."""
-    result, parameters, body = routines()[name]
-    named = list(zip("abc", parameters, strict=False))
-    extension = "signext" if result == "i32" else ""
-    inner = [f"%{value} = load {_plain(type_)}, ptr %p{value}" for value, type_ in named]
-    outer = [f"%p{value} = alloca i128, align 16" for value in "abcr"]
-    outer += [f"store {type_} %{value}, ptr %p{value}" for value, type_ in named]
-    pointers = ", ".join(f"ptr %p{value}" for value in "abcr")
-    signature = ", ".join(f"{type_} %{value}" for value, type_ in named)
-    return "\n".join(
-        [
-            f"define {extension} {result} @triage.library.{name}({signature}) {attributes} {{",
-            *outer,
-            f"call void @triage.compute.{name}({pointers})",
-            f"%r = load {result}, ptr %pr",
-            f"ret {result} %r\n}}",
-            f"define internal void @triage.compute.{name}({pointers}) nounwind",
-            f'"target-features"="{features}" {{\nentry:',
-            *inner,
-            body,
-            f"store {_plain(result)} %r, ptr %pr",
-            "ret void\n}",
-        ]
+def _routines(
+    word: str, fp128_suffix: str, half_as_integer: bool, aeabi: bool
+) -> dict[str, Routine]:
+    found = dict(
+        (*_memory(word), *_integers(), *_soft_floats(word), *_mathematics(word, fp128_suffix))
     )
+    for name, routine in _conversions():
+        if half_as_integer and "half" in (routine.result, *routine.parameters):
+            result, *parameters = (
+                "i16" if t == "half" else t for t in (routine.result, *routine.parameters)
+            )
+            body = routine.body.replace("bitcast half", "bitcast i16").replace("to half", "to i16")
+            found[name] = Routine(result, tuple(parameters), body, "arm_aapcscc" * aeabi)
+        elif not (half_as_integer and routine.result == "bfloat"):
+            found[name] = routine
+    if half_as_integer:
+        found |= {"__gnu_h2f_ieee": found["__extendhfsf2"], "__gnu_f2h_ieee": found["__truncsfhf2"]}
+    if aeabi:
+        own = {name: found[other] for name, other in _AEABI.items()} | dict(_aeabi())
+        found |= {
+            f"__aeabi_{n}": each._replace(convention="arm_aapcscc") for n, each in own.items()
+        }
+    return found
 
 
-def _plain(type_: str) -> str:
-    """The inner part sees 16-bit floats as integers, or it would call the library for them."""
-    return "i16" if type_ in ("half", "bfloat") else type_
-
-
-def _widened(type_: str) -> str:
-    return f"%x = {'fpext' if type_ == 'float' else 'bitcast'} {type_} %a to double"
-
-
-def _memory() -> Iterator[tuple[str, Routine]]:
+def _memory(word: str) -> _Routines:
+    move = f"call void @soft.move.{word}(ptr %a, ptr %b, {word} %c)\n%r = freeze ptr %a"
     for name in ("memcpy", "memmove"):
-        yield name, Routine("ptr", ("ptr", "ptr", "i64"), _MOVE)
-    yield "memset", Routine("ptr", ("ptr", "i32", "i64"), _SET)
+        yield name, Routine("ptr", ("ptr", "ptr", word), move)
+    fill = f"call void @soft.set.{word}(ptr %a, i32 %b, {word} %c)\n%r = freeze ptr %a"
+    yield "memset", Routine("ptr", ("ptr", "i32", word), fill)
+    compare = f"%r = call i32 @soft.compare.{word}(ptr %a, ptr %b, {word} %c)"
     for name in ("memcmp", "bcmp"):
-        yield name, Routine("i32", ("ptr", "ptr", "i64"), _COMPARE)
+        yield name, Routine("i32", ("ptr", "ptr", word), compare)
 
 
-def _integers() -> Iterator[tuple[str, Routine]]:
-    divisions = {"div": "sdiv", "udiv": "udiv", "mod": "srem", "umod": "urem"}
+def _division(name: str, type_: str, value: str) -> str:
+    return f"{value} = call {{ {type_}, {type_} }} @soft.{name}.{type_}({type_} %a, {type_} %b)"
+
+
+def _integers() -> _Routines:
     for mode, type_ in _INTEGERS.items():
         both = (type_, type_)
-        yield f"__mul{mode}3", Routine(type_, both, f"%r = mul {type_} %a, %b")
-        for name, opcode in divisions.items():
-            # llc writes out the division of integers that are wider than any library's.
-            wide = "i192" if type_ == "i128" else "i64"
-            cast = "bitcast" if wide == type_ else "sext" if opcode[0] == "s" else "zext"
-            body = f"""%x = {cast} {type_} %a to {wide}
-                %y = {cast} {type_} %b to {wide}
-                %z = {opcode} {wide} %x, %y
-                %r = {"bitcast" if wide == type_ else "trunc"} {wide} %z to {type_}"""
-            yield f"__{name}{mode}3", Routine(type_, both, body)
-    for name, opcode in {"ashl": "shl", "lshr": "lshr", "ashr": "ashr"}.items():
-        body = f"%n = zext i32 %b to i128\n%r = {opcode} i128 %a, %n"
-        yield f"__{name}ti3", Routine("i128", ("i128", "i32"), body)
+        body = f"%r = call {type_} @soft.product.{type_}({type_} %a, {type_} %b)"
+        yield f"__mul{mode}3", Routine(type_, both, body)
+        for sign in ("", "u"):
+            for index, name in enumerate(("div", "mod")):
+                body = _division(f"{sign}divmod", type_, "%pair")
+                body += f"\n%r = extractvalue {{ {type_}, {type_} }} %pair, {index}"
+                yield f"__{sign}{name}{mode}3", Routine(type_, both, body)
+        body = f"%r = call i32 @soft.leading_zeros.{type_}({type_} %a)"
+        yield f"__clz{mode}2", Routine("i32", (type_,), body)
+        for name, opcode in {"ashl": "shl", "lshr": "lshr", "ashr": "ashr"}.items():
+            body = f"""%n = and i32 %b, 255
+                %r = call {type_} @soft.{opcode}.{type_}({type_} %a, i32 %n)"""
+            yield f"__{name}{mode}3", Routine(type_, (type_, "i32"), body)
 
 
-def _soft_floats() -> Iterator[tuple[str, Routine]]:
+def _wide(*types: str) -> str:
+    """The integer type that arithmetic.ll needs for these."""
+    return "i256" if "fp128" in types else "i128"
+
+
+def _on_numbers(result: str, parameters: tuple[str, ...], body: str) -> Routine:
+    """`body` gets each float as the number %a.n, and gives a float as %r.n.
+
+    In it, NUMBER stands for their type and WIDE for that of their significand.
+    """
+    wide, lines = _wide(result, *parameters), []
+    for value, type_ in zip("abc", parameters, strict=False):
+        if type_ in FORMATS:
+            bits = f"i{FORMATS[type_][0]}"
+            lines.append(f"%{value}.bits = bitcast {type_} %{value} to {bits}")
+            lines.append(
+                f"%{value}.n = call NUMBER @soft.unpack.WIDE.{type_}({bits} %{value}.bits)"
+            )
+    lines.append(body)
+    if result in FORMATS:
+        bits = f"i{FORMATS[result][0]}"
+        lines.append(f"%r.bits = call {bits} @soft.pack.WIDE.{result}(NUMBER %r.n)")
+        lines.append(f"%r = bitcast {bits} %r.bits to {result}")
+    text = "\n".join(lines).replace("NUMBER", number(wide)).replace("WIDE", wide)
+    return Routine(result, parameters, text)
+
+
+def _operation(name: str, type_: str, *parameters: str) -> Routine:
+    arguments = (
+        f"NUMBER %{value}.n" if each == type_ else f"{each} %{value}"
+        for value, each in zip("abc", parameters, strict=False)
+    )
+    body = f"%r.n = call NUMBER @soft.{name}.WIDE({', '.join(arguments)})"
+    return _on_numbers(type_, parameters, body)
+
+
+def _to_integer(type_: str, integer: str, rounding: str) -> Routine:
+    cast = "bitcast" if integer == _wide(type_) else "trunc"
+    body = f"""%whole = call WIDE @soft.to_integer.WIDE(NUMBER %a.n, i32 {ROUNDINGS[rounding]})
+        %r = {cast} WIDE %whole to {integer}"""
+    return _on_numbers(integer, (type_,), body)
+
+
+def _from_integer(integer: str, type_: str, signed: bool) -> Routine:
+    cast = "bitcast" if integer == _wide(type_) else "zext"
+    body = f"""%negative = icmp {"slt" if signed else "ult"} {integer} %a, 0
+        %negated = sub {integer} 0, %a
+        %size = select i1 %negative, {integer} %negated, {integer} %a
+        %bits = {cast} {integer} %size to WIDE
+        %r.n = call NUMBER @soft.number.WIDE(i1 %negative, i1 false, i32 0, WIDE %bits)"""
+    return _on_numbers(type_, (integer,), body)
+
+
+def _ordering(type_: str, *, zeros_differ: bool = False) -> str:
+    """Defines %less and %greater, which mean nothing if %unordered; and %a.nan and %b.nan."""
+    bits, fraction = FORMATS[type_]
+    sign, integer, lines = 1 << bits - 1, f"i{bits}", []
+    for x in ("%a", "%b"):
+        lines.append(f"""{x}.bits = bitcast {type_} {x} to {integer}
+            {x}.size = and {integer} {x}.bits, {sign - 1}
+            {x}.nan = icmp ugt {integer} {x}.size, {sign - (1 << fraction)}
+            {x}.negative = icmp slt {integer} {x}.bits, 0
+            {x}.negated = sub {integer} {-zeros_differ}, {x}.size
+            {x}.key = select i1 {x}.negative, {integer} {x}.negated, {integer} {x}.size""")
+    lines.append(f"""%unordered = or i1 %a.nan, %b.nan
+        %less = icmp slt {integer} %a.key, %b.key
+        %greater = icmp sgt {integer} %a.key, %b.key\n""")
+    return "\n".join(lines)
+
+
+def _comparison(type_: str, word: str, *results: int) -> Routine:
+    """`results` are for less, equal, greater and unordered."""
+    less, equal, greater, unordered = (f"{word} {result}" for result in results)
+    body = f"""%at_least = select i1 %greater, {greater}, {equal}
+        %ordered = select i1 %less, {less}, {word} %at_least
+        %r = select i1 %unordered, {unordered}, {word} %ordered"""
+    return Routine(word, (type_, type_), _ordering(type_) + body)
+
+
+def _soft_floats(word: str) -> _Routines:
     for mode, type_ in _FLOATS.items():
-        both = (type_, type_)
         for name in ("add", "sub", "mul", "div"):
-            yield f"__{name}{mode}3", Routine(type_, both, f"%r = f{name} {type_} %a, %b")
-        # The result is negative, zero or positive. A NaN makes the named comparison false.
-        for name in ("eq", "ne", "lt", "le", "gt", "ge"):
-            less, greater = ("ult", "ogt") if name[0] == "g" else ("olt", "ugt")
-            body = f"""%less = fcmp {less} {type_} %a, %b
-                %greater = fcmp {greater} {type_} %a, %b
-                %one = zext i1 %greater to i64
-                %r = select i1 %less, i64 -1, i64 %one"""
-            yield f"__{name}{mode}2", Routine("i64", both, body)
-        body = f"%nan = fcmp uno {type_} %a, %b\n%r = zext i1 %nan to i64"
-        yield f"__unord{mode}2", Routine("i64", both, body)
-        for fix in ("fix", "fixuns"):
-            yield f"__{fix}{mode}ti", Routine("i128", (type_,), _widened(type_) + _TO_I128)
-        for width, integer in (("si", "i32"), ("di", "i64")):
-            for sign, fix, float_ in (("s", "fix", "float"), ("u", "fixuns", "floatun")):
-                body = f"%r = fpto{sign}i {type_} %a to {integer}"
-                yield f"__{fix}{mode}{width}", Routine(integer, (type_,), body)
-                body = f"%r = {sign}itofp {integer} %a to {type_}"
-                yield f"__{float_}{width}{mode}", Routine(type_, (integer,), body)
-        for short, (narrow, body) in _16_BITS.items():
-            yield f"__trunc{mode}{short}2", Routine(narrow, (type_,), _widened(type_) + body)
-    yield "__extendsfdf2", Routine("double", ("float",), "%r = fpext float %a to double")
-    yield "__truncdfsf2", Routine("float", ("double",), "%r = fptrunc double %a to float")
-    yield "__extendhfsf2", Routine("float", ("half",), _FROM_HALF + "\n%r = freeze float %x")
+            yield f"__{name}{mode}3", _operation(name, type_, type_, type_)
+        for name in ("eq", "ne", "lt", "le", "gt", "ge"):  # a NaN makes the named one false
+            yield f"__{name}{mode}2", _comparison(type_, word, -1, 0, 1, -1 if "g" in name else 1)
+        yield f"__unord{mode}2", _comparison(type_, word, 0, 0, 0, 1)
+        for width, integer in _INTEGERS.items():
+            for fix in ("fix", "fixuns"):
+                yield f"__{fix}{mode}{width}", _to_integer(type_, integer, "trunc")
+            yield f"__float{width}{mode}", _from_integer(integer, type_, signed=True)
+            yield f"__floatun{width}{mode}", _from_integer(integer, type_, signed=False)
 
 
-def _mathematics() -> Iterator[tuple[str, Routine]]:
-    for suffix, type_, mangled in (("f", "float", "f32"), ("", "double", "f64")):
-        back = f"\n%r = {'fptrunc' if suffix else 'bitcast'} double %y to {type_}"
-        for name, up in _ROUNDS_UP.items():
-            body = _widened(type_) + _WHOLE.format(up=up) + back
-            yield name + suffix, Routine(type_, (type_,), body)
-        intrinsics = {"sqrt": ("sqrt", 1), "fmin": ("minnum", 2), "fmax": ("maxnum", 2)}
-        for name, (intrinsic, count) in (intrinsics | {"fma": ("fma", 3)}).items():
-            arguments = ", ".join(f"{type_} %{value}" for value in "abc"[:count])
-            body = f"%r = call {type_} @llvm.{intrinsic}.{mangled}({arguments})"
-            yield name + suffix, Routine(type_, (type_,) * count, body)
+def _conversions() -> _Routines:
+    for (old, source), (new, result) in permutations((_FLOATS | _SHORT_FLOATS).items(), 2):
+        if FORMATS[source][0] != FORMATS[result][0] and source != "bfloat":
+            name = "extend" if FORMATS[source][0] < FORMATS[result][0] else "trunc"
+            yield (
+                f"__{name}{old}{new}2",
+                _on_numbers(result, (source,), "%r.n = freeze NUMBER %a.n"),
+            )
+
+
+def _mathematics(word: str, fp128_suffix: str) -> _Routines:
+    for suffix, type_ in {
+        "f": "float",
+        "": "double",
+        "f128": "fp128",
+        fp128_suffix: "fp128",
+    }.items():
+        for name, table in ROUNDINGS.items():
+            body = f"%r.n = call NUMBER @soft.round.WIDE(NUMBER %a.n, i32 0, i32 {table})"
+            yield name + suffix, _on_numbers(type_, (type_,), body)
+        for name in ("round", "rint"):
+            yield f"l{name}{suffix}", _to_integer(type_, word, name)
+            yield f"ll{name}{suffix}", _to_integer(type_, "i64", name)
+        others = {
+            "sqrt": (),
+            "fmod": (type_,),
+            "fma": (type_, type_),
+            "ldexp": ("i32",),
+            "frexp": ("ptr",),
+        }
+        for name, parameters in others.items():
+            yield name + suffix, _operation(name, type_, type_, *parameters)
+        for name, wins in (("min", "%less"), ("max", "%greater")):
+            body = f"""%first = select i1 %unordered, i1 %b.nan, i1 {wins}
+                %r = select i1 %first, {type_} %a, {type_} %b"""
+            routine = Routine(type_, (type_, type_), _ordering(type_, zeros_differ=True) + body)
+            yield f"f{name}{suffix}", routine
+            yield f"f{name}imum_num{suffix}", routine
+
+
+def _aeabi() -> _Routines:
+    """Those that have no twin in compiler-rt."""
+    truths = {"eq": (0, 1, 0), "lt": (1, 0, 0), "le": (1, 1, 0), "ge": (0, 1, 1), "gt": (0, 0, 1)}
+    for type_ in ("float", "double"):
+        for name, results in truths.items():
+            yield f"{type_[0]}cmp{name}", _comparison(type_, "i32", *results, 0)
+    for sign in ("", "u"):
+        for letter, type_ in (("i", "i32"), ("l", "i64")):
+            body = _division(f"{sign}divmod", type_, "%r")
+            yield f"{sign}{letter}divmod", Routine(f"{{ {type_}, {type_} }}", (type_, type_), body)
+    for align in ("", "4", "8"):
+        body = "call void @soft.set.i32(ptr %a, i32 {}, i32 %b)\n%r = freeze ptr %a"
+        yield f"memset{align}", Routine("ptr", ("ptr", "i32", "i32"), body.format("%c"))
+        yield f"memclr{align}", Routine("ptr", ("ptr", "i32"), body.format(0))

@@ -7,12 +7,11 @@ from pathlib import Path
 from triage_bot.filecheck.shell import Invocation
 from triage_bot.findings.machine import MachineCode
 from triage_bot.findings.semantics import Semantic
-from triage_bot.records.execution import Command, Execution, Executor
+from triage_bot.records.execution import Executor
 from triage_bot.records.triage import Method
-from triage_bot.semantics.backends.machine import library, script, tools
+from triage_bot.semantics.backends.machine import library, tools
 from triage_bot.semantics.backends.machine.assembly import Assembly
 from triage_bot.semantics.backends.machine.darwin import is_darwin
-from triage_bot.semantics.backends.machine.exchange import Exchange
 from triage_bot.semantics.backends.machine.options import (
     abi_attributes,
     driver_options,
@@ -25,18 +24,18 @@ from triage_bot.semantics.backends.machine.refusals import (
     refuse_function,
     refuse_setting,
 )
+from triage_bot.semantics.backends.machine.running import Observations, Run
 from triage_bot.semantics.backends.machine.signature import Signature, signature_of, stub_signature
 from triage_bot.semantics.backends.machine.source import direct_calls
-from triage_bot.semantics.candidate import Observation, Subject
+from triage_bot.semantics.candidate import Subject
 from triage_bot.semantics.interpreter.world import arena_addresses
 from triage_bot.semantics.ir.layout import Layout
 from triage_bot.semantics.ir.module import Module
-from triage_bot.semantics.ir.syntax import Function
+from triage_bot.semantics.ir.syntax import Attributes, Function
 from triage_bot.semantics.unchecked import Unchecked
 from triage_bot.targets.abis.abi import Abi
 
 _MAX_PROGRAMS = 12  # for one RUN line
-_SECONDS = 60
 _TARGET_ABI = re.compile(r'!"target-abi", !"(\w++)"')
 
 
@@ -63,7 +62,9 @@ class Code:
         if not linker:
             raise Unchecked(MachineCode.MISSING_TOOL, "ld.lld")
         self._linker: Path = linker
-        self.emulator = emulator
+        self._emulator = emulator
+        self._entries: dict[str, Entry] = {}
+        self.emulated: set[str] = set()  # functions with an instruction that the host lacks
         self.by = Method.QEMU if emulator else Method.NATIVE
 
     def vector_lengths(self, name: str) -> tuple[int, ...]:
@@ -78,6 +79,11 @@ class Code:
 
     def entry(self, name: str) -> Entry:
         """Raises if the function cannot run."""
+        if name not in self._entries:
+            self._entries[name] = self._entry(name)
+        return self._entries[name]
+
+    def _entry(self, name: str) -> Entry:
         module, assembly = self._module, self.assembly
         if (symbol := assembly.symbol_of(name)) is None:
             raise Unchecked(Semantic.NOT_IN_OUTPUT)
@@ -89,19 +95,32 @@ class Code:
         for function in self._functions(symbols):
             refuse_function(module, function)
             for callee, call in direct_calls(function):
-                if callee in words and callee not in library.routines():
+                if callee in words and callee not in library.INTERPRETED:
                     stub = stub_signature(module.function(callee), call, module, layout)
                     if stubs.setdefault(callee, stub) != stub:
                         raise Unchecked(MachineCode.CONVENTION, f"@{callee}")
         signature = signature_of(module.function(name), module, layout)
-        return Entry(symbol, signature, stubs, frozenset(symbols), frozenset(words))
+        lines = sum(len(assembly.spans[each]) for each in symbols)
+        blocks = assembly.blocks(symbol)
+        return Entry(symbol, signature, stubs, frozenset(symbols), frozenset(words), blocks, lines)
 
-    def run(self, subjects: Sequence[Subject]) -> list[list[Observation | Unchecked]]:
-        if any(subject.name not in self._program_of for subject in subjects):
+    def run(self, subjects: Sequence[Subject]) -> list[Observations]:
+        if new := [subject.name for subject in subjects if subject.name not in self._program_of]:
             self._programs = {}
-            self._build([subject.name for subject in subjects])
-        observed: dict[Subject, list[Observation | Unchecked]] = {}
-        batches: dict[tuple[Program, int], dict[Subject, list[Exchange]]] = {}
+            self._build(new)
+        observed = self._run(subjects)
+        if not self._emulator and tools.emulator(self._abi):
+            again = [each for each in subjects if _is_illegal(observed[each][-1:])]
+            self.emulated.update(each.name for each in again)
+            observed |= self._run(again)
+        return [observed[subject] for subject in subjects]
+
+    def blocks(self, subject: Subject, ran: Set[int]) -> Mapping[int, str] | None:
+        return self.entry(subject.name).blocks
+
+    def _run(self, subjects: Sequence[Subject]) -> dict[Subject, Observations]:
+        observed: dict[Subject, Observations] = {}
+        batches: dict[tuple[Program, int, Path | None], list[Subject]] = {}
         for subject in subjects:
             program = self._program_of[subject.name]
             if isinstance(program, Unchecked):
@@ -109,17 +128,15 @@ class Code:
             elif subject.name in program.left_out:
                 observed[subject] = [program.left_out[subject.name]]
             else:
-                exchanges = [Exchange(program, subject.name, trial) for trial in subject.trials]
-                batches.setdefault((program, subject.vector_bits), {})[subject] = exchanges
-        commands = [self._command(*key, list(batch.values())) for key, batch in batches.items()]
-        for batch, execution in zip(batches.values(), self._executor.run(commands), strict=True):
-            children = script.reports(execution.stdout)
-            for subject, exchanges in batch.items():
-                observed[subject] = _observations(exchanges, next(children, None), execution)
-        return [observed[subject] for subject in subjects]
-
-    def blocks(self, subject: Subject, ran: Set[int]) -> Mapping[int, str] | None:
-        return None
+                qemu = (
+                    tools.emulator(self._abi) if subject.name in self.emulated else self._emulator
+                )
+                batches.setdefault((program, subject.vector_bits, qemu), []).append(subject)
+        runs = [Run(program, own, qemu) for (program, _, qemu), own in batches.items()]
+        executions = self._executor.run([run.command() for run in runs])
+        for run, execution in zip(runs, executions, strict=True):
+            observed.update(zip(run.subjects, run.observations(execution), strict=True))
+        return observed
 
     def _extensions(self, name: str) -> str:
         """Text that names the extensions for which the function was compiled."""
@@ -133,59 +150,32 @@ class Code:
     def _build(self, names: Sequence[str]) -> None:
         for name in dict.fromkeys(names):
             try:
-                program = self._program(abi_attributes(self._module.function(name).attributes))
+                program = self._program(self._module.function(name).attributes)
                 program.add(name, self.entry(name))
                 self._program_of[name] = program
             except Unchecked as error:
                 self._program_of[name] = error
         build(list(self._programs.values()), self._executor, self._linker)
 
-    def _program(self, attributes: str) -> Program:
+    def _program(self, of_function: Attributes) -> Program:
+        attributes, features = abi_attributes(of_function), of_function.get("target-features", "")
         if attributes not in self._programs:
             if len(self._programs) == _MAX_PROGRAMS:
                 raise Unchecked(MachineCode.TOO_LARGE)
             module = self._module
             options, preamble = driver_options(self._llc), f'target triple = "{module.triple}"\n'
             if is_darwin(module.triple):  # Darwin's ABI in an ELF object
-                options += (f"-mtriple={self._abi.architectures[0]}-apple-darwin-elf",)
+                options += (f"-mtriple={self._abi.qemu}-apple-darwin-elf",)
             if flag := _TARGET_ABI.search(module.text):
                 preamble += f"!llvm.module.flags = !{{!0}}\n!0 = !{{i32 1, {flag[0]}}}\n"
             addresses = arena_addresses(module).items()
             variables = {name: at for name, at in addresses if not module.is_function(name)}
             self._programs[attributes] = Program(
-                self._abi, self.assembly, options, preamble, attributes, variables
+                self._abi, self.assembly, options, preamble, attributes, features, variables
             )
         return self._programs[attributes]
 
-    def _command(self, program: Program, bits: int, children: list[list[Exchange]]) -> Command:
-        steps = [b"".join(step for each in child for step in each.steps()) for child in children]
-        old_cpu = self._abi.old_cpu if self.emulator and tools.is_old(self.emulator) else ""
-        cpu = (old_cpu or self._abi.cpu).format(bits=bits, bytes=bits // 8)
-        emulator = (str(self.emulator), "-cpu", cpu) if self.emulator else ()
-        return Command(
-            ("sh", "-c", 'exec "$@" <script', "sh", *emulator, "./program"),
-            files={"program": program.binary, "script": script.script(steps)},
-            seconds=_SECONDS + len(children),
-        )
 
-
-def _observations(
-    exchanges: Sequence[Exchange], reports: list[script.Report] | None, execution: Execution
-) -> list[Observation | Unchecked]:
-    if execution.status == -script.SIGILL:  # in the driver, which has the RUN line's features too
-        return [Unchecked(MachineCode.ILLEGAL_INSTRUCTION)]
-    if reports is None:
-        stopped = execution.stopped
-        return [
-            Unchecked(MachineCode.STOPPED, stopped) if stopped else Unchecked(MachineCode.NOT_RUN)
-        ]
-    observations: list[Observation | Unchecked] = []
-    remaining = iter(reports)
-    for exchange in exchanges:
-        try:
-            observations.append(observation := exchange.observe(remaining))
-        except Unchecked as error:
-            return [*observations, error]
-        if observation.outcome.undefined:
-            break
-    return observations
+def _is_illegal(observations: Observations) -> bool:
+    kinds = (each.finding.kind for each in observations if isinstance(each, Unchecked))
+    return MachineCode.ILLEGAL_INSTRUCTION in kinds

@@ -11,7 +11,8 @@ from triage_bot.targets.abis.abi import Vectors
 # These say where output goes and how code is selected. Any other option may bear on the ABI.
 _NOT_FOR_THE_DRIVER = re.compile(
     r"--?(?:o$|o=|O|filetype|global-isel|fast-isel|verify|debug|stats|time-passes|print|start-"
-    r"|pass-remarks|enable-machine-outliner|enable-ipra|regalloc|opt-bisect|x86-asm-syntax)"
+    r"|pass-remarks|enable-machine-outliner|enable-ipra|regalloc|opt-bisect|x86-asm-syntax"
+    r"|no-integrated-as|ppc-asm-full-reg-names|ppc-vsr-nums-as-vr|asm-|show-mc)"
     r"|--?x86-(?:speculative|slh)"  # the caller would check a return address that we replace
     r"|.*%|-$"
 )

@@ -1,6 +1,7 @@
-"""Values as the little-endian bytes of a scalar or a vector."""
+"""Values as the bytes of a scalar or a vector."""
 
 from collections.abc import Collection, Iterator
+from typing import Literal
 
 from triage_bot.semantics.interpreter.values import Pointer, Value
 from triage_bot.semantics.ir.layout import Layout
@@ -11,15 +12,19 @@ def pack(value: Value, type_: Type, layout: Layout) -> bytes:
     """`type_` has lanes of whole bytes."""
     size = layout.store_size(scalar(type_))
     lanes = value if isinstance(value, tuple) else (value,)
-    return b"".join(bits_of(lane).to_bytes(size, "little") for lane in lanes)
+    return b"".join(bits_of(lane).to_bytes(size, _order(layout)) for lane in lanes)
 
 
 def unpack(data: bytes, type_: Type, layout: Layout) -> Value:
     size = layout.store_size(scalar(type_))
     if not isinstance(type_, VectorType):
-        return int.from_bytes(data[:size], "little")
+        return int.from_bytes(data[:size], _order(layout))
     starts = range(0, size * layout.lanes(type_), size)
-    return tuple(int.from_bytes(data[at : at + size], "little") for at in starts)
+    return tuple(int.from_bytes(data[at : at + size], _order(layout)) for at in starts)
+
+
+def _order(layout: Layout) -> Literal["little", "big"]:
+    return "big" if layout.big_endian else "little"
 
 
 def assemble(type_: Type, parts: Iterator[Value]) -> Value:
@@ -38,6 +43,6 @@ def bits_of(value: Value) -> int:
     return value if isinstance(value, int) else 0
 
 
-def extended(value: int, bits: int, attributes: Collection[str], to: int = 64) -> int:
+def extended(value: int, bits: int, attributes: Collection[str], to: int) -> int:
     negative = "signext" in attributes and value >> bits - 1
     return value | (1 << to) - (1 << bits) if negative else value

@@ -17,9 +17,7 @@ _ATTRIBUTES = (
     "naked", "interrupt", "safestack", "shadowcallstack", "split-stack", "gc", "prologue", "thunk",
     "alignstack", "no_callee_saved_registers", "no_caller_saved_registers",
 )  # fmt: skip
-_OPTIONS = re.compile(
-    r"call-saved|reserve-lr|\+e\b|ilp32|lp64e|enable-ipra|enable-implicit-null-checks"
-)
+_OPTIONS = re.compile(r"call-saved|reserve-lr|enable-ipra|enable-implicit-null-checks")
 _METADATA = ("override-stack-alignment", "absolute_symbol")
 # The interpreter records a call to such a function, or runs a body that llc does not print.
 _OTHER_BODY = ("weak", "linkonce", "available_externally")

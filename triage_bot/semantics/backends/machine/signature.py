@@ -12,8 +12,6 @@ from triage_bot.semantics.ir.module import Module
 from triage_bot.semantics.ir.syntax import Attributes, Function, Instruction, Parameter
 from triage_bot.semantics.ir.tokens import Tokens
 from triage_bot.semantics.ir.types import (
-    I32,
-    I64,
     VOID,
     ArrayType,
     IntType,
@@ -28,7 +26,11 @@ from triage_bot.semantics.ir.types import (
 from triage_bot.semantics.unchecked import Unchecked
 
 # These save at least the registers that the C convention saves.
-_CONVENTIONS = ("ccc", "fastcc", "aarch64_vector_pcs", "aarch64_sve_vector_pcs", "riscv_vector_cc")
+_CONVENTIONS = (
+    "ccc", "fastcc", "aarch64_vector_pcs", "aarch64_sve_vector_pcs", "riscv_vector_cc",
+    "arm_aapcscc", "arm_aapcs_vfpcc", "arm_apcscc", "x86_stdcallcc", "x86_fastcallcc",
+    "x86_thiscallcc",
+)  # fmt: skip
 _OTHER_CONVENTIONS = ("x86_", "aarch64_", "riscv_", "intel_", "cc", "cxx_fast", "cfguard_")
 _UNKNOWN_PASSING = (
     "nest", "inalloca", "preallocated", "alignstack", "swiftself", "swifterror", "swiftasync",
@@ -87,12 +89,20 @@ def stub_signature(
     called = as_called(callee, call)
     if any("byval" in parameter.attributes for parameter in called.parameters):
         raise Unchecked(MachineCode.CONVENTION, "byval")  # it would note the address of a copy
-    if callee.variadic and is_darwin(module.triple):
+    types = [call.type, *(operand.type for operand in call.operands)]
+    if callee.variadic and (
+        is_darwin(module.triple) or not all(_is_plain(t, layout) for t in types)
+    ):
         raise Unchecked(MachineCode.CONVENTION, "...")
     signature = signature_of(called, module, layout)
     if max(signature.arguments_size, signature.result_size) > STUB_SIZE:
         raise Unchecked(MachineCode.TOO_LARGE)
     return signature
+
+
+def _is_plain(type_: Type, layout: Layout) -> bool:
+    """Only these are passed alike to and from variadic and other functions on all targets."""
+    return type_ in (VOID, PointerType(), IntType(32), IntType(layout.pointer_bits()))
 
 
 def as_called(callee: Function, call: Instruction) -> Function:
@@ -103,9 +113,6 @@ def as_called(callee: Function, call: Instruction) -> Function:
         attributes = call.call.argument_attributes[index]
         if index < len(callee.parameters):
             attributes = {**callee.parameters[index].attributes, **attributes}
-        elif operand.type not in (I32, I64, PointerType()):
-            # Only these are passed alike to named and unnamed parameters on all targets.
-            raise Unchecked(MachineCode.CONVENTION, "...")
         parameters.append(Parameter(operand.type, "", attributes))
     return replace(
         callee,
@@ -141,10 +148,11 @@ def _passing(attributes: Attributes, module: Module) -> tuple[str, ...]:
 def _passed(
     type_: Type, attributes: tuple[str, ...], offset: int, layout: Layout, packed: bool = False
 ) -> tuple[Passed, int]:
-    narrow = isinstance(type_, IntType) and type_.bits < 64 and not packed
+    word = IntType(layout.pointer_bits())
+    narrow = isinstance(type_, IntType) and type_.bits < word.bits and not packed
     parts: list[Part] = []
     for path, part in _parts(type_, ()):
-        stored = I64 if narrow else _stored(part)
+        stored = word if narrow else _stored(part)
         parts.append(Part(path, part, stored, offset))
         offset += round_up(layout.store_size(with_spare_lanes(stored)), SLOT)
         if offset > VALUE_SIZE or len(parts) > _MAX_PARTS:

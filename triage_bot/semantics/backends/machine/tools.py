@@ -16,11 +16,11 @@ _RECENT_QEMU = 9  # Debian 12's 7.2 lacks LSX, LASX and RISC-V's `-cpu max`
 
 
 def runs_natively(abi: Abi) -> bool:
-    return abi.native and sys.platform == "linux" and platform.machine() in abi.architectures
+    return abi.native and sys.platform == "linux" and platform.machine() == abi.qemu
 
 
 def emulator_name(abi: Abi) -> str:
-    return f"qemu-{abi.architectures[0]}"
+    return f"qemu-{abi.qemu}"
 
 
 def emulator(abi: Abi) -> Path | None:
@@ -36,7 +36,7 @@ def linker(build: Path | None) -> Path | None:
 def programs() -> tuple[Path, ...]:
     """What the sandbox must be able to run."""
     found = (linker(None), *map(emulator, all_abis()))
-    return tuple(path for path in found if path)
+    return tuple(dict.fromkeys(path for path in found if path))
 
 
 def advice(build: Path | None) -> Iterator[tuple[str, str]]:
@@ -45,20 +45,23 @@ def advice(build: Path | None) -> Iterator[tuple[str, str]]:
         yield "ok", f"{found}, which links assembly for the behaviour check"
     else:
         yield "note", "no ld.lld, so all assembly stays unchecked: apt-get install lld"
-    for abi in all_abis():
-        name, code = emulator_name(abi), f"{abi.name} code"
+    ready, missing, old = list[str](), list[str](), list[str]()
+    for abi in {abi.qemu: abi for abi in all_abis()}.values():
+        found = emulator(abi)
         if runs_natively(abi):
-            yield "ok", f"{code} runs natively"
-        elif not (found := emulator(abi)):
-            yield "note", f"no {name}, so {code} stays unchecked: apt-get install qemu-user"
-        elif is_old(found):
-            remedy = "on Debian 12, install qemu-user from bookworm-backports"
-            yield (
-                "note",
-                f"{name} is old, so {code} with newer extensions stays unchecked: {remedy}",
-            )
-        else:
-            yield "ok", f"{name}, which runs {code}"
+            yield "ok", f"{abi.name} code runs natively"
+        (missing if not found else old if is_old(found) else ready).append(emulator_name(abi))
+    if ready:
+        yield "ok", f"emulators that run assembly: {', '.join(ready)}"
+    if missing:
+        remedy = "apt-get install qemu-user"
+        yield "note", f"no {', '.join(missing)}, so code that needs one stays unchecked: {remedy}"
+    if old:
+        remedy = "on Debian 12, install qemu-user from bookworm-backports"
+        yield (
+            "note",
+            f"code with newer extensions stays unchecked under the old {', '.join(old)}: {remedy}",
+        )
 
 
 def _on_path(name: str) -> Path | None:
