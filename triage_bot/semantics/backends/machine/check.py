@@ -59,7 +59,7 @@ def _check(job: Job, names: Sequence[str], resources: Resources, samples: _Sampl
     abi, triple = _abi(job.run)
     if job.output is None or executor is None:
         raise Unchecked(MachineCode.NO_OUTPUT)
-    module, output = source_module(job.after.text, triple), job.output
+    module, output = source_module(job.source, triple), job.output
 
     def code(text: str) -> Code:
         return Code(as_elf(text) if is_darwin(triple) else text, module, llc, abi, executor)
