@@ -1,0 +1,49 @@
+"""An example of each row of the contract."""
+
+import pytest
+
+from tests.semantics.pairs import function
+from triage_bot.filecheck.testfile import TestFile
+from triage_bot.semantics.contract import TABLE
+from triage_bot.semantics.ir.module import Module
+from triage_bot.semantics.pipeline import pipeline_of
+from triage_bot.semantics.triggers import Setting
+
+OPT, LLC = "opt -S -passes=instcombine", "llc -mtriple=aarch64"
+VECTORIZE = "opt -S -passes=loop-vectorize"
+PLAIN = function("i32 @f(i32 %x)", "ret i32 %x")
+SUM = function("float @f(float %x)", "%r = fadd float %x, 1.0; ret float %r")
+FAST = SUM.replace("fadd", "fadd fast")
+
+# By the trigger's name: the command, the IR, and the name that the trigger finds.
+EXAMPLES = {
+    "option_that_changes_the_ir": (f"{OPT} -force-attribute=f:noreturn", PLAIN, "-force-attribute"),
+    "unknown_pass": ("opt -S -passes=asan", PLAIN, "asan"),
+    "interprocedural_pass": ("opt -S -passes=ipsccp", PLAIN.replace("define", "define internal"), "ipsccp"),
+    "ordered_access": (OPT, function("void @f()", "fence seq_cst; ret void"), "fence"),
+    "unknown_option": (f"{OPT} -enable-wrapping", PLAIN, "-enable-wrapping"),
+    "address_of_byval": (LLC, function("ptr @f(ptr byval(i8) %p)", "ret ptr %p"), "byval"),
+    "narrow_fma": (LLC, function("half @f(half %x)", "%r = call half @llvm.fma.f16(half %x, half %x, half %x); ret half %r"), "llvm.fma.f16"),
+    "relaxed_floats": (f"{LLC} -fp-contract=fast", SUM, "fp-contract"),
+    "rewrite_flag_in_machine_code": (LLC, SUM.replace("fadd", "fadd contract"), "contract"),
+    "vectorized_reduction": (VECTORIZE, FAST, "loop-vectorize"),
+    "floats_in_machine_code": (LLC, SUM, ""),
+    "rewrite_flag_in_ir": (OPT, SUM.replace("fadd", "fadd reassoc"), "reassoc"),
+    "floating_point_option": (f"{LLC} -enable-no-nans-fp-math", SUM, "no-nans-fp-math=true"),
+    "forced_vector_width": (f"{VECTORIZE} -force-vector-width=4", SUM, "force-vector-width"),
+}  # fmt: skip
+
+
+def setting(command, ir):
+    test = TestFile(f"; RUN: {command} < %s | FileCheck %s\n{ir}")
+    module = Module(ir)
+    return Setting(module, module.function("f"), pipeline_of(test, test.runs[0]))
+
+
+@pytest.mark.parametrize(
+    "trigger", dict.fromkeys(r.trigger for r in TABLE), ids=lambda t: t.__name__
+)
+def test_each_row_has_an_example_and_leaves_plain_code_alone(trigger):
+    command, ir, name = EXAMPLES[trigger.__name__]
+    assert name in list(trigger(setting(command, ir)))
+    assert not any(list(trigger(setting(plain, PLAIN))) for plain in (OPT, LLC))
