@@ -22,6 +22,16 @@ def test_a_function_of_an_output_has_just_its_lines(function):
     assert found["f"][0].number == 3
 
 
+@pytest.mark.parametrize("comment", ["", " // -- Begin function f"])
+@pytest.mark.parametrize("parameters", ["", "\n\t.param .b32 f_param_0\n"])
+def test_ptx_with_no_linkage_and_a_label_of_its_own(parameters, comment):
+    end = " // -- End function" if comment else ""
+    found = split_output(
+        f".func g\n()\n;\n.func f({parameters}){comment}\n{{\nwait:\n\tret;{end}\n}}\n"
+    )
+    assert list(found) == ["", "f"] and "wait:" in [line.text for line in found["f"]]
+
+
 def test_the_input_by_function_has_no_checks_or_comments():
     test = TestFile(
         '; RUN: opt | FileCheck %s\n@g = global i8 0\ndefine void @"a b"() {\n'

@@ -1,7 +1,7 @@
 """Functions: their names, and their lines in a test's input or a compiler's output."""
 
 import re
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 from typing import NamedTuple
 
 from triage_bot.filecheck.patterns import substitute
@@ -61,18 +61,29 @@ def labelled_function(label: str) -> str:
 def split_input(lines: Iterable[Line]) -> Functions:
     """The functions of IR, MLIR or MIR. C and assembly have none that are known here."""
     functions: Functions = {"": []}
-    current, ends = functions[""], ""
+    for name, own in definitions(lines):
+        functions.setdefault(name, []).extend(own)
+    return functions
+
+
+def definitions(lines: Iterable[Line]) -> Iterator[tuple[str, list[Line]]]:
+    """In order: each function with its lines, and each other line alone, under ""."""
+    name, ends, current = "", "", list[Line]()
     for line in lines:
         text = line.text
         could_start = "@" in text or text.startswith("name:")
-        if could_start and (name := _name(_IN_INPUT.match(text, 0, _LONGEST_HEAD))):
-            current, ends = functions.setdefault(name, []), _last_line(text)
+        if could_start and (started := _name(_IN_INPUT.match(text, 0, _LONGEST_HEAD))):
+            if current:
+                yield name, current
+            name, ends, current = started, _last_line(text), []
             if text.rstrip().endswith("}"):  # all on one line
                 ends = text
         current.append(line)
-        if ends and text.startswith((ends, "// -----")):
-            current, ends = functions[""], ""
-    return functions
+        if not ends or text.startswith((ends, "// -----")):
+            yield name, current
+            name, ends, current = "", "", []
+    if current:
+        yield name, current
 
 
 def split_output(output: str) -> Functions:
@@ -86,15 +97,22 @@ def split_output(output: str) -> Functions:
             if current is outside and (name := function_started_by(text)):
                 current = functions.setdefault(name, [])
         elif _BEGIN in text:
-            current, ends, between_markers = outside, None, True
+            # With no linkage to print, PTX has this comment after the function's parameters.
+            if name := function_started_by(text):
+                current = functions.setdefault(name, [])
+            elif not text.startswith(")"):
+                current = outside
+            ends, between_markers = None, True
         elif (
-            (not ends or "@" in text)  # in a function of IR, `loop:` is a block
+            (not ends or "@" in text or text.startswith("."))  # in IR or PTX, `loop:` is a block
             and not text.startswith("  define")  # the IR that MIR carries along
             and (name := function_started_by(text))
         ):
             current = functions.setdefault(name, [])
             ends = _last_line(text) if _IN_INPUT.match(text) else None
-            if ends and "func" in text and not text.rstrip().endswith("{"):  # a declaration
+            if text.startswith("."):
+                ends = "}"
+            elif ends and "func" in text and not text.rstrip().endswith("{"):  # a declaration
                 ends = text
         if not text.startswith("; ModuleID"):  # it holds the path of the test
             current.append(Line(number, text))

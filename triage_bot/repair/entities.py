@@ -3,6 +3,8 @@
 import time
 from collections.abc import Callable
 
+from triage_bot.filecheck.functions import Line, definitions
+
 
 def fewest_entities(text: bytes, interesting: Callable[[bytes], bool], deadline: float) -> bytes:
     """Drops halves, then quarters and so on. Empty if nothing could be dropped."""
@@ -20,16 +22,7 @@ def fewest_entities(text: bytes, interesting: Callable[[bytes], bool], deadline:
 
 def _entities(text: bytes) -> list[bytes]:
     """Without comment lines: each function with its body, and each other line alone."""
-    entities: list[list[bytes]] = []
-    in_function = False
-    for line in text.splitlines():
-        if not line.strip() or line.lstrip().startswith(b";"):
-            continue
-        if not in_function:
-            entities.append([])
-        entities[-1].append(line + b"\n")
-        code = line.partition(b";")[0].strip()
-        in_function = (in_function or code.startswith(b"define ")) and not (
-            code == b"}" or (code.startswith(b"define ") and code.endswith(b"}"))
-        )
-    return [b"".join(lines) for lines in entities]
+    lines = enumerate(text.decode(errors="surrogateescape").split("\n"), 1)
+    code = (Line(n, line) for n, line in lines if line.strip()[:1] not in ("", ";"))
+    texts = ("".join(f"{line.text}\n" for line in own) for _, own in definitions(code))
+    return [each.encode(errors="surrogateescape") for each in texts]

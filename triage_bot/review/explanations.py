@@ -11,6 +11,7 @@ from functools import lru_cache
 from operator import attrgetter
 from typing import NamedTuple
 
+from triage_bot.filecheck.patterns import substitute
 from triage_bot.findings.edits import Edit, Title
 from triage_bot.findings.finding import Finding
 from triage_bot.targets.lines import Line, Role
@@ -154,7 +155,7 @@ def _last_operand(old: Line, new: Line) -> list[Name]:
 
 def _words(shape: str, target: Target) -> list[str]:
     """Flags, attributes and keywords: a line without its types, symbols and numbers."""
-    code = _COMMENT.split(shape, maxsplit=1)[0]
+    code = substitute(_COMMENT.split(shape, maxsplit=1)[0], lambda _: "")
     bare = _SYMBOL.sub("", _REGISTER_CLASS.sub("", _EXPRESSION.sub("", code)))
     return [word for word in _WORD.findall(bare) if not re.fullmatch(target.types, word)]
 

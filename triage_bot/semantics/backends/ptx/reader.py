@@ -5,6 +5,7 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 from typing import NamedTuple
 
+from triage_bot.filecheck.functions import split_output
 from triage_bot.findings.machine import MachineCode
 from triage_bot.semantics.unchecked import Unchecked
 
@@ -13,9 +14,6 @@ _MAX_STATEMENT = 10_000
 # Comments, and the directives that end with their line: .loc 1 7 3
 _IGNORED = re.compile(r"//[^\n]*+|^[ \t]*+\.(?:loc|file)\b[^\n]*+", re.MULTILINE)
 # .visible .func (.param .b32 func_retval0) f(
-_HEADER = re.compile(
-    r"^(?:\.\w++ ++)?\.(?:func|entry) ++(?:\([^)\n]*+\) *+)?([\w$]++)\(", re.MULTILINE
-)
 _BEFORE_STATEMENT = re.compile(r"\s*+(?:[{}]|([\w$]++) ?:(?!:))")  # a brace, or $L__BB0_2:
 _STATEMENT = re.compile(r"\s*+(?:@(!?%?\w++)\s++)?([\w.:]++)(.*)", re.DOTALL)  # @!%p1 bra $L__BB0_2
 # {%r1, %r2}   (param0, param1)   [%rd1+8]   %p1|%p2   -1
@@ -39,12 +37,12 @@ class Body:
 def bodies(output: str) -> dict[str, str]:
     """The text of each function that the output defines, between its braces."""
     found = {}
-    headers = list(_HEADER.finditer(output))
-    ends = [header.start() for header in headers[1:]] + [len(output)]
-    for header, end in zip(headers, ends, strict=False):
-        body = output[header.end() : end].partition("\n{")[2]
+    functions = split_output(output)
+    del functions[""]
+    for name, lines in functions.items():
+        body = "\n".join(line.text for line in lines).partition("\n{")[2]
         # The printer ends a function's last line with this comment, before the closing brace.
-        found[header[1]] = body.partition("// -- End function")[0].partition("\n}")[0]
+        found[name] = body.partition("// -- End function")[0].partition("\n}")[0]
     return found
 
 
