@@ -2,10 +2,12 @@
 
 import pytest
 
-from tests.semantics.pairs import HEADER, checks, function, results, with_checks
+from tests.semantics.pairs import HEADER, RUN, checks, function, results, with_checks
 from triage_bot.filecheck.testfile import TestFile
-from triage_bot.findings.semantics import Semantic
+from triage_bot.findings.semantics import Assumed, Semantic
 from triage_bot.records.triage import Behaviour, Method
+from triage_bot.semantics.check_lines.rebuild import CheckedModule
+from triage_bot.semantics.ir.module import Module
 
 SUBTRACT = function("i32 @f(i32 %a, i32 %b)", "%n = sub i32 0, %b; %r = add i32 %a, %n; ret i32 %r")
 OLD = checks(
@@ -168,6 +170,81 @@ def test_a_changed_table_has_its_readers_checked():
     )
     assert results(before, after)["f"].status is Behaviour.WRONG
     assert results(after, before)["f"].status is Behaviour.TESTED
+
+
+def test_a_name_with_a_hash_does_not_bring_back_the_source():
+    source = function('i8 @"f #1"(i8 %x)', "%r = add i8 %x, 1; ret i8 %r")
+    lines = checks('define i8 @"f #1"(i8 %x) {', "%r = add i8 %x, 2", "ret i8 %r")
+    assert results(TestFile(""), with_checks(source, lines))["f #1"].status is Behaviour.WRONG
+
+
+def rebuilt(text, name="f"):
+    test = TestFile(HEADER + RUN + text)
+    return CheckedModule(Module(text), test, ("CHECK",)).checked(name)
+
+
+CALLER = """define i8 @g(i8 %x) {
+; CHECK-LABEL: define i8 @g(
+; CHECK-SAME: i8 [[X:%.*]]) #[[ATTR0:[0-9]+]] {
+; CHECK-NEXT: ret i8 2
+  ret i8 1
+}
+define i8 @f(ptr %p) nounwind {
+; CHECK-LABEL: define i8 @f(
+; CHECK-SAME: ptr [[P:%.*]]) #[[ATTR1:[0-9]+]] {
+; CHECK-NEXT: [[V:%.*]] = load i8, ptr [[P]], align 1, !tbaa [[TBAA0:![0-9]+]]
+; CHECK-NEXT: [[R:%.*]] = call i8 @g(i8 [[V]]) #[[ATTR0]]
+; CHECK-NEXT: ret i8 [[R]]
+  %v = load i8, ptr %p, !tbaa !0
+  %r = call i8 @g(i8 %v)
+  ret i8 %r
+}
+!0 = !{!1, !1, i64 0}
+!1 = !{!"the source's"}
+"""
+OUTSIDE = """;.
+; CHECK: attributes #[[ATTR0]] = { memory(none) }
+; CHECK: attributes #[[ATTR1]] = { memory(read) "a"="#1" }
+; CHECK: [[TBAA0]] = !{[[META1:![0-9]+]], [[META1]], i64 0}
+; CHECK: [[META1]] = !{!"char"}
+"""
+
+
+def test_attributes_metadata_and_callees_come_from_the_checks():
+    checked = rebuilt(CALLER + OUTSIDE)
+    load, call, _ = checked.reading().instructions
+    assert checked.reading().attributes == {"memory": "read", "a": "#1"}
+    assert call.call.attributes == checked.module.declaration("g").attributes == {"memory": "none"}
+    assert checked.module.metadata(load.metadata["tbaa"]).operands[0].operands == ("char",)
+    assert next(checked.module.function("g").instructions).operands[0].value == 2
+    assert checked.whole
+
+
+def test_what_the_checks_hide_is_left_out_and_named():
+    checked = rebuilt(CALLER.replace("[[TBAA0:![0-9]+]]", "!0"))
+    assert not next(checked.reading().instructions).metadata
+    assert (checked.hidden_metadata, checked.hides_call_attributes) == (["!tbaa"], True)
+    assert not (checked.whole or checked.shows_attributes)
+    found = results(TestFile(""), TestFile(HEADER + RUN + CALLER))["f"]
+    assert {Assumed.HIDDEN_METADATA, Assumed.HIDDEN_ATTRIBUTES} <= {a.kind for a in found.assumed}, found
+
+
+def test_the_comment_with_a_functions_attributes():
+    label = "; CHECK-LABEL: define i8 @f("
+    checked = rebuilt(CALLER.replace(label, f"; CHECK: Function Attrs: memory(read)\n{label}"))
+    assert (checked.reading().attributes["memory"], checked.shows_attributes) == ("read", True)
+
+
+def test_a_global_whose_check_has_a_regex_is_not_the_sources():
+    source = ";.\n; CHECK: @g = constant i8 {{.*}}\n;.\n@g = constant i8 1\n"
+    source += function("i8 @f()", "ret i8 1")
+    lines = checks("@f(", "[[R:%.*]] = load i8, ptr @g, align 1", "ret i8 [[R]]")
+    assert result(source, lines).finding.kind is Semantic.PARTIAL_CHECKS
+
+
+def test_names_that_fit_several_arguments_prove_nothing():
+    lines = checks("@f(", "[[R:%.*]] = sub i32 [[X:%.*]], [[Y:%.*]]", "ret i32 [[R]]")
+    assert result(SUBTRACT, lines).finding.kind is Semantic.UNNAMED_ARGUMENTS
 
 
 def test_code_that_is_the_input_renamed_is_proved():

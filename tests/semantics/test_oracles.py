@@ -3,6 +3,7 @@ processor running llc's output. The operations and their operands are random, an
 
 import ctypes
 import platform
+import re
 import shutil
 import subprocess
 from random import Random
@@ -13,9 +14,8 @@ from triage_bot.semantics.inputs.edge_values import Pools, Style
 from triage_bot.semantics.interpreter.codec import from_bytes, to_bytes
 from triage_bot.semantics.interpreter.run import Inputs, Outcome
 from triage_bot.semantics.interpreter.values import leaves
-from triage_bot.semantics.ir.floats import FORMATS
 from triage_bot.semantics.ir.module import Module
-from triage_bot.semantics.ir.types import FLOATS, I1, IntType, VectorType
+from triage_bot.semantics.ir.types import FLOATS, I1, IntType, StructType, VectorType
 from triage_bot.semantics.reference import Reference
 from triage_bot.semantics.refinement import Agreement, Mismatch
 
@@ -102,8 +102,7 @@ def operation(random, integers, floats):
 def draw(random, pools, type_):
     if isinstance(type_, VectorType):
         return tuple(draw(random, pools, type_.element) for _ in range(type_.count))
-    value = random.choice(pools.of(type_, Style.MIXED))
-    return value if isinstance(type_, IntType) else FORMATS[type_.name].canonical(value)
+    return random.choice(pools.of(type_, Style.MIXED))
 
 
 def literal(type_, value):
@@ -115,12 +114,42 @@ def literal(type_, value):
     )
 
 
+def rarer_operation(random, integers, floats, version):
+    """Only on the types that opt folds it for."""
+    i, f = random.choice(integers), random.choice(floats)
+    narrow, lanes = FLOATS[random.choice(["float", "double"])], VectorType(4, I1)
+    env = 'metadata !"round.tonearest", metadata !"fpexcept.ignore"'
+    strict = random.choice(["fadd", "fsub", "fmul", "fdiv", "frem"])
+    options = [
+        (f, [f, f], f"experimental.constrained.{strict}", f", {env}"),
+        (f, [f, f, f], "experimental.constrained.fma", f", {env}"),
+        (f, [f, IntType(32)], "ldexp", ""),
+        (StructType((f, IntType(32))), [f], "frexp", ""),
+        (narrow, [narrow], "sqrt", ""),
+        (f, [f, f], random.choice(["minimumnum", "maximumnum"]), ""),
+    ]
+    if version >= 23:
+        options += [
+            (i, [i, i], random.choice(["clmul", "pdep", "pext"]), ""),
+            (IntType(8), [lanes], "experimental.cttz.elts", f", i1 {random.randrange(2)}"),
+        ]
+    result, types, name, more = random.choice(options)
+    arguments = ", ".join(f"{t} {{{n}}}" for n, t in enumerate(types))
+    shown = str(result).replace("{", "{{").replace("}", "}}")
+    return result, types, f"call {shown} @llvm.{name}({arguments}{more})"
+
+
 def test_constant_folding(llvm_bin):
     random, pools, text = Random(1), Pools(), ""
-    integers = [IntType(bits) for bits in (3, 8, 17, 32, 64, 128)]
-    count = 1200
+    integers, floats = [IntType(bits) for bits in (3, 8, 17, 32, 64, 128)], list(FLOATS.values())
+    printed = subprocess.check_output([llvm_bin / "opt", "--version"], text=True)
+    count, version = 1200, int(re.search(r"version (\d+)", printed)[1])
     for number in range(count):
-        result, types, template = operation(random, integers, list(FLOATS.values()))
+        result, types, template = (
+            operation(random, integers, floats)
+            if number % 5
+            else rarer_operation(random, integers, floats, version)
+        )
         instruction = template.format(*(literal(t, draw(random, pools, t)) for t in types))
         text += f"define {result} @f{number}() {{\n  %r = {instruction}\n  ret {result} %r\n}}\n"
     command = [llvm_bin / "opt", "-S", "-passes=instsimplify"]

@@ -33,20 +33,24 @@ class Variables:
             text += piece.text if piece.literal else self._match(piece, text[-1:])
         return _NODE_NUMBER.sub("n.", text)
 
+    def _defined_elsewhere(self, name: str) -> str:
+        if self._names_type(name):
+            return f'%"{VARIABLE}{name}"'
+        return "#" + name if name.startswith("ATTR") else f"!v.{name}"
+
     def _match(self, piece: Piece, before: str) -> str:
         name, defines = piece.name, piece.syntax is Syntax.DEFINITION
         if before == "#":
             return name or "unnamed"
+        if piece.regex.startswith("#"):  # [[ATTR0:#.*]], as the script once wrote it
+            return "#" + name
         if before == "@" or piece.syntax not in (Syntax.DEFINITION, Syntax.USE):
             raise partial_checks()
         if before == "!" or piece.regex.startswith("!"):
             return "!" * (before != "!") + f"v.{name}"
         value = f'"{VARIABLE}{name}"'
         if not defines:
-            # One that another function defined is a type, or metadata.
-            return self._values.get(name) or (
-                "%" + value if self._names_type(name) else f"!v.{name}"
-            )
+            return self._values.get(name) or self._defined_elsewhere(name)
         # The script calls both %tmp1 and %1 TMP1, and mixes up their uses.
         twice = name in self._values and not self._names_type(name)
         if twice or not piece.regex.startswith(("%", ".*", ".+", "[0-9]+")):

@@ -264,7 +264,9 @@ class CheckedFunction:
             if found[1:]:
                 break
         if not found:
-            raise invalid
+            # The script keeps a block's old name, which may by now be another block's.
+            stale = invalid.finding.kind is Semantic.INVALID and labels[0]
+            raise Unchecked(Semantic.UNNAMED_ARGUMENTS) if stale else invalid
         return found
 
     def _free_values(self) -> dict[str, object]:

@@ -52,7 +52,8 @@ def edges(type_: IntType | FloatType) -> tuple[int, ...]:
         return tuple(dict.fromkeys(number % (2 * top) for number in numbers))
     format_ = FORMATS[type_.name]
     sizes = (0, format_.encode(1), format_.infinity, format_.nan, format_.infinity - 1)
-    return (*(size | sign for size in sizes for sign in (0, format_.sign)), 1, format_.infinity + 1)
+    signed_sizes = (format_.canonical(size | sign) for size in sizes for sign in (0, format_.sign))
+    return (*signed_sizes, 1, format_.infinity + 1)
 
 
 def _rarer_edges(type_: IntType | FloatType) -> tuple[int, ...]:
@@ -147,6 +148,8 @@ class Pools:
         key = (type_.bits if isinstance(type_, IntType) else type_.name, style.word)
         if key not in self._pools:
             made = self._make(type_, style)
+            if isinstance(type_, FloatType) and type_.name == "x86_fp80":
+                made = list(map(FORMATS[type_.name].canonical, made))
             self._pools[key] = made if style.mixed else self.admitted(type_, made)
         return self._pools[key]
 

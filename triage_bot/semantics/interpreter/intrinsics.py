@@ -28,8 +28,8 @@ _DEFAULT_ROUNDING = ("round.dynamic", "round.tonearest")
 
 def build_intrinsic(context: Context, instruction: Instruction, name: str) -> Operation:
     base = intrinsic_name(name)
-    if base in _INTRINSICS:
-        return _INTRINSICS[base](context, instruction)
+    if base in INTRINSICS:
+        return INTRINSICS[base](context, instruction)
     if base in _NO_EFFECT and instruction.type == VOID:
         return lambda *arguments: None
     if not signatures_of(base):
@@ -44,7 +44,7 @@ def build_intrinsic(context: Context, instruction: Instruction, name: str) -> Op
 
 
 def _plain(context: Context, instruction: Instruction, name: str) -> Operation:
-    build = _INSTRUCTIONS.get(name) or _INTRINSICS.get(name.removeprefix("llvm."))
+    build = _INSTRUCTIONS.get(name) or INTRINSICS.get(name.removeprefix("llvm."))
     if not build:
         raise Unchecked(Semantic.UNSUPPORTED, name)
     return build(
@@ -163,7 +163,7 @@ _INSTRUCTIONS = {
     **pointers.INSTRUCTIONS,
     **accesses.INSTRUCTIONS,
 }
-_INTRINSICS: dict[str, Builder] = {
+INTRINSICS: dict[str, Builder] = {
     **dict.fromkeys(_FIRST_ARGUMENT, lambda _, __: lambda a, *rest: a),
     **dict.fromkeys(_EITHER_BOOL, _either_bool),
     **{f"masked.{name}": _masked_division(name) for name in ("udiv", "sdiv", "urem", "srem")},

@@ -95,8 +95,6 @@ def _rest_fits(operation: str, instruction: Instruction) -> bool:
         case "switch":
             cases = {_number(case) if case.type == old else None for case in operands[1:]}
             return type(old) is IntType and None not in cases and len(cases) == len(operands) - 1
-        case "invoke":
-            return len(instruction.labels) == 2
         case "cmpxchg":
             return isinstance(operands[1].type, IntType | PointerType)
         case "atomicrmw":

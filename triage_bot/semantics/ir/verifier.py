@@ -151,6 +151,7 @@ def _instruction(instruction: Instruction) -> None:
     for kind in instruction.metadata.keys() - {"noalias", "captures"}:
         _require(_suits(kind, type_), "!" + kind)
     if site := instruction.call:
+        _require(opcode == "call" or len(instruction.labels) == 2, opcode)
         _attributes(site.attributes)
         _attributes(site.result_attributes, type_)
         for operand, attributes in zip(operands, site.argument_attributes, strict=True):
