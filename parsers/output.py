@@ -63,9 +63,12 @@ class TestOutput:
     command: str  # the failing RUN line after substitution; empty if not shown
     failed: tuple[Command, ...]  # only the internal shell tells which commands failed
     diagnostics: Diagnostics
-    stdout: Set[str]  # the lines that are known to be standard output, stripped
+    not_stderr: Set[str]  # the lines that are known to be standard output or FileCheck's, stripped
     head: tuple[str, ...]  # what lit says before the first RUN line
     truncated: bool
+    earlier: tuple[str, ...] = ()  # the RUN lines before the failing one
+    printed: tuple[str, ...] = ()  # by the failing one, also by its commands that succeeded
+    command_is_cut: bool = False
 
     @cached_property
     def stderr(self) -> list[str]:
@@ -73,7 +76,7 @@ class TestOutput:
         return [
             line
             for line in self.diagnostics.other
-            if line and line not in self.stdout and not line.startswith(_FILECHECK_COMMAND)
+            if line and line not in self.not_stderr and not line.startswith(_FILECHECK_COMMAND)
         ]
 
     @property
@@ -94,24 +97,56 @@ class TestOutput:
         ]
 
 
-def parse_output(output: str) -> TestOutput:
+class Step(NamedTuple):
+    """One RUN line in a test's output."""
+
+    run_line: int | None
+    command: str
+    printed: list[str]
+
+
+def steps_of(output: str) -> list[Step]:
     lines = _lines(output)
-    markers = [
+    return _steps(lines, _markers(lines))
+
+
+def _markers(lines: list[str]) -> list[tuple[int, regex.Match[str]]]:
+    return [
         (index, marker)
         for index, line in enumerate(lines)
         if "RUN: at line" in line or line.startswith(_FORMAT_MARKERS)
         if (marker := _RUN_MARKER.match(line.lstrip()))
     ]
+
+
+def _steps(lines: list[str], markers: list[tuple[int, regex.Match[str]]]) -> list[Step]:
+    steps = []
+    script, _ = _script(lines)
+    ends = [*(index for index, _ in markers[1:]), len(lines)]
+    for (start, marker), end in zip(markers, ends, strict=False):
+        run_line = int(marker["line"]) if marker["line"] else None
+        section = lines[start + 1 : end]
+        if marker[0].startswith("# ") and section:
+            command, *section = section
+        else:
+            command = marker["command"] or _scripted(script, run_line)
+        steps.append(Step(run_line, command.strip(), [s.removeprefix("# | ") for s in section]))
+    return steps
+
+
+def parse_output(output: str) -> TestOutput:
+    lines = _lines(output)
+    markers = _markers(lines)
+    steps = _steps(lines, markers)
     # lit stops at the first RUN line that fails. Errors of earlier ones were expected.
     start, marker = markers[-1] if markers else (-1, None)
     run_line = int(marker["line"]) if marker and marker["line"] else None
     script, after_script = _script(lines)
     section = lines[max(start + 1, after_script) :]
-    command = (marker["command"] or "") if marker else ""
-    if marker and marker[0].startswith("# ") and section:
-        command, *section = section
+    command = steps[-1].command if steps else _scripted(script, None)
+    if marker and marker[0].startswith("# "):
+        section = section[1:]
     else:
-        command = command or _scripted(script, run_line)
         section = _mend_torn_lines(section, command)
     printed = _split_commands(section)
     command = command.strip() or " | ".join(printed.traced)
@@ -124,10 +159,14 @@ def parse_output(output: str) -> TestOutput:
         command=command,
         failed=tuple(printed.failed),
         diagnostics=diagnostics,
-        stdout=printed.stdout,
+        not_stderr=printed.not_stderr,
         head=tuple(line.lstrip() for line in head[after_script:][:50]),
         truncated=diagnostics.cut
         or any(line.startswith("# `---data was truncated") for line in section),
+        earlier=tuple(step.command for step in steps[:-1]),
+        printed=tuple(line.removeprefix("# | ") for line in section),
+        # `RUN: at line 1: ` may have stood before it in a line that was cut.
+        command_is_cut=any(len(step.command) > MAX_ECHO_CHARS - 30 for step in steps),
     )
 
 
@@ -195,7 +234,7 @@ def _mend_torn_lines(section: list[str], command: str) -> list[str]:
 
 class _Printed(NamedTuple):
     lines: list[str]
-    stdout: set[str]  # those that are known to be standard output, stripped
+    not_stderr: set[str]
     traced: list[str]  # the commands
     failed: list[Command]
 
@@ -203,21 +242,22 @@ class _Printed(NamedTuple):
 def _split_commands(section: list[str]) -> _Printed:
     """Parts what the commands printed from what lit and the shell say about them."""
     printed: list[str] = []
-    stdout: set[str] = set()
+    not_stderr: set[str] = set()
     traced: list[str] = []
     failed: list[Command] = []
     of_failed: list[str] = []
     start = 0
-    in_stdout = False
+    in_stdout = of_filecheck = False
     for line in section:
         if line.startswith("# |") or not line.startswith(_OF_LIT):  # as nearly every line is
             text = line[4:] if line.startswith("# |") else line
             if text:
                 printed.append(text)
-                if in_stdout:
-                    stdout.add(text.strip())
+                if in_stdout or of_filecheck:
+                    not_stderr.add(text.strip())
         elif line.startswith(_EXECUTED):
             traced.append(line.removeprefix(_EXECUTED[0]).removeprefix("$ "))
+            of_filecheck = "filecheck" in traced[-1].partition(" ")[0].lower()
             start = len(printed)
         elif line.startswith("+ "):
             traced.append(line[2:])
@@ -230,4 +270,4 @@ def _split_commands(section: list[str]) -> _Printed:
         elif line != "--" and not _EXIT_CODE.match(line):
             printed.append(line)
     # What a command that succeeded printed explains nothing, however much it looks like an error.
-    return _Printed(of_failed + printed[start:] if failed else printed, stdout, traced, failed)
+    return _Printed(of_failed + printed[start:] if failed else printed, not_stderr, traced, failed)

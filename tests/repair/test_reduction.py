@@ -67,7 +67,9 @@ def test_invalid_ir_that_crashes_the_parser_keeps_the_verifiers_complaint(projec
     early = "define i32 @early() {\n  %a = add i32 %b, 1\n  %b = add i32 1, 1\n  ret i32 %a\n}\n"
     cyclic = "define i32 @cyclic() {\n  %a = add i32 %a, 1\n  ret i32 %a\n}\n"
     text = f"; RUN: opt -S < %s\n{cyclic}{HARMLESS}{early}{flags}"
-    reduced = reduce(project, text, "LLVM ERROR: Broken module found, compilation aborted!")
+    reduced = reduce(
+        project, text, "Only PHI nodes may reference their own value! (Broken module found)"
+    )
     assert reduced.text == cyclic + flags
 
 

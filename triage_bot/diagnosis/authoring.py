@@ -53,6 +53,8 @@ SCRIPTS = {
 
 # FileCheck --check-prefix=A %t.ll
 _TEMPORARY_CHECKS = regex.compile(r"\bFileCheck\b(?:\s++-\S++(?:\s++[A-Z][\w,-]*+)?)*+\s++%[tT]")
+# `CHECK:` or `X86-NEXT:`, whether or not a RUN line reads it
+_ANY_CHECK = regex.compile(r"\bCHECK[\w-]*+:|\w-(?:NEXT|SAME|LABEL|DAG|NOT|EMPTY|COUNT-\d++):")
 # %python %S/wmma.py
 _GENERATOR = regex.compile(r"(?:%python|%\{python\}|\bpython3?)\s++(\S++)")
 
@@ -95,12 +97,30 @@ def needed_scripts(test: TestFile, failing: Container[int]) -> list[Script]:
     extra = [
         script
         for script in SCRIPTS.values()
-        # Two scripts for opt would each rewrite the other's checks. Those for llc do not.
-        if all(script.tool != other.tool or script.tool == "llc" for other in named)
-        and script not in named
-        and any(map(script.serves, unserved))
+        if _can_join(script, named) and any(map(script.serves, unserved))
     ]
     return extra + named if named else []
+
+
+def has_no_checks(test: TestFile) -> bool:
+    """A test with a misspelt prefix has checks, though FileCheck finds none."""
+    return not (test.directives or _generated(test) or _ANY_CHECK.search(test.text))
+
+
+def first_scripts(test: TestFile) -> list[Script]:
+    """Those for a test that has neither a header nor checks."""
+    chosen: list[Script] = []
+    for run in test.runs:
+        serving = [script for script in SCRIPTS.values() if script.serves(run)]
+        # In `clang | opt` the test is C, which only clang's script reads. Else the last tool's.
+        serving.sort(key=lambda script: (script.tool != "clang", script.tool != run.tool))
+        chosen += [script for script in serving[:1] if _can_join(script, chosen)]
+    return chosen
+
+
+def _can_join(script: Script, others: Sequence[Script]) -> bool:
+    """Two scripts for opt would each rewrite the other's checks. Those for llc do not."""
+    return script not in others and all(script.tool != o.tool or o.tool == "llc" for o in others)
 
 
 def update_command(scripts: Sequence[Script], path: str, *options: str) -> str:

@@ -4,7 +4,7 @@ from collections.abc import Callable
 from dataclasses import replace
 from typing import NamedTuple
 
-from triage_bot.diagnosis import authoring, drift, failure, paths
+from triage_bot.diagnosis import authoring, drift, failure, paths, reproducing
 from triage_bot.diagnosis.commands import Roots, find_roots
 from triage_bot.filecheck.runlines import Prints, read_command
 from triage_bot.filecheck.testfile import TestFile
@@ -30,13 +30,17 @@ def diagnose_output(test: FailingTest, result: Result) -> Diagnosis:
     errors, input_lines = output.diagnostics.errors, output.diagnostics.input_lines
     prints = _prints(output.command) if errors else None
     checks = [drift.describe(error, input_lines, prints) for error in errors]
-    roots = find_roots(f"{output.command} {said if isinstance(said, str) else ''}", test.path)
+    words = said if isinstance(said, str) else None
+    roots = find_roots(" ".join([output.command, words or "", *output.earlier]), test.path)
     local = {file: _local(file, test.path, roots) for file in {check.file for check in checks}}
     generated = any("/Output/" in (file or "") for file in local.values())
     command = roots.command(output.command) or None
     regenerate = None
     if kind is Failure.MISMATCH and test.path and command and not generated:
         regenerate = authoring.guessed_command(command, test.path)
+    again = reproducing.reproducing(output, roots)
+    if kind is Failure.TIMEOUT and test.path and not again:
+        again = reproducing.until_timeout(test.path, words or "")
     findings = [said] if isinstance(said, Finding) else []
     findings += drift.hints(errors, input_lines)
     if result.already_failing:
@@ -50,9 +54,9 @@ def diagnose_output(test: FailingTest, result: Result) -> Diagnosis:
         truncated=result.truncated or output.truncated,
         checks=tuple(replace(check, file=local[check.file]) for check in checks),
         fix=Fix(command=regenerate),
-        message=roots.message(said)[:_MAX_MESSAGE] if isinstance(said, str) else None,
+        message=words and roots.message(words)[:_MAX_MESSAGE],
         run_line=None if kind is Failure.XPASS else output.run_line,
-        reproduce=command,
+        reproduce=again,
         hints=(),
         crash=crash,
     )

@@ -4,6 +4,7 @@ import re
 from collections.abc import Iterable, Mapping
 
 from triage_bot.diagnosis.functions import failing_function
+from triage_bot.diagnosis.guesses import SAME_INSTRUCTION
 from triage_bot.filecheck.patterns import substitute
 from triage_bot.filecheck.runlines import Prints
 from triage_bot.findings.diagnosis import Shown
@@ -23,7 +24,6 @@ from triage_bot.parsers.records import Kind
 from triage_bot.records.triage import Check, Drift
 
 _NEAR = 4  # lines; a match further off is more likely a look-alike than the same instruction
-_ALIKE = (Drift.REG_COUNT, Drift.REGISTER, Drift.OPERAND, Drift.COST)  # the same instruction
 # PTX's `.reg .b32 %r<5>;`
 _DECLARATION = re.compile(r"\.reg\s++(\.\w++)\s++(%\w++)<(\d++)>")
 # `Cost Model: Found an estimated cost of 2 for instruction: `
@@ -99,7 +99,7 @@ def _compare(error: FileCheckError, input_lines: Mapping[int, str]) -> tuple[str
     if (other := notes.get(NON_MATCHING)) and (match := notes.get(MATCHED)):
         drift = drift_between(expected, other.text)
         far = match.number - other.number >= _NEAR
-        return other.text, drift if drift in _ALIKE and far else Drift.INSERTED_LINE
+        return other.text, drift if drift in SAME_INSTRUCTION and far else Drift.INSERTED_LINE
     if error.message == WRONG_LINE and error.kind is Kind.NEXT:
         # It matched further down. The log was cut before the line that stands in its place.
         previous = notes.get(PREVIOUS)
@@ -115,8 +115,8 @@ def _compare(error: FileCheckError, input_lines: Mapping[int, str]) -> tuple[str
         near = intended and intended.number - scanning.number <= _NEAR
         following = input_lines.get(scanning.number + 1)
         if following is not None and (
-            drift_between(expected, following) in _ALIKE
-            or not (near and drift_between(expected, actual or "") in _ALIKE)
+            drift_between(expected, following) in SAME_INSTRUCTION
+            or not (near and drift_between(expected, actual or "") in SAME_INSTRUCTION)
         ):
             actual = following
     if actual is None or error.kind is Kind.LABEL:

@@ -3,7 +3,7 @@
 import re
 from typing import NamedTuple
 
-from triage_bot.diagnosis import python_errors
+from triage_bot.diagnosis import explaining, python_errors
 from triage_bot.diagnosis.crash import (
     CAUSE,
     NEGATED,
@@ -24,6 +24,7 @@ _UNRESOLVED = (
     "Test has no ", "Test has unterminated ", "Test has more than one ",
     "# shell parser error", "Exception during script execution",
 )  # fmt: skip
+_GIVES_UP = ("LLVM ERROR: ", "fatal error: error in backend")
 _TRACEBACK = "Traceback (most recent call last):"
 # `in REQUIRES: directive on test line 2`
 _BAD_EXPRESSION = re.compile(r"in \w++: directive on test line")
@@ -76,7 +77,13 @@ def classify(name: str, status: Status, output: TestOutput) -> Reason:
         return Reason(Failure.UNIT, first(CAUSE, said) or first(_UNIT_CAUSE, said))
     if any(line.startswith(_UNRESOLVED) for line in output.head):
         return _unresolved(output)
+    ignored = explaining.unrecognized(output.command, output.printed)
     if crash := crash_message(output, in_input):
+        if isinstance(crash, str):
+            # Without its feature, a back end cannot select the test's code. A signal is a bug.
+            if ignored and crash.startswith(_GIVES_UP):
+                return Reason(Failure.TOOL_ERROR, f"{ignored}. Then {crash}")
+            crash = explaining.with_complaint(crash, output.stderr)
         return Reason(Failure.CRASH, crash, crash_site([*said, *in_input]))
     python = [] if _errors_are_expected(output) else [*said, *_traceback_in_input(output, in_input)]
     if message := python_errors.failed_test(python):
@@ -89,23 +96,34 @@ def classify(name: str, status: Status, output: TestOutput) -> Reason:
         detail = said[said.index(verify) + 1 :][:1] if verify.endswith(":") else ()
         return Reason(Failure.VERIFY, " ".join([verify, *detail]))
     errors = {error.category: error for error in reversed(output.diagnostics.errors)}
-    if error := errors.get(Category.SYNTAX) or errors.get(Category.USAGE):
+    error = errors.get(Category.SYNTAX) or errors.get(Category.USAGE)
+    tool_error = _tool_error(output, in_input)
+    # A new test has no checks yet, and none can be written while its tool fails.
+    negated = NEGATED.search(output.command)
+    if error and not (lacks_checks(error.message) and tool_error and not negated):
         return Reason(Failure.BAD_CHECK, error.message)
-    if tool_error := _tool_error(output, in_input):
+    if tool_error:
         # A verifier may end its tool with an error in place of a stack dump.
         return Reason(Failure.TOOL_ERROR, tool_error, crash_site([*said, *in_input]))
     if Category.MISMATCH in errors:
-        return Reason(Failure.MISMATCH)
+        return Reason(Failure.TOOL_ERROR, ignored) if ignored else Reason(Failure.MISMATCH)
     if error := errors.get(Category.VARIABLE):
         return Reason(Failure.BAD_CHECK, error.message)
     if Category.EMPTY_INPUT in errors:
         return Reason(Failure.TOOL_ERROR, Finding(Shown.PRINTED_NOTHING))
+    if panic := explaining.panic(said):
+        return Reason(Failure.TOOL_ERROR, panic)
     # Exit 1 may be FileCheck's, in output that was cut or that we cannot read.
     maybe_filecheck = output.exit_code == 1 and "filecheck" in output.command.lower()
     if output.command and output.exit_code and not maybe_filecheck:
         exited = Finding(Shown.EXITED, numbers=(output.exit_code,))
         return Reason(Failure.TOOL_ERROR, _last_line(output) or exited)
     return Reason(Failure.UNKNOWN)
+
+
+def lacks_checks(message: str | None) -> bool:
+    """Whether this is FileCheck's error for a prefix that the test never uses."""
+    return (message or "").lower().startswith("no check strings found")
 
 
 def _unresolved(output: TestOutput) -> Reason:
@@ -166,6 +184,10 @@ def _tool_error(output: TestOutput, in_input: list[str]) -> str | Finding | None
     if _mismatched(output) and not output.command:
         said = ()  # around a bare excerpt stands prose, or compiletest's own `error:`
     message = first(_TOOL_ERROR, (line for line in said if "'FileCheck' failed" not in line))
+    if message and "may not occur within a group" in message:  # it took `-prefer-x` for `-p -r ...`
+        message = next((line for line in said if "Unknown command line" in line), message)
+    if message:
+        message = explaining.from_its_start(explaining.with_complaint(message, output.stderr))
     if not message or message.startswith("Traceback"):
         message = python_errors.exception(said) or message
     message = message or first(_TOOL_GAVE_UP, in_input)

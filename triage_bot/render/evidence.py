@@ -5,6 +5,7 @@ Sentences are plain text, with quoted code in backticks.
 
 from collections import Counter
 
+from triage_bot.diagnosis.guesses import line_found
 from triage_bot.parsers.records import Kind
 from triage_bot.records.triage import (
     Authoring,
@@ -113,10 +114,11 @@ def difference(check: Check) -> list[str]:
     place = f"line {check.line}" if check.line else check.file or "FileCheck"
     place += f" in {check.function}" if check.function else ""
     label = "-".join(filter(None, (check.prefix, None if check.kind is Kind.PLAIN else check.kind)))
-    label += "" if check.drift is Drift.UNKNOWN else f" ({check.drift})"
+    actual = line_found(check)
+    label += "" if check.drift is Drift.UNKNOWN or actual != check.actual else f" ({check.drift})"
     head = f"{place}: {label}" if label else place
-    if check.actual is None or check.kind is Kind.NOT:
-        found = f" (found: {check.actual})" if check.actual else ""
+    if actual is None or check.kind is Kind.NOT:
+        found = f" (found: {actual})" if actual else ""
         pattern = [f"  {check.expected or ''}{found}"] if check.expected or found else []
         return [f"{head}: {check.message}", *pattern]
     if _guessed(check):

@@ -3,9 +3,12 @@
 import regex
 
 from triage_bot.diagnosis.diagnose import Diagnosis, diagnose_output
+from triage_bot.diagnosis.explaining import UNRECOGNIZED, unrecognized
+from triage_bot.diagnosis.guesses import line_found
 from triage_bot.filecheck.testfile import TestFile
 from triage_bot.findings.finding import Finding
 from triage_bot.findings.repair import Repair
+from triage_bot.parsers.output import steps_of
 from triage_bot.parsers.records import Result, Status
 from triage_bot.records.execution import Cap, LitRun
 from triage_bot.records.triage import FailingTest, Failure, FixState
@@ -22,10 +25,25 @@ def as_result(name: str, run: LitRun) -> Result:
     if run.code != "PASS":
         return Result(name, run.output, Status(run.code))
     # Only the recording kept FileCheck from failing it. This is how lit's log would have ended.
-    first = next(output for output in run.outputs if not output.passed)
-    command = f"{run.commands.get(first.run_line, '')} # RUN: at line {first.run_line}"
-    log = f"Exit Code: 1\n\nCommand Output (stderr):\n--\n{command}\n{first.errors}\n--\n"
+    failed = [output for output in run.outputs if not output.passed]
+    ignored = _ignored_features(run)  # that says more than a mismatch in an earlier RUN line
+    first = next((output for output in failed if output.run_line in ignored), failed[0])
+    commands = {n: command for n, command in run.commands.items() if n < first.run_line}
+    commands[first.run_line] = run.commands.get(first.run_line, "")
+    ran = "".join(f"{command} # RUN: at line {n}\n" for n, command in commands.items())
+    ran += f"{ignored[first.run_line]}\n" if first.run_line in ignored else ""
+    log = f"Exit Code: 1\n\nCommand Output (stderr):\n--\n{ran}{first.errors}\n--\n"
     return Result(name, log, Status.FAIL)
+
+
+def may_ignore_a_feature(run: LitRun) -> bool:
+    return UNRECOGNIZED in run.output
+
+
+def _ignored_features(run: LitRun) -> dict[int | None, str]:
+    """llc's warning, by RUN line."""
+    steps = steps_of(run.output) if may_ignore_a_feature(run) else []
+    return {s.run_line: line for s in steps if (line := unrecognized(s.command, s.printed))}
 
 
 def diagnose_run(test: FailingTest, run: LitRun) -> Diagnosis:
@@ -40,7 +58,7 @@ def failure_findings(kind: Repair, diagnosis: Diagnosis) -> tuple[Finding, ...]:
         how = Finding(kind, (test.failure, test.message or ""), run_line=test.run_line)
         return how, *diagnosis.findings
     check = test.checks[0]
-    texts = (test.failure, (check.expected or "")[:100], (check.actual or "")[:100])
+    texts = (test.failure, (check.expected or "")[:100], (line_found(check) or "")[:100])
     return (Finding(kind, texts, run_line=test.run_line, line=check.line),)
 
 

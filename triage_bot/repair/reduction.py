@@ -152,6 +152,8 @@ def _crash_of(test: FailingTest, execution: Execution) -> _Crash | None:
     if execution.stopped or not (reason.failure is Failure.CRASH or execution.status < 0):
         return None
     message = reason.said if isinstance(reason.said, str) else ""
+    if _BROKEN.search(message):  # as the tool says it, without the verifier's complaint
+        message = next(line for line in said.split("\n") if _BROKEN.search(line))
     as_reported = diagnose_output(test, Result(test.name, said, Status.FAIL)).test
     key = message_key(replace(as_reported, failure=Failure.CRASH))
     # Frames are no line of the tool's, and a build with other debug information shows others.

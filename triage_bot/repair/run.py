@@ -3,12 +3,19 @@
 from dataclasses import replace
 
 from triage_bot.diagnosis.authoring import named_command
+from triage_bot.diagnosis.explaining import UNRECOGNIZED
 from triage_bot.diagnosis.merge import same_failure
 from triage_bot.findings.finding import Finding
 from triage_bot.findings.repair import Repair
 from triage_bot.records.triage import Authoring, FailingTest, Failure, Fix, FixState
 from triage_bot.repair.case import Case, Context
-from triage_bot.repair.lit_results import diagnose_run, failure_findings, stopped, with_skipped_runs
+from triage_bot.repair.lit_results import (
+    diagnose_run,
+    failure_findings,
+    may_ignore_a_feature,
+    stopped,
+    with_skipped_runs,
+)
 from triage_bot.repair.quick_run import quick_run
 
 
@@ -28,6 +35,8 @@ def run(case: Case, context: Context) -> Case:
     if known := context.runs.get(case.path):  # the report was made from that very run
         return replace(case, run=known) if known.code else stopped(case, known.stopped)
     done = None if context.base else quick_run(case, context.build)
+    if done and may_ignore_a_feature(done):
+        done = None  # it matters which RUN lines fail
     done = done or context.build.lit(case.path, case.before.text, record="on failure")
     if not done.code:
         return stopped(case, done.stopped)
@@ -79,7 +88,7 @@ def _failed(case: Case) -> Case:
 def _plainly_as_reported(case: Case) -> bool:
     """Only FileCheck fails, and first in the reported RUN line. That needs no new diagnosis."""
     failed = [output for output in case.run.outputs if not output.passed]
-    if case.run.code != "PASS":
+    if case.run.code != "PASS" or may_ignore_a_feature(case.run):
         return False
     same_start = failed[0].run_line == case.test.run_line or not failed[0].errors  # a quick run
     return same_start and all(output.text for output in failed)
@@ -87,5 +96,9 @@ def _plainly_as_reported(case: Case) -> bool:
 
 def keep_mismatches(case: Case, context: Context) -> Case:
     """Only a mismatch is mended by new checks."""
+    message = case.test.message or ""
+    # Where the base build ignores the feature too, and passes, that is not why the test fails.
+    if UNRECOGNIZED in message and case.base_run.passed and message in case.base_run.output:
+        case = replace(case, test=replace(case.test, failure=Failure.MISMATCH, message=None))
     editable = case.test.failure is Failure.MISMATCH and worth_a_run(case.test)
     return case if editable else case.end(FixState.NOT_TRIED, *case.findings)
