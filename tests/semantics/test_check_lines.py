@@ -226,7 +226,9 @@ def test_what_the_checks_hide_is_left_out_and_named():
     assert (checked.hidden_metadata, checked.hides_call_attributes) == (["!tbaa"], True)
     assert not (checked.whole or checked.shows_attributes)
     found = results(TestFile(""), TestFile(HEADER + RUN + CALLER))["f"]
-    assert {Assumed.HIDDEN_METADATA, Assumed.HIDDEN_ATTRIBUTES} <= {a.kind for a in found.assumed}, found
+    assert {Assumed.HIDDEN_METADATA, Assumed.HIDDEN_ATTRIBUTES} <= {
+        a.kind for a in found.assumed
+    }, found
 
 
 def test_the_comment_with_a_functions_attributes():
