@@ -57,6 +57,14 @@ SPELLINGS = {
         call="callq callee", branch="testq {a}, {a} | jne .LBB0_{n}", label=".LBB0_{n}:",
         ret="retq",
     ),
+    "amdgcn": _physical(
+        ["v0", "v1", "v2", "v3", "v4"],
+        set="v_mov_b32_e32 {to}, {n}", sub="v_sub_u32_e32 {to}, {a}, {b}",
+        xor="v_xor_b32_e32 {to}, {a}, {b}", merge="v_fmac_f32_e32 {to}, {a}, {b}",
+        load="ds_read_b32 {to}, {a} | s_waitcnt lgkmcnt(0)", store="ds_write_b32 {a}, {to}",
+        call="s_swappc_b64 s[30:31], s[4:5]", label=".LBB0_{n}:", ret="s_setpc_b64 s[30:31]",
+        branch="v_cmp_ne_u32_e32 vcc, 0, {a} | s_cbranch_vccnz .LBB0_{n}",
+    ),
     "nvptx64": _physical(
         ["%rd1", "%rd2", "%rd3", "%rd4", "%rd5"],
         set="mov.b64 {to}, {n};", sub="sub.s64 {to}, {a}, {b};", xor="xor.b64 {to}, {a}, {b};",

@@ -2,8 +2,9 @@
 
 import pytest
 
-from tests.review.checks import change, compare, numbers, reasons, review
+from tests.review.checks import change, compare, judge, numbers, reasons, review
 from tests.review.test_folding import causes, each, edits, left
+from triage_bot.filecheck.testfile import TestFile
 from triage_bot.records.triage import Verdict
 
 SCALAR = "loop: | %v = load i32, ptr %p | store i32 %v, ptr %q | br i1 %c, label %loop, label %end"
@@ -43,6 +44,13 @@ def test_a_vector_loop_that_was_unrolled_is_still_vectorized():
     assert review("ir", vectorized(4, 4), unrolled).verdict is Verdict.CHANGED
 
 
+def test_checks_that_were_cut_down_to_the_loop_show_no_growth():
+    whole = change("ir", "vector.body: | ret void", " | ".join(["call void @g()"] * 9) + " | vector.body: | ret void")  # fmt: skip
+    cut = TestFile(whole.before.text.replace("CHECK-NEXT: vector.body", "CHECK: vector.body"))
+    assert judge(whole.before, whole.after).verdict is Verdict.SUSPICIOUS
+    assert judge(cut, whole.after).verdict is Verdict.CHANGED
+
+
 VSCALE = "%s = call i64 @llvm.vscale.i64() | %n = shl nuw i64 %s, 3"
 LENGTH = "%l = call i32 @llvm.experimental.get.vector.length.i64(i64 %avl, i32 2, i1 true)"
 GROUP = " | ".join(["%wide.vec = load <8 x i32>, ptr %p"] * 3)
@@ -54,6 +62,7 @@ GROUP = " | ".join(["%wide.vec = load <8 x i32>, ptr %p"] * 3)
         (vectorized("vscale x 4", "%n", VSCALE), {"scalable": (0, 1)}),
         (vectorized("vscale x 2", "%l", more=LENGTH), {"width": (4, 2), "scalable": (0, 1), "interleave": (2, 1)}),
         (vectorized(4, 8, more=GROUP), {}),
+        (vectorized(4, 8) + " | vec.epilog.vector.body:", {"epilogues": (0, 1)}),
         (vectorized(2, "%unknown"), {"width": (4, 2)}),
     ],
 )  # fmt: skip

@@ -59,6 +59,7 @@ class Metric(Enum):
     WIDTH = "width"
     SCALABLE = "scalable"  # 1 if the width is a multiple of vscale
     INTERLEAVE = "interleave"
+    EPILOGUES = "epilogues"  # how many are vectorized
 
 
 class Evidence(Enum):

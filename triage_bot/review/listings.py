@@ -247,6 +247,10 @@ def _skips(checks: list[Directive], target: Target) -> bool:
     loose = [d for d in checks[2:] if d.kind is Kind.PLAIN or d.kind is Kind.DAG]
     if target.prints is Prints.MIR and len(loose) == len(checks[2:]):
         return False  # Older scripts wrote no -NEXT for MIR.
+    body = next((d for d in checks[1:] if d.kind is not Kind.SAME), None)
+    labelled = checks[0].kind is Kind.LABEL
+    if target.prints is Prints.IR and labelled and body and body.kind is Kind.PLAIN:
+        return True  # The first blocks were cut out.
     return any(parse_line(d.pattern, target).role is Role.INSTRUCTION for d in loose)
 
 

@@ -63,7 +63,7 @@ def _families_gone(listing: Listing, functions: list[Function]) -> Iterator[Find
             grown[name] += growth
             if name.rpartition(".")[2].lower() in words and growth >= 0:
                 named.add(name)
-            if _grows(function, _GROWTH_WITHOUT_FAMILY):
+            if function.complete and _grows(function, _GROWTH_WITHOUT_FAMILY):
                 costlier.add(name)
     longer = sum(f.delta.after - f.delta.before for f in functions) > 0
     missed = named | {name for name in costlier if longer and grown[name] > 0}

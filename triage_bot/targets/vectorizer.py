@@ -10,6 +10,7 @@ from triage_bot.targets.lines import Line, Role
 from triage_bot.targets.steps import Subject
 
 _BODY = r"(?i)(?:\[\[)?vector[._]body\d*+(?:\]\])?:"  # vector.body:  [[VECTOR_BODY2]]:
+_EPILOGUE = r"(?i)(?:\[\[)?vec[._]epilog[._]vector[._]body"
 _AFTER_BODY = r"(?i)(?:\[\[)?(?:middle[._]block|vector[._]early[._]exit|scalar[._]ph)"
 # %index.next = add nuw i64 %index, 8
 _STEP = r"(?i)\W++index[._]next\d*+\W++add (?:n[us]w )*i\d++ \S++ (\S++)$"
@@ -21,7 +22,8 @@ def counted(function: Subject) -> dict[Metric, int]:
     """Width and interleave count are the first vector loop's; a scalar loop has 1 of each."""
     lines = function.lines
     starts = [n for n, x in enumerate(lines) if x.role is Role.LABEL and re.match(_BODY, x.code)]
-    found = {Metric.VECTORIZED: len(starts)}
+    epilogues = sum(x.role is Role.LABEL and bool(re.match(_EPILOGUE, x.code)) for x in lines)
+    found = {Metric.VECTORIZED: len(starts), Metric.EPILOGUES: epilogues}
     if not starts:
         # A later pass may have unrolled the vector loop, or merged its block into another.
         had_vectors = any(re.search(_VECTOR, text) for text in function.input)

@@ -62,6 +62,7 @@ _SENTENCES: dict[Enum, str] = {
     Metric.SCRATCH: "scratch {counts} bytes",
     Metric.LDS: "LDS {counts} bytes",
     Metric.VECTORIZED: "vectorized loops {counts}",
+    Metric.EPILOGUES: "vector epilogues {counts}",
     Metric.WIDTH: "width {counts}",
     Metric.INTERLEAVE: "interleave count {counts}",
     Unread.OUT_OF_TIME: "the time ran out",
