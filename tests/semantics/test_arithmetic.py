@@ -3,6 +3,7 @@
 import pytest
 
 from tests.semantics.pairs import judge
+from triage_bot.findings.finding import Finding
 from triage_bot.findings.semantics import Semantic
 from triage_bot.records.triage import Behaviour
 
@@ -67,6 +68,12 @@ def test_rule(rule):
 def test_another_rounding_mode_is_unchecked():
     body = RULES["constrained"][1].replace("dynamic", "upward")
     assert returning(FLOAT, body, body).finding.texts == ("round.upward",)
+
+
+def test_a_flag_that_allows_other_rounding_is_not_gained_unnoticed():
+    plain, loose = (f"%r = fadd {flag} float %x, %y" for flag in ("", "contract"))
+    assert returning(FLOAT, plain, loose).finding == Finding(Semantic.GAINED_FLAG, ("contract",))
+    assert returning(FLOAT, loose, plain).status is Behaviour.TESTED
 
 
 def test_an_object_size_that_is_not_ours_is_no_alarm():

@@ -45,6 +45,7 @@ class Semantic(Enum):
     BLOCK_NEVER_RAN = auto()  # texts: the first such block. numbers: how many there are
     NOT_AS_OLD_CODE = auto()  # results differ, and the old code is the reference
     ROUNDED_TWICE = auto()  # texts: an intrinsic. Results differ, as back ends have long had it
+    GAINED_FLAG = auto()  # texts: a flag that lets later passes round otherwise, which no run shows
     SOURCE_MAY_CHOOSE = auto()  # results differ, but undef, freeze or fast-math may allow that
     LIBRARY_CALL = auto()  # texts: a library function. Results differ, and LLVM knows what it does
     ADDRESS = auto()  # results differ, but depend on where an object lies
@@ -59,6 +60,7 @@ class Assumed(Enum):
     ATTRIBUTE = auto()
     REORDERED = auto()
     NO_SIGNED_ZEROS = auto()
+    DEFAULT_ENVIRONMENT = auto()
     # What check lines do not spell out was not run.
     HIDDEN_METADATA = auto()  # texts: its kind
     HIDDEN_ATTRIBUTES = auto()

@@ -68,6 +68,7 @@ TABLE = (
     Row(triggers.vectorized_reduction, NARROW, Assumed.SMALL_WHOLE_NUMBERS, _small_whole),
     Row(triggers.floats_in_machine_code, NARROW, Assumed.NO_SIGNALLING_NAN, _not_signalling),
     Row(triggers.rewrite_flag_in_ir, ASSUME, Assumed.SMALL_WHOLE_NUMBERS, _small_whole),
+    Row(triggers.strict_floats, ASSUME, Assumed.DEFAULT_ENVIRONMENT),
     Row(triggers.floating_point_option, ASSUME, Assumed.ATTRIBUTE, attribute="{}"),
     Row(triggers.forced_vector_width, ASSUME, Assumed.REORDERED, attribute=f"{MAY_REORDER}=true"),
     Row(triggers.vectorized_reduction, ASSUME, Assumed.NO_SIGNED_ZEROS,

@@ -10,7 +10,8 @@ WITHIN_A_FUNCTION = frozenset(
     bdce break-crit-edges callsite-splitting canon-freeze chr codegenprepare
     complex-deinterleaving consthoist constraint-elimination correlated-propagation dce
     dfa-jump-threading div-rem-pairs drop-unnecessary-assumes dse early-cse evl-iv-simplify
-    expand-fp expand-large-div-rem expand-memcmp expand-reductions fix-irreducible flatten-cfg
+    expand-fp expand-ir-insts expand-large-div-rem expand-memcmp expand-reductions
+    fix-irreducible flatten-cfg
     float2int guard-widening gvn gvn-hoist gvn-sink indvars infer-address-spaces infer-alignment
     inject-tli-mappings instcombine instnamer instsimplify interleaved-access
     interleaved-load-combine irce jump-threading lcssa libcalls-shrinkwrap licm lnicm

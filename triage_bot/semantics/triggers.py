@@ -158,6 +158,13 @@ def _rewrite_flags(setting: Setting) -> list[str]:
     return sorted({flag for each in setting.instructions for flag in each.flags & _REWRITE_FLAGS})
 
 
+def strict_floats(setting: Setting) -> Iterable[str]:
+    """Such code may run under another rounding mode, and may read the status flags."""
+    strict = any("strictfp" in each.attributes for each in setting.functions)
+    strict |= any(".constrained." in _callee(each) for each in setting.instructions)
+    return ["strictfp"] * (strict and setting.has_floats)
+
+
 def forced_vector_width(setting: Setting) -> Iterable[str]:
     """By option or by metadata, it lets the loop vectorizer reorder a reduction."""
     forced = "force-vector-width" in setting.pipeline.options

@@ -33,6 +33,7 @@ _PHRASES: dict[Enum, str] = {
     Semantic.ORDERING: "uses atomics, fences or volatile accesses",
     Semantic.FEW_INPUTS: "the IR is undefined or poison on nearly all inputs tried",
     Semantic.STEP_LIMIT: "runs past the step limit",
+    Semantic.GAINED_FLAG: "the new code has `{}`, which the IR has nowhere",
     Semantic.SOURCE_MAY_CHOOSE: "results differ where `undef`, `freeze` or fast-math may allow it",
     Semantic.LIBRARY_CALL: "depends on what `@{}` does",
     Semantic.ADDRESS: "depends on where objects lie in memory",
@@ -48,6 +49,7 @@ _PHRASES: dict[Enum, str] = {
     Assumed.ATTRIBUTE: "every function has the attribute `{}`",
     Assumed.REORDERED: "a reduction may be reordered, since the vector width is forced",
     Assumed.NO_SIGNED_ZEROS: "the sign of a zero does not matter in a vectorized reduction",
+    Assumed.DEFAULT_ENVIRONMENT: "floats round to nearest, and their status flags are not read",
     Assumed.HIDDEN_METADATA: "the `{}` metadata, which the checks do not spell out, is right",
     Assumed.HIDDEN_ATTRIBUTES: "the attributes that the checks do not spell out are right",
 }

@@ -15,6 +15,7 @@ from triage_bot.semantics.candidate import Observation, Resources, Subject
 from triage_bot.semantics.check_lines.rebuild import CheckedFunction
 from triage_bot.semantics.contract import Contract, contract_of
 from triage_bot.semantics.inputs.sample import Sample
+from triage_bot.semantics.interpreter.fast_math import gained_flags
 from triage_bot.semantics.interpreter.program import Program
 from triage_bot.semantics.interpreter.state import STEP_LIMIT
 from triage_bot.semantics.ir.module import Module
@@ -79,6 +80,9 @@ def check_function(
             sample = Sample(reference, _INPUTS, _EVERY_INPUT, resources.effort, program)
             ordered = any(is_ordered(i) for each in program.functions for i in each.instructions)
             never_tested = Finding(Semantic.ORDERING) if ordered else None
+            gained = gained_flags(reference.source.functions, program.functions)
+            if gained and not contract.old_code:
+                never_tested = Finding(Semantic.GAINED_FLAG, (gained[0],))
             yield Subject(name, sample, old is not None, never_tested=never_tested)
             if not reference.scalable:
                 return

@@ -1,6 +1,6 @@
 """What every floating-point operation shares: fast-math flags, and the NaNs that it makes."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from itertools import product
 
 from triage_bot.findings.finding import Finding
@@ -20,7 +20,7 @@ from triage_bot.semantics.interpreter.values import (
 from triage_bot.semantics.ir.float_syntax import denormal_mode
 from triage_bot.semantics.ir.floats import FORMATS, Format
 from triage_bot.semantics.ir.operands import FAST_MATH
-from triage_bot.semantics.ir.syntax import Attributes, Instruction
+from triage_bot.semantics.ir.syntax import Attributes, Function, Instruction
 from triage_bot.semantics.ir.types import FloatType, Type, scalar
 
 _REWRITES = frozenset({"arcp", "contract", "afn", "reassoc"})
@@ -51,6 +51,21 @@ def function_flags(attributes: Attributes) -> frozenset[str]:
     return frozenset().union(
         *(flags for name, flags in _FUNCTION_FLAGS.items() if attributes.get(name) == "true")
     )
+
+
+def gained_flags(source: Iterable[Function], new: Iterable[Function]) -> list[str]:
+    """Those that no run can find fault with, since the new code runs without them."""
+
+    def found(functions: Iterable[Function]) -> set[str]:
+        flags: set[str] = set()
+        for function in functions:
+            flags |= function_flags(function.attributes)
+            for instruction in function.instructions:
+                flags |= instruction.flags & _REWRITES
+                flags |= {"afn"} if "fpmath" in instruction.metadata else set()
+        return flags
+
+    return sorted(found(new) - found(source))
 
 
 def flags_of(context: Context, instruction: Instruction) -> frozenset[str]:
