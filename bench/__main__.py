@@ -11,6 +11,7 @@ NAMES = (
     "sweep",
     "drift",
     "machine",
+    "amdgpu",
     "scale",
     "reviewing",
     "hand_edits",

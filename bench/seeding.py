@@ -16,6 +16,7 @@ class Tally:
     counts: Counter[tuple[str, Behaviour]] = field(default_factory=Counter)
     missed: list[str] = field(default_factory=list)
     errors: int = 0  # of ours
+    target: float = TARGET
 
     def add(self, kind: str, result: Result, label: str) -> None:
         self.counts[kind, result.status] += 1
@@ -44,8 +45,8 @@ class Tally:
         rows = [
             f"  {name:<22}" + "".join(f"{cell:>10}" for cell in cells) for name, *cells in table
         ]
-        verdict = "held" if self.share >= TARGET else "MISSED"
-        return [*rows, f"  found wrong: {self.share:.1%}, target {TARGET:.0%}: {verdict}"]
+        verdict = "held" if self.share >= self.target else "MISSED"
+        return [*rows, f"  found wrong: {self.share:.1%}, target {self.target:.0%}: {verdict}"]
 
     def _total(self, wanted: Behaviour) -> int:
         return sum(count for (_, status), count in self.counts.items() if status is wanted)

@@ -104,6 +104,7 @@ class Method(StrEnum):
     NATIVE = "native"
     QEMU = "qemu"
     PTX = "ptx"
+    AMDGPU = "amdgpu"
 
 
 class HeldTo(StrEnum):

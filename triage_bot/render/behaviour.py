@@ -26,6 +26,7 @@ _METHODS = {
     Method.NATIVE: "natively",
     Method.QEMU: "under qemu",
     Method.PTX: "in the PTX interpreter",
+    Method.AMDGPU: "in the AMDGPU interpreter",
 }
 _VALUE_WIDTH = 300
 

@@ -9,10 +9,12 @@ from dataclasses import dataclass
 from enum import Enum, auto
 
 from triage_bot.findings.finding import Finding
+from triage_bot.findings.gpu import GpuCode
 from triage_bot.findings.semantics import Assumed, Semantic
-from triage_bot.semantics import triggers
+from triage_bot.semantics import gpu_triggers, triggers
 from triage_bot.semantics.inputs.edge_values import SMALL_WHOLE_NUMBERS
 from triage_bot.semantics.interpreter.fast_math import MAY_REORDER
+from triage_bot.semantics.interpreter.gpu import REQUIRED_SIZE
 from triage_bot.semantics.interpreter.values import Value
 from triage_bot.semantics.ir.floats import FORMATS
 from triage_bot.semantics.ir.syntax import Attributes
@@ -73,6 +75,9 @@ TABLE = (
     Row(triggers.forced_vector_width, ASSUME, Assumed.REORDERED, attribute=f"{MAY_REORDER}=true"),
     Row(triggers.vectorized_reduction, ASSUME, Assumed.NO_SIGNED_ZEROS,
         attribute="no-signed-zeros-fp-math=true"),
+    Row(gpu_triggers.value_taken_for_uniform, NARROW, GpuCode.ONE_LANE),
+    Row(gpu_triggers.required_workgroup_size, ASSUME, GpuCode.WORKGROUP_SIZE,
+        attribute=REQUIRED_SIZE + "={}"),
 )
 # fmt: on
 

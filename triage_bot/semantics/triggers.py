@@ -138,7 +138,10 @@ def floating_point_option(setting: Setting) -> Iterable[str]:
     return (
         f"{name.removeprefix('enable-')}={'true' if value in ('', '1') else value}"
         for name, value in setting.pipeline.options.items()
-        if "-fp-math" in name and value not in ("false", "0") and setting.has_floats
+        if "-fp-math" in name
+        and value not in ("false", "0")
+        and setting.has_floats
+        and not (name.startswith("denormal") and name in setting.function.attributes)
     )
 
 
@@ -195,7 +198,9 @@ def floats_in_machine_code(setting: Setting) -> Iterable[str]:
 
 def relaxed_floats(setting: Setting) -> Iterator[str]:
     if setting.machine_code and setting.has_floats:
-        yield from _relaxations(setting)
+        # The AMDGPU interpreter flushes denormals as the hardware does.
+        modelled = setting.pipeline.architecture == "amdgcn"
+        yield from (name for name in _relaxations(setting) if not (modelled and "denormal" in name))
         features = setting.function.attributes.get("target-features", "")
         features += "," + setting.pipeline.options.get("mattr", "")
         if regex.search(r"-sse2?\b", features):

@@ -4,6 +4,7 @@ from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 
 from triage_bot.filecheck.runlines import RunLine
+from triage_bot.semantics.backends.amdgpu.check import check_amdgpu
 from triage_bot.semantics.backends.ir import check_against_old_ir, check_ir
 from triage_bot.semantics.backends.machine.check import check_assembly
 from triage_bot.semantics.backends.ptx.check import check_ptx
@@ -25,6 +26,7 @@ _TABLE = (
     Backend("opt", "", check_ir),
     Backend("clang", "", check_against_old_ir),
     Backend("llc", "nvptx", check_ptx),
+    Backend("llc", "amdgcn", check_amdgpu),
     Backend("llc", "", check_assembly, sandboxed=True),
 )
 

@@ -14,6 +14,7 @@ from triage_bot.semantics.interpreter.attributes import (
 from triage_bot.semantics.interpreter.context import Context, operand_types
 from triage_bot.semantics.interpreter.events import TRAPS, byval_size, recording
 from triage_bot.semantics.interpreter.fast_math import flags_of, result_flags
+from triage_bot.semantics.interpreter.gpu import build_gpu_call
 from triage_bot.semantics.interpreter.intrinsics import build_intrinsic
 from triage_bot.semantics.interpreter.library import is_library_function, run_library_call
 from triage_bot.semantics.interpreter.values import Operation, Value, leaves, map_leaves
@@ -38,7 +39,9 @@ def build_call(context: Context, instruction: Instruction) -> Operation:
     if site.bundles and name != "llvm.assume":
         raise Unchecked(Semantic.UNSUPPORTED, f'"{site.bundles[0][0]}"')
     fast_math = None
-    if name.startswith("llvm.") and name not in TRAPS:
+    if on_gpu := build_gpu_call(context, instruction, name):
+        operation = on_gpu
+    elif name.startswith("llvm.") and name not in TRAPS:
         operation = build_intrinsic(context, instruction, name)
     else:
         site = _with_declaration(context, instruction, site, name)

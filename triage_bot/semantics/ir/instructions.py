@@ -17,6 +17,7 @@ from triage_bot.semantics.ir.signatures import upgraded
 from triage_bot.semantics.ir.syntax import (
     Attributes,
     CallSite,
+    Global,
     Instruction,
     Operand,
 )
@@ -202,7 +203,7 @@ def _phi(tokens: Tokens, flags: frozenset[str]) -> Instruction:
 def _call(tokens: Tokens, flags: frozenset[str], *, tail: bool) -> Instruction:
     attributes, result_attributes = read_leading_attributes(tokens)
     type_ = tokens.type()
-    callee = read_value(tokens, PointerType())
+    callee = _assembly(tokens) if tokens.peek() == "asm" else read_value(tokens, PointerType())
     arguments: list[Operand] = []
     argument_attributes: list[Attributes] = []
     metadata: list[str] = []
@@ -235,6 +236,14 @@ def _call(tokens: Tokens, flags: frozenset[str], *, tail: bool) -> Instruction:
     # That of vp.icmp, vp.fcmp and the constrained comparisons: metadata !"oeq"
     predicate = metadata[0] if metadata and scalar(type_) == I1 else ""
     return upgraded(Instruction("call", type_, tuple(arguments), None, flags, predicate, call=site))
+
+
+def _assembly(tokens: Tokens) -> Global:
+    """Inline assembly stands as a callee that is named by its text: `asm "; def $0", "=v"`."""
+    words = []
+    while tokens.peek() != "(":
+        words.append(tokens.take())
+    return Global(PointerType(), " ".join(words).replace('" , "', '", "'))
 
 
 def _metadata_argument(tokens: Tokens) -> str:

@@ -1,0 +1,1 @@
+"""Interprets the AMDGPU assembly that llc printed, for one wave."""

@@ -1,0 +1,169 @@
+"""Holds the AMDGPU assembly that llc printed against the test's IR, by interpreting both."""
+
+from collections.abc import Iterator, Mapping, Sequence, Set
+from dataclasses import replace
+from functools import partial
+
+from triage_bot.filecheck.testfile import TestFile
+from triage_bot.findings.semantics import Semantic
+from triage_bot.records.triage import Method
+from triage_bot.semantics.backends.amdgpu.invocation import Invocation
+from triage_bot.semantics.backends.amdgpu.lanes import Lane, WaveSample
+from triage_bot.semantics.backends.amdgpu.plans import Plan, plans_of, refuse
+from triage_bot.semantics.backends.amdgpu.program import Program
+from triage_bot.semantics.backends.amdgpu.reader import bodies, read_listing
+from triage_bot.semantics.backends.amdgpu.subtarget import subtarget_of
+from triage_bot.semantics.backends.machine.source import source_module, spelled_out
+from triage_bot.semantics.candidate import Observation, Resources, Subject
+from triage_bot.semantics.changed import same_input
+from triage_bot.semantics.contract import contract_of
+from triage_bot.semantics.inputs.sample import Trial
+from triage_bot.semantics.job import Job
+from triage_bot.semantics.pipeline import pipeline_of
+from triage_bot.semantics.reference import Reference
+from triage_bot.semantics.refinement import Mismatch
+from triage_bot.semantics.result import Results
+from triage_bot.semantics.search import check_functions
+from triage_bot.semantics.triggers import Setting
+from triage_bot.semantics.unchecked import Unchecked
+
+_INPUTS = 48
+_EVERY_INPUT = 256
+_MAX_STEPS = 60_000  # for all waves of a function
+
+
+def check_amdgpu(jobs: Sequence[Job], resources: Resources) -> list[Results]:
+    return [_check(job, resources) for job in jobs]
+
+
+def _check(job: Job, resources: Resources) -> Results:
+    new = _Code(job, job.output, job.after, job.run.prefixes)
+    old = _Code(job, job.base_output, job.before, job.old_prefixes)
+    found: Results = {}
+    for name in job.functions:  # one at a time, so that only its inputs are held
+        found |= check_functions([name], partial(_subjects, job, new), new, lambda: old, resources)
+    return {name: replace(result, target="AMDGPU") for name, result in found.items()}
+
+
+def _subjects(job: Job, code: "_Code", name: str) -> list[Subject]:
+    module = source_module(job.source, job.run.architecture)
+    contract = contract_of(Setting(module, module.function(name), pipeline_of(job.after, job.run)))
+    try:
+        refuse(module, module.function(name))
+        reference = Reference(module, name, contract)
+        code.plans(reference)
+    except Unchecked as error:
+        error.finding = contract.never_tested or error.finding
+        raise
+    return [Subject(name, WaveSample(reference, _INPUTS, _EVERY_INPUT), same_input(job, name))]
+
+
+class _Code:
+    """The functions of an output or, where there is none, of a test's check lines."""
+
+    by = Method.AMDGPU
+    batch = 1000  # the limit on steps is for all of them
+
+    def __init__(
+        self, job: Job, output: str | None, test: TestFile, prefixes: tuple[str, ...]
+    ) -> None:
+        self._run = job.run
+        self._printed = None if output is None else bodies(output)
+        self._test = test
+        self._prefixes = prefixes
+        self._plans: tuple[Reference | None, list[Plan]] = None, []
+        self._steps = 0
+
+    def plans(self, reference: Reference) -> list[Plan]:
+        if self._plans[0] is not reference:
+            target = subtarget_of(self._run, reference.function.attributes)
+            listing = read_listing(self._text(reference.function.name))
+            self._plans = reference, plans_of(reference, Program(listing, target, reference))
+        return self._plans[1]
+
+    def run(self, subjects: Sequence[Subject]) -> list[list[Observation | Unchecked]]:
+        return [list(self._observations(subject)) for subject in subjects]
+
+    def blocks(self, subject: Subject, ran: Set[int]) -> Mapping[int, str]:
+        return self.plans(subject.reference)[0].program.reachable()
+
+    def _text(self, name: str) -> str:
+        if self._printed is None:
+            if lines := spelled_out(self._test, self._prefixes, name):
+                return "\n".join(lines)
+            raise Unchecked(Semantic.PARTIAL_CHECKS)
+        if name not in self._printed:
+            raise Unchecked(Semantic.NOT_IN_OUTPUT)
+        return self._printed[name]
+
+    def _observations(self, subject: Subject) -> Iterator[Observation | Unchecked]:
+        seen: dict[object, Observation] = {}
+        try:
+            plan = self._plan(subject)
+            self._steps = 0
+            for trial in subject.trials:
+                if trial.inputs not in seen:
+                    if self._steps > _MAX_STEPS:
+                        return
+                    wave = _wave_of(trial)
+                    inputs = (each.inputs for each in wave)
+                    seen.update(zip(inputs, self._together(plan, wave), strict=True))
+                yield seen[trial.inputs]
+        except Unchecked as error:
+            yield error
+
+    def _plan(self, subject: Subject) -> Plan:
+        """The code is right if it is right by one plan. Else it is held to the closest."""
+        plans = self.plans(subject.reference)
+        if len(plans) > 1:
+            trials, best = list(subject.sample), (-1, plans[0])
+            for plan in plans:
+                best = max(best, (self._agreeing(plan, trials), plan), key=lambda pair: pair[0])
+                if best[0] == len(trials):
+                    break
+            plans[:] = [best[1]]
+        return plans[0]
+
+    def _agreeing(self, plan: Plan, trials: Sequence[Trial]) -> int:
+        """How many inputs agree before the first that does not."""
+        for number, trial in enumerate(trials):
+            if _mismatch(trial, self._run_wave(plan, [trial])[0][0]):
+                return number
+        return len(trials)
+
+    def _run_wave(self, plan: Plan, wave: Sequence[Trial]) -> tuple[list[Observation], Invocation]:
+        invocation = Invocation(plan, wave)
+        observations = invocation.observe()
+        self._steps += invocation.wave.steps
+        return observations, invocation
+
+    def _together(self, plan: Plan, wave: Sequence[Trial]) -> list[Observation]:
+        """A fault that shows in a lane alone is reported so, since that is simpler to follow."""
+        observations, invocation = self._run_wave(plan, wave)
+        mismatches = list(map(_mismatch, wave, observations)) if len(wave) > 1 else []
+        if not any(mismatches):
+            return observations
+        alone = [self._run_wave(plan, [trial])[0][0] for trial in wave]
+        if invocation.wave.memory.raced or any(map(_mismatch, wave, alone)):
+            return alone
+        lanes = ", ".join(map(str, invocation.lanes))
+        return [
+            single._replace(
+                breach=found
+                and replace(
+                    found, actual=f"{found.actual} in lane {lane}, with lanes {lanes} active"
+                )
+            )
+            for single, found, lane in zip(alone, mismatches, invocation.lanes, strict=True)
+        ]
+
+
+def _wave_of(trial: Trial) -> Sequence[Trial]:
+    """An input that has been made simpler no longer fits beside the others."""
+    fits = isinstance(trial, Lane) and any(each.inputs is trial.inputs for each in trial.wave)
+    return trial.wave if isinstance(trial, Lane) and fits else [trial]
+
+
+def _mismatch(trial: Trial, observation: Observation) -> Mismatch | None:
+    answer = trial.reference.judge(trial.inputs, observation.outcome)
+    return answer if isinstance(answer, Mismatch) else observation.breach
