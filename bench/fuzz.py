@@ -22,7 +22,7 @@ with atheris.instrument_imports(include=["triage_bot"]):
     from triage_bot.render.sentences import sentences
     from triage_bot.render.terminal import render_terminal
     from triage_bot.repair.handwritten.edit import edit_checks
-    from triage_bot.repair.handwritten.tiers import is_rewrite
+    from triage_bot.review.check_edits import check_edits
     from triage_bot.review.verdict import judge
 
 from demo.project import SUITE
@@ -38,7 +38,7 @@ def one_input(data: bytes) -> None:
         edit = edit_checks(before, "t", outputs)
         after = edit.test or TestFile(given)
         sentences([*edit.findings, *objections(before, after, outputs)])
-        is_rewrite(before, after)
+        check_edits(before, after)
         judge(Change("t", before, after))
         return
     with suppress(ReportError):

@@ -71,8 +71,8 @@ def _chosen_paths(checkout: Path, only: tuple[str, ...], skip: tuple[str, ...]) 
     if not applied or not (only or skip):
         return applied
     last = saved.triage() or Triage()
-    unknown = sorted(applied - {test.path for test in last.tests})
+    unknown = sorted(applied - {test.fixed_path for test in last.tests})
     tests = (*last.tests, *(FailingTest(path, path) for path in unknown))
     selection = Selection(Triage(tests=tests, causes=last.causes), checkout)
-    wanted = {test.path for test in (selection.tests(only) if only else tests)}
-    return (applied & wanted) - {test.path for test in selection.tests(skip)}
+    wanted = {test.fixed_path for test in (selection.tests(only) if only else tests)}
+    return (applied & wanted) - {test.fixed_path for test in selection.tests(skip)}

@@ -10,6 +10,7 @@ from triage_bot.cli.options import triage_options
 from triage_bot.cli.output import emit
 from triage_bot.cli.running import run_tests
 from triage_bot.errors import TriageError
+from triage_bot.filecheck.accepting import read_rewrite
 from triage_bot.sandbox.mounts import suite_folders
 from triage_bot.worktree.saved import TRIAGE_FILE, Saved
 from triage_bot.worktree.trees import require_build
@@ -19,6 +20,13 @@ _LIT_RECORD = ".lit_test_times.txt"
 
 @click.command("fix")
 @click.argument("paths", nargs=-1, metavar="[PATH...]", type=click.Path(path_type=Path))
+@click.option(
+    "--accept",
+    multiple=True,
+    metavar="OLD=NEW",
+    callback=lambda _, __, given: tuple(map(read_rewrite, given)),
+    help="This rewrite of hand-written checks is intended. May be repeated.",
+)
 @triage_options
 def command(paths: tuple[Path, ...], **options: Any) -> int:
     """Run these tests or folders with lit, then fix and review what fails.

@@ -84,7 +84,7 @@ def emit(triage: Triage, **options: Any) -> int:
 def apply_and_say(checkout: Path, tests: Iterable[FailingTest]) -> None:
     from triage_bot.worktree.patching import apply_fixes  # most runs apply nothing
 
-    diffs = {test.path: test.fix.diff for test in tests if test.path and test.fix.diff}
+    diffs = {t.fixed_path: t.fix.diff for t in tests if t.fixed_path and t.fix.diff}
     changed = apply_fixes(checkout, diffs)
     already = len(diffs) - len(changed)
     click.echo(

@@ -152,6 +152,7 @@ def _repairer(checkout: Checkout, options: Mapping[str, Any]) -> Iterator[Repair
                 semantics=not options["no_semantics"],
                 alive_tv=alive_tv(options),
                 reduce=not options["no_reduce"],
+                accepted=options.get("accept", ()),
                 on_progress=on_progress,
                 on_setup_error=_on_setup_error,
             ),

@@ -7,6 +7,7 @@ from itertools import takewhile
 
 import regex
 
+from triage_bot.filecheck.check_files import check_file
 from triage_bot.filecheck.runlines import Prints, RunLine, read_command
 from triage_bot.filecheck.testfile import TestFile
 from triage_bot.records.triage import Authoring
@@ -51,8 +52,6 @@ SCRIPTS = {
     )
 }
 
-# FileCheck --check-prefix=A %t.ll
-_TEMPORARY_CHECKS = regex.compile(r"\bFileCheck\b(?:\s++-\S++(?:\s++[A-Z][\w,-]*+)?)*+\s++%[tT]")
 # `CHECK:` or `X86-NEXT:`, whether or not a RUN line reads it
 _ANY_CHECK = regex.compile(r"\bCHECK[\w-]*+:|\w-(?:NEXT|SAME|LABEL|DAG|NOT|EMPTY|COUNT-\d++):")
 # %python %S/wmma.py
@@ -66,9 +65,9 @@ def authoring_of(test: TestFile) -> Authoring:
 
 
 def _generated(test: TestFile) -> bool:
-    if any("split-file" in run.text for run in test.runs):
-        return False  # its temporary files are parts of the test itself
-    return any(_TEMPORARY_CHECKS.search(run.text) for run in test.runs)
+    """Whether FileCheck reads a temporary file that is neither a copy nor a part of the test."""
+    names = {call.options.check_file for run in test.runs for call in run.calls}
+    return any(name.startswith(("%t", "%T")) and not check_file(test, "", name) for name in names)
 
 
 def generator_of(test: TestFile, path: str) -> str:

@@ -8,7 +8,7 @@ from functools import cached_property
 from triage_bot.filecheck.directives import Directive
 from triage_bot.filecheck.functions import split_output
 from triage_bot.filecheck.matching import Block, Input, Match, blocks, run_block, run_blocks
-from triage_bot.filecheck.shapes import opcode, shape, stem
+from triage_bot.filecheck.shapes import opcode, shape, stem, with_any_numbers
 from triage_bot.filecheck.testfile import View
 from triage_bot.filecheck.translation import TooComplex, Variables
 from triage_bot.parsers.records import Kind
@@ -67,6 +67,8 @@ class Emitted:
                 free = [n for n in gaps.get(directive.line, lines) if n not in covered]
                 exact = (n for n in free if self._matches_from_a_word(n, directive, variables))
                 line = next(exact, None) if directive.pattern else None
+                if line is None and directive in deleted and (loose := with_any_numbers(directive)):
+                    line = next((n for n in free if self._given.find_on(n, loose, variables)), None)
                 word = stem(opcode(directive.pattern))
                 if line is None and function and word[:1].isalpha() and directive in deleted:
                     line = next(

@@ -12,7 +12,7 @@ from triage_bot.filecheck.losses import checked_global
 from triage_bot.filecheck.pairing import paired_runs
 from triage_bot.filecheck.patterns import matches_anything
 from triage_bot.filecheck.prefix_lists import without_prefixes
-from triage_bot.filecheck.runlines import lit_lines
+from triage_bot.filecheck.runlines import RunLine, lit_lines
 from triage_bot.filecheck.testfile import HEADER_NOTE, MARKERS, UNUSED_NOTE, TestFile, View
 from triage_bot.findings.coverage import Objection
 from triage_bot.findings.finding import Finding
@@ -44,7 +44,7 @@ def objections(before: TestFile, after: TestFile, outputs: Sequence[Output] = ()
 
 def hand_written_checks(
     before: TestFile, after: TestFile
-) -> Iterator[tuple[list[Directive], list[Directive]]]:
+) -> Iterator[tuple[RunLine, list[Directive], list[Directive]]]:
     """Those that no script writes, before and after, once for each list of prefixes."""
     if before.written_by("update_mc_test_checks.py") or before.written_by(
         "update_mca_test_checks.py"
@@ -62,12 +62,13 @@ def hand_written_checks(
     for pair in {
         (id(pair.old), id(pair.new)): pair for pair in paired_runs(before, after)
     }.values():
-        yield by_hand(pair.old), by_hand(pair.new)
+        if run := pair.old_run or pair.new_run:
+            yield run, by_hand(pair.old), by_hand(pair.new)
 
 
 def _changed_callee(before: TestFile, after: TestFile) -> Iterator[Finding]:
     declared = symbols_of(before)
-    for old, new in hand_written_checks(before, after):
+    for _, old, new in hand_written_checks(before, after):
         # Outside its functions, a script also checks data that names symbols.
         kept = [d for d in old if not before.scripts or is_call(d.pattern)]
         if lost := lost_symbol(kept, new, declared):

@@ -11,6 +11,7 @@ from triage_bot.parsers.records import Kind
 
 # A keyword or a number, but not the name of a value: `add`, `i32`, `@f` and `4`, not `%x`.
 _WORD = re.compile(r"(?<![\w%.^!#-])(?:@|\$?-?)[\w.][\w.$-]*+")
+_NUMBER = re.compile(r"(?<![\w%.^!])-?\d[\w.]*+")  # 37 and 0x1f, but not the 32 of i32
 CHAINED = (Kind.NEXT, Kind.SAME, Kind.EMPTY)  # these must match right after the check before
 
 
@@ -35,6 +36,19 @@ def stem(opcode: str) -> str:
     """Without its types: `ld.param` for `ld.param.v2.b32`."""
     parts = opcode.lower().split(".")
     return ".".join(part for part in parts if not re.search(r"\d", part)) or opcode
+
+
+def with_any_numbers(directive: Directive) -> Directive | None:
+    """`NumSgprs: {{…}}` for `NumSgprs: 37`. None if it has no number, or no word to go by."""
+    if directive.suffix.endswith("{LITERAL}") or not re.search(
+        r"[A-Za-z]", opcode(directive.pattern)
+    ):
+        return None
+    loose = "".join(
+        _NUMBER.sub("{{-?[0-9][0-9A-Za-z_.]*}}", piece.text) if piece.literal else piece.text
+        for piece in directive.pieces
+    )
+    return directive._replace(pattern=loose) if loose != directive.pattern else None
 
 
 def positives(directives: Sequence[Directive]) -> list[Directive]:

@@ -55,6 +55,7 @@ def offered(tests: Collection[FailingTest]) -> dict[str, str]:
     suites can run one file, and then both must agree.
     """
     held_back = {t.path for t in tests if group_of(t) not in PATCHED or t.fix.added_prefixes}
+    held_back |= {t.path for t in tests if t.fix.file}  # the diff is for another file
     return {t.path: t.fix.diff for t in tests if t.path and t.fix.diff and t.path not in held_back}
 
 

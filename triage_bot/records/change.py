@@ -2,6 +2,7 @@
 
 from dataclasses import dataclass
 
+from triage_bot.filecheck.accepting import Rewrite
 from triage_bot.filecheck.testfile import TestFile
 from triage_bot.records.execution import Output
 
@@ -13,4 +14,5 @@ class Change:
     after: TestFile  # empty for a deleted one
     outputs: tuple[Output, ...] = ()  # of the new compiler, where one ran
     base_outputs: tuple[Output, ...] = ()  # of the base compiler, where one ran
-    rewritten: bool = False  # hand-written checks were changed by more than names and numbers
+    by_hand: bool = False  # a fix of ours, not the author, may have edited hand-written checks
+    accepted: tuple[Rewrite, ...] = ()  # by the user, for that edit

@@ -230,6 +230,8 @@ class Fix:
     unmet_conditions: tuple[str, ...] = ()  # why `not_run` did not run, such as `ptxas`
     added_prefixes: tuple[str, ...] = ()  # given to RUN lines that no longer agree
     hunks: str | None = None  # what is left to read of the diff once repeated edits are folded
+    file: str | None = None  # what the diff changes, where that is a file of checks and no test
+    accept: tuple[str, ...] = ()  # each OLD=NEW with which `fix --accept` would edit the checks
 
     @property
     def miscompiled(self) -> bool:
@@ -276,6 +278,11 @@ class FailingTest:
     hints: tuple[str, ...] = ()  # where the log alone suggests more than renumbering
     crash: Crash | None = None
     elsewhere: tuple[OtherFailure, ...] = ()
+
+    @property
+    def fixed_path(self) -> str | None:
+        """The file that its fix changes."""
+        return self.fix.file or self.path
 
     @property
     def excused(self) -> bool:
@@ -345,5 +352,5 @@ class Triage:
 
 
 def join_diffs(tests: Iterable[FailingTest]) -> str:
-    """These tests' diffs as one patch. Two suites can run one file, which is patched once."""
-    return "".join({test.path: test.fix.diff for test in tests if test.fix.diff}.values())
+    """These tests' diffs as one patch. A file that several of them use is patched once."""
+    return "".join({test.fixed_path: test.fix.diff for test in tests if test.fix.diff}.values())

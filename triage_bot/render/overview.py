@@ -10,6 +10,7 @@ from pathlib import PurePosixPath
 from triage_bot.records.triage import Compiler, FixState, Gap, RepeatedEdit, Triage
 from triage_bot.render import behaviour
 from triage_bot.render.groups import EXCUSED, PATCHED, Group, count, grouped, short_names, tests_in
+from triage_bot.render.sentences.handwritten import accept_command
 from triage_bot.render.text import listed, quoted
 
 _COMPILERS = {
@@ -90,12 +91,27 @@ def caveats(triage: Triage) -> list[str]:
             "RUN lines that no longer agree get new check prefixes in "
             f"{listed([short[test.name] for test in prefixed], 4)}."
         )
+    notes += _proposals(triage)
     if skipped := [test.fix for test in triage.tests if test.fix.not_run]:
         unmet = Counter(condition for fix in skipped for condition in fix.unmet_conditions)
         lead = "they" if len(unmet) == 1 else "such as those that"
         needs = f" ({lead} need {quoted(unmet.most_common(1)[0][0])})" if unmet else ""
         notes.append(f"In {count(len(skipped), 'test')}, some RUN lines did not run{needs}.")
     return notes
+
+
+def _proposals(triage: Triage) -> list[str]:
+    """Each rewrite that would mend several tests, once."""
+    mended: dict[tuple[str, ...], list[str]] = {}
+    short = short_names(triage.tests) if any(test.fix.accept for test in triage.tests) else {}
+    for test in (test for test in triage.tests if test.fix.accept):
+        mended.setdefault(test.fix.accept, []).append(short[test.name])
+    return [
+        f"If it is intended, {quoted(f'triage-bot {command}', len(command) + 11)} edits "
+        f"{count(len(names), 'test')}: {listed(names, 4)}."
+        for rewrites, names in sorted(mended.items(), key=lambda each: -len(each[1]))[:3]
+        if len(names) > 1 and (command := accept_command(rewrites))
+    ]
 
 
 def edit_extent(edit: RepeatedEdit) -> str:

@@ -2,8 +2,9 @@
 
 import logging
 import math
+import threading
 import time
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Hashable, Mapping, Sequence
 from contextlib import AbstractContextManager
 from dataclasses import dataclass, field, replace
 from pathlib import Path
@@ -12,6 +13,7 @@ from typing import TYPE_CHECKING, Any, Protocol
 from triage_bot.diagnosis.authoring import Script
 from triage_bot.diagnosis.diagnose import Diagnosis
 from triage_bot.errors import TriageError
+from triage_bot.filecheck.accepting import Rewrite
 from triage_bot.filecheck.testfile import TestFile
 from triage_bot.findings.finding import Finding
 from triage_bot.git.checkout import Checkout
@@ -24,6 +26,7 @@ from triage_bot.records.triage import (
     FixState,
     FunctionBehaviour,
 )
+from triage_bot.repair.shared_checks import SharedChecks
 
 if TYPE_CHECKING:  # slow to import, and a replay with no build needs none of them
     from triage_bot.review.comparison import Comparison
@@ -45,7 +48,10 @@ class Case:
     base_run: LitRun = LitRun()
     diagnosis: Diagnosis | None = None  # of `run`, when the report had none
     scripts: tuple[Script, ...] = ()  # those that ran
-    rewritten: bool = False  # hand-written checks were changed by more than names and numbers
+    by_hand: bool = False  # `after` may have other hand-written checks
+    rewrites: tuple[Rewrite, ...] = ()  # those of --accept, where a hand edit had them at hand
+    accepted: TestFile | None = None  # `before` with just those rewrites, which need no guard
+    shared: SharedChecks | None = None  # where `before` and `after` are a file of checks
     findings: tuple[Finding, ...] = ()  # become the fix's reasons
     warnings: tuple[Finding, ...] = ()  # the scripts'; they join the findings if there is no fix
     blame: tuple[Finding, ...] = ()  # become the origin's evidence
@@ -67,8 +73,11 @@ class Case:
     def change(self) -> Change:
         before = self.at_base or self.committed or self.before
         after = self.after or self.before
-        rewritten = self.rewritten and after != before
-        return Change(self.path, before, after, self.run.outputs, self.base_run.outputs, rewritten)
+        by_hand = self.by_hand and after != before
+        # A file of checks is not the input that the outputs came from.
+        outputs = () if self.shared else self.run.outputs
+        base_outputs = self.base_run.outputs
+        return Change(self.path, before, after, outputs, base_outputs, by_hand, self.rewrites)
 
     def with_fix(self, **fields: Any) -> "Case":
         return replace(self, test=replace(self.test, fix=replace(self.test.fix, **fields)))
@@ -90,6 +99,7 @@ class Options:
     semantics: bool = True
     alive_tv: Path | None = None
     reduce: bool = True
+    accepted: tuple[Rewrite, ...] = ()
     on_progress: Progress = lambda what, done, total: None
     # Told each SetupError once, and whether they kept every test from running.
     on_setup_error: Callable[[str, bool], None] = lambda error, _: log.warning("%s", error)
@@ -109,6 +119,15 @@ class Context:
     touched: Sequence[str] = ()  # the change's own files
     deadline: float = math.inf  # on time.monotonic()
     setup_errors: dict[str, None] = field(default_factory=dict)  # each is told once
+    _once: dict[Hashable, tuple[threading.Lock, list[LitRun]]] = field(default_factory=dict)
+
+    def once(self, key: Hashable, run: Callable[..., LitRun], *arguments: object) -> LitRun:
+        """A run that several cases need."""
+        lock, done = self._once.setdefault(key, (threading.Lock(), []))
+        with lock:
+            if not done:
+                done.append(run(*arguments))
+        return done[0]
 
     @property
     def build(self) -> "Runner":

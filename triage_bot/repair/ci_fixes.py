@@ -18,6 +18,7 @@ from unidiff.errors import UnidiffParseError
 from unidiff.patch import PatchSet
 
 from triage_bot.diagnosis import authoring
+from triage_bot.filecheck.check_files import other_check_files
 from triage_bot.filecheck.guard import objections
 from triage_bot.filecheck.limits import check_limits
 from triage_bot.filecheck.testfile import TestFile
@@ -40,8 +41,8 @@ from triage_bot.records.triage import (
 from triage_bot.repair.case import Case, Context
 from triage_bot.repair.diffs import patched
 from triage_bot.repair.guard import accepted
-from triage_bot.repair.handwritten.tiers import is_rewrite
 from triage_bot.repair.lit_results import with_not_run
+from triage_bot.repair.shared_checks import shared_checks
 
 _PLAIN_HEADER = ("diff --git ", "index ")
 _NOT_RUN = regex.compile(r"line (\d{1,9}):")  # how each of `Fix.not_run` starts
@@ -60,6 +61,7 @@ class CiFix(BaseModel, frozen=True):
     state: FixState
     by: tuple[str, ...] = Field((), fail_fast=True)
     diff: str | None = None
+    file: str | None = None
     not_run: tuple[str, ...] = Field((), fail_fast=True)
     semantics: _Semantics | None = None
 
@@ -118,6 +120,9 @@ def _take(fix: CiFix | None, case: Case, context: Context) -> Case:
     if fix.state is not FixState.VERIFIED:
         return case.end(fix.state, Finding(Repair.CI_STATE, (fix.state,)))
     before = context.checkout.read(case.path)
+    if fix.file and fix.file in other_check_files(before, case.path):
+        case = replace(case, shared=shared_checks(context.checkout, fix.file, case.path))
+    before = case.shared.as_test(case.shared.text) if case.shared else before
     after = _edited(before, fix.diff or "", case)
     if isinstance(after, Repair):
         return case.end(FixState.ERROR, Finding(Repair.CI_REFUSED), Finding(after))
@@ -125,7 +130,7 @@ def _take(fix: CiFix | None, case: Case, context: Context) -> Case:
     # There is no output to judge by, so any directive that is lost or relaxed counts.
     if found := objections(before, after):
         return case.end(FixState.ERROR, Finding(Repair.CI_REFUSED), *found)
-    case = replace(case, before=before, after=after, rewritten=is_rewrite(before, after))
+    case = replace(case, before=before, after=after, by_hand=True)
     lines = {int(line[1]) for line in map(_NOT_RUN.match, fix.not_run) if line}
     case = with_not_run(_with_scripts(case, fix), after, lines)
     case = replace(case, ci_wrong=_believed(fix, after)).with_fix(state=FixState.VERIFIED)
@@ -140,17 +145,20 @@ def _edited(before: TestFile, diff: str, case: Case) -> TestFile | Repair:
         files = PatchSet(diff)
     except (UnidiffParseError, ValueError):
         return Repair.CI_NOT_A_DIFF
-    if [(f.source_file, f.target_file) for f in files] != [(f"a/{case.path}", f"b/{case.path}")]:
+    path, old = (case.shared.path, case.shared.text) if case.shared else (case.path, before.text)
+    if [(f.source_file, f.target_file) for f in files] != [(f"a/{path}", f"b/{path}")]:
         return Repair.CI_OTHER_FILE
     if not all(line.startswith(_PLAIN_HEADER) for line in files[0].patch_info or ()):
         return Repair.CI_NOT_ONLY_TEXT
     try:
-        text = patched(before.text, "".join(map(str, files[0])))
+        text = patched(old, "".join(map(str, files[0])))
     except UnicodeEncodeError:  # a surrogate that stands for no byte
         return Repair.CI_NOT_A_DIFF
     if text is None:
         return Repair.CI_DOES_NOT_APPLY
-    return Repair.CI_CHANGES_NOTHING if text == before.text else TestFile(text)
+    if text == old:
+        return Repair.CI_CHANGES_NOTHING
+    return case.shared.as_test(text) if case.shared else TestFile(text)
 
 
 def _with_scripts(case: Case, fix: CiFix) -> Case:

@@ -12,7 +12,7 @@ from triage_bot.repair.diffs import make_diff
 def guard(case: Case, context: Context) -> Case:
     assert case.after
     before, after, outputs = case.before, case.after, case.run.outputs
-    if found := objections(before, after, outputs):
+    if found := objections(case.accepted or before, after, outputs):
         # A conflict is what the scripts warn of, and we can say more of it than they do.
         conflicts = prefix_conflicts(before, outputs)
         why = (*conflicts, *found) if conflicts else (*found, *case.warnings)
@@ -23,10 +23,14 @@ def guard(case: Case, context: Context) -> Case:
 def accepted(case: Case, context: Context) -> Case:
     """With its diff, and what the reader should know of it."""
     assert case.after
-    mode = (context.checkout.root / case.path).stat().st_mode
-    diff = make_diff(case.path, case.before.text, case.after.text, mode)
+    path, old, new = case.path, case.before.text, case.after.text
+    if shared := case.shared:
+        path, old, new = shared.path, shared.text, shared.text_of(case.after)
+    diff = make_diff(path, old, new, (context.checkout.root / path).stat().st_mode)
     wildcards = added_wildcards(case.before, case.after)
     if prefixes := added_prefixes(case.before, case.after):
         why = prefix_conflicts(case.before, case.run.outputs)[:1]
         case = case.noting(*why, Finding(Repair.ADDED_PREFIXES, prefixes))
-    return case.noting(*wildcards).with_fix(diff=diff, added_prefixes=prefixes)
+    return case.noting(*wildcards).with_fix(
+        diff=diff, added_prefixes=prefixes, file=shared.path if shared else None
+    )

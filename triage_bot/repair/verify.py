@@ -13,7 +13,10 @@ from triage_bot.repair.lit_results import diagnose_run, failure_findings, stoppe
 
 def verify(case: Case, context: Context) -> Case:
     assert case.after
-    done = context.build.lit(case.path, case.after.text)
+    if shared := case.shared:
+        done = context.build.lit(case.path, others={shared.path: shared.text_of(case.after)})
+    else:
+        done = context.build.lit(case.path, case.after.text)
     if done.passed and case.after == case.before:
         return case.end(FixState.NOT_REPRODUCED, Finding(Repair.PASSED_LATER))
     if done.passed:
@@ -42,7 +45,7 @@ def _finish_by_hand(case: Case, context: Context) -> Case | None:
     edit = edit_checks(case.after, case.path, recorded.outputs)
     if not edit.test:
         return None
-    case = replace(case, after=edit.test, rewritten=edit.rewritten)
+    case = replace(case, after=edit.test, by_hand=True)
     # The script alone would leave the test failing, so there is no command to offer.
     case = case.with_fix(by=(*case.test.fix.by, HAND_EDIT), command=None)
     return case.noting(Finding(Repair.ALSO_BY_HAND, (case.scripts[-1].name,)), *edit.findings)

@@ -10,7 +10,7 @@ from triage_bot.records.triage import Verdict
 from triage_bot.review.comparison import Comparison, RunComparison
 from triage_bot.review.explanations import explanation
 from triage_bot.review.folding import folded, other_prefixes, repeated_edits
-from triage_bot.review.handwritten import edits_shown, judge_rewrite
+from triage_bot.review.handwritten import edits_shown, judge_hand_edit
 from triage_bot.review.verdict import judge, with_wrong
 
 
@@ -29,7 +29,7 @@ def compare_run(
     unverified: Collection[str] = (),
     wrong: Mapping[str, Iterable[str]] | None = None,
 ) -> RunComparison:
-    """The part that looks across tests: rewritten checks, repeated edits and what they leave.
+    """The part that looks across tests: hand edits, repeated edits and what they leave.
 
     The edits of `unverified` paths will not be applied, and count in no repeated edit.
     `wrong` gives, by path, the functions that the behaviour check refutes.
@@ -37,9 +37,9 @@ def compare_run(
     by_path = {test.change.path: test for test in sorted(tests, key=lambda t: t.change.path)}
     for path, names in (wrong or {}).items():
         by_path[path] = with_wrong(by_path[path], names)
-    if rewritten := [path for path, test in by_path.items() if test.change.rewritten]:
+    if by_hand := [path for path, test in by_path.items() if test.change.by_hand]:
         shown = edits_shown(by_path.values())
-        by_path |= {path: judge_rewrite(by_path[path], shown) for path in rewritten}
+        by_path |= {path: judge_hand_edit(by_path[path], shown) for path in by_hand}
     repeated = repeated_edits(test for path, test in by_path.items() if path not in unverified)
     by_path |= {path: folded(test, repeated) for path, test in by_path.items() if test.compared}
     again = other_prefixes(test for path, test in by_path.items() if path not in unverified)

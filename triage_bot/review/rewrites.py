@@ -9,7 +9,7 @@ from collections.abc import Hashable, Sequence
 from functools import cache, lru_cache
 from typing import NamedTuple
 
-from triage_bot.filecheck.patterns import substitute
+from triage_bot.filecheck.tokens import Token, word_parts
 from triage_bot.findings.edits import Edit, Title
 from triage_bot.findings.finding import Finding
 from triage_bot.review.alignment import common, gaps
@@ -18,9 +18,6 @@ from triage_bot.targets.lines import Line, Role
 from triage_bot.targets.target import Target
 
 MOST_LINES = 4  # on each side of an edit, so that an example can show all of it
-# `atom.sys.cas _, [_+-8]` gives atom .sys .cas _ , [ _ + -8 ]
-_TOKEN = re.compile(r"[.@%#$-]?\w++|\S")
-_WORD = re.compile(r"\W?[A-Za-z]")
 _NUMBER = re.compile(r"(?<![\w.])\d\w*+")  # 8 and 0x1f, but not the 32 of i32
 
 
@@ -80,15 +77,15 @@ def of_line(old: Line, new: Line, target: Target) -> Rewrite:
 @lru_cache(maxsize=1 << 14)
 def _changes(old: str, new: str) -> tuple[tuple[str, str], ...]:
     """Each stretch of a line that differs, as it was and as it is."""
-    was, now = list(_TOKEN.finditer(old)), list(_TOKEN.finditer(new))
-    spans = _spans([token[0] for token in was], [token[0] for token in now])
-    changes = [(_text(was, removed), _text(now, added)) for removed, added in spans]
+    was, now = word_parts(old), word_parts(new)
+    spans = _spans([token.text for token in was], [token.text for token in now])
+    changes = [(_text(old, was, removed), _text(new, now, added)) for removed, added in spans]
     lost, gained = (_NUMBER.findall(" ".join(pair[n] for pair in changes)) for n in (0, 1))
     # A number that only goes, or that only moves within the line, may be any.
     if not gained or (len(lost) == 1 and lost == gained and not all(map(all, changes))):
         changes = [(_NUMBER.sub("N", a), _NUMBER.sub("N", b)) for a, b in changes]
     # So may a symbol that a name replaces.
-    return tuple(("symbol" if b == "_" and _TOKEN.fullmatch(a) else a, b) for a, b in changes)
+    return tuple(("symbol" if b == "_" and len(word_parts(a)) == 1 else a, b) for a, b in changes)
 
 
 def of_lines(old: Sequence[Line], new: Sequence[Line], target: Target) -> Rewrite | None:
@@ -119,21 +116,9 @@ def of_lines(old: Sequence[Line], new: Sequence[Line], target: Target) -> Rewrit
     return Rewrite(key, Edit(Finding(Title.REPLACED, texts), removed, added))
 
 
-def changed_words(old: Line, new: Line) -> tuple[list[str], list[str]]:
-    """The words that a line loses and gains, without names, numbers and FileCheck's regexes."""
-    was, now = (_TOKEN.findall(substitute(line.shape, lambda _: "_")) for line in (old, new))
-    spans = _spans(was, now)
-    lost = [was[n] for removed, _ in spans for n in removed]
-    gained = [now[n] for _, added in spans for n in added]
-    return list(filter(_WORD.match, lost)), list(filter(_WORD.match, gained))
-
-
 def _spans(old: Sequence[str], new: Sequence[str]) -> list[tuple[range, range]]:
     return list(gaps(common(old, new), len(old), len(new)))
 
 
-def _text(tokens: list[re.Match[str]], span: range) -> str:
-    if not span:
-        return ""
-    first, last = tokens[span[0]], tokens[span[-1]]
-    return first.string[first.start() : last.end()]
+def _text(line: str, tokens: list[Token], span: range) -> str:
+    return line[tokens[span[0]].start : tokens[span[-1]].end] if span else ""

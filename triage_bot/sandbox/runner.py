@@ -107,13 +107,16 @@ class Runner:
         path: str,
         text: str | None = None,
         record: Literal["always", "on failure", "unchecked"] | None = None,
+        others: Mapping[str, str] | None = None,
     ) -> LitRun:
         """Runs the test at this path, with this text in place of its own.
 
         With `record`, FileCheck's inputs are kept, and RUN lines run on after it has failed.
         With `unchecked`, FileCheck is not started at all, and each call counts as passed.
+        `others` are the texts of further files, by path.
         """
-        reply = self._ask("lit", {"kind": "test", "path": path, "text": text, "record": record})
+        request = {"path": path, "text": text, "record": record, "others": dict(others or {})}
+        reply = self._ask("lit", {"kind": "test", **request})
         with contextlib.suppress(*_MALFORMED):
             return _lit_run(reply.fields)
         if reply.stopped is Cap.TIME:  # in the words of lit's own --timeout

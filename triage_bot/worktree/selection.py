@@ -30,12 +30,12 @@ class Selection:
         A suspicious fix is taken when it is asked for by name or verdict. Wrong code needs both
         its name and `include_suspicious`.
         """
-        skipped = {test.path for test in self.tests(skip)}
+        skipped = {test.fixed_path for test in self.tests(skip)}
         named = {path for what in only if (path := self._named(what))}
         taken: list[FailingTest] = []
         held: list[FailingTest] = []
         for test in self.tests(only) if only else self.triage.tests:
-            if not test.fix.diff or test.path in skipped:
+            if not test.fix.diff or test.fixed_path in skipped:
                 continue
             if test.fix.miscompiled:
                 wanted = include_suspicious and test.path in named

@@ -3,8 +3,6 @@
 import pytest
 
 from tests.repair.handwritten.edits import RUN, checks, edit, filecheck, output
-from triage_bot.filecheck.testfile import TestFile
-from triage_bot.repair.handwritten.tiers import is_rewrite
 
 
 @pytest.mark.parametrize(
@@ -50,10 +48,37 @@ from triage_bot.repair.handwritten.tiers import is_rewrite
 def test_another_value_fails_the_repaired_checks(llvm_bin, tmp_path, old, given, new, broken):
     found = edit(RUN + checks(old), output(given))
     assert found.test.text == RUN + checks(new)
-    assert is_rewrite(TestFile(RUN + checks(old)), found.test) == found.rewritten
     assert filecheck(llvm_bin, tmp_path, found.test.text, output(given))
     wrong = output(given.replace(broken, broken[:-1] + "9"))
     assert not filecheck(llvm_bin, tmp_path, found.test.text, wrong)
+
+
+@pytest.mark.parametrize(
+    ("old", "given", "new", "renumbered", "broken"),
+    [
+        (
+            ": define void @f() {|: define void @g() {",
+            "; ModuleID|define void @f() #1 {|define void @g() #1 {",
+            ": define void @f() #[[ATTR:[0-9]+]] {|: define void @g() #[[ATTR]] {",
+            ("#1", "#4"),
+            ("@g() #1", "@g() #2"),
+        ),
+        (
+            "-LABEL: func @f|: %[[C:.*]] = linalg.matmul_transpose_a ins(%a, %b : t, t) outs(%c : t)",
+            "#map1 = affine_map<(d0, d1) -> (d1, d0)>|func @f|%0 = linalg.matmul maps = [#map1] ins(%a, %b : t, t) outs(%c : t)",
+            "-DAG: #[[$MAP:map[0-9]*]] = affine_map<(d0, d1) -> (d1, d0)>|-LABEL: func @f|: %[[C:.*]] = linalg.matmul maps = [#[[$MAP]]] ins(%a, %b : t, t) outs(%c : t)",
+            ("#map1", "#map"),
+            ("(d1, d0)", "(d0, d1)"),
+        ),
+    ],
+)  # fmt: skip
+def test_what_the_printer_numbers_is_captured(
+    llvm_bin, tmp_path, old, given, new, renumbered, broken
+):
+    text = edit(RUN + checks(old), output(given)).test.text
+    assert text == RUN + checks(new)
+    assert filecheck(llvm_bin, tmp_path, text, output(given.replace(*renumbered)))
+    assert not filecheck(llvm_bin, tmp_path, text, output(given.replace(*broken)))
 
 
 def test_the_authors_own_wildcards_stay():

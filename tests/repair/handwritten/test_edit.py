@@ -1,10 +1,10 @@
 import pytest
 
 from tests.repair.handwritten.edits import RUN, checks, edit, filecheck, output
+from triage_bot.filecheck.guard import objections
 from triage_bot.filecheck.testfile import HEADER_NOTE, TestFile
 from triage_bot.findings.handwritten import NotEdited
 from triage_bot.render.sentences import sentences
-from triage_bot.repair.handwritten.tiers import is_rewrite
 
 
 @pytest.mark.parametrize(
@@ -29,7 +29,6 @@ from triage_bot.repair.handwritten.tiers import is_rewrite
 def test_the_first_tier(llvm_bin, tmp_path, old, given, new):
     found = edit(RUN + checks(old), output(given))
     assert (found.test.text, found.rewritten) == (RUN + checks(new), False)
-    assert not is_rewrite(TestFile(RUN + checks(old)), found.test)
     assert filecheck(llvm_bin, tmp_path, found.test.text, output(given))
 
 
@@ -57,8 +56,15 @@ def test_the_second_tier(llvm_bin, tmp_path, old, given, new):
     found = edit(RUN + checks(old), output(given))
     assert (found.test.text, found.rewritten) == (RUN + checks(new), True)
     assert found.findings
-    assert is_rewrite(TestFile(RUN + checks(old)), found.test)
     assert filecheck(llvm_bin, tmp_path, found.test.text, output(given))
+
+
+def test_a_check_is_not_deleted_while_its_line_has_another_value():
+    old = RUN + checks(": Size: 1|: NumSgprs: 37|: NumVgprs: 64")
+    given = output("; Size: 1|" + "mov v37, 0|" * 9 + "; TotalNumSgprs: 40|; NumVgprs: 64")
+    assert edit(old, given).test.text == old.replace("37", "40")
+    deleted = TestFile(old.replace("; CHECK: NumSgprs: 37\n", ""))
+    assert "; TotalNumSgprs: 40" in sentences(objections(TestFile(old), deleted, [given]))[0]
 
 
 def test_a_check_moves_past_a_group_of_dags():
@@ -80,6 +86,8 @@ def test_it_says_what_the_test_no_longer_checks():
 @pytest.mark.parametrize(
     ("old", "given", "why"),
     [
+        (": v_load [[A:v[0-9]+]],|: v_shl_b32 [[B:v[0-9]+]], 2, [[A]]", "v_load v1, v[0:1], off", "GONE"),
+        (": f() #[[A:[0-9]+]]|: g() #[[A]] {|: h", "f() #0|g() #1 {|h", "NO_FIT"),
         (": max.f32 %r1, %r2", "min.f32 %r1, %r2", "GONE"),
         (": add r1, r2", "fadd r1, r3", "GONE"),
         (": warning: no ABI", ".text", "GONE"),
@@ -211,11 +219,3 @@ def test_real_tools_in_each_language(suite, name, text):
     )  # fmt: skip
     suite.apply_and_pass()
     assert suite.read(name) == current
-
-
-def test_checks_in_another_file_are_not_edited(suite):
-    suite.write("checks.txt", "CHECK: add r1\n")
-    suite.write("a.ll", "; RUN: echo add r2 | FileCheck %S/checks.txt\n; CHECK: add r1\n")
-    fix = suite.triage()["a.ll"].fix
-    assert (fix.state, fix.diff) == ("still-fails", None)
-    assert "not in the test file" in fix.reasons[0]

@@ -4,11 +4,11 @@ from collections.abc import Iterator
 from itertools import pairwise
 from typing import NamedTuple
 
+from triage_bot.filecheck.tokens import Token
 from triage_bot.filecheck.translation import Variables
 from triage_bot.repair.handwritten.atoms import (
     SIGILS,
     Atom,
-    Token,
     is_respelt,
     is_word,
     opcode_of,

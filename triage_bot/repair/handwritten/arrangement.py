@@ -7,10 +7,10 @@ from typing import NamedTuple
 
 from triage_bot.filecheck.directives import Directive
 from triage_bot.filecheck.patterns import Syntax
+from triage_bot.filecheck.tokens import tokens
 from triage_bot.filecheck.translation import Variables
 from triage_bot.parsers.records import Kind
 from triage_bot.repair.handwritten.alignment import Alignment
-from triage_bot.repair.handwritten.atoms import tokens
 from triage_bot.repair.handwritten.search import FailingBlock, Placed, State
 from triage_bot.repair.handwritten.style import Style, defined_value, is_portable
 

@@ -1,27 +1,19 @@
-"""Splits a pattern into atoms, and a line of output into tokens: words and punctuation."""
+"""A pattern as atoms: its words and marks of punctuation, each with the blocks that touch it."""
 
 import re
-from collections.abc import Iterator
 from dataclasses import dataclass
 from functools import cached_property, lru_cache
-from typing import NamedTuple
 
+from triage_bot.filecheck.directives import Directive
 from triage_bot.filecheck.options import Options
 from triage_bot.filecheck.patterns import Piece, Syntax
+from triage_bot.filecheck.tokens import Token, split_pattern
 from triage_bot.filecheck.translation import Translation, Variables
 
-# `%c-1_i32`, `atom.cas.b32`, `no-trapping-math`, or any other one character
-_TOKEN = re.compile(r"[%^][\w.$-]++|[@#!&]?[\w.$]++(?>(?:-[A-Za-z][\w.$]*+)*)|\S")
 _WORD_END, _WORD_START = re.compile(r"[\w.$%^@#!]$"), re.compile(r"[\w.$]")
 SIGILS = "%^@#!$"
 BEFORE_OPCODE = ("tail", "musttail", "notail", "renamable", "frame-setup", "lock", "rep")
 _WHOLE = Options(match_full_lines=True)
-
-
-class Token(NamedTuple):
-    text: str
-    start: int
-    end: int
 
 
 @dataclass(frozen=True)
@@ -72,20 +64,22 @@ def is_word(text: str) -> bool:
     return text[-1].isalnum() or len(text) > 1
 
 
-def tokens(line: str) -> list[Token]:
-    return [Token(match[0], *match.span()) for match in _TOKEN.finditer(line)]
-
-
 @lru_cache(maxsize=4096)
 def atoms(pieces: tuple[Piece, ...]) -> tuple[Atom, ...]:
     found: list[Atom] = []
-    for space, piece in _split(pieces):
+    for space, piece in split_pattern(pieces):
         last = found[-1].pieces[-1] if found and not space else None
         if last and _joins(last, piece, found[-1].free):
             found[-1] = Atom((*found[-1].pieces, piece), found[-1].space)
         else:
             found.append(Atom((piece,), space))
     return tuple(found)
+
+
+def with_atom(directive: Directive, position: int, text: str) -> Directive:
+    parts = enumerate(atoms(directive.pieces))
+    pattern = "".join(atom.space + (text if n == position else atom.text) for n, atom in parts)
+    return directive._replace(pattern=pattern)
 
 
 def opcode_of(pattern: tuple[Atom, ...]) -> Atom | None:
@@ -108,7 +102,13 @@ def is_respelt(old: str, new: str) -> bool:
     """`atom.cas.b32` and `atom.sys.cas.b64`: types aside, one has all the parts of the other."""
     was, now = ([p for p in re.split(r"[._]", text) if p.isalpha()] for text in (old, new))
     shorter, longer = sorted((was, now), key=len)
-    return old != new and bool(shorter) and was[0] == now[0] and set(shorter) <= set(longer)
+    # AMDGPU's `v` is not what is left of `v_add_f32`.
+    return (
+        old != new
+        and len("".join(shorter)) > 1
+        and was[0] == now[0]
+        and set(shorter) <= set(longer)
+    )
 
 
 @lru_cache(maxsize=1 << 16)
@@ -126,23 +126,6 @@ def _match(
     if not match:
         return None
     return {k: v for k, v in translation.found(match).variables.items() if k not in known}
-
-
-def _split(pieces: tuple[Piece, ...]) -> Iterator[tuple[str, Piece]]:
-    space = ""
-    for piece in pieces:
-        if piece.text.startswith("{{{%"):  # PTX's `{{{%r[0-9]+}}, ...}` is a brace and a wildcard
-            yield space, Piece(Syntax.TEXT, "{")
-            space, piece = "", piece._replace(text=piece.text[1:], regex=piece.regex[1:])
-        if not piece.literal:
-            yield space, piece
-            space = ""
-            continue
-        end = 0
-        for token in tokens(piece.text):
-            yield piece.text[end : token.start], Piece(Syntax.TEXT, token.text)
-            end = token.end
-        space = piece.text[end:]
 
 
 def _is_free(piece: Piece) -> bool:

@@ -6,13 +6,12 @@ from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
 from triage_bot.filecheck.callees import is_call
-from triage_bot.filecheck.directives import Directive
 from triage_bot.filecheck.matching import Match, run_block
 from triage_bot.filecheck.patterns import Syntax
 from triage_bot.filecheck.translation import Variables
 from triage_bot.parsers.records import Kind
 from triage_bot.repair.handwritten.arrangement import Check, of_kind
-from triage_bot.repair.handwritten.atoms import Atom, atoms
+from triage_bot.repair.handwritten.atoms import Atom, atoms, with_atom
 from triage_bot.repair.handwritten.search import FailingBlock
 from triage_bot.repair.handwritten.style import (
     Style,
@@ -158,7 +157,7 @@ def _wildcards(
                 continue
             # Written as a definition, the wildcard tells what it matches.
             probe = as_definition(atom, "_PROBE")
-            probing = _replaced(directive, position, probe.text)
+            probing = with_atom(directive, position, probe.text)
             if found := given.find_on(match.first, probing, match.variables):
                 name = "".join(
                     p.text if p.literal else found.variables[p.name] for p in probe.pieces
@@ -177,11 +176,5 @@ def _results(line: str) -> list[str]:
 def _replaced_all(checks: list[Check], wildcards: list[_Wildcard], text: str) -> list[Check]:
     edited = list(checks)
     for index, position, _, _ in wildcards:
-        edited[index] = edited[index]._replace(new=_replaced(edited[index].new, position, text))
+        edited[index] = edited[index]._replace(new=with_atom(edited[index].new, position, text))
     return edited
-
-
-def _replaced(directive: Directive, position: int, text: str) -> Directive:
-    parts = enumerate(atoms(directive.pieces))
-    pattern = "".join(atom.space + (text if n == position else atom.text) for n, atom in parts)
-    return directive._replace(pattern=pattern)

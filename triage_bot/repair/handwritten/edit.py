@@ -2,9 +2,11 @@
 
 import time
 from collections.abc import Sequence
-from dataclasses import dataclass
+from contextlib import suppress
+from dataclasses import dataclass, replace
 
 from triage_bot.filecheck.callees import lost_symbol, symbols_of
+from triage_bot.filecheck.check_files import checks_read
 from triage_bot.filecheck.directives import Directive
 from triage_bot.filecheck.matching import Input, blocks, first_failure, run_block
 from triage_bot.filecheck.options import read_options
@@ -22,11 +24,12 @@ from triage_bot.repair.handwritten.arrangement import Check
 from triage_bot.repair.handwritten.captures import with_captures
 from triage_bot.repair.handwritten.layout import Revision, revised, revision_of
 from triage_bot.repair.handwritten.merging import CallEdit, merged
+from triage_bot.repair.handwritten.numbered import captured
 from triage_bot.repair.handwritten.rewrites import rewrite
 from triage_bot.repair.handwritten.search import FailingBlock, NoRepair
 from triage_bot.repair.handwritten.small_edits import small_edit
 
-_CPU_SECONDS = 20  # for one test
+CPU_SECONDS = 20  # for one test
 _MAX_BLOCK = 1000  # directives
 # After these, a larger edit would only be a guess or a way around a -NOT.
 _FINAL = (NotEdited.FORBIDDEN, NotEdited.AMBIGUOUS)
@@ -41,28 +44,43 @@ class HandEdit:
 
 
 def edit_checks(
-    test: TestFile, path: str, outputs: Sequence[Output], base_outputs: Sequence[Output] = ()
+    test: TestFile,
+    path: str,
+    outputs: Sequence[Output],
+    base_outputs: Sequence[Output] = (),
+    deadline: float | None = None,
 ) -> HandEdit:
     """`outputs` are of a run of `test`. In a regenerated test, the script's lines stay."""
-    own = [o for o in outputs if f"/{read_options(o.arguments).check_file}".endswith(f"/{path}")]
+    own = [output for output in outputs if _lines_read(test, path, output)]
     failing = [output for output in own if not output.passed]
     if not failing or len(failing) < sum(not output.passed for output in outputs):
         return HandEdit(None, (Finding(NotEdited.ELSEWHERE),))
     # Text fitted around such a variable would pass, and check nothing that the author meant.
     if captures := accidental_captures(test, failing):
         return HandEdit(None, tuple(captures))
-    deadline = time.thread_time() + _CPU_SECONDS
+    deadline = deadline or time.thread_time() + CPU_SECONDS
     calls = [(output, _base_of(output, outputs, base_outputs)) for output in own]
     editor = _Editor(test, path, deadline, capturing=True)
-    edit = _edited(test, editor, calls)
+    edit = _edited(test, path, editor, calls)
     # A capture that fits one RUN line's output need not fit another's.
     if editor.captured and any(f.kind in _DISAGREEMENTS for f in edit.findings):
-        return _edited(test, _Editor(test, path, deadline, capturing=False), calls)
+        return _edited(test, path, _Editor(test, path, deadline, capturing=False), calls)
     return edit
 
 
+def read_by(test: TestFile, path: str, output: Output) -> list[Directive]:
+    """The test's directives that this FileCheck call reads."""
+    prefixes, lines = read_options(output.arguments).prefixes, _lines_read(test, path, output)
+    return [d for d in test.directives if d.prefix in prefixes and d.line in lines]
+
+
+def _lines_read(test: TestFile, path: str, output: Output) -> range:
+    file = checks_read(test, path, output)
+    return file.lines if file and file.path == path else range(0)
+
+
 def _edited(
-    test: TestFile, editor: "_Editor", calls: Sequence[tuple[Output, Output | None]]
+    test: TestFile, path: str, editor: "_Editor", calls: Sequence[tuple[Output, Output | None]]
 ) -> HandEdit:
     """`calls` has each FileCheck call's input, and what it was with the base build."""
     try:
@@ -70,15 +88,16 @@ def _edited(
         revision, splits = merged(test, edits)
         if not revision:
             raise NoRepair(NotEdited.NOT_UNDERSTOOD)
-        edited = revised(test, revision)
-        _require_passing(test, revision, [output for output, _ in calls])
-        edited = _without_unused_prefixes(test, edited)
+        outputs = [output for output, _ in calls]
+        _require_passing(test, path, revision, outputs)
+        revision, respelt = _with_numbers_captured(test, path, revision, outputs)
+        edited = _without_unused_prefixes(test, revised(test, revision))
     except NoRepair as refusal:
         return HandEdit(None, (refusal.finding,))
     except TooComplex:
         return HandEdit(None, (Finding(NotEdited.TOO_COMPLEX),))
-    findings = tuple(dict.fromkeys((*editor.findings, *splits)))
-    return HandEdit(edited, findings, rewritten=editor.rewritten or bool(splits))
+    said = (replace(f, texts=tuple(respelt.get(t, t) for t in f.texts)) for f in editor.findings)
+    return HandEdit(edited, (*dict.fromkeys((*said, *splits)),), editor.rewritten or bool(splits))
 
 
 class _Editor:
@@ -93,14 +112,15 @@ class _Editor:
         """The edit that one FileCheck call needs."""
         given = Input.of(output)
         prefixes = given.options.prefixes
+        lines = _lines_read(self._test, self._path, output)
         revision: dict[int, Sequence[Directive]] = {}
         if output.passed:
-            return CallEdit(output.run_line, prefixes, revision)
+            return CallEdit(output.run_line, prefixes, lines, revision)
         self._names = {piece.name for d in self._test.directives for piece in d.pieces}
         unchanged = _unchanged_lines(given, base.text) if base else set()
         functions = {d.line: f for f, view in self._test.view(prefixes).items() for d in view}
         variables: Variables = dict(given.options.defined)
-        for block in blocks([d for d in self._test.directives if d.prefix in prefixes], given):
+        for block in blocks(read_by(self._test, self._path, output), given):
             outcome = run_block(block._replace(variables=variables), given)
             if outcome.failed:
                 block = block._replace(variables=_inherited(block.directives, variables))
@@ -112,7 +132,7 @@ class _Editor:
                 _require_definitions(block.directives, directives)
                 outcome = run_block(block._replace(directives=directives), given)
             variables = outcome.variables
-        return CallEdit(output.run_line, prefixes, revision)
+        return CallEdit(output.run_line, prefixes, lines, revision)
 
     def _repaired(
         self, problem: FailingBlock, failing: Directive, functions: dict[int, str]
@@ -154,15 +174,40 @@ def _inherited(directives: Sequence[Directive], variables: Variables) -> Variabl
     return {name: v for name, v in variables.items() if first.get(name) is not Syntax.DEFINITION}
 
 
-def _require_passing(test: TestFile, revision: Revision, outputs: Sequence[Output]) -> None:
-    directives = [new for old in test.directives for new in revision.get(old.line, [old])]
-    changed = {d.prefix for d in {*test.directives} ^ {*directives}}
+def _revised_for(test: TestFile, path: str, revision: Revision, output: Output) -> list[Directive]:
+    """The directives that this call reads after the edit."""
+    prefixes, lines = read_options(output.arguments).prefixes, _lines_read(test, path, output)
+    own = (old for old in test.directives if old.line in lines)
+    return [new for old in own for new in revision.get(old.line, [old]) if new.prefix in prefixes]
+
+
+def _require_passing(
+    test: TestFile, path: str, revision: Revision, outputs: Sequence[Output]
+) -> None:
     for output in outputs:
-        given = Input.of(output)
-        read = [directive for directive in directives if directive.prefix in given.options.prefixes]
-        if changed.intersection(given.options.prefixes) and (failed := first_failure(read, given)):
+        read = _revised_for(test, path, revision, output)
+        changed = read != read_by(test, path, output)
+        if changed and (failed := first_failure(read, Input.of(output))):
             kind = NotEdited.CONFLICT if len(outputs) > 1 else NotEdited.NO_FIT
             raise NoRepair(kind, failed, run_line=output.run_line)
+
+
+def _with_numbers_captured(
+    test: TestFile, path: str, revision: Revision, outputs: Sequence[Output]
+) -> tuple[Revision, dict[str, str]]:
+    """Also the new spelling of each pattern. A wildcard stands in where a capture fails."""
+    calls = [(_revised_for(test, path, revision, o), Input.of(o)) for o in outputs if not o.passed]
+    for capturing in (True, False):
+        new = captured(test, calls, capturing)
+        if not new:
+            break
+        lines = {old.line: revision.get(old.line, [old]) for old in test.directives}
+        touched = {directive.line for directive in new} | revision.keys()
+        edited = {n: [d for each in lines[n] for d in new.get(each, [each])] for n in touched}
+        with suppress(NoRepair):
+            _require_passing(test, path, edited, outputs)
+            return edited, {old.pattern: now[-1].pattern for old, now in new.items()}
+    return revision, {}
 
 
 def _without_unused_prefixes(before: TestFile, after: TestFile) -> TestFile:

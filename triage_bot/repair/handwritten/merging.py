@@ -16,6 +16,7 @@ class CallEdit(NamedTuple):
 
     run_line: int
     prefixes: tuple[str, ...]
+    lines: range  # of the test that it reads: all, or one part for split-file
     revision: Revision
 
 
@@ -26,7 +27,9 @@ def merged(test: TestFile, calls: Sequence[CallEdit]) -> tuple[Revision, list[Fi
     wanted = {line for call in calls for line in call.revision}
     for old in (directive for directive in test.directives if directive.line in wanted):
         groups: dict[tuple[Directive, ...], list[CallEdit]] = {}
-        for call in (call for call in calls if old.prefix in call.prefixes):
+        for call in (
+            call for call in calls if old.prefix in call.prefixes and old.line in call.lines
+        ):
             new = call.revision.get(old.line, [old])
             groups.setdefault(tuple(_in_place_of(old, d, old.prefix) for d in new), []).append(call)
         if len(groups) == 1:

@@ -10,6 +10,8 @@ from triage_bot.filecheck.callees import callees
 from triage_bot.filecheck.directives import Directive
 from triage_bot.filecheck.matching import Input
 from triage_bot.filecheck.patterns import Piece, Syntax, escaped
+from triage_bot.filecheck.tokens import split_pattern
+from triage_bot.filecheck.tokens import tokens as tokens_of
 from triage_bot.filecheck.translation import Translation, Variables
 from triage_bot.parsers.records import Kind
 from triage_bot.repair.handwritten.atoms import BEFORE_OPCODE
@@ -20,15 +22,13 @@ from triage_bot.repair.handwritten.style import is_portable
 _KNOWN_RENAME, _NAME, _NUMBER, _INSERTION = 0.25, 1.0, 2.0, 3.0
 _MAX_COST = 8.0
 
-# Spaces, `-4`, `%x.addr`, `.LBB0_1`, or any one character
-_TOKEN = regex.compile(r"[ \t]++|-?\d[\w.]*+|[%$@^]?[\w.$][\w.$-]*+(?<!-)|[%$@]?[\w.$]++|.")
 _NUMBER_TOKEN = r"-?\d[\w.]*+"
 _SHORT_REGISTER = regex.compile(r"[a-z]{1,2}\d{1,3}")  # x8, rd12
 # `i8`, `f32`, `v4i32`, `nxv2f64`, `4x8xbf16`, `ui8`, `.b32`, `I32`. `f1` and `s8` are registers.
 _TYPE = regex.compile(
     r"(?i)(?:(?:nx)?v\d++|x?(?:[1-9]\d*+x)++|x)?(?:[su]?i\d++|b?f(?:16|32|64|80|128))|\.[bfsu]\d++"
 )
-BLOCK_LABEL = regex.compile(r"([\w.$^-]++):")
+_BLOCK_LABEL = regex.compile(r"([\w.$^-]++):")
 _DIAGNOSTIC = regex.compile(r"\b(?:error|warning|remark|note):")
 
 
@@ -43,12 +43,9 @@ def _tokens(parts: tuple[Piece, ...]) -> tuple[str | None, tuple[_Token, ...]]:
     """The opcode, and the pattern's tokens with the freedom that each has."""
     split = [
         part
-        for piece in parts
-        for part in (
-            [Piece(Syntax.TEXT, text) for text in _TOKEN.findall(piece.text)]
-            if piece.literal
-            else [piece]
-        )
+        for space, piece in split_pattern(parts)
+        for part in (Piece(Syntax.TEXT, space), piece)
+        if part.text
     ]
     texts = [piece.text for piece in split]
     assigned = next(
@@ -84,8 +81,8 @@ def _stands_apart(split: list[Piece], index: int) -> bool:
 def _freedom(text: str) -> tuple[str | None, float]:
     if _TYPE.fullmatch(text):
         return None, 0
-    if regex.fullmatch(_NUMBER_TOKEN, text):
-        return _NUMBER_TOKEN, _NUMBER
+    if regex.fullmatch(f"#?{_NUMBER_TOKEN}", text):
+        return "#" * text.startswith("#") + _NUMBER_TOKEN, _NUMBER
     if len(text) > 1 and text[0] in "%$^":
         return regex.escape(text[0]) + r"[\w.$-]++", _NAME
     if _SHORT_REGISTER.fullmatch(text):
@@ -99,7 +96,7 @@ def fits(
     directive: Directive, given: Input, lines: range, variables: Variables, renames: Renames
 ) -> Iterator[Fit]:
     """The ways to make the directive match one of these lines, which it does not yet."""
-    if label := BLOCK_LABEL.fullmatch(directive.pattern):
+    if label := _BLOCK_LABEL.fullmatch(directive.pattern):
         # Any label looks like any other, so only a branch to it tells its new name.
         if name := renames.get(label[1]):
             renamed = directive._replace(pattern=f"{name}:")
@@ -132,26 +129,9 @@ def fits(
                     yield Fit(pattern, cost, translation.found(match), learned)
 
 
-def is_small_change(old: Directive, new: Directive) -> bool:
-    """Whether `fits` could make the new pattern of the old one."""
-    if BLOCK_LABEL.fullmatch(old.pattern):
-        return bool(BLOCK_LABEL.fullmatch(new.pattern))
-    _, tokens = _tokens(old.pieces)
-    parts = []
-    for token in tokens:
-        text = " " if token.piece.text.isspace() else " ".join(token.piece.text.split())
-        loose = f"{token.loose} " if token.loose and text == " " else token.loose
-        parts.append(f"(?:{regex.escape(text)}|{loose})" if loose else regex.escape(text))
-    try:
-        fitted = regex.fullmatch("".join(parts), " ".join(new.pattern.split()), timeout=0.5)
-    except TimeoutError:
-        return False
-    return bool(fitted) and callees(old.pattern) == callees(new.pattern)
-
-
 def _is_safe(old: Directive, pattern: str, line: str) -> bool:
     """A pattern can be a bare `f1`, and only its line shows that this is a callee."""
-    was, now = (set(_TOKEN.findall(text)) for text in (old.pattern, pattern))
+    was, now = ({token.text for token in tokens_of(text)} for text in (old.pattern, pattern))
     touched = any(name in token for name in callees(line) for token in now - was)
     portable = is_portable(pattern) or not is_portable(old.pattern)
     return portable and not touched and callees(old.pattern) == callees(pattern)

@@ -42,10 +42,12 @@ def edits(
             yield finding(Edited.MOVED, check.old, check.old.pattern)
 
 
-def stale_negatives(directives: Sequence[Directive], checks: Sequence[Check]) -> Iterator[Finding]:
+def stale_negatives(
+    directives: Sequence[Directive], checks: Sequence[Check], accepted: bool = False
+) -> Iterator[Finding]:
     """A -NOT for an opcode that is now spelt otherwise can no longer fail."""
     opcodes = {(_opcode(c.old), _opcode(c.new)) for c in checks if c.old and c.keeps_opcode}
-    respelt = [(old, new) for old, new in opcodes if is_respelt(old, new)]
+    respelt = [(old, new) for old, new in opcodes if accepted or is_respelt(old, new)]
     for negative in (d for d in directives if d.kind is Kind.NOT and respelt):
         word = _opcode(negative)
         for old, new in sorted(respelt):

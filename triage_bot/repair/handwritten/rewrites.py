@@ -7,13 +7,14 @@ from triage_bot.filecheck.callees import callees, is_call
 from triage_bot.filecheck.directives import Directive
 from triage_bot.filecheck.functions import function_started_by
 from triage_bot.filecheck.matching import run_block
-from triage_bot.filecheck.shapes import words
+from triage_bot.filecheck.shapes import with_any_numbers, words
+from triage_bot.filecheck.tokens import tokens
 from triage_bot.filecheck.translation import Found, Variables
 from triage_bot.findings.handwritten import NotEdited
 from triage_bot.parsers.records import Kind
 from triage_bot.repair.handwritten.alignment import Alignment, align
 from triage_bot.repair.handwritten.arrangement import Arranger, Check
-from triage_bot.repair.handwritten.atoms import atoms, is_word, opcode_of, tokens
+from triage_bot.repair.handwritten.atoms import atoms, is_word, opcode_of
 from triage_bot.repair.handwritten.search import (
     BEHIND,
     FailingBlock,
@@ -132,6 +133,7 @@ class _Rewriter:
 
     def _rewrites(self, state: State, directive: Directive, here: int, end: int) -> Iterator[Fit]:
         given, taken = self._given, state.taken()
+        renumbered = self._with_other_numbers(state, directive, end)
         if directive.kind is Kind.SAME:
             starts = [state.position]
         else:
@@ -144,6 +146,7 @@ class _Rewriter:
             ]
             nearest = sorted(free, key=lambda each: each[1:])[:_CANDIDATES]
             lines = {each[-1] for each in (*sorted(free)[:_CANDIDATES], *nearest)}
+            lines.update(renumbered)
             if directive.kind is Kind.NEXT and here + 1 < end:
                 lines.add(here + 1)
             starts = [given.starts[line] for line in sorted(lines)]
@@ -156,9 +159,13 @@ class _Rewriter:
             if not found or not span or self._problem.forbids(line, state.variables):
                 continue
             crosses = any(here < first < line for first in self._function_starts)
-            if line in self._function_starts and not found.keeps_opcode:
+            if (
+                not found.keeps_opcode
+                and (line in self._function_starts or start > given.starts[line])
+                and directive.kind is not Kind.SAME
+            ):
                 continue
-            in_place = directive.kind is Kind.NEXT and line == here + 1
+            in_place = (directive.kind is Kind.NEXT and line == here + 1) or line in renumbered
             if self._may_name_a_callee(directive) and not callees(directive.pattern):
                 in_place = False
             if in_place or _is_the_same_instruction(found, far_away=crosses or line < here):
@@ -167,6 +174,13 @@ class _Rewriter:
                 variables = {**state.variables, **found.defined}
                 where = Found(offset + span[0].start, offset + span[-1].end, variables)
                 yield Fit(directive.pattern, cost, where, state.renames)
+
+    def _with_other_numbers(self, state: State, directive: Directive, end: int) -> list[int]:
+        """The next line that differs only in its numbers, however many others look alike."""
+        given, loose = self._given, with_any_numbers(directive)
+        found = loose and given.find(loose, state.variables, state.position, given.starts[end])
+        lines = [given.line_at(found.start)] if found else []
+        return [line for line in lines if line not in state.taken()]
 
     def _alike(self, directive: Directive) -> list[tuple[int, int]]:
         """The lines that share a word with the pattern: minus how many, and the line."""

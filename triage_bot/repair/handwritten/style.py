@@ -7,15 +7,14 @@ from string import digits
 from triage_bot.filecheck.directives import Directive
 from triage_bot.filecheck.patterns import Piece, Syntax, escaped, pieces
 from triage_bot.filecheck.shapes import stem
+from triage_bot.filecheck.tokens import Token, tokens
 from triage_bot.filecheck.translation import Variables
 from triage_bot.repair.handwritten.alignment import Step
 from triage_bot.repair.handwritten.atoms import (
     Atom,
-    Token,
     atoms,
     opcode_of,
     recaptured,
-    tokens,
 )
 
 # A name that the compiler chose: `%3`, `%x.addr`, `%rd12`, `$push0`, `!12`, `^bb1`
@@ -44,7 +43,7 @@ class Style:
         self._literals = {atom.text for atom in written if atom.literal}
         self._blocks = [atom for atom in written if not atom.literal and not atom.free]
         self._names = set(names_in_use)
-        # Whether a wildcard took the place of a variable that still holds a value of its class.
+        # Whether a variable was replaced, though it still holds a value of the same class.
         self.has_lost_a_use = False
         self.wanted: dict[str, str] = {}  # by value, a variable whose definition was deleted
 
@@ -110,7 +109,7 @@ class Style:
         ):
             return self._definition(model, name)
         spelled = self._spelled(token, variables)
-        if old and old.uses and "{{" in spelled:
+        if old and old.uses and "[[" not in spelled:
             was = "".join(p.text if p.literal else variables.get(p.name, "") for p in old.pieces)
             self.has_lost_a_use |= was.rstrip(digits) == token.text.rstrip(digits) != was
         return spelled

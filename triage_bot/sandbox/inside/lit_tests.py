@@ -46,9 +46,11 @@ class Tests:
         try:
             if request["kind"] == "list":
                 return {"tests": dict(self._list(Path(request["path"])))}
-            with self._shadow.holding(request["path"], request["text"]) as copy:
+            texts = {request["path"]: request["text"], **request.get("others", {})}
+            with self._shadow.holding(texts):
                 if request["kind"] == "script":
                     script = self._setup.checkout / request["script"]
+                    copy = self._shadow.root / request["path"]
                     reply = run_script(script, copy, request["outputs"], folder)
                 else:
                     reply = self._run(request, folder)

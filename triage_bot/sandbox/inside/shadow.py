@@ -22,21 +22,23 @@ class Shadow:
         self.make_folder(Path())
 
     @contextlib.contextmanager
-    def holding(self, path: str, text: str | None) -> Iterator[Path]:
-        """The test's copy, with this text or else the checkout's."""
-        self.make_folder(Path(path).parent)
-        copy, original = self.root / path, self._checkout / path
-        content = original.read_bytes() if text is None else text.encode(errors="surrogateescape")
-        copy.unlink(missing_ok=True)
-        copy.write_bytes(content)
-        copy.chmod(0o755 if os.access(original, os.X_OK) else 0o644)
-        os.utime(copy.parent, (0, 0))
-        yield copy
+    def holding(self, texts: dict[str, str | None]) -> Iterator[None]:
+        """A copy at each of these paths, with this text or else the checkout's."""
+        for path, text in texts.items():
+            self.make_folder(Path(path).parent)
+            copy, original = self.root / path, self._checkout / path
+            data = original.read_bytes() if text is None else text.encode(errors="surrogateescape")
+            copy.unlink(missing_ok=True)
+            copy.write_bytes(data)
+            copy.chmod(0o755 if os.access(original, os.X_OK) else 0o644)
+            os.utime(copy.parent, (0, 0))
+        yield
         try:
             self.damaged = any(_changed(self.root / each) for each in self._folders)
-            copy.unlink()
-            copy.symlink_to(f"{_REAL}/{copy.name}")
-            os.utime(copy.parent, (0, 0))
+            for copy in (self.root / path for path in texts):
+                copy.unlink()
+                copy.symlink_to(f"{_REAL}/{copy.name}")
+                os.utime(copy.parent, (0, 0))
         except OSError:
             self.damaged = True
 
