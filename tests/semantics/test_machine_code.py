@@ -4,24 +4,14 @@ from dataclasses import replace
 
 import pytest
 
-from demo.project import make_project
-from tests.semantics.machine_code import AARCH64, CPUS, LOONGARCH, PTX, RISCV, X86, Lab, replacing
+from tests.semantics.machine_code import AARCH64, CPUS, LOONGARCH, PTX, RISCV, X86, replacing
 from triage_bot.filecheck.testfile import TestFile
 from triage_bot.findings.finding import Finding
 from triage_bot.findings.machine import MachineCode
 from triage_bot.render.sentences import sentences
-from triage_bot.sandbox.runner import open_runner
 from triage_bot.semantics.backends.machine import tools
 from triage_bot.semantics.backends.machine.check import check_assembly
 from triage_bot.semantics.candidate import Resources
-
-
-@pytest.fixture(scope="module")
-def lab(tmp_path_factory, llvm_bin):
-    project = make_project(tmp_path_factory.mktemp("machine"), llvm_bin)
-    with open_runner(project.checkout, project.build) as runner:
-        yield Lab(llvm_bin / "llc", runner)
-
 
 SUB = """
 define i64 @sub(i64 %a, i64 %b) nounwind {

@@ -1,7 +1,10 @@
 """Where there is no IR to run, the old code is the reference."""
 
+from dataclasses import replace
+
 import pytest
 
+from tests.semantics.machine_code import AARCH64, RISCV, X86, replacing
 from tests.semantics.pairs import function, results
 from triage_bot.filecheck.testfile import TestFile
 from triage_bot.findings.semantics import Semantic
@@ -52,3 +55,30 @@ def test_a_difference_is_never_wrong_and_comes_first():
 
 def test_the_old_code_of_another_source_is_no_reference():
     assert clang("shl", 2, "x * 4").finding.kind is Semantic.NO_OLD_CODE
+
+
+INTRINSICS = {
+    AARCH64: ("<4 x i16> @f(<4 x i16> %a, <4 x i16> %b)", "%r = call <4 x i16> @llvm.aarch64.neon.shadd.v4i16(<4 x i16> %a, <4 x i16> %b); ret <4 x i16> %r", "shadd", "uhadd"),
+    f"{RISCV},+v": ("void @f(<vscale x 2 x i32> %v, ptr %p, i64 %n)", "call void @llvm.riscv.vse.nxv2i32.p0.i64(<vscale x 2 x i32> %v, ptr %p, i64 %n); ret void", "vse32.v v8", "vse32.v v9"),
+    X86: ("i32 @f(i32 %x)", '%r = call i32 asm "notl $0", "=r,0"(i32 %x); ret i32 %r', "notl", "negl"),
+}  # fmt: skip
+
+
+@pytest.mark.parametrize("options", INTRINSICS)
+def test_intrinsics_and_inline_assembly_run_beside_the_old_machine_code(lab, options):
+    signature, body, old, new = INTRINSICS[options]
+    job = lab.job(options, function(signature, body))
+    assert lab.run(job)["f"].finding.kind in (Semantic.UNSUPPORTED, Semantic.UNREADABLE)
+    job = replace(job, base_output=job.output)
+    same = lab.run(job)["f"]
+    assert (same.status, same.reference) == ("tested", "old-code")
+    other = lab.run(replace(job, output=replacing(old, new)(job.output)))["f"]
+    assert (other.status, other.finding.kind) == ("unchecked", Semantic.NOT_AS_OLD_CODE)
+
+
+def test_an_effect_that_no_run_shows_is_not_compared(lab):
+    job = lab.job(X86, function("i32 @f(i32 %x)", "call void @llvm.x86.sse.sfence(); ret i32 %x"))
+    found = lab.run(
+        replace(job, base_output=job.output, output=job.output.replace("sfence", "nop"))
+    )
+    assert found["f"].status == "unchecked"

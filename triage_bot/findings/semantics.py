@@ -59,6 +59,7 @@ class Assumed(Enum):
     NO_SIGNALLING_NAN = auto()
     ATTRIBUTE = auto()
     REORDERED = auto()
+    MEMORY_NEAR_POINTERS = auto()
     NO_SIGNED_ZEROS = auto()
     DEFAULT_ENVIRONMENT = auto()
     # What check lines do not spell out was not run.

@@ -3,7 +3,7 @@
 import time
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import replace
-from itertools import islice
+from itertools import count, islice
 from typing import NamedTuple
 
 from triage_bot.findings.finding import Finding
@@ -23,6 +23,7 @@ from triage_bot.semantics.result import Result, Results, combined, gave_up, unch
 from triage_bot.semantics.unchecked import Unchecked
 
 SECONDS = 10  # of CPU, for a function. The limits on steps end all that we know of much sooner.
+_TURNS_PER_LOOK = 16  # at that clock, which is slow to read
 _LONG_RUNS = 20_000  # steps. A long loop sees many values, so a few inputs are enough.
 _MAX_CHOICES = 8  # runs of the new code on one input
 _MAX_CHOICES_TO_PROVE = 32
@@ -58,7 +59,13 @@ def check_functions(
         except Exception as error:
             found.append(gave_up(error))
     # All functions take their turns together, since machine code runs them in one process.
-    while turn := [(search, batch) for search in searches if (batch := search.next_batch())]:
+    deadline = time.thread_time() + SECONDS * len(searches)
+    for number in count():
+        if number % _TURNS_PER_LOOK == _TURNS_PER_LOOK - 1 and time.thread_time() > deadline:
+            for each in searches:
+                each.stop(Unchecked(Semantic.TOO_LARGE))
+        if not (turn := [(each, batch) for each in searches if (batch := each.next_batch())]):
+            break
         observed = new.run([replace(search.subject, trials=batch) for search, batch in turn])
         for (search, batch), observations in zip(turn, observed, strict=True):
             search.take(batch, observations)
@@ -82,7 +89,6 @@ class _Search:
         self._trials = iter(subject.sample)
         self._waiting: list[Trial] = []  # behind one that ended the process
         self._restarts = 0
-        self._seconds = 0.0
         self._judged: list[_Judged] = []
         self._all_choices = not self._reference.contract.hardware
         self._failing: _Judged | None = None
@@ -92,22 +98,19 @@ class _Search:
     def next_batch(self) -> list[Trial]:
         if self._error or (self._failing and not self._old_code_too):
             return []
-        started = time.thread_time()
         try:
             self._resources.check_time()
-            if self._seconds > SECONDS:
-                raise Unchecked(Semantic.TOO_LARGE)
             batch, self._waiting = self._waiting, []
             batch = batch or list(islice(self._trials, self._new.batch))
             return _in_running_order(batch) if self._reference.contract.hardware else batch
         except Exception as error:
             self._error = error
             return []
-        finally:
-            self._seconds += time.thread_time() - started
+
+    def stop(self, why: Unchecked) -> None:
+        self._error = self._error or why
 
     def take(self, batch: Sequence[Trial], observations: Iterable[Observation | Unchecked]) -> None:
-        started = time.thread_time()
         try:
             judged = list(self._answers(batch, observations))
             self._judged += judged
@@ -120,11 +123,13 @@ class _Search:
                 self._waiting, self._restarts = list(batch[len(judged) :]), self._restarts + 1
         except Exception as error:
             self._error = error
-        self._seconds += time.thread_time() - started
 
     def result(self, *, shrink: bool) -> Result:
+        contract = self._reference.contract
         try:
             if self._failing:
+                # Old machine code has run only on the inputs that were drawn.
+                shrink &= not (contract.old_code and contract.hardware)
                 result = self._wrong(self._shrunk(self._failing) if shrink else self._failing)
             elif self._error:
                 raise self._error
@@ -132,7 +137,6 @@ class _Search:
                 result = self._concluded()
         except Exception as error:
             return gave_up(error)
-        contract = self._reference.contract
         result = replace(result, assumed=contract.assumed)
         return _against_old_code(result) if contract.old_code else result
 

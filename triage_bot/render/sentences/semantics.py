@@ -47,6 +47,7 @@ _PHRASES: dict[Enum, str] = {
     Assumed.SMALL_WHOLE_NUMBERS: "floats are small whole numbers, since `{}` allows other rounding",
     Assumed.NO_SIGNALLING_NAN: "no float is a signalling NaN",
     Assumed.ATTRIBUTE: "every function has the attribute `{}`",
+    Assumed.MEMORY_NEAR_POINTERS: "the code writes only within a kilobyte of its pointer arguments",
     Assumed.REORDERED: "a reduction may be reordered, since the vector width is forced",
     Assumed.NO_SIGNED_ZEROS: "the sign of a zero does not matter in a vectorized reduction",
     Assumed.DEFAULT_ENVIRONMENT: "floats round to nearest, and their status flags are not read",

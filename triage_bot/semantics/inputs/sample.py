@@ -1,6 +1,6 @@
 """The inputs on which one function is tried. The same function always gets the same ones."""
 
-from collections.abc import Hashable, Iterator
+from collections.abc import Hashable, Iterable, Iterator
 from dataclasses import dataclass
 from functools import cached_property
 from itertools import chain, count
@@ -69,7 +69,8 @@ class Sample:
     """Inputs until `size` of them count or the steps run out, and then those that steering makes.
 
     A function with no more than `every` inputs gets them all. `effort` multiplies the size and the
-    steps. With `new`, the new code's constants and blocks guide the inputs too.
+    steps. With `new`, the new code's constants and blocks guide the inputs too. With `small`, most
+    numbers are fit for counts and offsets.
     """
 
     def __init__(
@@ -79,6 +80,7 @@ class Sample:
         every: int = 0,
         effort: int = 1,
         new: Program | None = None,
+        small: bool = False,
     ) -> None:
         self.reference = reference
         self.complete = False  # there are no other inputs
@@ -93,6 +95,7 @@ class Sample:
         pools = Pools(reference.contract.floats)
         pools.add(function for program in self._programs for function in program.functions)
         self._proposals = Proposals(reference.world, reference.function, pools)
+        self._proposals.small = small
         self._steering = [Steering(p, reference.world, self._proposals) for p in self._programs]
         self._seen: dict[Hashable, bool] = {}  # whether each counts
         self._trials: list[Trial] = []
@@ -106,6 +109,9 @@ class Sample:
                     return
                 self._trials.append(trial)
             yield self._trials[number]
+
+    def keep(self, trials: Iterable[Trial]) -> None:
+        self._trials, self._coming = list(trials), chain()
 
     def ran(self, inputs: Inputs, outcome: Outcome) -> None:
         """Tells what the new code did."""
@@ -137,7 +143,7 @@ class Sample:
             if not repeats:
                 proposals.aim(inputs, reference.source.body, outcome.registers)
                 too_long += not outcome.finished and outcome.doubt is STEP_LIMIT
-                proposals.small = too_long > 0
+                proposals.small |= too_long > 0
             if trial:
                 if reference.counts(inputs):
                     counted += 1

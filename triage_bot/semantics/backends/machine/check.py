@@ -3,13 +3,18 @@
 import re
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
-from functools import cache
+from functools import cache, partial
 
 from triage_bot.filecheck.runlines import RunLine
 from triage_bot.findings.machine import MachineCode
 from triage_bot.records.triage import Method
 from triage_bot.semantics.backends.machine.darwin import as_elf, is_darwin
 from triage_bot.semantics.backends.machine.linking import Code
+from triage_bot.semantics.backends.machine.old_code import (
+    check_against_old_code,
+    comparable,
+    emptied,
+)
 from triage_bot.semantics.backends.machine.refusals import refuse_globals
 from triage_bot.semantics.backends.machine.source import source_module, spelled_out
 from triage_bot.semantics.candidate import Resources, Subject
@@ -52,7 +57,10 @@ def check_assembly(jobs: Sequence[Job], resources: Resources) -> list[Results]:
     return results
 
 
-def _check(job: Job, names: Sequence[str], resources: Resources, samples: _Samples) -> Results:
+def _check(
+    job: Job, names: Sequence[str], resources: Resources, samples: _Samples | None
+) -> Results:
+    """Without `samples`, the old code is the reference."""
     executor, pipeline = resources.executor, pipeline_of(job.after, job.run)
     llc = job.run.compiler
     assert llc
@@ -73,7 +81,7 @@ def _check(job: Job, names: Sequence[str], resources: Resources, samples: _Sampl
         text = new.assembly.with_bodies(_old_bodies(job, is_darwin(triple)))
         return Code(text, module, llc, abi, executor)
 
-    def subjects(name: str) -> Iterator[Subject]:
+    def subjects(samples: _Samples, name: str) -> Iterator[Subject]:
         contract = contract_of(Setting(module, module.function(name), pipeline, follows_calls=True))
         for bits in new.vector_lengths(name):
             key = module, name, new.vscale(bits), contract
@@ -87,10 +95,20 @@ def _check(job: Job, names: Sequence[str], resources: Resources, samples: _Sampl
             if not sample.reference.scalable:
                 return
 
-    found = check_functions(names, subjects, new, old, resources)
+    if samples is None:
+        found = check_against_old_code(names, module, new, old, resources)
+    else:
+        found = check_functions(names, partial(subjects, samples), new, old, resources)
     for name in new.emulated:
         found[name] = replace(found[name], by=found[name].by and Method.QEMU)
+    unknown = [] if samples is None else comparable(module, found)
+    if others := [name for name in unknown if same_input(job, name) and _has_old_code(job, name)]:
+        found |= _check(replace(job, given=emptied(module, others)), others, resources, None)
     return {name: replace(result, target=abi.name) for name, result in found.items()}
+
+
+def _has_old_code(job: Job, name: str) -> bool:
+    return bool(job.base_output or _old_bodies(replace(job, functions=(name,)), False)[name])
 
 
 def _old_bodies(job: Job, darwin: bool) -> dict[str, list[str] | None]:
