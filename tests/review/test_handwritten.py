@@ -181,3 +181,17 @@ def test_in_a_regenerated_test_only_the_lines_by_hand_are_judged_as_rewritten(no
         )
     )
     assert compare([Change("t", before, after, by_hand=True)]).tests["t"].verdict == expected
+
+
+@pytest.mark.parametrize(
+    ("new", "expected"),
+    [
+        ("a.ll:3:9: error: unsupported call to the function g", "changed"),
+        ("a.ll:3:9: warning: unsupported call to function g", "suspicious"),
+        ("a.ll:4:9: error: unsupported call to the function g", "suspicious"),
+        ("a.ll:3:9: error: expected a type", "suspicious"),
+    ],
+)
+def test_a_reworded_diagnostic_is_no_worse_but_another_one_may_be(new, expected):
+    old = "a.ll:3:9: error: unsupported call to function g"
+    assert verdict(f"{PTX} 2>&1", [old], [new]).verdict == expected

@@ -32,13 +32,18 @@ def worst_growth(functions: Sequence[Function]) -> list[Finding]:
     return [f.finding(Evidence.GROWS_MOST, (f.delta.before, f.delta.after)) for f in worst]
 
 
-def metrics(functions: Sequence[Measured]) -> list[Finding]:
-    """Those of the function that got worse, or else of the one whose first metric rose most."""
+def metrics(functions: Sequence[Measured], worse: Sequence[Finding]) -> list[Finding]:
+    """Those of the function that `worse` names first, or else of the one that rose most."""
+    places = [(finding.function, finding.run_line) for finding in worse[:1]]
 
     def rank(function: Measured) -> tuple[bool, int, int]:
         first = function.changed[0]
         before, after = first.numbers
-        return not function.worse, list(Metric).index(Metric(first.kind)), before - after
+        return (
+            (first.function, first.run_line) not in places,
+            list(Metric).index(Metric(first.kind)),
+            before - after,
+        )
 
     if not functions:
         return []

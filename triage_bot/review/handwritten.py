@@ -1,6 +1,7 @@
 """Hand-written checks state an intent. May our edit of them go into the default patch?
 
-Only if it changes names alone, if the user accepted it, or if a regenerated test shows it too.
+Only if it changes names or a diagnostic's wording, if the user accepted it, or if a regenerated
+test shows it too.
 """
 
 import re
@@ -26,7 +27,7 @@ from triage_bot.review.listings import Function
 from triage_bot.review.rewrites import MOST_LINES
 from triage_bot.review.rows import Kind, Row
 from triage_bot.targets import parse_line
-from triage_bot.targets.lines import Line
+from triage_bot.targets.lines import DIAGNOSTIC, Line
 
 _NUMBER = re.compile(r"[#$]?-?\d\w*+")
 _ANY = "_"  # a name, or one of FileCheck's blocks, as in `Line.shape`
@@ -73,7 +74,9 @@ def judge_hand_edit(comparison: Comparison, shown: Shown) -> Comparison:
         first = (*edit.old, *edit.new)[0]
         test = change.before if edit.old else change.after
         where = edit.run.line, test.function_at(first.line, first.prefix), first.line
-        if other := _other_callee(edit):
+        if _is_reworded(edit):
+            evidence.append(Finding(Evidence.REWORDED))
+        elif other := _other_callee(edit):
             undecided.insert(0, Finding(Worse.CALLEE_REWRITTEN, other, (), *where))
         elif witness := _witness(edit, shown):
             evidence.append(Finding(Decided.SEEN_ELSEWHERE, (witness.path,), (witness.line,)))
@@ -118,6 +121,23 @@ def _without_accepted(
         else:
             old.append(directive)
     return edit._replace(old=old, new=new), used
+
+
+def _is_reworded(edit: CheckEdit) -> bool:
+    """Each line is a diagnostic that keeps its place, severity, numbers and most of its words."""
+    if len(edit.old) != len(edit.new):
+        return False
+    for old, new in zip(edit.old, edit.new, strict=True):
+        head = re.search(DIAGNOSTIC, old.pattern)
+        if not head or not new.pattern.startswith(old.pattern[: head.end()]):
+            return False
+        was, now = (each.pattern[head.end() :].split() for each in (old, new))
+        numbers = [re.findall(r"\d++", each.pattern) for each in (old, new)]
+        if old.suffix != new.suffix or numbers[0] != numbers[1]:
+            return False
+        if 2 * len(common(was, now)) < len(was):
+            return False
+    return True
 
 
 def _other_callee(edit: CheckEdit) -> tuple[str, str] | None:

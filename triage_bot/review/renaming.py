@@ -5,7 +5,7 @@ goes by the order of the text, and ignores branches. So it decides what is folde
 and never a verdict.
 """
 
-from collections.abc import Iterable, Mapping
+from collections.abc import Hashable, Iterable, Mapping, Sequence
 from functools import cached_property
 from itertools import zip_longest
 from typing import NamedTuple
@@ -14,6 +14,8 @@ from triage_bot.review.alignment import Pair
 from triage_bot.review.equivalence import steps_of
 from triage_bot.targets.lines import Line
 from triage_bot.targets.steps import IMPLICIT, MEMORY, Exit, Flow
+
+_DEEPEST = 4
 
 _Result = tuple[int, int]  # a line, and which of its writes
 _Source = _Result | str  # the name, if no line wrote it
@@ -58,6 +60,38 @@ class Alike(NamedTuple):
     in_place: list[Pair]  # equal shapes, in the same order on both sides
     moved: list[Pair]  # equal shapes
     edited: list[Pair]  # other shapes
+
+
+def by_value(old: list[Line], new: list[Line], flow: Flow) -> tuple[list[Hashable], ...]:
+    """A key for each line, which tells lines of one shape apart by what their operands hold.
+
+    It goes as far back through the operands as a line of the other side still agrees.
+    """
+    sides = _Side(old, flow), _Side(new, flow)
+    keys: list[list[Hashable]] = [[line.shape for line in side.lines] for side in sides]
+    deeper = [list(own) for own in keys]
+    for depth in range(_DEEPEST):
+        numbers: dict[Hashable, int] = {}
+        deeper = [
+            [
+                numbers.setdefault((own[index], *(_held(s, own) for s in sources)), len(numbers))
+                for index, sources in enumerate(side.sources)
+            ]
+            for side, own in zip(sides, deeper, strict=True)
+        ]
+        shared = set(deeper[0]) & set(deeper[1])
+        keys = [
+            [
+                (depth, number) if number in shared else key
+                for key, number in zip(*pair, strict=True)
+            ]
+            for pair in zip(keys, deeper, strict=True)
+        ]
+    return tuple(keys)
+
+
+def _held(source: _Source, keys: Sequence[Hashable]) -> Hashable:
+    return source if isinstance(source, str) else (keys[source[0]], source[1])
 
 
 def doubtful(old: list[Line], new: list[Line], flow: Flow, alike: Alike) -> set[int]:

@@ -2,7 +2,7 @@
 
 import re
 from collections import defaultdict, deque
-from collections.abc import Iterator
+from collections.abc import Hashable, Iterator, Sequence
 from enum import Enum, auto
 from typing import NamedTuple
 
@@ -12,7 +12,7 @@ from triage_bot.review.alignment import common, gaps
 from triage_bot.review.delta import delta
 from triage_bot.review.equivalence import computes_alike
 from triage_bot.review.listings import Function, Side
-from triage_bot.review.renaming import Alike, doubtful
+from triage_bot.review.renaming import Alike, by_value, doubtful
 from triage_bot.review.rewrites import Rewrite
 from triage_bot.targets.lines import Line, Role
 from triage_bot.targets.target import NOTHING
@@ -33,10 +33,17 @@ class Row(NamedTuple):
 
 def rows_of(function: Function, equivalent: bool) -> list[Row]:
     old, new = function.old, function.new
-    alike = _alike(old.unpadded, new.unpadded)
+    sides = old.unpadded, new.unpadded
+    alike = _alike(*sides, *([line.shape for line in side] for side in sides))
     if function.target.padding != NOTHING:
         equivalent = equivalent or (function.same_input and computes_alike(function))
     unsure = set() if equivalent else _unsure(function, alike)
+    if len(unsure) > 1 and function.flow and delta(*sides):
+        # Among lines of one shape, the order of the text may have paired the wrong ones.
+        other = _alike(*sides, *by_value(*sides, function.flow))
+        doubts = _unsure(function, other)
+        if _shown(other, doubts) < _shown(alike, unsure):
+            alike, unsure = other, doubts
     return list(_with_noise(list(_code_rows(function, alike, unsure)), old, new))
 
 
@@ -54,22 +61,30 @@ def _unsure(function: Function, alike: Alike) -> set[int]:
     return doubts if doubts or delta(old, new) else found
 
 
-def _alike(old: list[Line], new: list[Line]) -> Alike:
-    in_place = common([line.shape for line in old], [line.shape for line in new])
+def _shown(alike: Alike, unsure: set[int]) -> int:
+    """Less for a pairing that leaves fewer lines to read."""
+    return -sum(i not in unsure for i, _ in (*alike.in_place, *alike.moved))
+
+
+def _alike(
+    old: list[Line], new: list[Line], was: Sequence[Hashable], now: Sequence[Hashable]
+) -> Alike:
+    """Lines with equal keys, `was` and `now`, have equal shapes."""
+    in_place = common(was, now)
     if any(old[i].code != new[j].code for i, j in in_place):
         # Of several lines with one shape, the one with the same names is the likelier partner.
         exact = common([line.code for line in old], [line.code for line in new])
         in_place = exact if len(exact) == len(in_place) else in_place
     between = list(gaps(in_place, len(old), len(new)))
-    waiting: defaultdict[str, deque[int]] = defaultdict(deque)
+    waiting: defaultdict[Hashable, deque[int]] = defaultdict(deque)
     for _, added in between:
         for j in added:
-            waiting[new[j].shape].append(j)
+            waiting[now[j]].append(j)
     moved = [
-        (i, waiting[old[i].shape].popleft())
+        (i, waiting[was[i]].popleft())
         for removed, _ in between
         for i in removed
-        if waiting.get(old[i].shape)
+        if waiting.get(was[i])
     ]
     gone, come = {i for i, _ in moved}, {j for _, j in moved}
     edited = []

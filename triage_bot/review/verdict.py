@@ -94,7 +94,7 @@ def judge(change: Change) -> Comparison:
 def _with_metrics(outcome: _Outcome, numbers: list[Measured]) -> _Outcome:
     """The same instructions may need more registers."""
     worse = [finding for each in numbers for finding in each.worse]
-    found = [*worse, *outcome.findings, *evidence.metrics(numbers)]
+    found = [*worse, *outcome.findings, *evidence.metrics(numbers, worse)]
     return outcome._replace(
         verdict=Verdict.SUSPICIOUS if worse else outcome.verdict, findings=found
     )
@@ -145,7 +145,7 @@ def _weigh(
     said = (Worse.GROWS, Worse.LEFT_AS_INPUT, Worse.FOLD_LOST)
     if counted and not any(finding.kind in said for finding in worse):
         found += evidence.worst_growth(functions)
-    found[len(worse) : len(worse)] = evidence.metrics(numbers)
+    found[len(worse) : len(worse)] = evidence.metrics(numbers, worse)
     verdict = Verdict.SUSPICIOUS if worse else Verdict.CHANGED
     return _Outcome(verdict, found, [*_loss(worse), *explained])
 

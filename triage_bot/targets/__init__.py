@@ -10,7 +10,7 @@ from importlib import import_module
 
 from triage_bot.filecheck.patterns import definitions_as_uses
 from triage_bot.filecheck.runlines import Prints, RunLine
-from triage_bot.targets.lines import Line, Role
+from triage_bot.targets.lines import DIAGNOSTIC, Line, Role
 from triage_bot.targets.target import NOTHING, Target
 
 _UNORDERED = re.compile(r"\((?:DAG|COUNT-\d++)\) ")  # how `checked_lines` marks these directives
@@ -34,6 +34,8 @@ def parse_line(text: str, target: Target) -> Line:
     text = definitions_as_uses(" ".join(text.split()))
     if text in _BLANK:
         return Line(text, Role.NOISE)
+    if severity := re.search(DIAGNOSTIC, text):
+        return Line(text, Role.OTHER, text, text, severity[1], severity[1])
     if not (marker := _UNORDERED.match(text)):
         return target.parse(text)
     line = target.parse(text[marker.end() :])

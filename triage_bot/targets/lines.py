@@ -3,6 +3,9 @@
 from enum import Enum, auto
 from typing import NamedTuple
 
+# Finds `error: x`, `a.s:3:1: warning: x` and `LLVM ERROR: x`, but not the label of `error: ; preds`
+DIAGNOSTIC = r"(?:^|: |\}\} ?)(error|warning|note|LLVM ERROR): (?![;#@!]|//)"
+
 
 class Role(Enum):
     INSTRUCTION = auto()
