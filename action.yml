@@ -45,16 +45,17 @@ runs:
         COMMENTS: ${{ inputs.comments }}
       run: |
         case $MODE:$COMMENTS in
-          review:* | triage:true) github=(--github) ;;
-          triage:*) github=() ;;
+          review:* | triage:true) list=requirements-github.txt ;;
+          triage:*) list=requirements.txt ;;
           *) echo "triage-bot: the mode must be triage or review, not $MODE" >&2; exit 1 ;;
         esac
-        list=$RUNNER_TEMP/triage-bot-requirements.txt
-        "$PYTHON" "$GITHUB_ACTION_PATH/action/requirements.py" "${github[@]}" >"$list"
-        install=("$PYTHON" -m pip install --quiet --upgrade --no-compile
-          --target "$RUNNER_TEMP/triage-bot-packages")
-        "${install[@]}" --requirement "$list"
-        "${install[@]}" --no-deps "$GITHUB_ACTION_PATH"
+        "$PYTHON" -c 'import sys; sys.version_info >= (3, 11) or sys.exit("triage-bot needs Python 3.11 or later")'
+        packages=$RUNNER_TEMP/triage-bot-packages
+        rm -rf "$packages"
+        "$PYTHON" -m pip install --quiet --no-compile --target "$packages" \
+          --require-hashes --only-binary :all: --requirement "$GITHUB_ACTION_PATH/action/$list"
+        # Building a wheel would fetch setuptools, which no hash locks.
+        cp -RL "$GITHUB_ACTION_PATH/triage_bot" "$packages"
 
     # No sandbox: this job has already run the pull request's code, and often cannot start one.
     - name: Triage
@@ -92,30 +93,16 @@ runs:
         if-no-files-found: ignore
         overwrite: true
 
-    # By `pattern`, since `name` is an error for the first leg to get here.
-    - name: Download other legs' comment
-      id: download
+    - name: Write this leg's part of the comment
+      id: leg
       if: >-
         steps.install.outcome == 'success' && inputs.mode == 'triage' &&
         inputs.comments == 'true' && github.event_name == 'pull_request'
-      uses: actions/download-artifact@3e5f45b2cfb9172054b4087a40e8e0b5a5461e7c # v8.0.1
-      continue-on-error: true
-      with:
-        pattern: workflow-args-triage-bot
-        merge-multiple: true
-        path: ${{ runner.temp }}/comments-triage-bot
-
-    - name: Write the comment
-      id: comment
-      if: steps.download.outcome != 'skipped'
       shell: bash
       continue-on-error: true
       env:
         PYTHON: ${{ inputs.python }}
-        TRIAGE_GITHUB_TOKEN: ${{ github.token }}
-        TRIAGE_GITHUB_API_URL: ${{ github.api_url }}
-        PR: ${{ github.event.pull_request.number }}
-        COMMIT: ${{ github.event.pull_request.head.sha }}
+        CHECKOUT: ${{ inputs.checkout }}
         ADVISOR: ${{ inputs.advisor }}
         LEG: ${{ runner.os }} ${{ runner.arch }}
         STATUS: ${{ job.status }}
@@ -125,10 +112,9 @@ runs:
         IFS=$'\n'
         # shellcheck disable=SC2206  # the globs are meant to expand
         advice=($ADVISOR)
-        PYTHONPATH=$RUNNER_TEMP/triage-bot-packages "$PYTHON" -P -m triage_bot.cli.action \
-          --repo "$GITHUB_REPOSITORY" --pr "$PR" --commit "$COMMIT" \
-          --folder "$RUNNER_TEMP/triage-bot" --comments "$RUNNER_TEMP/comments-triage-bot" \
-          triage --leg "$LEG" --status "$STATUS" --artifact-url "$ARTIFACT_URL" \
+        PYTHONPATH=$RUNNER_TEMP/triage-bot-packages "$PYTHON" -P -m triage_bot.cli.action triage \
+          --folder "$RUNNER_TEMP/triage-bot" --parts "$RUNNER_TEMP/triage-bot-parts" \
+          --checkout "$CHECKOUT" --leg "$LEG" --status "$STATUS" --artifact-url "$ARTIFACT_URL" \
           -- "${advice[@]}" >>"$GITHUB_OUTPUT"
 
     - name: Review
@@ -145,10 +131,10 @@ runs:
         PR: ${{ github.event.pull_request.number }}
         COMMIT: ${{ github.event.pull_request.head.sha }}
       run: |
-        PYTHONPATH=$RUNNER_TEMP/triage-bot-packages "$PYTHON" -P -m triage_bot.cli.action \
-          --repo "$GITHUB_REPOSITORY" --pr "$PR" --commit "$COMMIT" \
-          --folder "$RUNNER_TEMP/triage-bot-review" --comments "$RUNNER_TEMP/comments-triage-bot" \
-          review --summary "$GITHUB_STEP_SUMMARY" >>"$GITHUB_OUTPUT"
+        PYTHONPATH=$RUNNER_TEMP/triage-bot-packages "$PYTHON" -P -m triage_bot.cli.action review \
+          --pr "$PR" --commit "$COMMIT" --summary "$GITHUB_STEP_SUMMARY" \
+          --folder "$RUNNER_TEMP/triage-bot-review" --parts "$RUNNER_TEMP/triage-bot-parts" \
+          >>"$GITHUB_OUTPUT"
 
     - name: Upload the review
       id: upload-review
@@ -161,19 +147,85 @@ runs:
         if-no-files-found: ignore
         overwrite: true
 
-    # All legs of a matrix use one name, so there is one comment. A leg that changes the list of
-    # failing legs replaces the upload. For any other, it is meant to fail if one is there.
-    - name: Upload the comment
-      id: upload-comment
+    # Each job's part has a name of its own, so none is lost. The comment has one name for all.
+    - name: Upload this job's part
+      id: upload-part
       if: >-
         inputs.comments == 'true' &&
-        (steps.comment.outputs.upload == 'true' || steps.review.outputs.upload == 'true')
+        (steps.leg.outcome == 'success' || steps.review.outcome == 'success')
+      uses: actions/upload-artifact@043fb46d1a93c77aae656e7c1c64a875d1fc6a0a # v7.0.1
+      continue-on-error: true
+      with:
+        name: part-${{ inputs.mode }}-${{ runner.os }}-${{ runner.arch }}-triage-bot
+        path: ${{ steps.leg.outputs.part || steps.review.outputs.part }}
+        overwrite: true
+
+    - name: Download all parts
+      id: download
+      if: steps.upload-part.outcome == 'success'
+      uses: actions/download-artifact@3e5f45b2cfb9172054b4087a40e8e0b5a5461e7c # v8.0.1
+      continue-on-error: true
+      with:
+        pattern: "*-triage-bot"
+        merge-multiple: true
+        path: ${{ runner.temp }}/triage-bot-parts
+
+    - name: Write the comment
+      id: comment
+      if: steps.download.outcome == 'success'
+      shell: bash
+      continue-on-error: true
+      env:
+        PYTHON: ${{ inputs.python }}
+        TRIAGE_GITHUB_TOKEN: ${{ github.token }}
+        TRIAGE_GITHUB_API_URL: ${{ github.api_url }}
+        PR: ${{ github.event.pull_request.number }}
+        COMMIT: ${{ github.event.pull_request.head.sha }}
+      run: bash "$GITHUB_ACTION_PATH/action/write-comment"
+
+    - name: Upload the comment
+      id: upload-comment
+      if: steps.comment.outputs.upload == 'true'
       uses: actions/upload-artifact@043fb46d1a93c77aae656e7c1c64a875d1fc6a0a # v7.0.1
       continue-on-error: true
       with:
         name: workflow-args-triage-bot
-        path: ${{ runner.temp }}/comments-triage-bot
-        overwrite: ${{ steps.comment.outputs.overwrite != 'false' }}
+        path: ${{ runner.temp }}/triage-bot-comment
+        overwrite: true
+
+    # Another job may have uploaded its part, and its comment, between our download and our upload.
+    - name: Download all parts again
+      id: download-again
+      if: steps.upload-part.outcome == 'success'
+      uses: actions/download-artifact@3e5f45b2cfb9172054b4087a40e8e0b5a5461e7c # v8.0.1
+      continue-on-error: true
+      with:
+        pattern: "*-triage-bot"
+        merge-multiple: true
+        path: ${{ runner.temp }}/triage-bot-parts
+
+    - name: Write the comment again
+      id: comment-again
+      if: steps.download-again.outcome == 'success'
+      shell: bash
+      continue-on-error: true
+      env:
+        PYTHON: ${{ inputs.python }}
+        TRIAGE_GITHUB_TOKEN: ${{ github.token }}
+        TRIAGE_GITHUB_API_URL: ${{ github.api_url }}
+        PR: ${{ github.event.pull_request.number }}
+        COMMIT: ${{ github.event.pull_request.head.sha }}
+      run: bash "$GITHUB_ACTION_PATH/action/write-comment"
+
+    - name: Upload the comment again
+      id: upload-comment-again
+      if: steps.comment-again.outputs.upload == 'true'
+      uses: actions/upload-artifact@043fb46d1a93c77aae656e7c1c64a875d1fc6a0a # v7.0.1
+      continue-on-error: true
+      with:
+        name: workflow-args-triage-bot
+        path: ${{ runner.temp }}/triage-bot-comment
+        overwrite: true
 
     - name: Report failed steps
       shell: bash
@@ -183,11 +235,13 @@ runs:
           ${{ steps.install.outcome }} Install triage-bot
           ${{ steps.triage.outcome }} Triage
           ${{ steps.upload.outcome }} Upload the triage
-          ${{ steps.download.outcome }} Download other legs' comment
-          ${{ steps.comment.outcome }} Write the comment
+          ${{ steps.leg.outcome }} Write this leg's part of the comment
           ${{ steps.review.outcome }} Review
           ${{ steps.upload-review.outcome }} Upload the review
-          ${{ steps.comment.outputs.overwrite != 'false' && steps.upload-comment.outcome }} Upload the comment
+          ${{ steps.upload-part.outcome }} Upload this job's part
+          ${{ steps.download-again.outcome }} Download all parts again
+          ${{ steps.comment-again.outcome }} Write the comment again
+          ${{ steps.upload-comment-again.outcome }} Upload the comment again
       run: |
         while read -r outcome step; do
           if [ "$outcome" = failure ]; then

@@ -1,16 +1,12 @@
-"""Prints those of pyproject.toml's dependencies that the Action needs.
+"""Prints those of pyproject.toml's dependencies that the Action needs, for .ci/lock-action.
 
 With --github, also those for talking to GitHub, which `replay` does not do.
 """
 
 import re
 import sys
-from pathlib import Path
-
-if sys.version_info < (3, 11):  # noqa: UP036
-    sys.exit(f"triage-bot needs Python 3.11 or later; the input `python` is {sys.version}")
-
 import tomllib
+from pathlib import Path
 
 # The service's, and the terminal's progress bar.
 NEVER = {"aiohttp", "alembic", "dbos", "prometheus-client", "psycopg", "sqlalchemy", "rich"}

@@ -81,7 +81,8 @@ def make_build(build: Path, checkout: Path, llvm_bin: Path) -> None:
         _SITE_CONFIG.format(tools=str(build / "bin"), output=str(build / "test"), config=config)
     )
     # Debian has moved lit once.
-    lit = next(llvm_bin.resolve().parent.glob("**/utils/lit/lit/main.py")).parent.parent
+    debians = llvm_bin.resolve().parent.glob("**/utils/lit/lit/main.py")
+    lit = os.environ.get("LIT_DIR") or next(debians).parent.parent
     launcher = build / "bin/llvm-lit"
     launcher.write_text(_LAUNCHER.format(lit=str(lit), config=config, site=str(site)))
     launcher.chmod(0o755)

@@ -12,7 +12,16 @@ from alembic.util import CommandError
 from sqlalchemy import URL, Connection, Engine, create_engine, event, func, make_url, select
 from sqlalchemy.exc import ArgumentError, DBAPIError
 
-__all__ = ["Engine", "StorageError", "exclusive", "open_database", "parse_url", "reading"]
+__all__ = [
+    "Engine",
+    "StorageError",
+    "connect_database",
+    "exclusive",
+    "open_database",
+    "parse_url",
+    "reading",
+    "url_of",
+]
 
 _DRIVERS = {
     "sqlite": "sqlite",
@@ -44,14 +53,23 @@ def parse_url(url: str) -> URL:
     )
 
 
-def open_database(url: str) -> Engine:
-    """A migrated database. Any number of processes may call this at once."""
+def url_of(engine: Engine) -> str:
+    """With its password."""
+    return engine.url.render_as_string(hide_password=False)
+
+
+def connect_database(url: str) -> Engine:
+    """For a database that another process of ours has opened, and so migrated."""
     parsed = parse_url(url)
     if parsed.drivername == "sqlite":
-        engine = _sqlite_engine(parsed)
-    else:
-        parsed = parsed.set(query={"connect_timeout": str(_CONNECT_SECONDS), **parsed.query})
-        engine = create_engine(parsed, pool_pre_ping=True, hide_parameters=True)
+        return _sqlite_engine(parsed)
+    parsed = parsed.set(query={"connect_timeout": str(_CONNECT_SECONDS), **parsed.query})
+    return create_engine(parsed, pool_pre_ping=True, hide_parameters=True)
+
+
+def open_database(url: str) -> Engine:
+    """A migrated database. Any number of processes may call this at once."""
+    engine = connect_database(url)
     config = Config()
     config.set_main_option("script_location", f"{__package__}:migrations")
     config.set_main_option("path_separator", "os")

@@ -16,7 +16,7 @@ jobs = Table(
     Column("at", UtcTime, nullable=False, index=True),
     Column("repository", Text),
     Column("pr", BigInteger, index=True),
-    Column("run", Text, index=True),  # the run that it set out to triage, if it came to that
+    Column("run", Text, index=True),  # the run or the review that it set out to work on
     Column("whole", Boolean),  # whether doing so again could find nothing more
     Column("outcome", Text),
     Column("degraded", Text),  # what its result lacks, if anything
@@ -34,6 +34,10 @@ def add_jobs(engine: Engine, ids: Collection[str]) -> None:
 
 def start_triage(engine: Engine, job: str, repository: str, pr: int, run: str) -> None:
     _save(engine, job, repository=repository, pr=pr, run=run)
+
+
+def start_review(engine: Engine, job: str, review: str) -> None:
+    _save(engine, job, run=review)
 
 
 def finish_triage(engine: Engine, job: str, *, whole: bool) -> None:
@@ -65,6 +69,12 @@ def is_triaged(engine: Engine, run: str) -> bool:
 def other_triages(engine: Engine, job: str, repository: str, pr: int, since: datetime) -> int:
     same_pull = (jobs.c.repository == repository, jobs.c.pr == pr)
     query = select(func.count()).where(*same_pull, jobs.c.at >= since, jobs.c.id != job)
+    with reading(engine) as connection:
+        return connection.execute(query).scalar_one()
+
+
+def other_tries(engine: Engine, job: str, review: str, since: datetime) -> int:
+    query = select(func.count()).where(jobs.c.run == review, jobs.c.at >= since, jobs.c.id != job)
     with reading(engine) as connection:
         return connection.execute(query).scalar_one()
 

@@ -7,7 +7,7 @@ from datetime import datetime
 from sqlalchemy import BigInteger, Column, LargeBinary, Table, Text, delete, func, select
 
 from .database import Engine, reading
-from .records import storable
+from .records import digest, storable
 from .schema import UtcTime, metadata
 from .writes import upsert, writing
 
@@ -47,6 +47,14 @@ def load_review(engine: Engine, review_id: str) -> tuple[StoredReview, bytes] | 
         return None
     review = StoredReview(row.id, row.repository, row.pr, row.commit, row.at)
     return review, zlib.decompress(row.json)
+
+
+def review_version(engine: Engine, review_id: str) -> tuple[str, str] | None:
+    """Its repository, and a digest that changes when it does."""
+    query = select(reviews.c.repository, reviews.c.at).where(reviews.c.id == storable(review_id))
+    with reading(engine) as connection:
+        row = connection.execute(query).one_or_none()
+    return (row.repository, digest(row.at)) if row else None
 
 
 def count_reviews(engine: Engine, repository: str, pr: int, since: datetime) -> int:

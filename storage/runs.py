@@ -1,5 +1,6 @@
 """Stores runs, finds them again, and drops the old ones."""
 
+import hashlib
 import re
 import zlib
 from collections.abc import Collection, Mapping
@@ -70,6 +71,19 @@ def load_run(engine: Engine, run_id: str) -> tuple[Run, str] | None:
     with reading(engine) as connection:
         row = connection.execute(query).first()
     return (Run(*row[:-1]), zlib.decompress(row.json).decode()) if row else None
+
+
+def run_version(engine: Engine, run_id: str) -> tuple[str, str] | None:
+    """Its repository, and a digest that changes when its triage does."""
+    query = select(runs.c.repository, triages.c.json).join(triages)
+    with reading(engine) as connection:
+        row = connection.execute(query.where(runs.c.id == storable(run_id))).first()
+    return (row.repository, hashlib.sha256(row.json).hexdigest()) if row else None
+
+
+def recorded_repositories(engine: Engine) -> list[str]:
+    with reading(engine) as connection:
+        return list(connection.scalars(select(runs.c.repository).distinct()))
 
 
 def replace_triage(engine: Engine, run_id: str, triage_json: str) -> None:

@@ -8,6 +8,7 @@ import sys
 
 import pytest
 import yaml
+from packaging.requirements import Requirement
 
 from tests.fake_github.action import ROOT
 from triage_bot.settings import Settings
@@ -66,3 +67,23 @@ def test_help_and_serve_need_no_unix_module():
     )
     done = subprocess.run([sys.executable, "-c", script], capture_output=True, text=True)
     assert done.stderr.endswith("the service does not run on Windows\n")
+
+
+@pytest.mark.parametrize("options", [[], ["--github"]])
+def test_the_action_installs_what_it_needs_from_a_list_with_hashes(options):
+    """If this fails after a change of dependencies, run .ci/lock-action."""
+    text = (ROOT / f"action/requirements{'-github' * len(options)}.txt").read_text()
+    locked = dict(re.findall(r"(?m)^([\w-]+)==(\S+).*\n +--hash=sha256:", text))
+    assert len(locked) == len(re.findall(r"(?m)^\w", text))
+    argv = [sys.executable, ROOT / "action/requirements.py", *options]
+    for needed in map(Requirement, subprocess.check_output(argv, text=True).splitlines()):
+        assert locked[needed.name.lower()] in needed.specifier
+    assert (ROOT / "action.yml").read_text().count("pip install") == 1
+    assert "--require-hashes" in (ROOT / "action.yml").read_text()
+
+
+def test_the_examples_run_only_in_llvm_and_review_only_by_a_label():
+    for name in ("premerge", "review"):
+        [job] = yaml.safe_load((ROOT / f"docs/examples/{name}.yaml").read_text())["jobs"].values()
+        assert "github.repository_owner == 'llvm'" in job["if"]
+    assert "pull_request.labels" in job["if"]

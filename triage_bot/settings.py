@@ -48,6 +48,7 @@ class Settings(BaseSettings):
     )
     retention_days: PositiveInt = 90
     public_url: _Url | None = None
+    pages_password: SecretStr | None = None
     nightly_issue: Annotated[str, Field(pattern=f"^{_REPOSITORY}#[1-9][0-9]*$")] | None = None
 
     workflow: str = ".github/workflows/premerge.yaml"

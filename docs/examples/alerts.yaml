@@ -30,3 +30,7 @@ groups:
         for: 30m
         annotations:
           summary: Over a tenth of the day's results lack something. The label `lacks` says what.
+      - alert: TriageBugs
+        expr: triage_degraded_jobs{lacks="error"} > 0
+        annotations:
+          summary: The bot failed on a part of some pull request. Its page says which.

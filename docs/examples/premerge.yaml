@@ -17,6 +17,7 @@ concurrency:
 jobs:
   linux:
     name: Build and Test Linux${{ endsWith(matrix.runs-on, '-arm') && ' AArch64' || '' }}
+    if: github.repository_owner == 'llvm'
     strategy:
       fail-fast: false
       matrix:
@@ -45,6 +46,4 @@ jobs:
         if: ${{ !cancelled() && github.event_name == 'pull_request' }}
         uses: OWNER/triage-bot@COMMIT # your copy of this repository, pinned
         with:
-          # Leave this out if you run the service. LLVM's advisor skips AArch64, so that leg
-          # cannot tell what is broken on main.
-          comments: ${{ runner.arch == 'X64' }}
+          comments: true # leave this out if you run the service

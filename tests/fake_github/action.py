@@ -3,6 +3,7 @@
 Unless asked to, it does not run pip: it links the packages that the Action would install.
 """
 
+import fnmatch
 import json
 import os
 import re
@@ -51,6 +52,12 @@ class Runner:
         return (self.temp / "summary").read_text()
 
     def run(self, workspace, *, pip=False):
+        for _ in self.steps(workspace, pip=pip):
+            pass
+        return self
+
+    def steps(self, workspace, *, pip=False):
+        """Yields each step's id once it is taken, so that jobs can be interleaved."""
         for step in ACTION["runs"]["steps"]:
             assert step["continue-on-error"]
             outcome, outputs = "skipped", {}
@@ -67,7 +74,7 @@ class Runner:
             prefix = f"steps.{step.get('id')}"
             self.context[f"{prefix}.outcome"] = outcome
             self.context |= {f"{prefix}.outputs.{name}": each for name, each in outputs.items()}
-        return self
+            yield step.get("id")
 
     def _evaluate(self, expression):
         def value(found):
@@ -97,9 +104,10 @@ class Runner:
     def _download(self, options):
         assert options["merge-multiple"]  # or each artifact would get a folder
         folder = Path(self._expand(options["path"]))
-        for name, data in self.artifacts.get(options["pattern"], {}).items():
-            folder.mkdir(exist_ok=True)
-            (folder / name).write_bytes(data)
+        for artifact in fnmatch.filter(self.artifacts, options["pattern"]):
+            for name, data in self.artifacts[artifact].items():
+                folder.mkdir(exist_ok=True)
+                (folder / name).write_bytes(data)
         return True
 
     def _upload(self, options):

@@ -65,6 +65,7 @@ class FakeGitHub:
         self.requests = []
         self.problems = []  # broken contracts, and errors in the fake
         self.app_public_key = None
+        self.private = False
         self._folder, self._contract = folder, contract
         self.app_permissions = dict(APP_PERMISSIONS)
         self.app_events = ["workflow_run", "issue_comment"]
@@ -109,9 +110,13 @@ class FakeGitHub:
         payload = {"action": action, "issue": issue, "comment": self._comment(comment)}
         return self._event("issue_comment", payload, NAME)
 
-    def push_event(self, pull, action="synchronize"):
-        head = {"sha": pull.head}
-        payload = {"action": action, "pull_request": {"number": pull.number, "head": head}}
+    def push_event(self, pull, action="synchronize", label=None):
+        record = {"number": pull.number, "head": {"sha": pull.head}}
+        payload = {
+            "action": action,
+            "pull_request": record | {"updated_at": _time(pull.updated_at)},
+        }
+        payload |= {"label": {"name": label}} if label else {}
         return self._event("pull_request", payload, NAME)
 
     def deliver(self, url, event, *, guid=None, secret=SECRET, form=False):
@@ -226,7 +231,9 @@ class FakeGitHub:
             "html_url": f"{self.url}/{NAME}",
             "clone_url": f"{self.url}/git/{NAME}.git",
         }
-        return Reply(200, {"full_name": NAME, "default_branch": "main", **urls})
+        return Reply(
+            200, {"full_name": NAME, "default_branch": "main", "private": self.private, **urls}
+        )
 
     @route("GET", _REPO + "/collaborators/{username}/permission")
     def _permission(self, request, login):
@@ -251,6 +258,7 @@ class FakeGitHub:
             "number": pull.number,
             "url": f"{self._repo_url}/pulls/{pull.number}",
             "state": pull.state,
+            "updated_at": _time(pull.updated_at),
             "labels": [{"name": name} for name in pull.labels],
             "head": {"sha": pull.head, "ref": pull.branch, "repo": {"id": pull.fork_id}},
             "base": {"sha": pull.below.head, "ref": pull.below.branch} if pull.below else trunk,

@@ -1,6 +1,7 @@
 """The service's jobs, taken in this process and with no waiting."""
 
 import json
+import uuid
 from datetime import UTC, datetime
 
 from triage_bot.forge.events import EVENT_JSON, read_event
@@ -15,14 +16,16 @@ class Handler:
         self._github, self._settings = github, settings
         self._engine, self._inbox, self._scratch = engine, inbox, scratch
         self.job = None  # the latest, as it was left
+        self.steps = Steps
 
     def __call__(self, cause, *, tries=1, **changes):
         """Takes a run, a comment or a push to its outcome, and then the jobs that it started."""
         kinds = {"Run": "run_event", "Comment": "comment_event", "Pull": "push_event"}
-        name, payload = getattr(self._github, kinds[type(cause).__name__])(cause)
+        kind = kinds.get(type(cause).__name__)  # or it is a webhook already
+        name, payload = getattr(self._github, kind)(cause) if kind else cause
         settings = self._settings.model_copy(update=changes)
-        self._steps = Steps(settings, self._engine, self._inbox, self._scratch)
-        event = read_event(name, json.dumps(payload).encode(), settings)
+        self._steps = self.steps(settings, self._engine, self._inbox, self._scratch)
+        event = read_event(name, json.dumps(payload).encode(), settings, str(uuid.uuid4()))
         if not event:
             return "ignored"
         self.job = Job(event, datetime.now(UTC))

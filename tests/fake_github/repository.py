@@ -52,6 +52,7 @@ class Pull:
     state: str = "open"
     labels: list = field(default_factory=list)
     reviews: list = field(default_factory=list)
+    updated_at: datetime = field(default_factory=now)
 
 
 @dataclass
@@ -145,7 +146,7 @@ class Repository:
                     self.git("update-index", "--index-info", stdin=line, **index)
                     continue
                 mode, text = content if isinstance(content, tuple) else ("100644", content)
-                blob = self.git("hash-object", "-w", "--stdin", stdin=text.encode())
+                blob = self.git("hash-object", "-w", "--stdin", stdin=os.fsencode(text))
                 self.git("update-index", "--add", "--cacheinfo", f"{mode},{blob},{name}", **index)
             tree = self.git("write-tree", **index)
         parents = ["-p", parent] if parent else []
@@ -170,7 +171,11 @@ class Repository:
 
     def push(self, pull, files=None):
         files = files or {"llvm/lib/Target/NVPTX/Change.cpp": f"// {new_id()}\n"}
-        head, pull.trunk = self.commit(pull.head, files), self.git("rev-parse", "main")
+        self.force_push(pull, self.commit(pull.head, files))
+
+    def force_push(self, pull, head):
+        pull.trunk = self.git("rev-parse", "main")
+        pull.updated_at = max(now(), pull.updated_at + timedelta(seconds=1))
         base = pull.below.merge if pull.below else pull.trunk
         tree = self.git("merge-tree", "--write-tree", base, head)
         merge = self.git("commit-tree", tree, "-p", base, "-p", head, "-m", "Merge")

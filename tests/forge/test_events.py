@@ -8,7 +8,7 @@ from triage_bot.forge.events import Trigger, read_event
 
 
 def read(event, settings):
-    return read_event(event[0], json.dumps(event[1]).encode(), settings)
+    return read_event(event[0], json.dumps(event[1]).encode(), settings, "1")
 
 
 @pytest.mark.parametrize("conclusion", ["success", "failure", "timed_out"])

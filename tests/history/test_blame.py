@@ -99,8 +99,9 @@ def test_a_flake_excuses_only_its_own_signature(any_format):
 
 
 def test_its_own_runs_never_excuse_a_pull_request(history):
-    history.add(1, "p1", FAIL, pr=1)
-    history.add(2, "p1", PASS, pr=1)
+    for pr in (4, 3, 1):
+        history.add(101 - 100 * pr, f"p{pr}", FAIL, pr=pr)
+        history.add(102 - 100 * pr, f"p{pr}", PASS, pr=pr)
     assert history.origin(pr=1, commit="p2") == "unknown"
     assert history.origin(commit="p1") == "unknown"
     assert history.origin(pr=2) == "flaky"

@@ -97,12 +97,41 @@ def test_another_platform_is_not_a_rerun(history, platform):
 
 
 def test_another_base_is_not_a_rerun(history):
-    history.add(1, "p1", FAIL, pr=1, base_commit="m1")
-    history.add(2, "p1", PASS, pr=1, base_commit="m2")
+    for pr in (1, 2, 3):
+        history.add(1, f"p{pr}", FAIL, pr=pr, base_commit="m1")
+        history.add(2, f"p{pr}", PASS, pr=pr, base_commit="m2")
+    assert history.flaky() == []
+
+
+def rerun(history, pr, **options):
+    history.add(100 * pr - 399, f"p{pr}", FAIL, pr=pr, base_commit=f"m{pr}", **options)
+    history.add(100 * pr - 398, f"p{pr}", PASS, pr=pr, base_commit=f"m{pr}", **options)
+
+
+def test_one_author_cannot_fake_a_flake(history):
+    for pr in (2, 3, 4):
+        rerun(history, pr, author="mallory")
+    for hour, result in enumerate((FAIL, PASS), 3):
+        history.add(hour, "own", result, branch="mallorys-topic")
+    assert (history.flaky(), history.origin(pr=9)) == ([], "unknown")
+
+
+def test_nor_with_pull_requests_that_come_and_go(history):
+    come_and_go(history, author="mallory")
+    assert history.flaky() == []
+
+
+def test_nor_by_passing_with_the_heads_of_others(history):
+    for pr in (2, 3, 4):
+        history.add(100 * pr - 399, f"p{pr}", FAIL, pr=pr, base_commit="m1")
+        history.add(100 * pr - 398, f"p{pr}", PASS, pr=10 + pr, base_commit="m1", author="mallory")
+        history.add(100 * pr - 397, f"fixed{pr}", PASS, pr=pr, base_commit="m1")
     assert history.flaky() == []
 
 
 def test_a_rerun_needs_no_base_on_record(history):
+    rerun(history, 2)
+    rerun(history, 3)
     history.add(1, "p1", FAIL, pr=1, base_commit="m1")
     history.add(2, "p1", PASS, branch="users/me/topic")
     assert history.flaky() == []
@@ -112,9 +141,10 @@ def test_a_rerun_needs_no_base_on_record(history):
 
 def test_a_rerun_after_main_was_mended_is_not_flaky(history):
     history.add(1, "m1", FAIL)
-    history.add(2, "p1", FAIL, pr=1)
     history.add(3, "m2", PASS)
-    history.add(4, "p1", PASS, pr=1)
+    for pr in (1, 2, 3):
+        history.add(2, f"p{pr}", FAIL, pr=pr)
+        history.add(4, f"p{pr}", PASS, pr=pr)
     assert history.flaky() == []
 
 

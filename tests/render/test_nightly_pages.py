@@ -8,6 +8,7 @@ import pytest
 from aiohttp.test_utils import TestServer
 
 from tests.fake_github.fixtures import github, no_outside_settings, settings  # noqa: F401
+from tests.fake_github.github import NAME
 from tests.history.script import START, History, hours, mismatch, xunit
 from tests.render import showcase
 from triage_bot.render.nightly import render_nightly_html, state_of_main
@@ -17,7 +18,7 @@ from triage_bot.storage.database import open_database
 from triage_bot.storage.summaries import save_summary
 
 TESTS = [f"CodeGen/Toy/t{number:02}.ll" for number in range(91)]
-GITHUB = "https://github.com/o/r"
+GITHUB = f"https://github.com/{NAME}"
 
 
 @pytest.fixture
@@ -26,7 +27,7 @@ def engine(settings):  # noqa: F811
     history = History(open_database(settings.database_url))
     for pr in range(1, 7):
         report = xunit({test: mismatch(test) for test in TESTS if pr > 2}, TESTS)
-        where = {"base_commit": f"{pr}" * 40, "base_time": hours(9 * pr - 1), "repository": "o/r"}
+        where = {"base_commit": f"{pr}" * 40, "base_time": hours(9 * pr - 1), "repository": NAME}
         history.add(9 * pr, f"p{pr}", report, pr=pr, url=f"https://ci.invalid/{pr}", **where)
     for summary in map(history.summary, range(3)):
         page = render_nightly_html(summary, Links(SERVED))

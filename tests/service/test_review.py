@@ -1,6 +1,7 @@
 """Reviews on GitHub: on request, for each push, and from the Action."""
 
 import json
+from dataclasses import replace
 
 import pytest
 
@@ -15,7 +16,11 @@ from tests.fake_github.fixtures import (
 )
 from tests.fake_github.github import ACTIONS_BOT, NAME, TOKEN
 from tests.fake_github.server import error
-from triage_bot.service import pull_review
+from triage_bot.review import reading
+from triage_bot.service import isolation, pull_review, steps
+from triage_bot.service.job import Step
+from triage_bot.service.metrics import Metrics
+from triage_bot.storage.database import open_database
 
 
 @pytest.fixture
@@ -129,3 +134,89 @@ def test_the_command_reviews_a_pull_request_and_posts_only_when_told(github, pul
     posted = triage_bot("review", url, "--post", env=env | {"TRIAGE_GITHUB_TOKEN": TOKEN})
     assert posted.returncode == 0, posted.stderr
     assert link(github, pull) in github.comments(pull.number)[0]
+
+
+def test_a_head_that_comes_back_gets_its_review_back(github, pull, handle, settings):
+    github.repository.push(pull, {IR_TEST: DOUBLE_WRONG})
+    wrong, keys = pull.head, set()
+    github.repository.push(pull, {IR_TEST: DOUBLE_RENAMED})
+    for head in (wrong, pull.head, wrong):
+        github.repository.force_push(pull, head)
+        handle(pull, review_pushes=True)
+        keys.add(handle.job.event.key)  # the queue runs each key once
+    [comment] = github.comments(pull.number)
+    assert "wrong code in 1" in comment and len(keys) == 3
+
+
+def test_a_head_is_reviewed_once_the_opt_out_label_goes(github, pull, handle):
+    pull.labels = ["no-triage"]
+    assert handle(pull, review_pushes=True) == "unwanted"
+    pull.labels = []
+    assert handle(github.push_event(pull, "unlabeled", "bug"), review_pushes=True) == "ignored"
+    unlabeled = github.push_event(pull, "unlabeled", "no-triage")
+    assert handle(unlabeled, review_pushes=True) == "created"
+
+
+@pytest.mark.parametrize("action", ["synchronize", "reopened"])
+def test_a_review_waits_for_an_api_that_lags(github, pull, handle, action):
+    old = replace(pull, state="closed" if action == "reopened" else "open")
+    if action == "synchronize":
+        github.repository.push(pull, {IR_TEST: DOUBLE_WRONG})
+    github.repository.pulls[pull.number] = old
+    assert handle(github.push_event(pull, action), tries=3, review_pushes=True) is None
+    github.repository.pulls[pull.number] = pull
+    assert handle.resume() == "created"
+    assert pull.head[:12] in github.comments(pull.number)[0]
+
+
+def test_but_not_for_a_head_that_has_been_replaced(github, pull, handle):
+    late = github.push_event(pull)
+    github.repository.push(pull)
+    assert handle(late, review_pushes=True) == "created"
+
+
+def degraded(settings):
+    engine = open_database(settings.database_url)
+    lines = Metrics(engine, engine).text().decode().splitlines()
+    engine.dispose()
+    return [x for x in lines if x.startswith("triage_degraded_jobs") and not x.endswith(" 0.0")]
+
+
+def test_an_error_of_ours_is_said_counted_and_tried_again(
+    github, pull, handle, settings, monkeypatch
+):
+    github.repository.push(pull, {IR_TEST: DOUBLE_WRONG + "; caf\udce9\n"})
+    with monkeypatch.context() as patched:
+        patched.setattr(reading, "lost_coverage", None)
+        handle(ask(github, pull))
+    assert "the review is incomplete" in github.comments(pull.number)[0]
+    assert degraded(settings) == ['triage_degraded_jobs{lacks="error"} 1.0']
+    assert handle(ask(github, pull)) == "edited"
+    assert "wrong code in 1\n" in github.comments(pull.number)[0]
+
+
+def test_a_long_review_goes_on_in_the_shared_slot(github, pull, handle, monkeypatch):
+    review_changes, seen = pull_review.review_changes, []
+
+    def late_at_first(changes, seconds):
+        seen.append((seconds > steps.FIRST_REVIEW_SECONDS, github.comments(pull.number)))
+        return review_changes(changes, seconds=seconds if len(seen) > 1 else 0)
+
+    monkeypatch.setattr(pull_review, "review_changes", late_at_first)
+    github.repository.push(pull, {IR_TEST: DOUBLE_WRONG})
+    assert handle(ask(github, pull)) == "edited"
+    [(long_at_first, _), (long_then, [meanwhile])] = seen
+    assert (long_at_first, long_then) == (False, True) and "the time ran out" in meanwhile
+    assert replace(handle.job, step=Step.REVIEW).turn == "stalled"
+    assert "wrong code in 1\n" in github.comments(pull.number)[0]
+
+
+def test_a_review_past_its_cap_is_killed(github, pull, handle, settings, monkeypatch, tmp_path):
+    caps = iter([0, 60])  # for the review, and for posting that there is none
+    monkeypatch.setattr(isolation, "with_grace", lambda seconds: next(caps))
+    github.on("/git/", bytes_per_second=1)
+    handle.steps = isolation.CappedSteps
+    assert handle(ask(github, pull), job_seconds=60) == "created"
+    assert "passed the cap on time" in github.comments(pull.number)[0]
+    assert degraded(settings) == ['triage_degraded_jobs{lacks="time"} 1.0']
+    assert not list(tmp_path.glob("tmp*"))

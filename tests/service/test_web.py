@@ -4,21 +4,26 @@ import asyncio
 import gzip
 import json
 import threading
+from concurrent.futures import ThreadPoolExecutor
+from dataclasses import replace
 from datetime import UTC, date, datetime
 
 import pytest
 import requests
 from aiohttp import web
-from pydantic import TypeAdapter
+from pydantic import SecretStr, TypeAdapter
 
 from tests.fake_github.fixtures import TEST, diff
-from tests.fake_github.github import sign
+from tests.fake_github.github import NAME, sign
+from tests.fake_github.server import error
 from tests.render.examples import REVIEW
+from triage_bot.forge.client import connect
 from triage_bot.history.record import record_run
 from triage_bot.records.review import DiffReview
 from triage_bot.records.triage import FailingTest, Fix, FixState, Triage, Verdict
 from triage_bot.render.pages import POLICY
-from triage_bot.service import webhook
+from triage_bot.service import pages, webhook
+from triage_bot.service.access import page_url
 from triage_bot.service.server import make_app
 from triage_bot.storage.database import StorageError, exclusive
 from triage_bot.storage.deliveries import waiting_deliveries
@@ -30,6 +35,7 @@ from triage_bot.storage.summaries import save_summary
 @pytest.fixture
 def url(settings, engine):
     loop = asyncio.new_event_loop()
+    settings = settings.model_copy(update={"pages_password": SecretStr("sesame")})
     runner = web.AppRunner(make_app(settings, engine))
     loop.run_until_complete(runner.setup())
     loop.run_until_complete(web.TCPSite(runner, "127.0.0.1", 0).start())
@@ -111,14 +117,14 @@ def test_a_delivery_does_not_wait_for_a_run_to_be_recorded(github, url, engine, 
 def test_pages_and_patches(url, engine):
     fix = Fix(FixState.VERIFIED, Verdict.MECHANICAL, diff=diff())
     triage = Triage(tests=(FailingTest("LLVM :: <script>alert(1)</script>", TEST, fix=fix),))
-    record_run(engine, Run("abc", "0" * 40, datetime.now(UTC), "a/b", pr=7), triage)
+    record_run(engine, Run("abc", "0" * 40, datetime.now(UTC), NAME, pr=7), triage)
     save_summary(engine, date(2026, 1, 2), "<p>summary", None)
 
     def get(path):
         return requests.get(url + path, timeout=10)
 
     page = get("/runs/abc")
-    assert "a/b#7" in page.text
+    assert f"{NAME}#7" in page.text
     assert 'href="abc/fixes.patch"' in page.text
     assert "<script>alert" not in page.text
     assert page.headers["Content-Security-Policy"].startswith(POLICY)
@@ -135,8 +141,61 @@ def test_pages_and_patches(url, engine):
 
 
 def test_a_reviews_page_links_to_the_lines(url, engine):
-    record = StoredReview("abc", "a/b", 7, "1" * 40, datetime.now(UTC))
+    record = StoredReview("abc", NAME, 7, "1" * 40, datetime.now(UTC))
     save_review(engine, record, TypeAdapter(DiffReview).dump_json(REVIEW))
     page = requests.get(f"{url}/reviews/abc", timeout=10).text
-    assert f"/a/b/blob/{'1' * 40}/llvm/test/A/lost.ll#L12" in page
+    assert f"/{NAME}/blob/{'1' * 40}/llvm/test/A/lost.ll#L12" in page
     assert requests.get(f"{url}/reviews/abd", timeout=10).status_code == 404
+
+
+@pytest.fixture
+def paths(engine):
+    """A run, its patch, a review and the summaries."""
+    fix = Fix(FixState.VERIFIED, Verdict.MECHANICAL, diff=diff())
+    triage = Triage(tests=(FailingTest("LLVM :: add.ll", TEST, fix=fix),))
+    record_run(engine, Run("abc", "0" * 40, datetime.now(UTC), NAME, pr=7), triage)
+    record = StoredReview("def", NAME, 7, "1" * 40, datetime.now(UTC))
+    save_review(engine, record, TypeAdapter(DiffReview).dump_json(REVIEW))
+    save_summary(engine, date(2026, 1, 2), "<p>summary", None)
+    return [
+        "/runs/abc",
+        "/runs/abc/fixes.patch",
+        "/reviews/def",
+        "/nightly/",
+        "/nightly/2026-01-02",
+    ]
+
+
+def test_a_private_repositorys_pages_need_a_secret(github, settings, url, paths):
+    def status(path, **options):
+        return requests.get(url + path, timeout=60, **options).status_code
+
+    github.private = True
+    assert {status(path) for path in paths} == {401}
+    assert {status(path, auth=("", "wrong")) for path in paths} == {401}
+    assert {status(path, auth=("", "sesame")) for path in paths} == {200}
+    with connect(settings.model_copy(update={"public_url": url}), NAME) as forge:
+        link = page_url(forge, "runs", "abc")
+    key = link.rpartition(".")[2]
+    assert f'href="abc.{key}/fixes.patch"' in requests.get(link, timeout=60).text
+    assert requests.get(f"{link}/fixes.patch", timeout=60).text == diff()
+    assert {status(f"/reviews/def.{key}"), status("/runs/abc."), status("/runs/abc.é")} == {401}
+
+
+def test_so_do_those_of_one_that_github_does_not_call_public(github, url, paths):
+    github.on(f"GET /repos/{NAME}$", error(404, "Not Found"))
+    assert {requests.get(url + path, timeout=60).status_code for path in paths} == {401}
+
+
+def test_a_page_is_rendered_once_until_it_changes(url, engine, paths, monkeypatch):
+    def read(_reader):
+        return requests.get(f"{url}/reviews/def", timeout=60).text
+
+    rendered, apart = [], pages.apart
+    monkeypatch.setattr(pages, "apart", lambda *args: rendered.append(args) or apart(*args))
+    with ThreadPoolExecutor(6) as readers:
+        [page] = set(readers.map(read, range(6)))
+    assert "lost.ll" in page and len(rendered) == 1
+    record = StoredReview("def", NAME, 7, "1" * 40, datetime.now(UTC))
+    save_review(engine, record, TypeAdapter(DiffReview).dump_json(replace(REVIEW, tests=())))
+    assert "lost.ll" not in read(None)

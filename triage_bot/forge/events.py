@@ -1,9 +1,11 @@
 """Which of GitHub's webhooks we act on, and the little that we keep of each."""
 
+import hashlib
 from dataclasses import dataclass
+from datetime import datetime
 from enum import StrEnum
 
-from pydantic import BaseModel, Field, TypeAdapter
+from pydantic import AwareDatetime, BaseModel, Field, TypeAdapter
 
 from triage_bot.forge.advisor import PREMERGE_MARKER
 from triage_bot.forge.client import ACTIONS_BOT
@@ -33,6 +35,15 @@ class Trigger(StrEnum):
 
 
 @dataclass(frozen=True)
+class Shown:
+    """A pull request as a webhook showed it. The API may not show that yet."""
+
+    head: str
+    at: datetime | None  # when it was last updated
+    welcomed: bool  # it was reopened, or lost the opt-out label
+
+
+@dataclass(frozen=True)
 class Event:
     """Only where to look: deliveries are late and out of order, so jobs ask GitHub for the rest."""
 
@@ -42,6 +53,7 @@ class Event:
     number: int  # the run's id, or the pull request's number
     attempt: int = 1
     unverified: str | None = None  # who gave the command, unless the webhook shows their right to
+    shown: Shown | None = None
 
 
 EVENT_JSON = TypeAdapter(Event)
@@ -52,8 +64,10 @@ def run_event(repository: str, run_id: int, attempt: int) -> Event:
     return Event(key, Trigger.RUN, repository, run_id, attempt)
 
 
-def push_event(repository: str, pull: int, head: str) -> Event:
-    return Event(f"{repository}/pulls/{pull}/{head}", Trigger.PUSH, repository, pull)
+def push_event(repository: str, pull: int, cause: str, shown: Shown | None = None) -> Event:
+    """`cause` is a delivery's id or another event's key. The head is no key: it can come back."""
+    key = f"{repository}/pulls/{pull}/{hashlib.sha256(ascii(cause).encode()).hexdigest()[:20]}"
+    return Event(key, Trigger.PUSH, repository, pull, shown=shown)
 
 
 def excused_event(repository: str, pull: int, run_id: str, evidence: str) -> Event:
@@ -112,22 +126,28 @@ class _Head(BaseModel):
 class _Pull(BaseModel):
     number: int
     head: _Head
+    updated_at: AwareDatetime | None = None
+
+
+class _Label(BaseModel):
+    name: str
 
 
 class _PullPayload(BaseModel):
     action: str
     repository: _Repository
     pull_request: _Pull
+    label: _Label | None = None
 
 
-def read_event(name: str, payload: bytes, settings: Settings) -> Event | None:
+def read_event(name: str, payload: bytes, settings: Settings, delivery: str) -> Event | None:
     """None for what we ignore. Raises ValueError for a payload that is not of its kind."""
     if name == "workflow_run":
         return _from_run(_RunPayload.model_validate_json(payload), settings)
     if name == "issue_comment":
         return _from_comment(_CommentPayload.model_validate_json(payload), settings)
     if name == "pull_request" and settings.review_pushes:
-        return _from_pull(_PullPayload.model_validate_json(payload), settings)
+        return _from_pull(_PullPayload.model_validate_json(payload), settings, delivery)
     return None
 
 
@@ -141,10 +161,13 @@ def _from_run(payload: _RunPayload, settings: Settings) -> Event | None:
     return None
 
 
-def _from_pull(payload: _PullPayload, settings: Settings) -> Event | None:
+def _from_pull(payload: _PullPayload, settings: Settings, delivery: str) -> Event | None:
     repository = settings.watched(payload.repository.full_name)
-    if repository and payload.action in _PUSHES:
-        return push_event(repository, payload.pull_request.number, payload.pull_request.head.sha)
+    pull, label = payload.pull_request, payload.label and payload.label.name
+    opted_in = (payload.action, label) == ("unlabeled", settings.opt_out_label)
+    if repository and (payload.action in _PUSHES or opted_in):
+        shown = Shown(pull.head.sha, pull.updated_at, opted_in or payload.action == "reopened")
+        return push_event(repository, pull.number, delivery, shown)
     return None
 
 

@@ -1,5 +1,7 @@
 """Puts a review of a pull request's tests in the comment."""
 
+from dataclasses import dataclass, replace
+
 from triage_bot.forge.client import Forge
 from triage_bot.forge.comment_parts import REVIEW_BYTES, Parts
 from triage_bot.forge.comments import Outcome, Rewrite, StickyComment
@@ -25,39 +27,53 @@ def review_text(forge: Forge, pull: Pull, review: DiffReview, page: str | None =
     )
 
 
-def put_review(review: DiffReview, text: str, commit: str, *, asked: bool) -> Rewrite:
-    """Unasked and with nothing found, one line takes the place of an older commit's review."""
-    if asked or worth_a_comment(review):
-        return _put(text, commit, news=True, first=Concern.WRONG in concerns(review))
-    return _put(f"Review at `{commit[:12]}`. {headline(review)}.", commit, news=False)
+@dataclass(frozen=True)
+class ReviewPart:
+    """What a review puts in the comment."""
+
+    text: str
+    commit: str
+    news: bool  # worth a new comment; other text only replaces an older commit's review
+    first: bool = False  # it stands above the triage
+    renewed: bool = False  # it also replaces a review of the same commit
+
+    @classmethod
+    def of(cls, review: DiffReview, text: str, commit: str, *, asked: bool) -> "ReviewPart":
+        """Unasked and with nothing found, it is one line."""
+        if asked or worth_a_comment(review):
+            return cls(text, commit, news=True, first=Concern.WRONG in concerns(review))
+        return cls(f"Review at `{commit[:12]}`. {headline(review)}.", commit, news=False)
+
+    def rewrite(self, body: str | None) -> str | None:
+        parts = Parts.of(body)
+        if self.news or (parts.reviewed and (self.renewed or parts.reviewed != self.commit)):
+            return parts.with_review(self.text, self.commit, first=self.first).body
+        return None
 
 
 def publish_review(
-    forge: Forge, pull: Pull, review: DiffReview, *, asked: bool, page: str | None = None
+    forge: Forge,
+    pull: Pull,
+    review: DiffReview,
+    *,
+    asked: bool,
+    page: str | None = None,
+    renewed: bool = False,
 ) -> Outcome:
     """`page` is where the service shows the whole review."""
     text = review_text(forge, pull, review, page)
-    return _write(forge, pull, put_review(review, text, pull.head_sha, asked=asked))
+    part = ReviewPart.of(review, text, pull.head_sha, asked=asked)
+    return _write(forge, pull, replace(part, renewed=renewed).rewrite)
 
 
 def publish_no_review(forge: Forge, pull: Pull, why: str, *, asked: bool) -> Outcome:
     text = f"No review for `{pull.head_sha[:12]}`: {why}."
-    return _write(forge, pull, _put(text, pull.head_sha, news=asked))
+    return _write(forge, pull, ReviewPart(text, pull.head_sha, news=asked).rewrite)
 
 
 def shows_older_review(forge: Forge, pull: Pull) -> bool:
     found = StickyComment(forge, pull.number, MARKER).find()
     return bool(found) and Parts.of(found[-1].body).reviewed not in (None, pull.head_sha)
-
-
-def _put(text: str, commit: str, *, news: bool, first: bool = False) -> Rewrite:
-    def rewrite(body: str | None) -> str | None:
-        parts = Parts.of(body)
-        if news or parts.reviewed not in (None, commit):
-            return parts.with_review(text, commit, first=first).body
-        return None
-
-    return rewrite
 
 
 def _write(forge: Forge, pull: Pull, rewrite: Rewrite) -> Outcome:

@@ -46,6 +46,7 @@ class Pull:
     stack_branch: str | None  # in one of GitHub's stacks, the branch under the lowest layer
     author: str | None  # None once the account is deleted
     labels: frozenset[str]
+    updated_at: datetime | None
 
     def wants_comment(self, settings: Settings) -> bool:
         return self.open and settings.opt_out_label not in self.labels
@@ -158,4 +159,5 @@ def _pull(pull: PullRequest) -> Pull:
         stack_branch=stack["base"]["ref"] if (stack := pull._rawData.get("stack")) else None,
         author=pull.user.login if pull.user else None,
         labels=frozenset(label.name for label in pull.labels),
+        updated_at=pull.updated_at,
     )

@@ -2,7 +2,7 @@
 
 from bisect import bisect_left, bisect_right
 from collections import defaultdict
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, replace
 from datetime import timedelta
 from itertools import pairwise
@@ -16,6 +16,8 @@ from triage_bot.storage.records import PastRun
 
 # Two returns could be a break of main and its reland, or two like mistakes.
 _EPISODES = 3
+# A pull request can report any result, so it takes this many authors to be believed.
+_AUTHORS = 3
 # Stacked pull requests are pushed together, and fail together.
 _APART = timedelta(hours=1)
 # So many failures in a row on a branch are a break, even of a flaky test.
@@ -38,25 +40,33 @@ def find_flakes(timeline: Timeline, test: int) -> list[Flake]:
         return []  # as for nearly every test
     flakes: dict[str, Flake] = {}
 
-    def add(runs: Sequence[PastRun], evidence: Finding) -> None:
-        signature = runs[0].failures[test].signature
+    def add(example: PastRun, systems: Iterable[str], evidence: Finding) -> None:
+        signature = example.failures[test].signature
         flake = flakes.get(signature) or Flake(signature, evidence, frozenset())
-        seen = flake.systems.union(*(failed_on(past, test) for past in runs))
-        flakes[signature] = replace(flake, systems=seen)
+        flakes[signature] = replace(flake, systems=flake.systems.union(systems))
 
+    reruns: dict[tuple[str, str], list[PastRun]] = defaultdict(list)
     for past in reversed(failing):
         if _passed_on_same_code(timeline, past, test):
-            day = f"{past.run.at:%Y-%m-%d}"
-            add([past], Finding(Seen.FAILED_AND_PASSED, (past.run.commit, day)))
+            for system in failed_on(past, test):
+                reruns[past.failures[test].signature, system].append(past)
+    for (_, system), runs in reruns.items():
+        trusted = [past for past in runs if _is_reviewed_code(past)]
+        if trusted or len(_authors(runs)) >= _AUTHORS:
+            shown = (trusted or runs)[0]
+            day = f"{shown.run.at:%Y-%m-%d}"
+            add(shown, {system}, Finding(Seen.FAILED_AND_PASSED, (shown.run.commit, day)))
     alike: dict[tuple[str, str], list[PastRun]] = defaultdict(list)
     for past in failing:
         row = past.failures[test]
         if past.run.pr is not None and row.symptom and row.signature not in flakes:
             alike[row.signature, row.symptom].append(past)
     for runs in alike.values():
-        if len(episodes := _episodes(timeline, runs, test)) >= _EPISODES:
+        episodes = _episodes(timeline, runs, test)
+        if len(episodes) >= _EPISODES and len(_authors(episodes)) >= _AUTHORS:
             latest = (past.run.pr or 0 for past in episodes[-_EPISODES:])
-            add(episodes, Finding(Seen.COMES_AND_GOES, numbers=(len(episodes), *latest)))
+            evidence = Finding(Seen.COMES_AND_GOES, numbers=(len(episodes), *latest))
+            add(episodes[0], _witnessed_systems(episodes, test), evidence)
     return list(flakes.values())
 
 
@@ -66,9 +76,28 @@ def by_chance(bad: Sequence[PastRun], test: int, flakes: Sequence[Flake]) -> boo
     return len(bad) < _BREAK_RUNS and all(past.failures[test].signature in known for past in bad)
 
 
+def _is_reviewed_code(past: PastRun) -> bool:
+    """A pull request writes its own reports, and so does the branch that it is made from."""
+    branch = branch_name(past.run.branch)
+    return past.run.pr is None and (branch == MAIN or branch.startswith("release/"))
+
+
+def _authors(runs: Iterable[PastRun]) -> set[object]:
+    """Of pull requests. With no author on record, each is taken to have its own."""
+    return {past.run.author or past.run.pr for past in runs if past.run.pr is not None}
+
+
+def _witnessed_systems(runs: Sequence[PastRun], test: int) -> set[str]:
+    """Those that more than one author failed on."""
+    systems = {system for past in runs for system in failed_on(past, test)}
+    return {s for s in systems if len(_authors(p for p in runs if s in failed_on(p, test))) > 1}
+
+
 def _passed_on_same_code(timeline: Timeline, past: PastRun, test: int) -> bool:
     run, size = past.run, past.extent.size
     for twin in timeline.by_commit[run.commit]:
+        if (twin.run.pr, _is_reviewed_code(twin)) != (run.pr, _is_reviewed_code(past)):
+            continue  # anyone can open a pull request with this head, and report a pass
         # A log that names no passes must have run just as many tests.
         if test in twin.failures or not (test in twin.roster or twin.extent.size == size):
             continue
@@ -77,9 +106,8 @@ def _passed_on_same_code(timeline: Timeline, past: PastRun, test: int) -> bool:
         if run.base_commit and twin.run.base_commit:
             if run.base_commit == twin.run.base_commit:
                 return True
-        # A pull request is tested merged, so its head is other code than on its own branch.
         # With a base unknown, one head may have met a broken main and then a mended one.
-        elif run.pr == twin.run.pr and (run.pr is None or not timeline.inherited(past, test)):
+        elif run.pr is None or not timeline.inherited(past, test):
             return True
     return False
 

@@ -32,15 +32,18 @@ def incomplete(gaps: Iterable[Gap]) -> str:
     return f"incomplete, as {' and '.join(_GAPS[gap] for gap in gaps)}"
 
 
-def headline(triage: Triage) -> str:
-    title = _outcome(triage)
+def headline(triage: Triage, *, may_fail_on_base: bool = False) -> str:
+    """With `may_fail_on_base`, it lays nothing to the author."""
+    title = _outcome(triage, may_fail_on_base)
+    if may_fail_on_base:
+        title += "; whether this change is the cause is not known"
     if triage.gaps:
         return f"{title} ({incomplete(triage.gaps)})"
     cut_short = triage.truncated and triage.failed
     return f"{title} (incomplete, as the report is cut short)" if cut_short else title
 
 
-def _outcome(triage: Triage) -> str:
+def _outcome(triage: Triage, may_fail_on_base: bool) -> str:
     failed = max(len(triage.tests), triage.totals.failed or 0)
     if not failed and triage.build_errors:
         return "The build failed"
@@ -58,7 +61,7 @@ def _outcome(triage: Triage) -> str:
         parts.append(f"the new code is wrong in {wrong:,}")
     if patched:
         parts.append(f"{patched:,} {'passes' if patched == 1 else 'pass'} lit with the patch")
-    if rest and rest != failed:
+    if rest and rest != failed and not may_fail_on_base:
         parts.append(f"{rest:,}{' more' if wrong else ''} {'needs' if rest == 1 else 'need'} you")
     if excused:
         parts.append(f"{excused:,} {'is' if excused == 1 else 'are'} not from this change")

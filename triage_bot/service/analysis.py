@@ -2,6 +2,7 @@
 
 import logging
 import time
+from collections.abc import Sequence
 from dataclasses import replace
 
 from triage_bot.forge.client import Unavailable
@@ -15,7 +16,7 @@ from triage_bot.git.command import GitError
 from triage_bot.history.blame import blame_run
 from triage_bot.history.record import Collector, record_run
 from triage_bot.pipeline import diagnose, resolve
-from triage_bot.records.triage import Compiler, FixState, Triage
+from triage_bot.records.triage import Compiler, FixState, Gap, Triage
 from triage_bot.repair.case import Repairer
 from triage_bot.repair.ci_fixes import CiRepairer, read_ci_fixes
 from triage_bot.service.job import Analysed, Lack
@@ -87,20 +88,21 @@ class Analysis:
         record_run(self._engine, record, triage, seen, results.reports)
         fixed = {test.path for test in triage.tests if test.path and test.fix.diff}
         suggestable = sorted(fixed.intersection(record.touched).difference(merged))
-        return replace(self._analysed(results), suggestable=tuple(suggestable))
+        return replace(self._analysed(results, triage.gaps), suggestable=tuple(suggestable))
 
-    def _analysed(self, results: Results) -> Analysed:
+    def _analysed(self, results: Results, gaps: Sequence[Gap] = ()) -> Analysed:
         failed = [why for why in self._files.skipped if isinstance(why, DownloadFailed)]
         lacks = {
             Lack.COMMIT: self._git_error is not None,
             Lack.RESULTS: not results.whole,
             Lack.DOWNLOAD: bool(failed),
+            Lack.ERROR: Gap.ERROR in gaps,
             Lack.TIME: time.monotonic() > self._forge.deadline,
         }
         troubles = [*failed, self._git_error] if isinstance(self._git_error, GitError) else failed
         return Analysed(
             self._record.id,
-            lacks=next((lack for lack, holds in lacks.items() if holds), None),
+            lacks=next((lack for lack, holds in lacks.items() if holds), Lack.of(gaps)),
             trouble=str(troubles[0]) if troubles else None,
         )
 

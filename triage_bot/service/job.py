@@ -1,11 +1,13 @@
 """A job on its way from an event to a comment."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 from datetime import datetime
 from enum import StrEnum
 
 from triage_bot.forge.events import Event
 from triage_bot.forge.runs import Run
+from triage_bot.records.triage import Gap
 
 # Tries before a job goes on without a file, and before a refusal or a bug counts as an error.
 FEW_TRIES = 3
@@ -19,6 +21,7 @@ class Step(StrEnum):
     ANALYSE = "analyse"
     PUBLISH = "publish"
     REVIEW = "review"
+    POST_REVIEW = "post-review"
     FINISH = "finish"
     DONE = "done"
 
@@ -30,16 +33,27 @@ class Lack(StrEnum):
     RESULTS = "results"  # a failed job's test results
     DOWNLOAD = "download"  # another file, such as the CI step's fixes
     TIME = "time"  # the time budget ran out
+    # As a triage's or a review's `gaps`
+    ERROR = "error"
+    LIMIT = "limit"
+    UNREAD = "unread"
+
+    @classmethod
+    def of(cls, gaps: Sequence[Gap]) -> "Lack | None":
+        """The first, which is an error of ours if there is one."""
+        return cls(gaps[0].value) if gaps else None
 
 
 @dataclass(frozen=True)
 class Analysed:
-    """What an analysis leaves beside the stored triage."""
+    """What an analysis leaves beside the stored triage or review."""
 
-    run_id: str
+    run_id: str  # or the review's id; "" if the analysis was stopped
     suggestable: tuple[str, ...] = ()  # fixed tests that are the same file in head and merge
     lacks: Lack | None = None
     trouble: str | None = None  # why it lacks that, if another try may go better
+    why_none: str | None = None  # why nothing was stored
+    out_of_time: bool = False  # so a review is worth a longer try
 
 
 @dataclass(frozen=True)
@@ -56,7 +70,7 @@ class Job:
     failures: int = 0
     reached_analysis: bool = False  # in any try
     wait: float = 0  # seconds before the next step
-    stalled: bool = False  # an earlier try held its slot for long, only to fail
+    stalled: bool = False  # an earlier try held its slot for long, and did not get through
 
     @property
     def turn(self) -> str:
@@ -64,6 +78,6 @@ class Job:
 
         All stalled jobs have the same until they publish, so together they hold at most one slot.
         """
-        if self.stalled and self.step in (Step.CHOOSE, Step.ANALYSE):
+        if self.stalled and self.step in (Step.CHOOSE, Step.ANALYSE, Step.REVIEW):
             return "stalled"
         return f"{self.event.repository}#{self.pull or 'branches'}"

@@ -32,7 +32,8 @@ class _JsonFormatter(logging.Formatter):
 
 
 def start_logging(settings: Settings) -> None:
-    secrets = [s.get_secret_value() for s in (settings.webhook_secret, settings.github_token) if s]
+    given = settings.webhook_secret, settings.github_token, settings.pages_password
+    secrets = [secret.get_secret_value() for secret in given if secret]
     secrets += filter(None, [parse_url(settings.database_url).password])
     handler = logging.StreamHandler()
     handler.setFormatter(_JsonFormatter(secrets))

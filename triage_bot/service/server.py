@@ -31,7 +31,7 @@ def make_app(settings: Settings, engine: Engine) -> web.Application:
     )
     app.router.add_post("/webhook", Webhook(settings, inbox, metrics).receive)
     app.add_routes(Health(engine, inbox, metrics).routes())
-    app.add_routes(Pages(engine, settings.github_api_url).routes())
+    app.add_routes(Pages(settings, engine).routes())
     return app
 
 

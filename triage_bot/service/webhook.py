@@ -75,7 +75,7 @@ class Webhook:
         name = request.headers.get("X-GitHub-Event", "")
         delivery = request.headers.get("X-GitHub-Delivery", "")
         try:
-            event = read_event(name, await _payload(request), self._settings)
+            event = read_event(name, await _payload(request), self._settings, delivery)
         except (KeyError, ValueError):
             return HTTPStatus.BAD_REQUEST, "malformed"
         if not event:

@@ -15,11 +15,11 @@ from pathlib import Path
 from typing import NoReturn
 
 from triage_bot.forge.events import EVENT_JSON
+from triage_bot.service.isolation import CappedSteps
 from triage_bot.service.queue import Queue
 from triage_bot.service.recovery import Recovery
 from triage_bot.service.schedules import Schedules
 from triage_bot.service.startup import start
-from triage_bot.service.steps import Steps
 from triage_bot.settings import Settings
 from triage_bot.storage.database import Engine
 from triage_bot.storage.deliveries import mark_queued, open_inbox, waiting_deliveries
@@ -45,7 +45,8 @@ def work(settings: Settings) -> NoReturn:
     name, scratch = _take_slot(settings.data_dir / "workers")
     lease = timedelta(seconds=settings.takeover_seconds)
     beat(engine, name, datetime.now(UTC) + lease)
-    queue = Queue(name, Steps(settings, engine, inbox, scratch), Schedules(settings, engine, inbox))
+    steps = CappedSteps(settings, engine, inbox, scratch)
+    queue = Queue(name, steps, Schedules(settings, engine, inbox))
     queue.launch()
     recovery = Recovery(engine, queue)
     recovery.retry_now()  # the operator may have restarted us to mend an error's cause
