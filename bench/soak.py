@@ -3,6 +3,7 @@
 The real service runs against the fake GitHub, starting as the released commit. Pull requests come
 in waves. The first half of a wave meets faults of its own, and one fault strikes the whole service.
 The second half is healthy, and must get its comments while the first half's faults still last.
+Each wave also has reviews: of wrong code, of a head that comes back, and of oversized tests.
 The baseline is a wave of healthy ones alone.
 
     python -m bench.soak [PULL_REQUESTS [SEED]]
@@ -17,7 +18,19 @@ from contextlib import suppress
 from dataclasses import dataclass, field
 from pathlib import Path
 
-from tests.fake_github.fixtures import CLAIMS, STALE, TEST, advice, claims, diff, finished_run
+from tests.fake_github.fixtures import (
+    CLAIMS,
+    DOUBLE,
+    DOUBLE_RENAMED,
+    DOUBLE_WRONG,
+    IR_TEST,
+    STALE,
+    TEST,
+    advice,
+    claims,
+    diff,
+    finished_run,
+)
 from tests.fake_github.github import BOT, NAME, TOKEN, FakeGitHub
 from tests.fake_github.repository import Pull, Run
 from tests.fake_github.server import Fault, error, web_page
@@ -34,6 +47,13 @@ PULL_REQUESTS, SEED, WAVE = 200, 1, 20
 _PATIENCE = 900  # seconds
 _LASTING = 10**6  # times
 _NOISE = random.Random(0).randbytes(100_000)
+_WRONG = "wrong code in 1"
+_OVERSIZED = {
+    "llvm/test/many-runs.ll": DOUBLE
+    + "".join(f"; RUN: opt -S < %s | FileCheck %s --check-prefix=P{n}\n" for n in range(500))
+    + "".join(f"define void @f{n}() {{\n; P0-LABEL: @f{n}(\n  ret void\n}}\n" for n in range(1000)),
+    "llvm/test/long-line.ll": f"{DOUBLE}; CHECK: {'a ' * 10**7}\n",
+}
 
 
 @dataclass
@@ -46,10 +66,12 @@ class Soak:
     # The patch that each pull request's comment must hold; None where there must be no comment.
     deserved: dict[int, str | None] = field(default_factory=dict)
     mended: set[int] = field(default_factory=set)  # these may have had a comment before they passed
+    reviewed: dict[int, str] = field(default_factory=dict)  # what each one's review must say
     lasting: list[Fault] = field(default_factory=list)
 
     def start(self, tree: Path | None = None) -> None:
-        env = environment(self.github, self.folder / "data", poll_minutes=1, job_seconds=45)
+        settings = {"poll_minutes": 1, "job_seconds": 45, "review_pushes": True}
+        env = environment(self.github, self.folder / "data", **settings)
         self.service = Service(env, tree=tree).ready()
 
     def stop(self) -> None:
@@ -58,6 +80,10 @@ class Soak:
 
     def send(self, run: Run) -> None:
         self.github.deliver(self.service.url, self.github.run_event(run))
+
+    def pushed(self, pull: Pull, review: str) -> None:
+        self.deserved[pull.number], self.reviewed[pull.number] = None, review
+        self.github.deliver(self.service.url, self.github.push_event(pull))
 
     def failing(self, pull: Pull | None = None) -> Run:
         """A run that fails a test of its pull request's own, and whose CI step has the fix."""
@@ -93,6 +119,8 @@ class Soak:
     def is_right(self, number: int) -> bool:
         comments, patch = self.github.comments(number), self.deserved[number]
         head = self.github.repository.pulls[number].head[:12]
+        if review := self.reviewed.get(number):
+            return [head in each and review in each for each in comments] == [True]
         if patch:
             return [(head in each, patches_in(each)) for each in comments] == [(True, patch)]
         if number in self.mended and comments:
@@ -103,6 +131,7 @@ class Soak:
         metrics = self.service.metrics()
         jobs = sum(metrics.get(("triage_jobs", each), 0) for each in ("unfinished", "error"))
         degraded = sum(n for key, n in metrics.items() if key[0] == "triage_degraded_jobs")
+        degraded -= metrics["triage_degraded_jobs", "limit"]  # the oversized tests
         return jobs + degraded + metrics["triage_deliveries_waiting",]
 
 
@@ -138,6 +167,27 @@ def _meets_break(soak: Soak) -> Run:
     run = finished_run(soak.github, pull, "add.ll")
     run.upload(advice("add.ll", ["add.ll"]), "workflow-args-x86-linux")
     return run
+
+
+def _reviews(soak: Soak) -> Callable[[], None]:
+    """Takes one pull request from wrong code to right code, and gives the rest of the stories."""
+    repository = soak.github.repository
+    back = repository.open_pull({IR_TEST: DOUBLE_WRONG})
+    wrong = back.head
+    soak.pushed(back, _WRONG)
+    eventually(lambda: soak.is_right(back.number), _PATIENCE)
+    repository.push(back, {IR_TEST: DOUBLE_RENAMED})
+    soak.pushed(back, "found no wrong code")
+    eventually(lambda: soak.is_right(back.number), _PATIENCE)
+
+    def rest() -> None:
+        repository.force_push(back, wrong)
+        soak.pushed(back, _WRONG)
+        for _ in range(2):  # as many as the worker has slots
+            pull = repository.open_pull({IR_TEST: DOUBLE_WRONG, **_OVERSIZED})
+            soak.pushed(pull, f"{_WRONG}; the review is incomplete")
+
+    return rest
 
 
 # Faults of one pull request
@@ -253,7 +303,10 @@ def _upgrade(soak: Soak) -> bool:
 
 
 def _wave(soak: Soak, fault: Callable[[Soak, Callable[[], None]], None]) -> float:
+    reviews = _reviews(soak)
+
     def meanwhile() -> None:
+        reviews()
         for _ in range(WAVE // 2):
             with soak.github.lock:  # or a poll could find a run that has no artifacts yet
                 soak.troubled()
@@ -269,7 +322,7 @@ def _wave(soak: Soak, fault: Callable[[Soak, Callable[[], None]], None]) -> floa
 
 def main(pull_requests: int = PULL_REQUESTS, seed: int = SEED) -> bool:
     with tempfile.TemporaryDirectory() as folder, FakeGitHub(Path(folder, "github")) as github:
-        github.repository.land({TEST: STALE})
+        github.repository.land({TEST: STALE, IR_TEST: DOUBLE})
         soak = Soak(github, Path(folder), random.Random(seed))
         try:
             upgraded = _upgrade(soak)

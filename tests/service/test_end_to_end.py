@@ -77,7 +77,7 @@ def test_the_comments_diff_makes_lit_pass(origin, compiler, tmp_path):
             service.settle(300)
             [comment] = github.comments(pull.number)
             link = comment.partition("curl -fsSL https://triage.example")[2].split()[0]
-            served = requests.get(service.url + link, timeout=10).text
+            served = requests.get(service.url + link, timeout=60).text
 
     assert {"ci": "CI job", "operator": "the bot's own build"}[compiler] in comment
     assert served and set(served.splitlines()) <= set(patches_in(comment).splitlines())

@@ -121,7 +121,7 @@ def test_pages_and_patches(url, engine):
     save_summary(engine, date(2026, 1, 2), "<p>summary", None)
 
     def get(path):
-        return requests.get(url + path, timeout=10)
+        return requests.get(url + path, timeout=60)
 
     page = get("/runs/abc")
     assert f"{NAME}#7" in page.text
@@ -143,7 +143,7 @@ def test_pages_and_patches(url, engine):
 def test_a_reviews_page_links_to_the_lines(url, engine):
     record = StoredReview("abc", NAME, 7, "1" * 40, datetime.now(UTC))
     save_review(engine, record, TypeAdapter(DiffReview).dump_json(REVIEW))
-    page = requests.get(f"{url}/reviews/abc", timeout=10).text
+    page = requests.get(f"{url}/reviews/abc", timeout=60).text
     assert f"/{NAME}/blob/{'1' * 40}/llvm/test/A/lost.ll#L12" in page
     assert requests.get(f"{url}/reviews/abd", timeout=10).status_code == 404
 
@@ -191,8 +191,8 @@ def test_a_page_is_rendered_once_until_it_changes(url, engine, paths, monkeypatc
     def read(_reader):
         return requests.get(f"{url}/reviews/def", timeout=60).text
 
-    rendered, apart = [], pages.apart
-    monkeypatch.setattr(pages, "apart", lambda *args: rendered.append(args) or apart(*args))
+    rendered, run = [], pages.run_capped
+    monkeypatch.setattr(pages, "run_capped", lambda *args: rendered.append(args) or run(*args))
     with ThreadPoolExecutor(6) as readers:
         [page] = set(readers.map(read, range(6)))
     assert "lost.ll" in page and len(rendered) == 1

@@ -5,12 +5,10 @@ In a worker's thread, nothing could stop such a step, or take its memory back.
 
 import logging
 import multiprocessing
-from collections.abc import Callable
 from dataclasses import dataclass, replace
 from functools import partial
 from pathlib import Path
 from tempfile import TemporaryDirectory
-from typing import TypeVar
 
 from triage_bot.sandbox.capped import PastCap, run_capped, with_grace
 from triage_bot.service.job import Analysed, Job, Lack, Step
@@ -23,21 +21,13 @@ from triage_bot.storage.database import connect_database, url_of
 # Imported once, by the process that each new one is forked from.
 _PRELOADED = [
     "triage_bot.service.isolation",
-    "triage_bot.service.pages",
     "triage_bot.render.sentences.cases",
     "triage_bot.repair.reduction",
     "triage_bot.repair.hand_edit",
 ]
 _NEXT = {Step.ANALYSE: Step.PUBLISH, Step.REVIEW: Step.POST_REVIEW}
-_R = TypeVar("_R")
 
 log = logging.getLogger(__name__)
-
-
-def apart(work: Callable[[], _R], seconds: float) -> _R:
-    """`work` must pickle."""
-    multiprocessing.set_forkserver_preload(_PRELOADED)
-    return run_capped(work, seconds)
 
 
 @dataclass(frozen=True)
@@ -45,12 +35,13 @@ class CappedSteps(Steps):
     def take(self, job: Job) -> Job:
         if job.step not in (*_NEXT, *_NEXT.values()):
             return super().take(job)
+        multiprocessing.set_forkserver_preload(_PRELOADED)
         # The folder is ours to remove, since a process that is killed would leave it.
         with TemporaryDirectory(dir=self.scratch, ignore_cleanup_errors=True) as folder:
             urls = url_of(self.engine), url_of(self.inbox)
             work = partial(_take, self.settings, urls, Path(folder), job)
             try:
-                return apart(work, with_grace(self.seconds_for(job)))
+                return run_capped(work, with_grace(self.seconds_for(job)))
             except PastCap as past:
                 if job.step not in _NEXT:
                     raise

@@ -57,7 +57,8 @@ def post_review(engine: Engine, forge: Forge, pull: Pull, job: Job) -> Outcome:
     if stored := stored_review(engine, review_id):
         log.info("the review is at /reviews/%s", review_id)
         page = page_url(forge, "reviews", review_id)
-        return publish_review(forge, pull, stored[1], asked=asked, page=page, renewed=job.stalled)
+        renewed = job.stalled or job.failures > 0  # an earlier try may have said less
+        return publish_review(forge, pull, stored[1], asked=asked, page=page, renewed=renewed)
     if not job.analysed.why_none or job.analysed.run_id not in ("", review_id):
         return Outcome.STALE
     return publish_no_review(forge, pull, job.analysed.why_none, asked=asked)
