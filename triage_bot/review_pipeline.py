@@ -145,6 +145,7 @@ def _reviewed(
         changed_functions(test),
         line_counts(test, lost),
         fails,
+        hunks=test.hunks,
     )
 
 

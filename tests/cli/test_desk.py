@@ -16,7 +16,7 @@ def test_the_inner_loop(triage_bot, project):
     assert "triage-bot apply" in fixed.stdout
     (project.build / "bin").rename(project.build / "away")  # so that no compiler can run
     assert triage_bot("show", cwd=folder).stdout == fixed.stdout
-    shown = triage_bot("show", "NVPTX/scale.ll", cwd=folder).stdout
+    shown = triage_bot("show", "NVPTX/scale.ll", "--full", cwd=folder).stdout
     assert "\n+; " in shown
     assert "pick.ll" not in shown
     narrowed = json.loads(triage_bot("show", "pick.ll", "--format=json", cwd=folder).stdout)

@@ -21,7 +21,7 @@ from triage_bot.render.html import render_html
 from triage_bot.render.review_comment import render_review_comment
 from triage_bot.render.review_html import render_review_html
 from triage_bot.render.review_terminal import render_review_terminal
-from triage_bot.render.terminal import render_terminal
+from triage_bot.render.terminal import LastTriage, render_terminal
 from triage_bot.render.terminal_tests import render_tests
 
 BUILD = "/my build"
@@ -93,7 +93,7 @@ def test_every_shown_command_splits_into_the_words_that_were_meant(names):
     for line in on_github:
         assert shlex.split(line) in meant
     at_the_desk = [
-        *in_terminal(render_terminal(triage, build=BUILD, saved=True)),
+        *in_terminal(render_terminal(triage, build=BUILD, saved=LastTriage(triage))),
         *in_terminal(render_tests(triage, triage.tests, build=BUILD)),
         *in_terminal(render_review_terminal(review, build=BUILD)),
     ]

@@ -5,7 +5,8 @@ from tests.render.examples import TRIAGE, diff_of, failing, fixed, of
 from triage_bot.records.triage import Cause, Fix, Triage, Verdict
 from triage_bot.render.commands import with_build
 from triage_bot.render.comment import render_comment
-from triage_bot.render.terminal import render_terminal
+from triage_bot.render.terminal import LastTriage, render_terminal
+from triage_bot.render.terminal_diffs import Reading
 from triage_bot.render.terminal_tests import render_tests
 
 
@@ -13,7 +14,7 @@ def test_the_last_screen_holds_what_needs_the_reader_and_the_next_command():
     routine = tuple(fixed(f"t{n}", Verdict.MECHANICAL) for n in range(56))
     tests = (*routine, fixed("odd", Verdict.SUSPICIOUS))
     triage = Triage(tests=tests, causes=(Cause("renamed", tuple(test.name for test in tests)),))
-    lines = unstyle(render_terminal(triage, saved=True)).splitlines()
+    lines = unstyle(render_terminal(triage, saved=LastTriage(triage))).splitlines()
     assert len(lines) < 30
     assert [" ".join(line.partition("#")[0].split()) for line in lines[-9:]] == [
         "57 tests fail: 56 pass lit with the patch, 1 needs you",
@@ -31,7 +32,8 @@ def test_the_last_screen_holds_what_needs_the_reader_and_the_next_command():
 def test_the_next_command_is_one_that_works():
     triage = of(fixed("a"))
     assert "triage-bot" not in render_terminal(triage)
-    assert "apply --undo" in render_terminal(triage, saved=True, applied=True).splitlines()[-1]
+    applied = LastTriage(triage, frozenset({triage.tests[0].path}), can_undo=True)
+    assert "apply --undo" in render_terminal(triage, saved=applied).splitlines()[-1]
 
 
 def test_a_reader_in_another_folder_is_told_where_commands_run():
@@ -65,7 +67,7 @@ def test_only_the_build_folder_is_respelled(command, real):
 
 def test_show_gives_evidence_and_whole_diffs():
     long = fixed("long", diff=diff_of("long", f"+{'x' * 300}\n" * 500))
-    assert long.fix.diff in unstyle(render_tests(of(long), [long]))
+    assert long.fix.diff in unstyle(render_tests(of(long), [long], Reading(full=True)))
     text = unstyle(render_tests(TRIAGE, TRIAGE.tests, build="out"))
     assert "cat <<'EOF' | out/bin/llc -O0\ndefine void @sine()\nEOF\n" in text
     assert "unchecked (uses atomics): `h`" in text

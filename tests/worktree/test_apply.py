@@ -1,10 +1,12 @@
 import json
 import os
 import shlex
+import shutil
 import signal
 import subprocess
 import sys
 import time
+from pathlib import Path
 
 import psutil
 import pytest
@@ -140,3 +142,52 @@ def test_json_of_no_test_is_still_json(desk, triage_bot):
     desk.triage()
     shown = triage_bot("show", "timeout", "--format=json", cwd=desk.root)
     assert json.loads(shown.stdout)["tests"] == []
+
+
+def test_commands_at_once_take_turns(desk):
+    desk.triage()
+    with Saved(desk.root).locked():
+        both = [subprocess.Popen([*shlex.split(BOT), "apply"], cwd=desk.root) for _ in range(2)]
+        waiting = f":{desk.root.stat().st_ino} "
+        while Path("/proc/locks").read_text().count(waiting) < 3:
+            assert [each.poll() for each in both] == [None, None]
+            time.sleep(0.02)
+        assert desk.fixed() == set()
+    assert [each.wait() for each in both] == [0, 0]
+    assert (desk.fixed(), len(Saved(desk.root).applied())) == (PLAIN, 1)
+
+
+@pytest.mark.parametrize("save", ["echo mine > $f", "echo mine > $f~; mv $f~ $f"])
+def test_an_editors_save_after_the_check_is_kept(desk, triage_bot, tmp_path, save):
+    desk.triage()
+    file = desk.root / "llvm/test/X86/sub.ll"
+    # `apply` runs git between its check and its writing.
+    (git := tmp_path / "git").write_text(f'#!/bin/sh\nf={file}; {save}\n{shutil.which("git")} "$@"')
+    git.chmod(0o755)
+    done = triage_bot("apply", cwd=desk.root, env={"PATH": f"{tmp_path}:{os.environ['PATH']}"})
+    assert (done.returncode, file.read_text()) == (2, "mine\n")
+    assert "changed since the triage: llvm/test/X86/sub.ll" in done.stderr
+    file.write_text(desk.old["llvm/test/X86/sub.ll"])
+    assert (desk.fixed(), Saved(desk.root).applied()) == (set(), [])
+
+
+def test_what_an_earlier_release_kept_still_opens(desk, triage_bot):
+    """released/ is what release 4cfbc3e wrote for `fix` and then `apply --only a.ll`."""
+    released, saved = Path(__file__).with_name("released"), Saved(desk.root)
+    shutil.copytree(released / "state", saved.folder)
+    shutil.copytree(released / "tests", tests := desk.root / "llvm/test/T")
+    assert "Applied." in triage_bot("show", "a.ll", cwd=desk.root).stdout
+    shown = json.loads(triage_bot("show", "--format=json", cwd=desk.root).stdout)
+    assert _holds(shown, json.loads((saved.folder / "triage.json").read_text()))
+    triage_bot("apply", "--undo", cwd=desk.root)
+    triage_bot("apply", "--only", "b.ll", cwd=desk.root)
+    checks = [(tests / name).read_text().splitlines()[-1] for name in ("a.ll", "b.ll")]
+    assert checks == ["; CHECK: add r1, 1", "; CHECK: add r1, 2"]
+
+
+def _holds(new, old):
+    if isinstance(old, dict):
+        return all(_holds(new[key], value) for key, value in old.items())
+    if isinstance(old, list):
+        return all(_holds(*pair) for pair in zip(new, old, strict=True))
+    return new == old

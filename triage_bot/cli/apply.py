@@ -1,16 +1,16 @@
 """`triage-bot apply`"""
 
+from collections.abc import Iterable
 from pathlib import Path
 
 import click
 
 from triage_bot.cli.options import CHECKOUT, FROM
-from triage_bot.cli.output import apply_and_say
 from triage_bot.errors import TriageError
-from triage_bot.records.triage import FailingTest, Triage
+from triage_bot.records.triage import FailingTest, Triage, diffs_of
 from triage_bot.render.groups import count
 from triage_bot.render.text import printable
-from triage_bot.worktree.patching import undo_fixes
+from triage_bot.worktree.patching import apply_fixes, undo_fixes
 from triage_bot.worktree.saved import Saved, last_triage
 from triage_bot.worktree.selection import Selection
 from triage_bot.worktree.trees import find_checkout
@@ -49,6 +49,19 @@ def command(
     apply_and_say(checkout, fixes)
     if held:
         click.echo(_why_held(held), err=True)
+
+
+def apply_and_say(checkout: Path, tests: Iterable[FailingTest]) -> list[str]:
+    """Gives the paths that it changed."""
+    diffs = diffs_of(tests)
+    changed = apply_fixes(checkout, diffs)
+    already = len(diffs) - len(changed)
+    click.echo(
+        f"Applied the fixes for {count(len(changed), 'test')} to {checkout}"
+        + (f"; {already:,} already had theirs" if already else ""),
+        err=True,
+    )
+    return changed
 
 
 def _why_held(held: list[FailingTest]) -> str:

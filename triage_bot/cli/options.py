@@ -8,7 +8,6 @@ from typing import Any
 
 import click
 
-from triage_bot.cli.output import FORMATS
 from triage_bot.worktree.trees import find_checkout, require_build
 
 Callback = Callable[..., Any]
@@ -21,7 +20,7 @@ def _together(*options: Callable[[Callback], Callback]) -> Callable[[Callback], 
 FOLDER = click.Path(exists=True, file_okay=False, resolve_path=True, path_type=Path)
 FORMAT = click.option(
     "--format",
-    type=click.Choice(FORMATS),
+    type=click.Choice(("text", "json", "markdown", "html")),
     default="text",
     help="markdown is the pull request comment.",
 )
@@ -33,6 +32,7 @@ CHECKOUT = click.option(
 FROM = click.option(
     "--from", "folder", type=FOLDER, help="What --output-dir wrote, in place of the last triage."
 )
+FULL = click.option("--full", is_flag=True, help="Whole diffs, with nothing folded or left out.")
 NEW_FOLDER = click.Path(file_okay=False, path_type=Path)
 # How tests and their new code are run.
 RUNNING = _together(
@@ -104,6 +104,13 @@ _TRIAGE = _together(
     click.option("--no-reduce", is_flag=True, help="Do not reduce the inputs of crashes."),
     click.option("--exit-code", is_flag=True, help="Exit 1 when tests failed, or if incomplete."),
 )
+
+
+def lit_names(
+    context: click.Context, _: click.Parameter, words: tuple[str, ...]
+) -> tuple[str, ...]:
+    """Pasted without quotes, `LLVM :: CodeGen/a.ll` is three arguments."""
+    return tuple("\0".join(words).replace("\0::\0", " :: ").split("\0")) if words else ()
 
 
 def triage_options(command: Callback) -> Callback:

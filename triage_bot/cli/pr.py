@@ -7,8 +7,8 @@ from typing import Any
 
 import click
 
+from triage_bot.cli.finishing import finish
 from triage_bot.cli.options import triage_options
-from triage_bot.cli.output import emit
 from triage_bot.cli.pulls import SAID, check_postable, parse_pull
 from triage_bot.cli.running import run_triage
 from triage_bot.errors import TriageError
@@ -48,7 +48,7 @@ def command(pull_request: str, post: bool, **options: Any) -> int:
         hint = "" if forge.token else "; set TRIAGE_GITHUB_TOKEN to download them"
         raise TriageError(f"no test results could be read from {run.url}{hint}")
     triage = results.qualify(run_triage(results.reports, touched=touched, **options))
-    exit_code = emit(triage, **options)
+    exit_code = finish(triage, **options)
     if post:
         with connect(settings, repository) as forge:
             click.echo(SAID[Publisher(forge, pull, run, asked=True).triage(triage)], err=True)

@@ -7,8 +7,8 @@ from typing import Any
 
 import click
 
+from triage_bot.cli.finishing import finish
 from triage_bot.cli.options import triage_options
-from triage_bot.cli.output import emit
 from triage_bot.cli.running import run_triage
 from triage_bot.errors import TriageError
 from triage_bot.parsers.inputs import read_reports
@@ -32,7 +32,7 @@ def command(
         raise click.UsageError("--pr and --commit need --history")
     _refuse_tests(inputs)
     blame = (lambda triage: _ask_history(triage, pr, commit)) if history else None
-    return emit(run_triage(read_reports(inputs), blame=blame, **options), **options)
+    return finish(run_triage(read_reports(inputs), blame=blame, **options), **options)
 
 
 def _refuse_tests(inputs: tuple[str, ...]) -> None:

@@ -1,14 +1,15 @@
 """The model as JSON, and back. docs/json.md is its reference."""
 
 import json
-from functools import cache
-from typing import TYPE_CHECKING, Any, TypeVar, cast
+from collections.abc import Callable
+from dataclasses import is_dataclass
+from enum import Enum
+from functools import cache, partial
+from types import NoneType
+from typing import Any, TypeVar, cast, get_args, get_type_hints
 
 from triage_bot.records.review import DiffReview
 from triage_bot.records.triage import Crash, Triage
-
-if TYPE_CHECKING:
-    from pydantic import TypeAdapter
 
 SCHEMA = 1
 
@@ -36,28 +37,59 @@ def _fields(record: object) -> dict[str, object]:
 
 
 def from_json(text: str | bytes) -> Triage:
-    return read_document(Triage, text)
+    return read_record(Triage, text)
 
 
 def review_from_json(text: str | bytes) -> DiffReview:
-    return read_document(DiffReview, text)
+    return read_record(DiffReview, text)
 
 
-def read_document(record: type[_R], text: str | bytes) -> _R:
-    """Fields that a later release added are missing from older text, and get their defaults.
+def read_document(model: Any, text: str | bytes) -> Any:
+    """With a model of pydantic's."""
+    return model.model_validate(parsed(text))
 
-    Raises ValueError for other text.
-    """
+
+def parsed(text: str | bytes) -> Any:
+    """pydantic's own parser refuses a lone surrogate."""
     try:
-        fields = json.loads(text)  # pydantic's own parser refuses a lone surrogate
+        return json.loads(text)
     except RecursionError:
         raise ValueError("the JSON is nested too deeply") from None
-    read: _R = _reader(cast(type, record)).validate_python(fields)
-    return read
+
+
+def read_record(kind: type[_R], text: str | bytes) -> _R:
+    """Raises ValueError. Fields that a later release added get their defaults in older text."""
+    try:
+        record: _R = _reader(cast(type, kind))(parsed(text))
+    except (TypeError, AttributeError) as error:
+        raise ValueError(f"not a {kind.__name__}: {error}") from None
+    return record
 
 
 @cache
-def _reader(record: type) -> "TypeAdapter[Any]":
-    from pydantic import TypeAdapter  # slow to import, and replay only writes
+def _reader(kind: Any) -> Callable[[Any], Any]:
+    """Checks a value's type, and makes a record of it. pydantic would double `show`'s time."""
+    parts = get_args(kind)
+    if NoneType in parts:
+        [read] = (_reader(part) for part in parts if part is not NoneType)
+        return lambda value: None if value is None else read(value)
+    if parts[1:] == (...,):
+        read = _reader(parts[0])
+        return lambda value: tuple(map(read, _checked(list, value)))
+    if parts:
+        return lambda value: tuple(
+            _reader(part)(item) for part, item in zip(parts, _checked(list, value), strict=True)
+        )
+    if is_dataclass(kind) and isinstance(kind, type):
+        # `pass_` is `pass`, as `_fields` writes it.
+        fields = {n.rstrip("_"): (n, _reader(hint)) for n, hint in get_type_hints(kind).items()}
+        return lambda value: kind(
+            **{fields[k][0]: fields[k][1](item) for k, item in value.items() if k in fields}
+        )
+    return kind if issubclass(kind, Enum) else partial(_checked, kind)
 
-    return TypeAdapter(record)
+
+def _checked(kind: type, value: Any) -> Any:
+    if type(value) is not kind and (kind, type(value)) != (float, int):
+        raise ValueError(f"expected {kind.__name__}, found {type(value).__name__}")
+    return value

@@ -65,6 +65,7 @@ class ReviewedTest:
     functions: tuple[ChangedFunction, ...] = ()
     lines: LineCounts = LineCounts()
     fails_with_build: bool = False  # so its machine code was not run
+    hunks: str | None = None  # what is left to read, as in a fix
     no_checks: tuple[Remark, ...] = ()  # new functions, or a new test, that nothing checks
 
 

@@ -11,16 +11,22 @@ from triage_bot.render import behaviour
 from triage_bot.render.text import clipped
 
 # A hunk's first line: `@@ -10,7 +10,9 @@ srem_i128`
-_HEADER = regex.compile(r"^@@ -[\d,]++ \+(\d{1,9})[\d,]*+ @@ ?+(.*+)\n", regex.MULTILINE)
+_HEADER = regex.compile(r"^(@@ -(\d{1,9})[\d,]*+ \+(\d{1,9})[\d,]*+ @@ ?+(.*+))\n", regex.MULTILINE)
 _WIDTH = 140
 _KEPT = 35  # at each end of a stretch that is left out
 
 
 @dataclass(frozen=True)
-class _Hunk:
+class Hunk:
     function: str
     start: int  # in the new file
     lines: list[str]
+    old_start: int = 0
+    header: str = ""
+
+    @property
+    def text(self) -> str:
+        return "\n".join([self.header, *self.lines, ""])
 
     @property
     def changed(self) -> int:
@@ -31,13 +37,13 @@ def what_to_read(fix: Fix) -> str:
     """`Fix.hunks`, with wrong and unchecked functions first."""
     return "".join(
         f"@@ line {hunk.start} @@ {hunk.function}\n" + "".join(f"{s}\n" for s in hunk.lines)
-        for hunk in _ranked(fix)
+        for hunk in ranked_hunks(fix)
     )
 
 
 def excerpt(fix: Fix, most: int) -> str | None:
     """At most `most` lines of one hunk. None if repeated edits explain all that matters."""
-    hunks = _ranked(fix)
+    hunks = ranked_hunks(fix)
     if wrong := _wrong(fix):
         hunks = [hunk for hunk in hunks if hunk.function == wrong[0].name]
     return _cut(hunks[0], most) if hunks else None
@@ -47,16 +53,16 @@ def _wrong(fix: Fix) -> list[FunctionBehaviour]:
     return behaviour.newly_wrong(fix.semantics) or behaviour.wrong_before(fix.semantics)
 
 
-def _ranked(fix: Fix) -> list[_Hunk]:
+def ranked_hunks(fix: Fix) -> list[Hunk]:
     if fix.hunks is None:  # git's own headers do not name the function that a hunk is in
-        plain = (replace(hunk, function="") for hunk in _hunks(fix.diff))
+        plain = (replace(hunk, function="") for hunk in read_hunks(fix.diff))
         hunks = sorted(plain, key=lambda hunk: -hunk.changed)
     else:
-        hunks = _hunks(fix.hunks)
+        hunks = read_hunks(fix.hunks)
     first = _wrong(fix)
     # A miscompile is often a repeated edit, and then `Fix.hunks` leaves it out.
     if hidden := [f for f in first if all(hunk.function != f.name for hunk in hunks)]:
-        whole = _hunks(fix.diff)
+        whole = read_hunks(fix.diff)
         hunks += filter(None, (_first_change(function, whole) for function in hidden))
     if fix.review is not Verdict.SUSPICIOUS:
         first += behaviour.unchecked(fix.semantics)
@@ -64,11 +70,13 @@ def _ranked(fix: Fix) -> list[_Hunk]:
     return sorted(hunks, key=lambda hunk: rank.get(hunk.function, len(first)))
 
 
-def _hunks(diff: str | None) -> list[_Hunk]:
+def read_hunks(diff: str | None) -> list[Hunk]:
     parts = _HEADER.split(diff or "")
     return [
-        _Hunk(function, int(start), body.removesuffix("\n").split("\n"))
-        for start, function, body in zip(parts[1::3], parts[2::3], parts[3::3], strict=True)
+        Hunk(function, int(new), body.removesuffix("\n").split("\n"), int(old), header)
+        for header, old, new, function, body in zip(
+            *(parts[n::5] for n in range(1, 6)), strict=True
+        )
     ]
 
 
@@ -76,18 +84,18 @@ def _is_change(line: str) -> bool:
     return line.startswith(("-", "+"))
 
 
-def _first_change(function: FunctionBehaviour, hunks: list[_Hunk]) -> _Hunk | None:
+def _first_change(function: FunctionBehaviour, hunks: list[Hunk]) -> Hunk | None:
     """The first changed lines below the function's start, in the hunk that holds that start."""
     for hunk in hunks:
         number = hunk.start
         for place, line in enumerate(hunk.lines):
             if hunk.start <= (function.line or 0) <= number and _is_change(line):
-                return _Hunk(function.name, number, [*takewhile(_is_change, hunk.lines[place:])])
+                return Hunk(function.name, number, [*takewhile(_is_change, hunk.lines[place:])])
             number += not line.startswith("-")
     return None
 
 
-def _cut(hunk: _Hunk, most: int) -> str:
+def _cut(hunk: Hunk, most: int) -> str:
     """A long hunk keeps its first removed and its first added lines, so that both sides show."""
     head, lines = [f"@@ {hunk.function} @@"] if hunk.function else [], hunk.lines
     if len(lines) > most:

@@ -27,6 +27,7 @@ from triage_bot.render.terminal_lines import (
     diff_lines,
     heading,
     line,
+    paragraphs,
     where_to_run,
     wrapped,
 )
@@ -37,24 +38,37 @@ _EDITS_SHOWN = 5
 _NAMED_AT_THE_END = 3
 
 
+@dataclass(frozen=True)
+class LastTriage:
+    """What `show` and `apply` will find. It may hold more tests than have run just now."""
+
+    triage: Triage
+    applied: frozenset[str] = frozenset()  # the paths of the tests whose fix is in the work tree
+    can_undo: bool = False  # `apply --undo` would take back those fixes, and no earlier ones
+
+
 def render_terminal(
     triage: Triage,
     *,
     build: str = "build",
-    saved: bool = False,
-    applied: bool = False,
+    ran_with: str | None = None,
+    saved: LastTriage | None = None,
     root: str | None = None,
 ) -> str:
-    """`saved`: `show` and `apply` will find this triage. `applied`: its patch is in the tree.
+    """`build` is the one for commands to use, and `ran_with` the one that ran the tests.
 
     `root` is the checkout, for a reader who is in another folder.
     """
-    report = _Report(triage, in_reading_order(triage), build)
-    blocks = [report.head(), *report.sections(), report.edits(), report.regenerate()]
+    report = _Report(
+        triage, in_reading_order(triage), build, saved.applied if saved else frozenset()
+    )
+    blocks = [report.head(ran_with), *report.sections(), report.edits(), report.regenerate()]
     if not report.groups.keys().isdisjoint((Group.WRONG, Group.WRONG_BEFORE, *TOOL_FAILURES)):
         blocks.append(where_to_run(root))
-    blocks += [report.caveats(), report.what_to_do(), report.next_commands(saved, applied)]
-    return "\n\n".join(filter(None, ("\n".join(block) for block in blocks))) + "\n"
+    blocks += [report.caveats(), report.what_to_do()]
+    if saved:
+        blocks.append(_next_commands(saved, len(saved.triage.tests) - len(triage.tests)))
+    return paragraphs(blocks)
 
 
 def colour_of(group: Group) -> str | None:
@@ -72,14 +86,17 @@ class _Report:
     triage: Triage
     groups: Groups
     build: str
+    applied: frozenset[str]
 
     @cached_property
     def _short(self) -> dict[str, str]:
         return short_names(self.triage.tests)
 
-    def head(self) -> Iterator[str]:
+    def head(self, ran_with: str | None) -> Iterator[str]:
         yield heading(overview.headline(self.triage))
         yield from wrapped(" ".join(overview.footnote(self.triage)))
+        if ran_with:
+            yield line(f"Build: {ran_with}", whole=True)
         for error in self.triage.build_errors:
             yield from ["", line(f"Build error: {error.target}", colour="red")]
             yield from (line(text, 2) for text in error.message.split("\n"))
@@ -156,28 +173,38 @@ class _Report:
         for group, tests in self.groups.items():
             action = group.action[0].lower() + group.action[1:]
             colour = colour_of(group) if group.needs_author else None
+            if done := sum(test.path in self.applied for test in tests):
+                action = "applied" if done == len(tests) else f"{action} ({done:,} applied)"
             yield line(f"{len(tests):>5,}  {group.happened}: {action}", colour=colour)
             if group.needs_author:
                 yield line(some_of([self._short[t.name] for t in tests], _NAMED_AT_THE_END), 9)
 
-    def next_commands(self, saved: bool, applied: bool) -> Iterator[str]:
-        if not saved:
-            return
-        steps = {}
-        if urgent := next((g for g in self.groups if g.needs_author), None):
-            steps[f"show {urgent.word}"] = "evidence and diffs; also by test or [cause]"
-        for group in (*TO_DECIDE, Group.UNCHECKED, Group.HAND_EDITED):
-            if group in self.groups:
-                steps.setdefault(f"show {group.word}", "diffs to read")
-        if undecided := tests_in(self.groups, *TO_DECIDE):
-            test = pasteable(shlex.quote(self._short[undecided[0].name])) or "TEST"
-            steps[f"apply --only {test}"] = "take one, if it is intended"
-        if applied:
-            steps["apply --undo"] = "take the patch back"
-        elif patched := tests_in(self.groups, *PATCHED):
-            steps["apply"] = f"apply the patch to {count(len(patched), 'test')}"
-        if steps:
-            yield heading("Next")
-        width = min(24, max(map(len, steps), default=0))
-        for step, effect in steps.items():
-            yield line(f"triage-bot {step:{width}}  # {effect}", 2, whole=True)
+
+def _next_commands(saved: LastTriage, others: int) -> Iterator[str]:
+    """`others` counts the tests that an earlier run left in the triage."""
+    due = {
+        group: left
+        for group, tests in in_reading_order(saved.triage).items()
+        if (left := [test for test in tests if test.path not in saved.applied])
+    }
+    steps = {}
+    if others:
+        steps["show"] = f"the whole triage, with {count(others, 'test')} from earlier runs"
+    if urgent := next((group for group in due if group.needs_author), None):
+        steps[f"show {urgent.word}"] = "evidence and diffs; also by test or [cause]"
+    for group in (*TO_DECIDE, Group.UNCHECKED, Group.HAND_EDITED):
+        if group in due:
+            steps.setdefault(f"show {group.word}", "diffs to read")
+    if undecided := tests_in(due, *TO_DECIDE):
+        short = short_names(saved.triage.tests)[undecided[0].name]
+        test = pasteable(shlex.quote(short)) or "TEST"
+        steps[f"apply --only {test}"] = "take one, if it is intended"
+    if patched := tests_in(due, *PATCHED):
+        steps["apply"] = f"apply the patch to {count(len(patched), 'test')}"
+    if saved.can_undo:
+        steps["apply --undo"] = "take the last apply back"
+    if steps:
+        yield heading("Next")
+    width = min(24, max(map(len, steps), default=0))
+    for step, effect in steps.items():
+        yield line(f"triage-bot {step:{width}}  # {effect}", 2, whole=True)

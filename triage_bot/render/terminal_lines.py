@@ -1,7 +1,7 @@
 """Lines for a terminal. click drops the colours where there is none."""
 
 import textwrap
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 
 from click import style
 
@@ -11,6 +11,10 @@ from triage_bot.render.text import clipped, pasteable, printable
 _WIDTH = 160
 _WRAP = 100
 _COLOURS = {"-": "red", "+": "green", "@": "cyan"}
+
+
+def paragraphs(blocks: Iterable[Iterable[str]]) -> str:
+    return "\n\n".join(filter(None, map("\n".join, blocks))) + "\n"
 
 
 def heading(text: str, colour: str | None = None) -> str:
@@ -24,7 +28,7 @@ def line(text: str, indent: int = 0, colour: str | None = None, *, whole: bool =
 
 
 def diff_lines(text: str, indent: int = 0, *, whole: bool = False) -> list[str]:
-    lines = text.removesuffix("\n").split("\n")
+    lines = text.replace("\r\n", "\n").removesuffix("\n").split("\n")
     return [line(each, indent, _COLOURS.get(each[:1]), whole=whole) for each in lines]
 
 

@@ -1,20 +1,30 @@
-"""What is kept of a checkout between commands: its last triage, its build, and what was applied."""
+"""What is kept of a checkout between commands: its last triage and review, and what was applied."""
 
+import contextlib
 import hashlib
 import json
 import os
-from collections.abc import Mapping, Sequence
+import sys
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
+from typing import TYPE_CHECKING, TypeVar
 
 from triage_bot.errors import TriageError
-from triage_bot.records.json_report import from_json
+from triage_bot.records.json_report import read_record
+from triage_bot.records.review import DiffReview
 from triage_bot.records.triage import Triage
+from triage_bot.worktree.blobs import edited_only_by
 from triage_bot.worktree.writing import write_whole
 
+if TYPE_CHECKING:
+    from triage_bot.filecheck.testfile import TestFile
+
 TRIAGE_FILE = "triage.json"
+REVIEW_FILE = "review.json"
 UNDO_STEPS = 20
 
+T = TypeVar("T")
 Diffs = Mapping[str, str]  # by the test's path
 
 
@@ -28,6 +38,33 @@ class Saved:
         key = hashlib.sha256(os.fsencode(self.checkout)).hexdigest()[:16]
         return Path(state, "triage-bot", f"{self.checkout.name}-{key}")
 
+    @contextlib.contextmanager
+    def locked(self) -> Iterator[tuple[int, ...]]:
+        """Waits for any other command that changes the checkout or what is kept of it.
+
+        A child that is given these descriptors holds the lock too.
+        """
+        if sys.platform == "win32":  # it has no flock, and cannot make fixes either
+            yield ()
+            return
+        import fcntl
+
+        # The folder itself, so that commands with different homes share the lock.
+        descriptor = os.open(self.checkout, os.O_RDONLY)
+        try:
+            fcntl.flock(descriptor, fcntl.LOCK_EX)
+            yield (descriptor,)
+        finally:
+            os.close(descriptor)
+
+    def review(self) -> DiffReview | None:
+        """Only if no triage has been made since."""
+        return read_review(self.folder) if (self.folder / REVIEW_FILE).exists() else None
+
+    def keep_review(self, as_json: str) -> None:
+        (self.folder / REVIEW_FILE).unlink(missing_ok=True)
+        self._write(REVIEW_FILE, as_json)
+
     def triage(self) -> Triage | None:
         return read_triage(self.folder) if (self.folder / TRIAGE_FILE).exists() else None
 
@@ -36,6 +73,7 @@ class Saved:
         return Path(file.read_bytes().decode()) if file.is_file() else None
 
     def keep(self, as_json: str, build: Path | None) -> None:
+        (self.folder / REVIEW_FILE).unlink(missing_ok=True)
         try:
             self._write(TRIAGE_FILE, as_json)
         except OSError:
@@ -59,11 +97,32 @@ class Saved:
 
 def read_triage(folder: Path) -> Triage:
     """From a folder that `--output-dir` wrote."""
-    file = folder / TRIAGE_FILE
+    return _read(folder / TRIAGE_FILE, Triage)
+
+
+def read_review(folder: Path) -> DiffReview:
+    return _read(folder / REVIEW_FILE, DiffReview)
+
+
+def _read(file: Path, kind: type[T]) -> T:
     try:
-        return from_json(file.read_text(encoding="utf-8-sig"))
+        return read_record(kind, file.read_text(encoding="utf-8-sig"))
     except ValueError:
-        raise TriageError(f"{file} is damaged, or is not a triage") from None
+        raise TriageError(f"{file} is damaged, or is not a {file.stem}") from None
+
+
+def was_applied(checkout: Path, path: str, old: "TestFile", new: "TestFile") -> bool:
+    """Whether `apply`, and nothing else, has made the new text of the old."""
+    texts = (test.text.encode(errors="surrogateescape") for test in (old, new))
+    return edited_only_by(Saved(checkout).applied(), path, *texts)
+
+
+def last_review(checkout: Path | None, folder: Path | None) -> DiffReview | None:
+    """None where `show` is to show a triage."""
+    if not folder:
+        return Saved(checkout).review() if checkout else None
+    only_review = (folder / REVIEW_FILE).exists() and not (folder / TRIAGE_FILE).exists()
+    return read_review(folder) if only_review else None
 
 
 def last_triage(checkout: Path | None, folder: Path | None) -> Triage:

@@ -6,6 +6,7 @@ from fnmatch import fnmatchcase
 from pathlib import Path
 
 from triage_bot.errors import TriageError
+from triage_bot.records.review import DiffReview, ReviewedTest
 from triage_bot.records.triage import Behaviour, FailingTest, Failure, FixState, Triage, Verdict
 from triage_bot.render.groups import Group, group_of
 
@@ -52,11 +53,11 @@ class Selection:
             return [test for test in tests if what in _words_for(test)]
         if what.isascii() and what.isdigit():
             if not 1 <= int(what) <= len(causes):
-                raise TriageError(f"there is no cause {what}: the triage has {len(causes)}")
+                raise TriageError(f"there is no cause {what}: there are {len(causes)}")
             return [test for test in tests if test.name in causes[int(what) - 1].tests]
-        pattern = self._from_root(what)
+        pattern = from_root(what, self.checkout)
         exact = [test for test in tests if what == test.name or pattern == test.path]
-        found = exact or [test for test in tests if test.path and _matches(test.path, pattern)]
+        found = exact or [test for test in tests if test.path and matches(test.path, pattern)]
         if not found:
             raise TriageError(
                 f"no test matches {what!r}; give a test's path, a glob, a cause's number, "
@@ -69,21 +70,43 @@ class Selection:
         [path, *others] = {test.path or "" for test in self._meant(what)} or {""}
         return path if not others and Path(what).name == Path(path).name else None
 
-    def _from_root(self, what: str) -> str:
-        """A shell completes paths from the current folder."""
-        try:
-            path = Path(what).resolve(strict=True)
-        except OSError:
-            return what.removeprefix("./").rstrip("/")
-        inside = self.checkout and path.is_relative_to(self.checkout)
-        return path.relative_to(self.checkout or "").as_posix() if inside else what
+
+def from_root(what: str, checkout: Path | None) -> str:
+    """A shell completes paths from the current folder."""
+    try:
+        path = Path(what).resolve(strict=True)
+    except OSError:
+        return what.removeprefix("./").rstrip("/")
+    inside = checkout and path.is_relative_to(checkout)
+    return path.relative_to(checkout or "").as_posix() if inside else what
+
+
+def reviewed_tests(
+    review: DiffReview, whats: Sequence[str], checkout: Path | None
+) -> list[ReviewedTest]:
+    """As `Selection.tests`, with a review's own words: `wrong`, `lost` and `worse`."""
+    from triage_bot.render.review_summary import Concern, concerns_of  # `apply` has no use for it
+
+    words = {*Verdict, *(concern.word for concern in Concern)}
+    # lit's name is the suite's, and then an end of the path.
+    others = [what.rpartition(" :: ")[2] for what in whats if what not in words]
+    as_triage = Triage(
+        tests=tuple(FailingTest(test.path, test.path) for test in review.tests),
+        causes=review.causes,
+    )
+    paths = {test.path for test in Selection(as_triage, checkout).tests(others)}
+    return [
+        test
+        for test in review.tests
+        if test.path in paths or {test.review, *(c.word for c in concerns_of(test))} & {*whats}
+    ]
 
 
 def _words_for(test: FailingTest) -> tuple[str | None, ...]:
     return test.fix.review, test.fix.state, test.failure, group_of(test).word
 
 
-def _matches(path: str, pattern: str) -> bool:
+def matches(path: str, pattern: str) -> bool:
     """`add.ll`, `X86/add*` and `CodeGen/X86` all match llvm/test/CodeGen/X86/add.ll."""
     return (
         pattern == "."

@@ -1,76 +1,115 @@
-"""Replaces all of some files, or none.
+"""Replaces all of some files, or none, and never one that has other content than was expected.
 
 This runs as a process of its own, outside the terminal's session, so that it still finishes when
 the command that started it is killed.
 """
 
-import json
+# Importing pathlib would double the time that the child takes to start.
+# ruff: noqa: PTH101, PTH104, PTH108, PTH116, PTH123
+import errno
+import marshal
 import os
-import shutil
 import signal
-import subprocess
 import sys
-from collections.abc import Mapping
-from pathlib import Path
+from collections.abc import Mapping, Sequence
+
+Contents = Mapping[str, tuple[bytes, bytes]]  # expected and new, by file
+
+CHANGED = errno.ESTALE  # someone else wrote the file
+_AT_FDCWD, _RENAME_EXCHANGE = -100, 2
 
 
-def swap(texts: Mapping[Path, str]) -> None:
-    """Raises OSError, with the file's name, if one cannot be replaced."""
+def swap(contents: Contents, locks: Sequence[int] = ()) -> None:
+    """Raises OSError, with the file's name, if one cannot be replaced. Holds `locks` meanwhile."""
+    import subprocess  # the child starts sooner without it
+
     pipe = subprocess.PIPE
+    command = [sys.executable, "-IS", __file__]
     child = subprocess.Popen(
-        [sys.executable, "-IS", __file__], stdin=pipe, stdout=pipe, start_new_session=True
+        command, stdin=pipe, stdout=pipe, start_new_session=True, pass_fds=locks
     )
     # Not subprocess.run, which kills its child on Ctrl-C.
-    said, _ = child.communicate(json.dumps({str(f): text for f, text in texts.items()}).encode())
+    said, _ = child.communicate(marshal.dumps(dict(contents)))
     if said:
-        raise OSError(*json.loads(said))
+        raise OSError(*marshal.loads(said))
     if child.returncode:
         raise ChildProcessError("writing the files was cut off; `apply --undo` puts them back")
 
 
-def _beside(file: Path, what: str) -> Path:
+def _spare(file: str) -> str:
     """lit takes no file that starts with a dot for a test."""
-    return file.with_name(f".{file.name}.triage-bot-{what}")
+    folder, name = os.path.split(file)
+    return f"{folder}/.{name}.triage-bot"
 
 
-def _replace_all(texts: Mapping[Path, str]) -> None:
-    replaced: list[Path] = []
+def _read(file: str) -> bytes:
+    with open(file, "rb") as stream:
+        return stream.read()
+
+
+def _exchange(file: str) -> None:
+    """With its spare. A rename would destroy whatever an editor has saved just now."""
+    spare = _spare(file)
+    if sys.platform == "linux":
+        import ctypes  # Python has no call for this
+
+        rename = getattr(ctypes.CDLL(None), "renameat2", lambda *_: -1)
+        one, other = os.fsencode(file), os.fsencode(spare)
+        if not rename(_AT_FDCWD, one, _AT_FDCWD, other, _RENAME_EXCHANGE):
+            return
+    # NFS cannot do it in one step. Any other error shows again here.
+    os.rename(file, f"{spare}-old")
     try:
-        # Whatever needs room on the disk comes first. Renaming needs none.
-        for file, text in texts.items():
-            for what, content in (
-                ("old", file.read_bytes()),
-                ("new", text.encode(errors="surrogateescape")),
-            ):
-                _beside(file, what).unlink(missing_ok=True)
-                with _beside(file, what).open("xb") as stream:
-                    stream.write(content)
-                shutil.copymode(file, _beside(file, what))
-        for file in texts:
-            _beside(file, "new").replace(file)
-            replaced.append(file)
+        os.rename(spare, file)
+    except OSError:
+        os.rename(f"{spare}-old", file)
+        raise
+    os.rename(f"{spare}-old", spare)
+
+
+def _replace_all(contents: Contents) -> None:
+    exchanged = []
+    try:
+        # Whatever needs room on the disk comes first. Exchanging needs none.
+        for file, (_, new) in contents.items():
+            _remove_spare(file)
+            with open(_spare(file), "xb") as stream:
+                stream.write(new)
+            os.chmod(_spare(file), os.stat(file).st_mode)
+        for file in contents:
+            _exchange(file)
+            exchanged.append(file)
+        for file, (expected, _) in contents.items():
+            if _read(_spare(file)) != expected:
+                raise OSError(CHANGED, "it changed")
     except OSError as error:
-        for done in replaced:
-            _beside(done, "old").replace(done)
-        raise OSError(error.errno, error.strerror, os.fspath(file)) from None
-    finally:
-        for each in texts:
-            for what in ("old", "new"):
-                if os.path.lexists(_beside(each, what)):
-                    _beside(each, what).unlink()
+        for done in exchanged:
+            _exchange(done)
+            if _read(_spare(done)) != contents[done][1]:  # saved over ours, so it is the newest
+                _exchange(done)
+        for each in contents:
+            _remove_spare(each)
+        raise OSError(error.errno, error.strerror, file) from None
+    for each in contents:
+        _remove_spare(each)
+
+
+def _remove_spare(file: str) -> None:
+    if os.path.lexists(_spare(file)):
+        os.unlink(_spare(file))
 
 
 def _main() -> None:
     for stop in (signal.SIGINT, signal.SIGTERM):
         signal.signal(stop, signal.SIG_IGN)
     try:
-        texts = json.load(sys.stdin)
-    except ValueError:  # the command was killed before it had sent everything
+        contents = marshal.loads(sys.stdin.buffer.read())
+    except EOFError:  # the command was killed before it had sent everything
         return
     try:
-        _replace_all({Path(file): text for file, text in texts.items()})
+        _replace_all(contents)
     except OSError as error:
-        json.dump([error.errno, error.strerror, error.filename], sys.stdout)
+        sys.stdout.buffer.write(marshal.dumps((error.errno, error.strerror, error.filename)))
 
 
 if __name__ == "__main__":
