@@ -8,7 +8,7 @@ import regex
 from . import summary
 from .filecheck import DIAGNOSTIC, is_mismatch
 from .limits import MAX_ECHO_CHARS, Output
-from .records import OUTCOMES, Status
+from .records import FAILING_CODES, OUTCOMES
 from .unwrap import Lines
 
 # `**** TEST 'LLVM :: a.ll' FAILED ****`. Markdown eats the stars, and people leave them out.
@@ -24,7 +24,7 @@ _COUNTER = r" \((\d{1,9}) of (\d{1,9})(?:, \d++ of \d++ attempts)?\)"
 # `FAIL: LLVM :: a.ll (3 of 40)`, perhaps after the progress that `lit -s` prints
 _RESULT = regex.compile(rf"(?:Testing:[ \d.]*+)?({_CODES}): (.+){_COUNTER}$")
 # The same after any text, in Markdown's markup, or without its counter: `### FAIL: LLVM :: a.ll`
-_FAILING_CODE = regex.compile(rf"(?<![A-Z])({'|'.join(Status.__members__)}):[*` ]++")
+_FAILING_CODE = regex.compile(rf"(?<![A-Z])({'|'.join(FAILING_CODES)}):[*` ]++")
 # The name ends at the counter, or else with its file's extension.
 _QUOTED_NAME = regex.compile(
     rf"""([^:]{{1,100}}\ ::\ .+?) [*`]*+ {_COUNTER.replace(" ", "[ ]")}

@@ -25,19 +25,21 @@ class Unreadable(NoResults):
 
 
 class Status(StrEnum):
-    """lit's failing result codes."""
+    """lit's result codes, for a test that a triage lists."""
 
+    PASS = "PASS"  # only with `fix --regenerate`
     FAIL = "FAIL"
     XPASS = "XPASS"
     TIMEOUT = "TIMEOUT"
     UNRESOLVED = "UNRESOLVED"
 
 
+FAILING_CODES = tuple(code.value for code in Status if code is not Status.PASS)
 # lit's result codes, under the field of Totals that counts them. As in xunit, XFAIL is a pass.
 OUTCOMES = {
     **dict.fromkeys(("PASS", "FLAKYPASS", "XFAIL"), "passed"),
     **dict.fromkeys(("UNSUPPORTED", "SKIPPED", "EXCLUDED"), "skipped"),
-    **dict.fromkeys(Status.__members__, "failed"),
+    **dict.fromkeys(FAILING_CODES, "failed"),
 }
 
 

@@ -8,7 +8,7 @@ from types import MappingProxyType
 from triage_bot.diagnosis.reports import triage_of
 from triage_bot.git.checkout import Checkout
 from triage_bot.parsers.records import Report
-from triage_bot.records.triage import Blame, Compiler, FailingTest, Fix, Gap, Triage
+from triage_bot.records.triage import Blame, Compiler, FailingTest, Fix, FixState, Gap, Triage
 from triage_bot.render.sentences.diagnosis import in_words
 from triage_bot.render.sentences.edits import worded_causes, worded_edits
 from triage_bot.repair.case import Context, Repairer, Stage
@@ -55,9 +55,10 @@ def run_and_resolve(paths: Sequence[str], repairer: Repairer, touched: Sequence[
     from triage_bot.repair.first_run import run_tests
 
     with repairer.open(()) as context:
-        report, runs = run_tests(paths, context)
+        report, passing, runs = run_tests(paths, context)
         triage = replace(triage_of([report], context.checkout, in_words), compiler=Compiler.LOCAL)
         triage = triage.with_gaps(Gap.TIME) if report.truncated else triage
+        triage = replace(triage, tests=(*triage.tests, *passing))
         return _repair(triage, replace(context, touched=touched, runs=runs))
 
 
@@ -65,7 +66,7 @@ def _repair(triage: Triage, context: Context) -> Triage:
     # Imported here, since they take longer to load than most reports take to read.
     from triage_bot.render.sentences.cases import worded_test  # noqa: I001
     from triage_bot.repair import behaviour, blame, compare, gaps, guard, hand_edit, prefixes
-    from triage_bot.repair import read, reduction, regenerate, run, schedule, verify
+    from triage_bot.repair import read, reduction, regenerate, restore, run, schedule, verify
 
     stages: Sequence[Stage] = (
         read.read,
@@ -73,8 +74,10 @@ def _repair(triage: Triage, context: Context) -> Triage:
         run.run,
         blame.blame,
         run.keep_mismatches,
+        restore.restore,
         regenerate.regenerate,
         prefixes.add_prefixes,
+        regenerate.keep_new_checks,
         hand_edit.edit_by_hand,
         verify.verify,
         guard.guard,
@@ -89,6 +92,8 @@ def _repair(triage: Triage, context: Context) -> Triage:
 
     worded = {case.test.name: worded_test(case) for case in cases}
     tests = tuple(worded.get(test.name, test) for test in triage.tests)
+    # A passing test that its script leaves as it is needs no word.
+    tests = tuple(t for t in tests if not (t.passes and t.fix.state is FixState.NOT_REPRODUCED))
     compared = {case.test.name: case.comparison for case in cases if case.comparison}
     causes = worded_causes(group_by_cause(tests, compared, context.touched))
     causes = reduction.reduce_crashes(causes, cases, context)

@@ -56,6 +56,37 @@ def test_a_build_that_is_older_than_the_sources_is_named(suite):
     assert suite.command("fix", "a.ll").stderr == ""
 
 
+def test_the_committed_names_come_back_with_the_committed_code(suite, llvm_project, llvm_bin):
+    suite.use_real_scripts(llvm_project)
+    run = "; RUN: opt -S -passes=verify < %s | FileCheck %s\n"
+    body = "define i32 @f(i32 %x) {\n  %a = add i32 %x, 1\n  %b = mul i32 %a, 3\n  ret i32 %b\n}\n"
+    suite.write("a.ll", run + body)
+    suite.generate("a.ll", "update_test_checks.py")
+    suite.edit("a.ll", "[[A", "[[SUM")
+    suite.commit()
+    options = ("fix", "a.ll", "--apply", "--include-suspicious", "--no-semantics")
+    suite.tool("opt", f"{llvm_bin}/opt \"$@\" | sed '/ = add /d; s/%a, 3/%x, 3/'")
+    suite.json(*options)
+    assert "SUM" not in suite.read("a.ll")
+    suite.tool("opt", f'{llvm_bin}/opt "$@"')
+    suite.json(*options)
+    assert suite.project.git("status", "--porcelain") == ""
+
+
+def test_an_applied_hand_edit_is_taken_back_but_not_the_authors_own(suite):
+    for name in ("ours.ll", "theirs.ll"):
+        suite.write(name, "; RUN: say | FileCheck %s\n; CHECK:   add r1, 1\n; CHECK-NEXT: ret\n")
+    suite.commit()
+    options = ("fix", "llvm/test", "--apply", "--include-suspicious", "--no-semantics")
+    suite.tool("say", "printf 'add r1, 1\\nnop\\nret\\n'")
+    suite.json(*options)
+    suite.edit("theirs.ll", "add r1", "add {{r1}}")
+    suite.tool("say", "printf 'add r1, 1\\nret\\n'")
+    suite.json(*options)
+    assert suite.project.git("status", "--porcelain") == " M llvm/test/T/theirs.ll\n"
+    assert "{{r1}}" in suite.read("theirs.ll")
+
+
 def test_a_feature_that_llc_ignores_gets_no_regeneration(scripted):
     scripted.write("a.ll", HEADER + RUN + RUN.replace("llc ", "llc -mattr=+gone ") + BODY)
     scripted.generate("a.ll")

@@ -21,6 +21,7 @@ from triage_bot.parsers.records import Report
 from triage_bot.records.execution import Cap
 from triage_bot.records.triage import Blame, Triage
 from triage_bot.repair.case import Options, Progress, Repairer
+from triage_bot.worktree.saved import was_applied
 
 if TYPE_CHECKING:  # a replay with no build does not load the sandbox
     from triage_bot.sandbox.runner import RunOptions
@@ -152,6 +153,8 @@ def _repairer(checkout: Checkout, options: Mapping[str, Any]) -> Iterator[Repair
                 semantics=not options["no_semantics"],
                 alive_tv=alive_tv(options),
                 reduce=not options["no_reduce"],
+                regenerate=options.get("regenerate", False),
+                was_applied=partial(was_applied, checkout.root),
                 accepted=options.get("accept", ()),
                 on_progress=on_progress,
                 on_setup_error=_on_setup_error,

@@ -32,7 +32,9 @@ def objections(before: TestFile, after: TestFile, outputs: Sequence[Output] = ()
     found = list(_first_change(Objection.LIT_LINE, _for_lit(before), _for_lit(after)))
     if names_a_binary(after) and not names_a_binary(before):
         found.append(Finding(Objection.BINARY))
-    if after.scripts and not before.scripts:  # a script's checks may be fewer than before
+    if (
+        after.scripts and before.directives and not before.scripts
+    ):  # a script's checks may be fewer than before
         found.append(Finding(Objection.HEADER))
     if _escapes(after) > _escapes(before):
         found.append(Finding(Objection.ESCAPE))

@@ -27,6 +27,7 @@ class Repair(Enum):
 
     # The update scripts
     UNKNOWN_SCRIPT = auto()  # texts: what the header names
+    NO_SCRIPT_SERVES = auto()  # a test without checks
     NAMES_A_BINARY = auto()
     NO_SCRIPT = auto()  # texts: its path
     NO_TOOL = auto()  # texts: its name
@@ -37,6 +38,7 @@ class Repair(Enum):
     SCRIPT_SKIPS = auto()  # a run_line that fails. texts: then the script's words for its kind
     SCRIPT_WARNS = auto()  # texts: then the warning
     SCRIPT_CHANGES_NOTHING = auto()
+    WRITES_NO_CHECKS = auto()
     ALSO_BY_HAND = auto()  # lines that the script leaves alone were edited too
 
     # What else the reader should know of a fix

@@ -7,7 +7,7 @@ from pathlib import Path
 from typing import Protocol, TypeVar
 
 from triage_bot.errors import TriageError
-from triage_bot.parsers.records import Status
+from triage_bot.parsers.records import FAILING_CODES
 
 T = TypeVar("T")
 R = TypeVar("R")
@@ -76,7 +76,7 @@ class LitRun:
     @property
     def failed(self) -> bool:
         """While FileCheck's calls are recorded, lit does not see them fail."""
-        return self.code in Status.__members__ or (self.code == "PASS" and not self.passed)
+        return self.code in FAILING_CODES or (self.code == "PASS" and not self.passed)
 
 
 @dataclass(frozen=True)

@@ -37,16 +37,11 @@ def _fields(record: object) -> dict[str, object]:
 
 
 def from_json(text: str | bytes) -> Triage:
-    return read_record(Triage, text)
+    return read_document(Triage, text)
 
 
 def review_from_json(text: str | bytes) -> DiffReview:
-    return read_record(DiffReview, text)
-
-
-def read_document(model: Any, text: str | bytes) -> Any:
-    """With a model of pydantic's."""
-    return model.model_validate(parsed(text))
+    return read_document(DiffReview, text)
 
 
 def parsed(text: str | bytes) -> Any:
@@ -57,7 +52,7 @@ def parsed(text: str | bytes) -> Any:
         raise ValueError("the JSON is nested too deeply") from None
 
 
-def read_record(kind: type[_R], text: str | bytes) -> _R:
+def read_document(kind: type[_R], text: str | bytes) -> _R:
     """Raises ValueError. Fields that a later release added get their defaults in older text."""
     try:
         record: _R = _reader(cast(type, kind))(parsed(text))

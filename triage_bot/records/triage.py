@@ -16,6 +16,7 @@ class Failure(StrEnum):
     XPASS = "xpass"
     VERIFY = "verify"
     UNIT = "unit"
+    NONE = "none"  # it passes, and `fix --regenerate` has other checks for it
     UNKNOWN = "unknown"
 
 
@@ -162,8 +163,6 @@ class Semantics:
 class Crash:
     """Where the stack dump or the verifier says that a tool died."""
 
-    __pydantic_config__ = {"alias_generator": lambda name: name.rstrip("_")}  # noqa: RUF012
-
     pass_: str | None = None
     function: str | None = None
 
@@ -285,6 +284,10 @@ class FailingTest:
         return self.fix.file or self.path
 
     @property
+    def passes(self) -> bool:
+        return self.failure is Failure.NONE
+
+    @property
     def excused(self) -> bool:
         """Whether the failure is known not to be the pull request's."""
         return self.origin in (Origin.PRE_EXISTING, Origin.FLAKY)
@@ -329,7 +332,9 @@ class Triage:
     @property
     def failed(self) -> bool:
         """Whether anything broke, listed or not."""
-        return bool(self.tests or self.build_errors or self.totals.failed)
+        return bool(self.build_errors or self.totals.failed) or not all(
+            t.passes for t in self.tests
+        )
 
     @property
     def by_kind(self) -> tuple[KindGroup, ...]:
@@ -351,6 +356,11 @@ class Triage:
         )
 
 
+def diffs_of(tests: Iterable[FailingTest]) -> dict[str, str]:
+    """By the file that each changes. A file that several of them use is patched once."""
+    return {t.fixed_path: t.fix.diff for t in tests if t.fixed_path and t.fix.diff}
+
+
 def join_diffs(tests: Iterable[FailingTest]) -> str:
-    """These tests' diffs as one patch. A file that several of them use is patched once."""
-    return "".join({test.fixed_path: test.fix.diff for test in tests if test.fix.diff}.values())
+    """These tests' diffs as one patch."""
+    return "".join(diffs_of(tests).values())

@@ -99,7 +99,7 @@ def group_of(test: FailingTest) -> Group:
         return _group_of_fix(fix)
     if fix.state in (FixState.WITHHELD, FixState.NOT_REPRODUCED):
         return Group[fix.state.name]
-    if test.failure is not Failure.MISMATCH:
+    if test.failure not in (Failure.MISMATCH, Failure.NONE):
         return Group[test.failure.name]
     if fix.state is FixState.ERROR:
         return Group.ERROR

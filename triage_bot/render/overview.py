@@ -5,6 +5,7 @@ Sentences are plain text, with quoted code in backticks.
 
 from collections import Counter
 from collections.abc import Iterable
+from dataclasses import replace
 from pathlib import PurePosixPath
 
 from triage_bot.records.triage import Compiler, FixState, Gap, RepeatedEdit, Triage
@@ -44,6 +45,13 @@ def headline(triage: Triage, *, may_fail_on_base: bool = False) -> str:
 
 
 def _outcome(triage: Triage, may_fail_on_base: bool) -> str:
+    if passing := [test for test in triage.tests if test.passes]:
+        failing = tuple(test for test in triage.tests if not test.passes)
+        new = sum(bool(test.fix.diff) for test in passing)
+        said = [f"new checks for {count(new, 'passing test')}"] * bool(new)
+        if rest := len(passing) - new:
+            said.append(f"{count(rest, 'passing test')} could not be regenerated")
+        return "; ".join([_outcome(replace(triage, tests=failing), may_fail_on_base), *said])
     failed = max(len(triage.tests), triage.totals.failed or 0)
     if not failed and triage.build_errors:
         return "The build failed"

@@ -14,6 +14,8 @@ from triage_bot.repair.scripts import obstacle, run_scripts
 
 
 def blame(case: Case, context: Context) -> Case:
+    if case.wants_checks:
+        return case
     # Where this build fails otherwise than reported, the base build says nothing of the report.
     if not context.base or any(each.kind is Repair.FAILS_OTHERWISE for each in case.findings):
         return case

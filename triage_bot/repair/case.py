@@ -10,8 +10,9 @@ from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, Protocol
 
-from triage_bot.diagnosis.authoring import Script
+from triage_bot.diagnosis.authoring import Script, has_no_checks
 from triage_bot.diagnosis.diagnose import Diagnosis
+from triage_bot.diagnosis.failure import lacks_checks
 from triage_bot.errors import TriageError
 from triage_bot.filecheck.accepting import Rewrite
 from triage_bot.filecheck.testfile import TestFile
@@ -50,7 +51,7 @@ class Case:
     scripts: tuple[Script, ...] = ()  # those that ran
     by_hand: bool = False  # `after` may have other hand-written checks
     rewrites: tuple[Rewrite, ...] = ()  # those of --accept, where a hand edit had them at hand
-    accepted: TestFile | None = None  # `before` with just those rewrites, which need no guard
+    accepted: TestFile | None = None  # needs no guard: just those rewrites, or the committed text
     shared: SharedChecks | None = None  # where `before` and `after` are a file of checks
     findings: tuple[Finding, ...] = ()  # become the fix's reasons
     warnings: tuple[Finding, ...] = ()  # the scripts'; they join the findings if there is no fix
@@ -63,6 +64,13 @@ class Case:
     @property
     def verified(self) -> bool:
         return self.test.fix.state is FixState.VERIFIED
+
+    @property
+    def wants_checks(self) -> bool:
+        """Whether a script is to add checks, though no check fails."""
+        if not lacks_checks(self.test.message):
+            return self.test.passes
+        return bool(self.before.scripts) or has_no_checks(self.before)
 
     @property
     def wrong_functions(self) -> list[str]:
@@ -99,6 +107,9 @@ class Options:
     semantics: bool = True
     alive_tv: Path | None = None
     reduce: bool = True
+    regenerate: bool = False  # tests that pass too
+    # Whether `apply` alone has made the second text of the first, in the test at this path.
+    was_applied: Callable[[str, TestFile, TestFile], bool] = lambda path, old, new: False
     accepted: tuple[Rewrite, ...] = ()
     on_progress: Progress = lambda what, done, total: None
     # Told each SetupError once, and whether they kept every test from running.

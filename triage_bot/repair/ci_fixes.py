@@ -27,7 +27,7 @@ from triage_bot.findings.repair import Repair
 from triage_bot.git.checkout import Checkout
 from triage_bot.parsers.limits import MAX_FAILURES
 from triage_bot.parsers.records import name_key
-from triage_bot.records.json_report import read_document
+from triage_bot.records.json_report import parsed
 from triage_bot.records.triage import (
     HAND_EDIT,
     Authoring,
@@ -82,7 +82,7 @@ def read_ci_fixes(documents: Iterable[bytes]) -> dict[str, CiFix]:
     fixes: dict[str, CiFix] = {}
     for document in documents:
         try:
-            tests = read_document(_Document, document).tests
+            tests = _Document.model_validate(parsed(document)).tests
         except ValueError as error:
             why = error.errors()[0]["msg"] if isinstance(error, ValidationError) else error
             log.warning("not using the CI step's triage.json: %s", why)

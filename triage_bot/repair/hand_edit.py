@@ -18,7 +18,7 @@ _MAX_READERS = 40  # of one file of checks; each is run twice
 
 
 def edit_by_hand(case: Case, context: Context) -> Case:
-    if case.before.scripts or case.test.failure is Failure.VERIFY:
+    if case.after or case.test.failure is Failure.VERIFY:
         return case
     failing = (output for output in case.run.outputs if not output.passed)
     files = {

@@ -9,7 +9,7 @@ from collections.abc import Sequence
 from dataclasses import replace
 
 from triage_bot.filecheck.patterns import matches_anything
-from triage_bot.filecheck.prefix_lists import with_prefixes, without_prefixes
+from triage_bot.filecheck.prefix_lists import with_prefixes
 from triage_bot.filecheck.testfile import UNUSED_NOTE, TestFile
 from triage_bot.repair.case import Case, Context
 from triage_bot.repair.prefix_names import name_prefixes
@@ -22,9 +22,7 @@ def add_prefixes(case: Case, context: Context) -> Case:
     """Leaves the case as it is, unless new prefixes bring every function's checks back."""
     if not case.scripts or not case.after:
         return case
-    if restored := _without_earlier_prefixes(case, context):
-        return restored
-    if not (alone := _left_out(case.before, case.after)):
+    if not (alone := _left_out(case, case.after)):
         return case
     # The script knows best which outputs are equal, since it scrubs them first. So each of these
     # RUN lines gets a prefix, and those that end up with the same checks then share one.
@@ -32,40 +30,24 @@ def add_prefixes(case: Case, context: Context) -> Case:
     tried = _regenerated_with(groups, case, context)
     if tried and tried.after and (fewer := _with_equal_checks(tried.after, alone)) != groups:
         tried = _regenerated_with(fewer, case, context) if fewer else None
-    if not tried or not tried.after or _left_out(case.before, tried.after):
+    if not tried or not tried.after or (_left_out(case, tried.after) and not case.wants_checks):
         return case
     after = _without_unused_prefixes(tried.after, case.before)
     # The script alone would delete the checks, so there is no command to offer.
     return replace(tried, after=after).with_fix(command=None)
 
 
-def _without_earlier_prefixes(case: Case, context: Context) -> Case | None:
-    """The committed test, if an earlier attempt added prefixes and the old code is back."""
-    committed, now = case.committed, case.before
-    if not committed or [r.prefixes for r in committed.runs] == [r.prefixes for r in now.runs]:
-        return None
-    if _by_the_author(committed) != _by_the_author(now):
-        return None
-    tried = regenerated(case, committed, context)
-    return tried.with_fix(command=None) if tried.after == committed and not tried.ended else None
-
-
-def _by_the_author(test: TestFile) -> list[str]:
-    """The lines that neither a script nor new prefixes change."""
-    checks = {directive.line for directive in test.directives}
-    lines = (line for number, line in enumerate(test.lines, 1) if number not in checks)
-    return [without_prefixes(s) for s in lines if s.strip(";#/ \t\r") and UNUSED_NOTE not in s]
-
-
-def _left_out(before: TestFile, after: TestFile) -> list[int]:
-    """The RUN lines that have only shared prefixes, and no longer check some function."""
+def _left_out(case: Case, after: TestFile) -> list[int]:
+    """The RUN lines that have only shared prefixes, and do not check some function that is due."""
+    before = case.before
+    due = set(after.functions if case.wants_checks else ())
     users = Counter(prefix for run in after.runs for prefix in run.prefixes)
     return [
         index
         for index, (old, new) in enumerate(zip(before.runs, after.runs, strict=False))
         if len(new.calls) == 1
         and all(users[prefix] > 1 for prefix in new.prefixes)
-        and before.view(old.prefixes).keys() - after.view(new.prefixes).keys() - {""}
+        and (due | before.view(old.prefixes).keys()) - after.view(new.prefixes).keys() - {""}
     ]
 
 
@@ -92,7 +74,8 @@ def _with_equal_checks(test: TestFile, indices: Sequence[int]) -> list[Group]:
 
 def _without_unused_prefixes(test: TestFile, before: TestFile) -> TestFile:
     """Takes out the prefixes that no function uses any more, and the `{{.*}}` that each got."""
-    unused = _used(before) - _used(test)
+    new = {prefix for run in before.runs for prefix in run.prefixes if not before.directives}
+    unused = (_used(before) | new) - _used(test)
     trimmed: TestFile | None = test
     for run in test.runs:
         if not unused.isdisjoint(run.prefixes):

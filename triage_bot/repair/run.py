@@ -96,6 +96,8 @@ def _plainly_as_reported(case: Case) -> bool:
 
 def keep_mismatches(case: Case, context: Context) -> Case:
     """Only a mismatch is mended by new checks."""
+    if case.wants_checks:
+        return case
     message = case.test.message or ""
     # Where the base build ignores the feature too, and passes, that is not why the test fails.
     if UNRECOGNIZED in message and case.base_run.passed and message in case.base_run.output:

@@ -31,6 +31,8 @@ class Regenerated:
 
 def obstacle(test: TestFile, scripts: Sequence[Script], runner: Runner) -> Finding | None:
     """Why these scripts must not or cannot run on this test."""
+    if not scripts and not test.scripts:
+        return Finding(Repair.NO_SCRIPT_SERVES)
     if not scripts:
         return Finding(Repair.UNKNOWN_SCRIPT, (test.scripts[0][:80],))
     if names_a_binary(test):
@@ -56,6 +58,7 @@ def run_scripts(
     text, outputs = test.text.translate(_STAND_INS), _by_command(test, path, recorded)
     failing = {output.run_line for output in recorded.outputs if not output.passed}
     warnings: list[Finding] = []
+    given = test.runs
     for script in scripts:
         done = runner.update(script.path, path, _under_own_header(text, test, script), outputs)
         if done.stopped is Cap.TIME:
@@ -66,9 +69,12 @@ def run_scripts(
         if done.text is None:
             return Regenerated(None, (failure_in(done.log, script),))
         text = done.text
+        if not test.scripts:  # the header that the first script has written is kept
+            ending = "\r\n" if test.lines[0].endswith("\r") else "\n"
+            test = TestFile("".join(f"{header}{ending}" for header in _split(text)[0]) + test.text)
         # A RUN line that one script skips may be another's.
         others = [other for other in scripts if other is not script]
-        runs = [r for r in test.runs if r.line in failing and not any(o.serves(r) for o in others)]
+        runs = [r for r in given if r.line in failing and not any(o.serves(r) for o in others)]
         warnings += warnings_in(done.log, script, runs)
     text = _like(test, text.translate(_BYTES))
     return Regenerated(TestFile(text), tuple(dict.fromkeys(warnings)))
@@ -102,6 +108,8 @@ def _split(text: str) -> tuple[list[str], str]:
 def _under_own_header(text: str, original: TestFile, script: Script) -> str:
     """A script reads its options from the first line, and skips a test that names another."""
     headers, _ = _split(original.text)
+    if not headers:
+        return text
     own = next((line for line in headers if f"/{script.name}" in line), None)
     if not own:
         version = _VERSION.search(headers[0])

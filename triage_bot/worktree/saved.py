@@ -11,7 +11,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING, TypeVar
 
 from triage_bot.errors import TriageError
-from triage_bot.records.json_report import read_record
+from triage_bot.records.json_report import read_document
 from triage_bot.records.review import DiffReview
 from triage_bot.records.triage import Triage
 from triage_bot.worktree.blobs import edited_only_by
@@ -106,7 +106,7 @@ def read_review(folder: Path) -> DiffReview:
 
 def _read(file: Path, kind: type[T]) -> T:
     try:
-        return read_record(kind, file.read_text(encoding="utf-8-sig"))
+        return read_document(kind, file.read_text(encoding="utf-8-sig"))
     except ValueError:
         raise TriageError(f"{file} is damaged, or is not a {file.stem}") from None
 

@@ -65,7 +65,11 @@ _FAILURES = {
     Failure.UNIT: "Unit test fails",
     Failure.UNKNOWN: "Failed",
 }
-_WORDLESS_FAILURES = {Failure.TIMEOUT: "Timed out", Failure.XPASS: "Passes, but is marked XFAIL"}
+_WORDLESS_FAILURES = {
+    Failure.TIMEOUT: "Timed out",
+    Failure.XPASS: "Passes, but is marked XFAIL",
+    Failure.NONE: "Passes, but its script writes other checks",
+}
 
 
 def sentences(findings: Iterable[Finding]) -> Iterable[str]:
