@@ -23,6 +23,7 @@ _STYLES = (
 )
 _DEFINED_STYLES = (Style.SMALL, Style.CONSTANTS, Style.EDGES, Style.MIXED)
 _MAX_EDGE_COMBINATIONS = 144
+_LONE_POISONS, _FILLINGS = 24, 6  # inputs with one poison argument: in all, and for each
 _MAX_AIMS = 5  # at one comparison
 
 
@@ -56,6 +57,11 @@ class Proposals:
         self._defined: list[Inputs] = []
         self._aims: Counter[tuple[Body, int]] = Counter()
         self._met: set[tuple[Body, int]] = set()
+        self._may_be_poison = [
+            index
+            for index, parameter in enumerate(function.parameters)
+            if not world.hardware and "noundef" not in parameter.attributes
+        ]
         self.small = False  # set once large values have made a loop too long
 
     def every_input(self, limit: int) -> list[Inputs] | None:
@@ -93,6 +99,12 @@ class Proposals:
     def learn(self, inputs: Inputs, reached: Mapping[Block, tuple[int, int]]) -> None:
         """From an input on which the source is defined."""
         self._defined.append(inputs)
+        if len(self._defined) <= _LONE_POISONS and self._may_be_poison:
+            # Poison that spreads too far shows only where all else is defined.
+            index = self._may_be_poison[len(self._defined) % len(self._may_be_poison)]
+            if len(self._defined) <= _FILLINGS * len(self._may_be_poison):
+                poison = map_leaves(lambda _: None, inputs.arguments[index])
+                self._queue.append(with_slots(inputs, {index: poison}))
         if len(self._defined) % 8 == 1 and not self._world.hardware:
             self._queue += self._tightened(inputs, reached)
             if len(self._defined) < 16:
