@@ -84,12 +84,12 @@ class Proposals:
     def __iter__(self) -> Iterator[Inputs]:
         edge_cases = self._edge_cases()
         yield self._fresh(Style.COUNTS)
-        for turn in cycle(range(4)):
+        for turn in cycle(range(5)):
             if self.small and self._random.random() < 0.6:
                 yield self._fresh(Style.COUNTS, later=next(self._styles))
             elif self._queue and turn % 2:
                 yield self._queue.popleft()
-            elif turn == 2 and (inputs := next(edge_cases, None)):
+            elif turn in (2, 4) and (inputs := next(edge_cases, None)):
                 yield inputs
             elif turn == 3 and self._defined:
                 yield self.varied(self._random.choice(self._defined))
@@ -109,6 +109,10 @@ class Proposals:
             self._queue += self._tightened(inputs, reached)
             if len(self._defined) < 16:
                 self._queue += islice(self._at_edge_addresses(inputs, reached), 18)
+
+    def settled(self, body: Body) -> bool:
+        """Whether each comparison has been seen with equal operands, where it turns."""
+        return all((body, index) in self._met for index in range(len(body.comparisons)))
 
     def aim(self, inputs: Inputs, body: Body, registers: Sequence[Value]) -> None:
         """Random values are rarely at the point where a comparison turns, so this moves them there.

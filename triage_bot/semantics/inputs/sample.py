@@ -17,6 +17,7 @@ from triage_bot.semantics.reference import Reference
 ENOUGH_INPUTS = 8
 _STEPS = 40_000  # for all runs of the source and the new code
 _MOST_STEPS = 130_000  # while there are not enough inputs yet, or all can be tried
+_EARLY_STOP = 0.4  # of the inputs
 _STEERING_STEPS = 500_000
 _SHORT_RUN = 1500  # steps
 _MAX_TOO_LONG = 2  # runs that reach the step limit while no input counts
@@ -132,7 +133,7 @@ class Sample:
             if too_long > _MAX_TOO_LONG and not counted:
                 return
             if number > len(listed) and (
-                counted >= self._size or number > 2 * self._size + 100 or repeats > _MAX_REPEATS
+                self._is_enough(counted) or number > 2 * self._size + 100 or repeats > _MAX_REPEATS
             ):
                 return
             # Once some inputs have ended, the others need less patience.
@@ -155,6 +156,12 @@ class Sample:
             elif number == len(listed):
                 self.complete = not self.lost_in
                 return
+
+    def _is_enough(self, counted: int) -> bool:
+        """Nearly all faults that take many inputs to show lie where a comparison turns."""
+        if len(self._programs) == 1 or not self._size * _EARLY_STOP <= counted < self._size:
+            return counted >= self._size  # machine code does not show its comparisons
+        return all(self._proposals.settled(program.body) for program in self._programs)
 
     def _steered(self) -> Iterator[Trial]:
         if self.complete or self.reference.contract.never_tested:
