@@ -33,12 +33,11 @@ from triage_bot.semantics.result import Result
 
 _TESTED, _FOUND, _SECONDS = 0.7, 0.85, 0.05  # the targets
 _FOLDER = "llvm/test/CodeGen/AMDGPU"
-_LABEL = re.compile(r'^; *([\w-]+)-LABEL: *"?([\w.$-]+)"?:$', re.MULTILINE)
+_LABEL = re.compile(rb'-LABEL: *"?([\w.$-]+)"?:\n')
 _NOT_PLAIN = re.compile(
     r"\b(?:asm|atomic|atomicrmw|cmpxchg|fence)\b|@llvm\.(?:r600|amdgcn)\.(?!work\w+\.id)"
 )
-_FUNCTION = re.compile(r'^define [^\n]*?@"?([\w.$-]+)"?\((?:.*\n)*?\}', re.MULTILINE)
-_COMMENT = re.compile(r"^;.*\n", re.MULTILINE)
+_FUNCTION = re.compile(r'^define [^\n]*?@"?([\w.$-]+)"?\((?:.*+\n(?!\}))*+.*+\n\}', re.MULTILINE)
 
 
 def main(
@@ -99,9 +98,11 @@ def _sample(checkout: Path, count: int, seed: int) -> Iterator[tuple[Job, dict[s
     """Blocks drawn evenly from all tests, each with whether its function's IR is plain."""
     found = []
     for file in sorted((checkout / _FOLDER).rglob("*.ll")):
-        text = file.read_text(errors="replace")
-        if "update_llc_test_checks" in text[:200]:
-            found += [(file, *label) for label in _LABEL.findall(text)]
+        data = file.read_bytes()
+        if b"update_llc_test_checks" in data[:200]:
+            for label in _LABEL.finditer(data):
+                prefix = data[data.rfind(b"\n", 0, label.start()) : label.start()].strip(b"\n; ")
+                found.append((file, prefix.decode(), label[1].decode()))
     by_file: dict[Path, list[list[str]]] = {}
     for file, *label in sorted(Random(seed).sample(found, min(count, len(found)))):
         by_file.setdefault(file, []).append(label)

@@ -10,6 +10,7 @@ class GpuCode(Enum):
     CALL = auto()
     RUNTIME_DATA = auto()  # the code reads the dispatch packet, the queue or an implicit argument
     LDS_VARIABLE = auto()  # texts: its name. The code does not say where it lies
+    KEPT_IN_FLOAT = auto()  # texts: half or bfloat. Results differ, and that may be why
 
     # How the contract narrowed the inputs
     ONE_LANE = auto()  # texts: what takes a value for uniform

@@ -75,6 +75,7 @@ TABLE = (
     Row(triggers.forced_vector_width, ASSUME, Assumed.REORDERED, attribute=f"{MAY_REORDER}=true"),
     Row(triggers.vectorized_reduction, ASSUME, Assumed.NO_SIGNED_ZEROS,
         attribute="no-signed-zeros-fp-math=true"),
+    Row(gpu_triggers.halves_kept_in_float, TOLERATE, GpuCode.KEPT_IN_FLOAT),
     Row(gpu_triggers.value_taken_for_uniform, NARROW, GpuCode.ONE_LANE),
     Row(gpu_triggers.required_workgroup_size, ASSUME, GpuCode.WORKGROUP_SIZE,
         attribute=REQUIRED_SIZE + "={}"),

@@ -4,6 +4,7 @@ from collections.abc import Iterator
 
 import regex
 
+from triage_bot.semantics.backends.amdgpu.subtarget import subtarget_of
 from triage_bot.semantics.interpreter.gpu import (
     SHADERS,
     WORKITEM_ID,
@@ -29,6 +30,16 @@ def required_workgroup_size(setting: Setting) -> Iterator[str]:
     found = _for_amdgpu(setting) and _REQUIRED_SIZE.search(setting.function.text)
     if found and any(callee_of(each).startswith(WORKITEM_ID) for each in setting.instructions):
         yield ",".join(map(str, setting.module.metadata_numbers(found[1])))
+
+
+def halves_kept_in_float(setting: Setting) -> Iterator[str]:
+    """Without 16-bit instructions, LLVM 22 and older keep `half` and `bfloat` in `float`. That
+    skips roundings, cuts a `bfloat` off, and quiets a NaN."""
+    if _for_amdgpu(setting) and setting.has_floats:
+        types = {part.type for each in setting.instructions for part in (each, *each.operands)}
+        found = {str(part) for type_ in types for part in type_parts(type_)} & {"half", "bfloat"}
+        if found and subtarget_of(setting.pipeline, setting.function.attributes).generation < 8:
+            yield min(found)
 
 
 def value_taken_for_uniform(setting: Setting) -> Iterator[str]:

@@ -12,6 +12,7 @@ _PHRASES = {
     GpuCode.CALL: "the AMDGPU interpreter does not run calls",
     GpuCode.RUNTIME_DATA: "reads the dispatch packet or other data of the runtime",
     GpuCode.LDS_VARIABLE: "uses the LDS variable `@{}`",
+    GpuCode.KEPT_IN_FLOAT: "results differ, but gfx6 and gfx7 compute `{}` in `float`",
     GpuCode.ONE_LANE: "one lane runs at a time, since `{}` takes a value for uniform",
     GpuCode.WORKGROUP_SIZE: "the work-group's size is {}",
 }

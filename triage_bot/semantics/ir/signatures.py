@@ -36,7 +36,9 @@ from triage_bot.semantics.ir.types import (
 )
 
 # The types at the end of an overloaded name: .v4i32.p0
-_OVERLOAD = regex.compile(r"(?r)(?:\.(?:(?:nx)?v\d+)?(?:(?:i|b|f|bf|ppcf)\d+|p\d\w*))+$")
+_OVERLOAD = regex.compile(
+    r"(?r)(?:\.(?:(?:nx)?v\d+)?(?:(?:i|b|f|bf|ppcf)\d+|p\d\w*|half|float|double))+$"
+)
 
 
 def _table(rows: dict[str, str]) -> dict[str, list[str]]:

@@ -18,6 +18,7 @@ from triage_bot.semantics.candidate import Observation, Resources, Subject
 from triage_bot.semantics.changed import same_input
 from triage_bot.semantics.contract import contract_of
 from triage_bot.semantics.inputs.sample import Trial
+from triage_bot.semantics.interpreter.run import Inputs
 from triage_bot.semantics.job import Job
 from triage_bot.semantics.pipeline import pipeline_of
 from triage_bot.semantics.reference import Reference
@@ -67,7 +68,7 @@ class _Code:
     def __init__(
         self, job: Job, output: str | None, test: TestFile, prefixes: tuple[str, ...]
     ) -> None:
-        self._run = job.run
+        self._job = job
         self._printed = None if output is None else bodies(output)
         self._test = test
         self._prefixes = prefixes
@@ -76,7 +77,9 @@ class _Code:
 
     def plans(self, reference: Reference) -> list[Plan]:
         if self._plans[0] is not reference:
-            target = subtarget_of(self._run, reference.function.attributes)
+            target = subtarget_of(
+                pipeline_of(self._job.after, self._job.run), reference.function.attributes
+            )
             listing = read_listing(self._text(reference.function.name))
             self._plans = reference, plans_of(reference, Program(listing, target, reference))
         return self._plans[1]
@@ -97,7 +100,8 @@ class _Code:
         return self._printed[name]
 
     def _observations(self, subject: Subject) -> Iterator[Observation | Unchecked]:
-        seen: dict[object, Observation] = {}
+        seen: dict[Inputs, Observation] = {}
+        paths: set[frozenset[int]] = set()
         try:
             plan = self._plan(subject)
             self._steps = 0
@@ -108,28 +112,27 @@ class _Code:
                     wave = _wave_of(trial)
                     inputs = (each.inputs for each in wave)
                     seen.update(zip(inputs, self._together(plan, wave), strict=True))
-                yield seen[trial.inputs]
+                observation, path = seen[trial.inputs], frozenset(trial.expected.blocks)
+                # Some blocks only run when all lanes take the same path.
+                if path not in paths and not _mismatch(trial, observation):
+                    paths.add(path)
+                    (alone,), _ = self._run_wave(plan, [trial])
+                    alone.outcome.blocks |= observation.outcome.blocks
+                    observation = alone
+                yield observation
         except Unchecked as error:
             yield error
 
     def _plan(self, subject: Subject) -> Plan:
-        """The code is right if it is right by one plan. Else it is held to the closest."""
+        """The code is right if it is right by one plan. Else it is held to the last to fail."""
         plans = self.plans(subject.reference)
-        if len(plans) > 1:
-            trials, best = list(subject.sample), (-1, plans[0])
-            for plan in plans:
-                best = max(best, (self._agreeing(plan, trials), plan), key=lambda pair: pair[0])
-                if best[0] == len(trials):
-                    break
-            plans[:] = [best[1]]
+        for trial in subject.sample:
+            if len(plans) == 1:
+                break
+            runs = ((plan, self._run_wave(plan, [trial])[0][0]) for plan in plans)
+            plans[:] = [plan for plan, seen in runs if not _mismatch(trial, seen)] or plans[:1]
+        del plans[1:]
         return plans[0]
-
-    def _agreeing(self, plan: Plan, trials: Sequence[Trial]) -> int:
-        """How many inputs agree before the first that does not."""
-        for number, trial in enumerate(trials):
-            if _mismatch(trial, self._run_wave(plan, [trial])[0][0]):
-                return number
-        return len(trials)
 
     def _run_wave(self, plan: Plan, wave: Sequence[Trial]) -> tuple[list[Observation], Invocation]:
         invocation = Invocation(plan, wave)

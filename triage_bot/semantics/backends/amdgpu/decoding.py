@@ -32,6 +32,7 @@ _WITHOUT_EFFECT = frozenset({
     "s_set_inst_prefetch_distance", "s_prefetch_data", "s_prefetch_inst",
     "s_sendmsg sendmsg(MSG_DEALLOC_VGPRS)",
 })  # fmt: skip
+_SETS_FLAT_SCRATCH = "s_setreg_b32 hwreg(HW_REG_FLAT_SCR_"  # a lane's scratch always starts at 0
 _BRANCHES: dict[str, Callable[[Wave], object]] = {
     "s_branch": lambda wave: True,
     "s_cbranch_scc0": lambda wave: not wave.scc,
@@ -111,7 +112,7 @@ def _other(statement: Statement, operands: VectorOperands) -> Execute:
         return lambda wave: label if taken(wave) else None
     if opcode in INDEXED:
         return INDEXED[opcode](statement, operands)
-    if opcode == "s_set_gpr_idx_off":
+    if opcode == "s_set_gpr_idx_off" or statement.text.startswith(_SETS_FLAT_SCRATCH):
         return lambda wave: None
     if opcode == "s_set_gpr_idx_on":
         return decode(f"s_mov_b32 m0, {statement.operands[0]}", operands.target).execute

@@ -14,7 +14,8 @@ from triage_bot.semantics.backends.amdgpu.operands import (
     write_lanes,
 )
 from triage_bot.semantics.backends.amdgpu.reader import Statement
-from triage_bot.semantics.backends.amdgpu.wave import AGPR, M0, VCC, WORD, Execute, Wave, halves
+from triage_bot.semantics.backends.amdgpu.wave import M0, VCC, VGPR, WORD, Execute, Wave, halves
+from triage_bot.semantics.interpreter.values import signed
 
 _B32 = Type("b", 32)
 
@@ -59,12 +60,10 @@ def _swap(statement: Statement, operands: VectorOperands) -> Execute:
 
 
 def _moved(place: Register, by: int) -> Register:
-    """A register that is out of range stands for the first of its file."""
-    end = AGPR if place.is_vector else VCC
-    inside = place.first + by + place.words <= end
-    return place._replace(
-        first=place.first + by if inside else end - (256 if place.is_vector else VCC)
-    )
+    """The sum wraps, so a negative index works. One that is out of range stays in the file."""
+    start, size = (VGPR, 256) if place.is_vector else (0, VCC)
+    number = (place.first - start + signed(by, 32)) % 256
+    return place._replace(first=start + (number if number + place.words <= size else 0))
 
 
 def _relative_move(statement: Statement, operands: VectorOperands) -> Execute:

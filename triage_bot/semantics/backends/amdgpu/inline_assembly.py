@@ -9,6 +9,7 @@ from typing import NamedTuple
 from triage_bot.findings.semantics import Semantic
 from triage_bot.semantics.backends.amdgpu.operands import Register, register_named
 from triage_bot.semantics.backends.amdgpu.values import Shape, in_memory
+from triage_bot.semantics.interpreter.context import operand_types
 from triage_bot.semantics.interpreter.gpu import Assembly, callee_of, read_assembly
 from triage_bot.semantics.ir.layout import Layout
 from triage_bot.semantics.ir.syntax import Function, Instruction
@@ -33,8 +34,9 @@ class Binding(NamedTuple):
     clobbers: list[Register]
 
 
+@lru_cache(maxsize=256)
 def bind(
-    callee: str, result: Type, types: Sequence[Type], text: str, layout: Layout
+    callee: str, result: Type, types: tuple[Type, ...], text: str, layout: Layout
 ) -> Binding | None:
     """The registers of a call's operands, if `text` is what that call prints."""
     assembly = read_assembly(callee)
@@ -84,7 +86,7 @@ def _calls_that_print(
     fitting = [
         (call, read)
         for call, read in calls
-        if bind(callee_of(call), call.type, [each.type for each in call.operands], text, layout)
+        if bind(callee_of(call), call.type, tuple(operand_types(call)), text, layout)
     ]
     found: list[Instruction | None] = [call for call, read in fitting if not read.has_side_effects]
     return found + [None] * any(read.has_side_effects for _, read in fitting)

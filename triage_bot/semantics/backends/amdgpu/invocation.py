@@ -78,8 +78,10 @@ class Invocation:
             return [Observation(Outcome(undefined=str(fault)))] * len(self._trials)
         except EarlyRead as early:
             load, reader = early.args
-            why = f"{reader} comes before any wait for {load}"
-            return [Observation(Outcome(undefined=why))] * len(self._trials)
+            outcome = Outcome(undefined=f"no wait between {load} and {reader}")
+            # It is a breach too, since no leave to round otherwise could excuse it.
+            answers = (each.reference.judge(each.inputs, outcome) for each in self._trials.values())
+            return [Observation(outcome, a if isinstance(a, Mismatch) else None) for a in answers]
         breach = next(entry.breaches(self._convention), None) if self._called else None
         return [self._observation(lane, breach) for lane in self._trials]
 

@@ -3,12 +3,12 @@
 import re
 from dataclasses import dataclass
 
-from triage_bot.filecheck.runlines import RunLine
 from triage_bot.findings.gpu import GpuCode
 from triage_bot.findings.machine import MachineCode
 from triage_bot.semantics.interpreter.gpu import SHADERS
 from triage_bot.semantics.ir.float_syntax import denormal_mode
 from triage_bot.semantics.ir.syntax import Attributes
+from triage_bot.semantics.pipeline import Pipeline
 from triage_bot.semantics.unchecked import Unchecked
 
 _OLD_NAMES = {
@@ -50,14 +50,12 @@ class Subtarget:
         return self.version in ((11, 0, 0), (11, 0, 2)) and self.wave_size == 32
 
 
-def subtarget_of(run: RunLine, attributes: Attributes) -> Subtarget:
+def subtarget_of(llc: Pipeline, attributes: Attributes) -> Subtarget:
     """A function's own processor wins over llc's, and llc's features over the function's."""
-    llc = run.compiler
-    assert llc
-    os = next((name for name in ("amdhsa", "amdpal", "mesa3d") if name in _os(run.triple)), "")
-    named = [attributes.get("target-cpu"), *llc.values("mcpu")[::-1]]
-    version = _version(next(filter(None, named), ""), run.triple, os)
-    written = ",".join([attributes.get("target-features", ""), *llc.values("mattr")])
+    os = next((name for name in ("amdhsa", "amdpal", "mesa3d") if name in _os(llc.triple)), "")
+    named = attributes.get("target-cpu") or llc.options.get("mcpu", "").rpartition(",")[2]
+    version = _version(named, llc.triple, os)
+    written = ",".join([attributes.get("target-features", ""), llc.options.get("mattr", "")])
     features = {each.lstrip("+-"): not each.startswith("-") for each in written.split(",")}
     architected = features.get("architected-flat-scratch", version >= (11,) or _is_gfx94(version))
     wave32 = features.get("wavefrontsize32") or (
