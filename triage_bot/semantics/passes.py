@@ -77,9 +77,10 @@ _PLAIN_OPTIONS = regex.compile(
         x86-(asm-syntax|use-.*|cmov-.*|early-ifcvt|speculative-load-hardening|slh-.*|seses-.*)
         x86-enable-apx-for-relocation loongarch-(numeric-reg|annotate-tablejump)
         ppc-(asm-full-reg-names|vsr-nums-as-vr|gpr-icmps|convert-rr-to-ri|late-peephole)
-        mips-(jalr-reloc|tail-calls) nvptx-(short-ptr|no-f16-math)
+        mips-(jalr-reloc|tail-calls) nvptx-(short-ptr|no-f16-math|no-f32x2|mad-wide-opt)
         amdgpu-(enable-.*|scalarize-global-loads|load-store-vectorizer|bypass-slow-div)
         amdgpu-(atomic-optimizer-strategy|dpp-combine|sdwa-peephole|use-.*|early-ifcvt)
+        amdgpu-(vgpr-index-mode|opt-.*|prealloc-sgpr-spill-vgprs|scalar-ir-passes|loop-prefetch)
         amdgpu-codegenprepare-.* amdgpu-spill-sgpr-to-vgpr amdhsa-code-object-version
         """.split()  # noqa: SIM905
     )

@@ -4,8 +4,6 @@ from collections.abc import Iterator, Mapping, Sequence, Set
 from dataclasses import replace
 from functools import partial
 
-from triage_bot.filecheck.testfile import TestFile
-from triage_bot.findings.semantics import Semantic
 from triage_bot.records.triage import Method
 from triage_bot.semantics.backends.amdgpu.invocation import Invocation
 from triage_bot.semantics.backends.amdgpu.lanes import Lane, WaveSample
@@ -13,7 +11,8 @@ from triage_bot.semantics.backends.amdgpu.plans import Plan, plans_of, refuse
 from triage_bot.semantics.backends.amdgpu.program import Program
 from triage_bot.semantics.backends.amdgpu.reader import bodies, read_listing
 from triage_bot.semantics.backends.amdgpu.subtarget import subtarget_of
-from triage_bot.semantics.backends.machine.source import source_module, spelled_out
+from triage_bot.semantics.backends.interpreted import Texts, check_in_turn, new_and_old
+from triage_bot.semantics.backends.machine.source import source_module
 from triage_bot.semantics.candidate import Observation, Resources, Subject
 from triage_bot.semantics.changed import same_input
 from triage_bot.semantics.contract import contract_of
@@ -24,7 +23,6 @@ from triage_bot.semantics.pipeline import pipeline_of
 from triage_bot.semantics.reference import Reference
 from triage_bot.semantics.refinement import Mismatch
 from triage_bot.semantics.result import Results
-from triage_bot.semantics.search import check_functions
 from triage_bot.semantics.triggers import Setting
 from triage_bot.semantics.unchecked import Unchecked
 
@@ -38,12 +36,8 @@ def check_amdgpu(jobs: Sequence[Job], resources: Resources) -> list[Results]:
 
 
 def _check(job: Job, resources: Resources) -> Results:
-    new = _Code(job, job.output, job.after, job.run.prefixes)
-    old = _Code(job, job.base_output, job.before, job.old_prefixes)
-    found: Results = {}
-    for name in job.functions:  # one at a time, so that only its inputs are held
-        found |= check_functions([name], partial(_subjects, job, new), new, lambda: old, resources)
-    return {name: replace(result, target="AMDGPU") for name, result in found.items()}
+    new, old = (_Code(job, texts) for texts in new_and_old(job, bodies))
+    return check_in_turn(job, partial(_subjects, job, new), (new, old), resources, "AMDGPU")
 
 
 def _subjects(job: Job, code: "_Code", name: str) -> list[Subject]:
@@ -60,18 +54,12 @@ def _subjects(job: Job, code: "_Code", name: str) -> list[Subject]:
 
 
 class _Code:
-    """The functions of an output or, where there is none, of a test's check lines."""
-
     by = Method.AMDGPU
     batch = 1000  # the limit on steps is for all of them
 
-    def __init__(
-        self, job: Job, output: str | None, test: TestFile, prefixes: tuple[str, ...]
-    ) -> None:
+    def __init__(self, job: Job, texts: Texts) -> None:
         self._job = job
-        self._printed = None if output is None else bodies(output)
-        self._test = test
-        self._prefixes = prefixes
+        self._texts = texts
         self._plans: tuple[Reference | None, list[Plan]] = None, []
         self._steps = 0
 
@@ -80,7 +68,7 @@ class _Code:
             target = subtarget_of(
                 pipeline_of(self._job.after, self._job.run), reference.function.attributes
             )
-            listing = read_listing(self._text(reference.function.name))
+            listing = read_listing(self._texts.of(reference.function.name))
             self._plans = reference, plans_of(reference, Program(listing, target, reference))
         return self._plans[1]
 
@@ -89,15 +77,6 @@ class _Code:
 
     def blocks(self, subject: Subject, ran: Set[int]) -> Mapping[int, str]:
         return self.plans(subject.reference)[0].program.reachable()
-
-    def _text(self, name: str) -> str:
-        if self._printed is None:
-            if lines := spelled_out(self._test, self._prefixes, name):
-                return "\n".join(lines)
-            raise Unchecked(Semantic.PARTIAL_CHECKS)
-        if name not in self._printed:
-            raise Unchecked(Semantic.NOT_IN_OUTPUT)
-        return self._printed[name]
 
     def _observations(self, subject: Subject) -> Iterator[Observation | Unchecked]:
         seen: dict[Inputs, Observation] = {}

@@ -11,6 +11,7 @@ from triage_bot.semantics.backends.amdgpu.operands import unknown
 from triage_bot.semantics.backends.amdgpu.reader import EPILOG, INLINE_ASSEMBLY, Listing
 from triage_bot.semantics.backends.amdgpu.subtarget import Subtarget
 from triage_bot.semantics.backends.amdgpu.wave import END, RETURN, WORD, Instruction, Wave
+from triage_bot.semantics.backends.interpreted import reached
 from triage_bot.semantics.reference import Reference
 from triage_bot.semantics.unchecked import Unchecked
 
@@ -41,7 +42,7 @@ class Program:
             _Block(
                 name,
                 tuple(self._decoded(lines)),
-                tuple(self._following(number, lines)),
+                tuple(n for n in self._following(number, lines) if n < len(listing.blocks)),
                 not all(line.startswith(("s_", EPILOG)) for line in lines),
             )
             for number, (name, lines) in enumerate(listing.blocks)
@@ -49,11 +50,7 @@ class Program:
 
     def reachable(self) -> dict[int, str]:
         """The names of the blocks that hold code, by number."""
-        found, waiting = {0}, [0]
-        while waiting:
-            more = {n for n in self._blocks[waiting.pop()].following if n < len(self._blocks)}
-            waiting += more - found
-            found |= more
+        found = reached([0], lambda number: self._blocks[number].following)
         return {n: self._blocks[n].name for n in sorted(found) if self._blocks[n].instructions}
 
     def run(self, wave: Wave) -> str:

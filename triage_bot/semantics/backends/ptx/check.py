@@ -1,20 +1,19 @@
 """Holds the PTX that llc printed against the test's IR, by interpreting both."""
 
+import re
 from collections.abc import Mapping, Sequence, Set
-from dataclasses import replace
 from functools import partial
 from random import Random
 
-from triage_bot.filecheck.testfile import TestFile
 from triage_bot.findings.machine import MachineCode
 from triage_bot.findings.semantics import Semantic
 from triage_bot.records.triage import Method
+from triage_bot.semantics.backends.interpreted import Texts, check_in_turn, new_and_old
 from triage_bot.semantics.backends.machine.refusals import refuse_function_addresses
 from triage_bot.semantics.backends.machine.signature import as_called
 from triage_bot.semantics.backends.machine.source import (
     direct_calls,
     source_module,
-    spelled_out,
 )
 from triage_bot.semantics.backends.ptx import parameters
 from triage_bot.semantics.backends.ptx.reader import Body, bodies, read_body
@@ -31,15 +30,17 @@ from triage_bot.semantics.ir.syntax import Attributes, Function, Instruction, wa
 from triage_bot.semantics.ir.tokens import Tokens
 from triage_bot.semantics.ir.types import VOID, PointerType, Type, scalar
 from triage_bot.semantics.job import Job
-from triage_bot.semantics.pipeline import pipeline_of
+from triage_bot.semantics.pipeline import Pipeline, pipeline_of
 from triage_bot.semantics.reference import Reference
 from triage_bot.semantics.refinement import Mismatch
 from triage_bot.semantics.result import Results
-from triage_bot.semantics.search import check_functions
 from triage_bot.semantics.triggers import Setting
 from triage_bot.semantics.unchecked import Unchecked
 
-_SHORT_POINTERS = "-p3:32:32-p4:32:32-p5:32:32-p7:32:32"  # with -nvptx-short-ptr
+_SHORT_POINTERS = "-p3:32:32-p4:32:32-p5:32:32-p7:32:32"
+_SHORT_POINTER_TYPES = tuple(map(PointerType, (3, 4, 5, 7)))
+# .param .b64 f_param_0
+_WIDE_PARAMETER = re.compile(r"^\t\.param \.[bu]64 (?:\.[^\n]* )?([\w$]+)_param_(\d{1,4})\b", re.M)
 _TENSOR_POINTERS = "-p6:32:32"
 _INPUTS = 64  # fewer than for assembly, since Python runs the new code too
 _EVERY_INPUT = 512
@@ -51,17 +52,14 @@ def check_ptx(jobs: Sequence[Job], resources: Resources) -> list[Results]:
 
 
 def _check(job: Job, resources: Resources) -> Results:
-    new = _Code(job.output, job.after, job.run.prefixes)
-    old = _Code(job.base_output, job.before, job.old_prefixes)
-    found: Results = {}
-    for name in job.functions:  # one at a time, so that only its inputs are held
-        found |= check_functions([name], partial(_subjects, job, new), new, lambda: old, resources)
-    return {name: replace(result, target="PTX") for name, result in found.items()}
+    new, old = map(_Code, new_and_old(job, bodies))
+    return check_in_turn(job, partial(_subjects, job, new), (new, old), resources, "PTX")
 
 
 def _subjects(job: Job, code: "_Code", name: str) -> list[Subject]:
     pipeline = pipeline_of(job.after, job.run)
-    layout = _TENSOR_POINTERS + _SHORT_POINTERS * ("nvptx-short-ptr" in pipeline.options)
+    short = "nvptx-short-ptr" in pipeline.options or _has_short_pointer_abi(job, pipeline)
+    layout = _TENSOR_POINTERS + _SHORT_POINTERS * short
     module = source_module(job.source, job.run.architecture, layout)
     contract = contract_of(Setting(module, module.function(name), pipeline))
     reference = Reference(module, name, contract)
@@ -69,6 +67,18 @@ def _subjects(job: Job, code: "_Code", name: str) -> list[Subject]:
     _refuse_casts(reference.function)
     code.body(name)
     return [Subject(name, Sample(reference, _INPUTS, _EVERY_INPUT), same_input(job, name))]
+
+
+def _has_short_pointer_abi(job: Job, pipeline: Pipeline) -> bool:
+    """llc 23.1 and older ignore the option, which shows in the parameters that they declare."""
+    if pipeline.options.get("target-abi") != "shortptr":
+        return False
+    module = source_module(job.source, job.run.architecture)
+    return not any(
+        module.declaration(name).parameters[int(number)].type in _SHORT_POINTER_TYPES
+        for name, number in _WIDE_PARAMETER.findall(job.output or "")
+        if name in job.functions and int(number) < len(module.declaration(name).parameters)
+    )
 
 
 def _refuse_casts(function: Function) -> None:
@@ -81,36 +91,26 @@ def _refuse_casts(function: Function) -> None:
 
 
 class _Code:
-    """The functions of an output or, where there is none, of a test's check lines."""
-
     by = Method.PTX
     batch = 1000  # the limit on steps is for all of them
 
-    def __init__(self, output: str | None, test: TestFile, prefixes: tuple[str, ...]) -> None:
-        self._printed = None if output is None else bodies(output)
-        self._test = test
-        self._prefixes = prefixes
+    def __init__(self, texts: Texts) -> None:
+        self._texts = texts
         self._bodies: dict[str, Body] = {}
 
     def body(self, name: str) -> Body:
         if name not in self._bodies:
-            if self._printed is not None and name not in self._printed:
-                raise Unchecked(Semantic.NOT_IN_OUTPUT)
-            text = self._checked(name) if self._printed is None else self._printed[name]
+            text = self._texts.of(name)
+            if self._texts.from_checks and not text.startswith("{\n"):
+                raise Unchecked(Semantic.PARTIAL_CHECKS)
             self._bodies[name] = read_body(text)
         return self._bodies[name]
 
     def run(self, subjects: Sequence[Subject]) -> list[list[Observation | Unchecked]]:
         return [self._observations(subject) for subject in subjects]
 
-    def blocks(self, subject: Subject, ran: Set[int]) -> Mapping[int, str] | None:
-        return None
-
-    def _checked(self, name: str) -> str:
-        lines = spelled_out(self._test, self._prefixes, name)
-        if not lines or lines[0] != "{":
-            raise Unchecked(Semantic.PARTIAL_CHECKS)
-        return "\n".join(lines[1:])
+    def blocks(self, subject: Subject, ran: Set[int]) -> Mapping[int, str]:
+        return self.body(subject.name).blocks_that_may_return()
 
     def _observations(self, subject: Subject) -> list[Observation | Unchecked]:
         observations: list[Observation | Unchecked] = []
@@ -118,7 +118,9 @@ class _Code:
         try:
             for trial in subject.trials:
                 invocation = _Invocation(trial)
-                observations.append(invocation.observe(self.body(subject.name)))
+                observation = invocation.observe(self.body(subject.name))
+                observation.outcome.blocks = invocation.thread.blocks
+                observations.append(observation)
                 if (steps := steps + invocation.thread.steps) > _MAX_STEPS:
                     break
         except Unchecked as error:

@@ -56,6 +56,7 @@ class Thread:
         self.memory: dict[int, int] = {}
         self.written: set[int] = set()
         self.steps = 0
+        self.blocks: set[int] = set()  # those that have run, by their first statement
         self._values = dict(symbols)  # registers, and the addresses of variables
         self._declared: set[str] = set()  # registers that inline assembly names
         self._callee = callee
@@ -87,6 +88,8 @@ class Thread:
         index = 0
         while index < len(body.statements):
             statement = guard, text, operands = body.statements[index]
+            if index in body.blocks:
+                self.blocks.add(index)
             index += 1
             self.steps += 1
             if self.steps > _MAX_STEPS:
