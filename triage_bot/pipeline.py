@@ -67,6 +67,7 @@ def _repair(triage: Triage, context: Context) -> Triage:
     from triage_bot.render.sentences.cases import worded_test  # noqa: I001
     from triage_bot.repair import behaviour, blame, compare, gaps, guard, hand_edit, prefixes
     from triage_bot.repair import read, reduction, regenerate, restore, run, schedule, verify
+    from triage_bot.repair.expected.stage import edit_expectations
 
     stages: Sequence[Stage] = (
         read.read,
@@ -79,6 +80,7 @@ def _repair(triage: Triage, context: Context) -> Triage:
         prefixes.add_prefixes,
         regenerate.keep_new_checks,
         hand_edit.edit_by_hand,
+        edit_expectations,
         verify.verify,
         guard.guard,
         blame.discount_churn,

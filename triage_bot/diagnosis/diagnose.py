@@ -6,13 +6,22 @@ from typing import NamedTuple
 
 from triage_bot.diagnosis import authoring, drift, failure, paths, reproducing
 from triage_bot.diagnosis.commands import Roots, find_roots
+from triage_bot.diagnosis.diagnostics import diagnostics, paired, read_mismatches
 from triage_bot.filecheck.runlines import Prints, read_command
 from triage_bot.filecheck.testfile import TestFile
 from triage_bot.findings.diagnosis import Shown
 from triage_bot.findings.finding import Finding
 from triage_bot.parsers.output import parse_output
 from triage_bot.parsers.records import Result
-from triage_bot.records.triage import Authoring, Check, FailingTest, Failure, Fix, Origin
+from triage_bot.records.triage import (
+    Authoring,
+    Check,
+    Diagnostic,
+    FailingTest,
+    Failure,
+    Fix,
+    Origin,
+)
 
 _MAX_MESSAGE = 400
 
@@ -59,8 +68,16 @@ def diagnose_output(test: FailingTest, result: Result) -> Diagnosis:
         reproduce=again,
         hints=(),
         crash=crash,
+        diagnostics=_diagnostics(result.output, roots) if kind is Failure.VERIFY else (),
     )
     return Diagnosis(test, tuple(findings))
+
+
+def _diagnostics(output: str, roots: Roots) -> tuple[Diagnostic, ...]:
+    mismatches = read_mismatches(output.split("\n"))
+    # MLIR names the line of the comment, which stands a little above the diagnostic's.
+    reach = 3 if "was not produced" in output else 0
+    return tuple(dict.fromkeys(diagnostics(paired(mismatches, reach), roots.message)))
 
 
 def _prints(command: str) -> Prints | None:

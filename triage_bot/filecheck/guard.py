@@ -7,6 +7,7 @@ from itertools import zip_longest
 from triage_bot.filecheck.callees import is_call, lost_symbol, symbols_of
 from triage_bot.filecheck.coverage import lost_coverage
 from triage_bot.filecheck.directives import Directive
+from triage_bot.filecheck.expected import Expected
 from triage_bot.filecheck.functions import Line
 from triage_bot.filecheck.losses import checked_global
 from triage_bot.filecheck.pairing import paired_runs
@@ -28,7 +29,7 @@ _LINE_BREAK = re.compile(r"\r(?!\n)|\0")
 
 
 def objections(before: TestFile, after: TestFile, outputs: Sequence[Output] = ()) -> list[Finding]:
-    """Empty when only checks and FileCheck's prefixes changed, and no coverage is lost."""
+    """Empty when only checks, prefixes and `expected-*` comments change, and no check is lost."""
     found = list(_first_change(Objection.LIT_LINE, _for_lit(before), _for_lit(after)))
     if names_a_binary(after) and not names_a_binary(before):
         found.append(Finding(Objection.BINARY))
@@ -39,7 +40,8 @@ def objections(before: TestFile, after: TestFile, outputs: Sequence[Output] = ()
     if _escapes(after) > _escapes(before):
         found.append(Finding(Objection.ESCAPE))
     markers = _comment_markers(before)
-    found += _first_change(Objection.INPUT, _input(before, markers), _input(after, markers))
+    bare = Expected(before).bare, Expected(after).bare
+    found += _first_change(Objection.INPUT, *(_input(test, markers) for test in bare))
     losses = lost_coverage(before, after, outputs, strict=True)
     return found + (losses or list(_changed_callee(before, after)))
 

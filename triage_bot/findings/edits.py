@@ -28,6 +28,11 @@ class Title(Enum):
     MORE_LINES = auto()  # texts: the first word of a line that is no instruction, or ""
     FEWER_LINES = auto()
     PADDING = auto()  # lines of this opcode come, go or change their counts
+    DIAGNOSTIC_GONE = auto()  # texts: how its message starts
+    DIAGNOSTIC_NEW = auto()  # likewise
+    DIAGNOSTIC_MOVED = auto()  # likewise
+    SEVERITY = auto()  # texts: how a diagnostic starts, its old severity and its new one
+    REWORDED = auto()  # texts: words of a diagnostic, old and new
     COMMENT = auto()  # texts: the old words and the new
 
     # These have no texts.

@@ -202,6 +202,24 @@ class Check:
     guessed: bool = False  # `actual` is only FileCheck's "possible intended match"
 
 
+class DiagnosticChange(StrEnum):
+    GONE = "gone"
+    REWORDED = "reworded"  # or of another severity
+    MOVED = "moved"
+    NEW = "new"
+
+
+@dataclass(frozen=True)
+class Diagnostic:
+    """One mismatch of clang's -verify or MLIR's -verify-diagnostics."""
+
+    change: DiagnosticChange
+    file: str | None = None
+    line: int | None = None
+    expected: str | None = None  # with its severity: `warning: unused variable`
+    actual: str | None = None
+
+
 @dataclass(frozen=True)
 class Instructions:
     """Instruction counts over the functions that a fix changes."""
@@ -277,6 +295,7 @@ class FailingTest:
     hints: tuple[str, ...] = ()  # where the log alone suggests more than renumbering
     crash: Crash | None = None
     elsewhere: tuple[OtherFailure, ...] = ()
+    diagnostics: tuple[Diagnostic, ...] = ()  # those that have gone first
 
     @property
     def fixed_path(self) -> str | None:

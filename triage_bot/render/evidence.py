@@ -18,6 +18,7 @@ from triage_bot.records.triage import (
 )
 from triage_bot.render import behaviour
 from triage_bot.render.groups import CauseTests, count
+from triage_bot.render.sentences.expected import mismatch
 from triage_bot.render.text import listed, pasteable, quoted
 
 
@@ -43,6 +44,8 @@ def reasons(test: FailingTest) -> list[str]:
     if fix.review is Verdict.SUSPICIOUS and (old := behaviour.wrong_before(fix.semantics)):
         return [behaviour.first_counterexample(old), *fix.reasons[:1]]
     said = list(fix.reasons)
+    if fix.state is not FixState.VERIFIED:
+        said = [*_mismatches(test)[:1], *said]
     if fix.state is FixState.NOT_TRIED and test.failure is Failure.MISMATCH:
         said += ["hand-written checks"] if test.authoring is Authoring.HAND_WRITTEN else []
         said += [f"more than renumbering: {hint}" for hint in test.hints]
@@ -55,7 +58,12 @@ def in_full(test: FailingTest) -> list[str]:
     wrong = behaviour.newly_wrong(semantics) + behaviour.wrong_before(semantics)
     # With a counterexample, `Fix.reasons` ends with that again.
     why = [*map(behaviour.counterexample, wrong), *test.fix.reasons[:1]] if wrong else reasons(test)
+    why = [*why, *(each for each in _mismatches(test) if each not in why)]
     return [*why, *behaviour.results(semantics), *notes(test)]
+
+
+def _mismatches(test: FailingTest) -> list[str]:
+    return [mismatch(diagnostic, test.path) for diagnostic in test.diagnostics]
 
 
 def shared_reasons(tests: list[FailingTest]) -> dict[str, str]:

@@ -19,6 +19,7 @@ from unidiff.patch import PatchSet
 
 from triage_bot.diagnosis import authoring
 from triage_bot.filecheck.check_files import other_check_files
+from triage_bot.filecheck.expected import Expected
 from triage_bot.filecheck.guard import objections
 from triage_bot.filecheck.limits import check_limits
 from triage_bot.filecheck.testfile import TestFile
@@ -113,7 +114,7 @@ class CiRepairer:
 
 def _take(fix: CiFix | None, case: Case, context: Context) -> Case:
     # That a crash went away is in the author's interest to say, so it is not believed.
-    if not fix or case.test.failure not in (Failure.MISMATCH, Failure.UNKNOWN):
+    if not fix or case.test.failure not in (Failure.MISMATCH, Failure.VERIFY, Failure.UNKNOWN):
         return case.end(FixState.NOT_TRIED)
     if fix.state is FixState.WITHHELD:
         case = case.with_fix(command=None)
@@ -139,7 +140,8 @@ def _take(fix: CiFix | None, case: Case, context: Context) -> Case:
 
 def _edited(before: TestFile, diff: str, case: Case) -> TestFile | Repair:
     """The test with the diff applied, or what is wrong with the diff."""
-    if case.test.authoring is Authoring.GENERATED or not before.directives:
+    has_checks = before.directives or Expected(before).prefixes
+    if case.test.authoring is Authoring.GENERATED or not has_checks:
         return Repair.CI_NO_CHECKS
     try:
         files = PatchSet(diff)

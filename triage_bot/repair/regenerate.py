@@ -8,7 +8,7 @@ from triage_bot.filecheck.patterns import matches_anything
 from triage_bot.filecheck.testfile import TestFile
 from triage_bot.findings.finding import Finding
 from triage_bot.findings.repair import Repair
-from triage_bot.records.triage import FixState
+from triage_bot.records.triage import Failure, FixState
 from triage_bot.repair.case import Case, Context
 from triage_bot.repair.lit_results import stopped
 from triage_bot.repair.restore import same_but_for_checks
@@ -16,7 +16,8 @@ from triage_bot.repair.scripts import obstacle, run_scripts, scripts_can_read
 
 
 def regenerate(case: Case, context: Context) -> Case:
-    if case.after or not (case.before.scripts or case.wants_checks):
+    scripted = case.before.scripts and case.test.failure is not Failure.VERIFY
+    if case.after or not (scripted or case.wants_checks):
         return case
     failing = {output.run_line for output in case.run.outputs if not output.passed}
     scripts = (

@@ -69,6 +69,8 @@ def _failed(case: Case) -> Case:
     if reported is Failure.MISMATCH:
         if here.failure is Failure.MISMATCH:
             return case
+        if here.failure is Failure.VERIFY:  # in a later RUN line; its comments are edited first
+            return replace(case, test=replace(case.test, failure=here.failure))
         # New checks cannot mend that, and a crash must not pass for drift.
         case = case.with_fix(command=None)
         return case.end(FixState.STILL_FAILS, *failure_findings(Repair.ALSO_FAILS, diagnosis))
@@ -95,12 +97,12 @@ def _plainly_as_reported(case: Case) -> bool:
 
 
 def keep_mismatches(case: Case, context: Context) -> Case:
-    """Only a mismatch is mended by new checks."""
+    """Only a mismatch is mended by new checks, or by new `expected-*` comments."""
     if case.wants_checks:
         return case
     message = case.test.message or ""
     # Where the base build ignores the feature too, and passes, that is not why the test fails.
     if UNRECOGNIZED in message and case.base_run.passed and message in case.base_run.output:
         case = replace(case, test=replace(case.test, failure=Failure.MISMATCH, message=None))
-    editable = case.test.failure is Failure.MISMATCH and worth_a_run(case.test)
+    editable = case.test.failure in (Failure.MISMATCH, Failure.VERIFY) and worth_a_run(case.test)
     return case if editable else case.end(FixState.NOT_TRIED, *case.findings)

@@ -35,9 +35,14 @@ def verify(case: Case, context: Context) -> Case:
 
 
 def _finish_by_hand(case: Case, context: Context) -> Case | None:
-    """A regenerated test can fail on the few lines that its script leaves alone."""
+    """A test can still fail on checks that its script, or an edit of its comments, left alone."""
     assert case.after
-    if HAND_EDIT in case.test.fix.by or _skips_every_run_line(case):
+    comments_only = (
+        case.test.failure is Failure.VERIFY
+        and case.after.directives
+        and ([*map(str, case.after.directives)] == [*map(str, case.before.directives)])
+    )
+    if not comments_only and (HAND_EDIT in case.test.fix.by or _skips_every_run_line(case)):
         return None
     recorded = context.build.lit(case.path, case.after.text, record="on failure")
     if recorded.code != "PASS" or recorded.passed:  # more than FileCheck fails, or nothing does
@@ -46,6 +51,8 @@ def _finish_by_hand(case: Case, context: Context) -> Case | None:
     if not edit.test:
         return None
     case = replace(case, after=edit.test, by_hand=True)
+    if comments_only:
+        return replace(case, run=recorded).noting(*edit.findings)
     # The script alone would leave the test failing, so there is no command to offer.
     case = case.with_fix(by=(*case.test.fix.by, HAND_EDIT), command=None)
     return case.noting(Finding(Repair.ALSO_BY_HAND, (case.scripts[-1].name,)), *edit.findings)

@@ -9,6 +9,7 @@ from typing import TYPE_CHECKING
 from triage_bot.findings.edits import Edit, Group, Title
 from triage_bot.findings.finding import Finding
 from triage_bot.records.triage import FailingTest, Failure, Verdict
+from triage_bot.review.expected import explained
 from triage_bot.review.explanations import Explanation, explanation
 from triage_bot.review.messages import message_key, shared_message
 from triage_bot.review.sources import Sources
@@ -35,7 +36,9 @@ def group_by_cause(
     diffed: dict[str, Sequence[Explanation]] = {}
     logged: dict[str, Sequence[Explanation]] = {}
     for name, test in by_name.items():
-        if name in compared and compared[name].explanations:
+        if test.failure is Failure.VERIFY and test.diagnostics:
+            diffed[name] = explained(test.diagnostics)
+        elif name in compared and compared[name].explanations:
             diffed[name] = compared[name].explanations
         elif test.failure is Failure.MISMATCH:
             logged[name] = logged_explanations(test)

@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Iterator, Sequence
+from dataclasses import replace
 from typing import NamedTuple
 
 from triage_bot.filecheck.directives import Directive
@@ -17,7 +18,8 @@ from triage_bot.targets.target import Target
 
 _STRING = r'(?<!%)"[^"]*+"?'  # but IR's `%"a b"` is a name
 _OTHER_NAMES = r"%bb\.\d++|\^\w++"  # a block in llc's comments, and in MLIR
-_TYPE_NAME = re.compile(r'%"?(?:struct|class|union)\.')
+_NUMBERED_REGISTER = r"(?<=[ ,(\[])[%$]?[a-z]{1,2}\d{1,3}\b"
+_TYPE_NAME = re.compile(r'%"?(?:struct|class|union)\.|(?:[iu](?:1|8)|[iuf](?:16|32|64|128))$')
 _REGISTER_COUNT = re.compile(r"<\d++>")  # .reg .b32 %r<5>;
 _TUPLE = re.compile(r"(\d{1,9}):(\d{1,9})")  # AMDGPU's s[4:7]
 _MLIR_NUMBER = re.compile(r"(?:(?<=%)|(?<=%arg)|(?<=\^bb)|_)\d++$")  # %3, %arg1, %cst_0
@@ -48,8 +50,10 @@ def _edits(
     target = target_of(run)
     # An assembler's test is about the very registers that its input names.
     keep_names = run.tool.startswith(("llvm-mc", "llvm-objdump"))
+    # Of what an unknown tool prints, only a word such as `r12` is taken for a name.
+    naming = target if run.compiler else replace(target, names=_NUMBERED_REGISTER)
     was, now = (
-        [(d.suffix, d.pattern if keep_names else _unnamed(d, target)) for d in side]
+        [(d.suffix, d.pattern if keep_names else _unnamed(d, naming)) for d in side]
         for side in (old, new)
     )
     pairs = common(was, now)

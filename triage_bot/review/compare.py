@@ -8,6 +8,7 @@ from triage_bot.findings.review import Worse
 from triage_bot.records.change import Change
 from triage_bot.records.triage import Verdict
 from triage_bot.review.comparison import Comparison, RunComparison
+from triage_bot.review.expected import judge_expectations
 from triage_bot.review.explanations import explanation
 from triage_bot.review.folding import folded, other_prefixes, repeated_edits
 from triage_bot.review.handwritten import edits_shown, judge_hand_edit
@@ -39,7 +40,9 @@ def compare_run(
         by_path[path] = with_wrong(by_path[path], names)
     if by_hand := [path for path, test in by_path.items() if test.change.by_hand]:
         shown = edits_shown(by_path.values())
-        by_path |= {path: judge_hand_edit(by_path[path], shown) for path in by_hand}
+        by_path |= {
+            path: judge_expectations(judge_hand_edit(by_path[path], shown)) for path in by_hand
+        }
     repeated = repeated_edits(test for path, test in by_path.items() if path not in unverified)
     by_path |= {path: folded(test, repeated) for path, test in by_path.items() if test.compared}
     again = other_prefixes(test for path, test in by_path.items() if path not in unverified)
