@@ -77,9 +77,7 @@ def test_a_flag_that_allows_other_rounding_is_not_gained_unnoticed():
 
 
 def test_an_object_size_that_is_not_ours_is_no_alarm():
-    source = (
-        "%a = alloca [8 x i8]; %r = call i64 @llvm.objectsize(ptr %a, i1 false, i1 true, i1 false)"
-    )
+    source = "%a = alloca [8 x i8]; %r = call i64 @llvm.objectsize(ptr %a, i1 false)"
     exact, loose = (returning("i64 @f()", source, f"%r = add i64 {n}, 0") for n in (8, 9))
     assert (exact.status, loose.finding.kind) == (Behaviour.PROVED, Semantic.SOURCE_MAY_CHOOSE)
 

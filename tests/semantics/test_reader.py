@@ -70,6 +70,7 @@ def test_metadata_by_its_meaning():
     for _ in range(2):
         with pytest.raises(Unchecked):
             module.metadata("!5")
+    assert module.metadata("!1") is scope
 
 
 TRIPLES = """x86_64-linux x86_64-linux-gnux32 i686-linux i386-apple-darwin i686-pc-win32

@@ -12,7 +12,7 @@ from triage_bot.semantics.unchecked import Unchecked
 # +qnan, -nan(0x1), +snan(0x1)
 _NAN = regex.compile(r"([-+])(?:qnan|(s?)nan\(0x([0-9a-fA-F]++)\))")
 # 1.5e+03 and -0x1.8p1: the sign, the digits around the point, and the exponent
-_DECIMAL = regex.compile(r"([-+]?)([0-9]++)\.([0-9]*+)(?:[eE]([-+]?[0-9]{1,5}))?")
+_DECIMAL = regex.compile(r"([-+]?)([0-9]++)\.([0-9]*+)(?:[eE]([-+]?[0-9]{1,4}))?")
 _HEXADECIMAL = regex.compile(r"([-+]?)0x(\w++)\.([0-9a-fA-F]*+)[pP]([-+]?[0-9]{1,5})")
 _OLD_PREFIXES = {"half": "0xH", "bfloat": "0xR", "x86_fp80": "0xK", "fp128": "0xL"}
 _DENORMAL_MODES = frozenset({"ieee", "preservesign", "positivezero", "dynamic"})

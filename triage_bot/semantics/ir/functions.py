@@ -62,6 +62,11 @@ def _blocks(tokens: Tokens, unnamed: int) -> dict[str, tuple[Instruction, ...]]:
     blocks = {}
     tokens.expect("{")
     while not tokens.accept("}"):
+        if tokens.accept("uselistorder"):  # ptr %p, { 1, 0 }
+            read_typed(tokens)
+            tokens.expect(",")
+            tokens.bracketed()
+            continue
         label = tokens.take()[:-1].strip('"') if tokens.peek().endswith(":") else str(unnamed)
         unnamed = _after(label, unnamed)
         block: list[Instruction] = []

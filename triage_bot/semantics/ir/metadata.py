@@ -35,11 +35,13 @@ class Nodes:
             return self._fill(Node(), tokens)
         tokens.take()
         if name not in self._named:
+            finished = len(self._named)
             self._named[name] = node = Node()
             try:
                 self._named[name] = self._fill(node, self._definition(name))
             except BaseException:
-                self._named.clear()  # others may already refer to the unfinished node
+                while len(self._named) > finished:  # later ones may refer to this one
+                    self._named.popitem()
                 raise
         return self._named[name]
 

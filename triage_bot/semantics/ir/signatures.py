@@ -37,7 +37,7 @@ from triage_bot.semantics.ir.types import (
 
 # The types at the end of an overloaded name: .v4i32.p0
 _OVERLOAD = regex.compile(
-    r"(?r)(?:\.(?:(?:nx)?v\d+)?(?:(?:i|b|f|bf|ppcf)\d+|p\d\w*|half|float|double))+$"
+    r"(?r)(?:\.(?:(?:nx)?v\d+)?(?:(?:i|b|f|fp|bf|ppcf)\d+|p\d\w*|half|float|double))+$"
 )
 
 
@@ -170,6 +170,9 @@ INTRINSICS = _table({
     "elem = elem fvec mask i32": _prefixed("vp.reduce.", f"fadd fmul {_FLOAT_EXTREMES}"),
 })  # fmt: skip
 
+# By an intrinsic and the arguments of an old form: how many flags it lacks, which are false
+_LATER_FLAGS = {("ctlz", 1): 1, ("cttz", 1): 1, ("objectsize", 2): 2, ("objectsize", 3): 1}
+
 
 def _is_integer(type_: Type) -> bool:
     return type(type_) is IntType
@@ -211,10 +214,11 @@ def called_intrinsic(instruction: Instruction) -> str:
 
 
 def upgraded(call: Instruction) -> Instruction:
-    """LLVM still reads two old forms that its tests use, and so do we."""
+    """LLVM still reads some old forms that its tests use, and so do we."""
     name, site, operands = called_intrinsic(call), call.call, call.operands
-    if site and name in ("ctlz", "cttz") and len(operands) == 1:
-        operands, attributes = (*operands, Constant(I1, 0)), (*site.argument_attributes, {})
+    if site and (missing := _LATER_FLAGS.get((name, len(operands)))):
+        operands = (*operands, *[Constant(I1, 0)] * missing)
+        attributes = (*site.argument_attributes, *[{}] * missing)
     elif site and name in ("memcpy", "memmove", "memset") and len(operands) == 5:
         if not (isinstance(align := operands[3], Constant) and isinstance(align.value, int)):
             return call

@@ -55,6 +55,7 @@ _OF_POINTERS = frozenset({
     "nocapture", "readonly", "readnone", "writeonly",
 })
 # fmt: on
+_MAX_EDGE_VISITS = 500_000
 _NUMBER = "[0-9]{1,20}"
 _CLASS = "[qs]?nan|[np]?(inf|norm|sub|zero)|all|[0-9]{1,4}"
 # The arguments of the attributes that are interpreted, as the reader gives them
@@ -215,12 +216,14 @@ def _dominators(
             if successor not in dominators:
                 order.append(successor)
                 dominators[successor] = dominators[label] | bit[successor]
-    changed = True
-    while changed:
+    edges = sum(map(len, predecessors.values()))
+    for _ in range(_MAX_EDGE_VISITS // (edges + 1)):
         changed = False
         for label in order[1:]:
             before = dominators[label]
             for predecessor in predecessors[label]:
                 dominators[label] &= dominators.get(predecessor, -1) | bit[label]
             changed |= dominators[label] != before
-    return dominators
+        if not changed:
+            return dominators
+    raise Unchecked(Semantic.TOO_LARGE)
