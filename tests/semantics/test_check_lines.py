@@ -1,6 +1,10 @@
 """The check with no compiler: the new IR is rebuilt from its check lines."""
 
+import os
+from random import Random
+
 import pytest
+import regex
 
 from tests.semantics.pairs import HEADER, RUN, checks, function, results, with_checks
 from triage_bot.filecheck.testfile import TestFile
@@ -8,6 +12,7 @@ from triage_bot.findings.semantics import Assumed, Semantic
 from triage_bot.records.triage import Behaviour, Method
 from triage_bot.semantics.check_lines.rebuild import CheckedModule
 from triage_bot.semantics.ir.module import Module
+from triage_bot.semantics.unchecked import Unchecked
 
 SUBTRACT = function("i32 @f(i32 %a, i32 %b)", "%n = sub i32 0, %b; %r = add i32 %a, %n; ret i32 %r")
 OLD = checks(
@@ -235,6 +240,21 @@ def test_the_comment_with_a_functions_attributes():
     label = "; CHECK-LABEL: define i8 @f("
     checked = rebuilt(CALLER.replace(label, f"; CHECK: Function Attrs: memory(read)\n{label}"))
     assert (checked.reading().attributes["memory"], checked.shows_attributes) == ("read", True)
+
+
+def test_damaged_checks_end_in_a_result():
+    random, kinds = Random(0), set()
+    words = regex.split(r"(\[\[.*?\]\]|\s)", CALLER + OUTSIDE)
+    places = [place for place, word in enumerate(words) if word.strip()]
+    for _ in range(int(os.environ.get("FUZZ_RUNS", "150"))):
+        damaged = list(words)
+        damaged[random.choice(places)] = random.choice([*words, "{{.*}}", "[[", "@", '"', "!0"])
+        try:
+            checked = rebuilt("".join(damaged))
+            kinds.add(bool(checked.ir_text() and checked.module.function("g")))
+        except Unchecked as error:
+            kinds.add(error.finding.kind)
+    assert {True, Semantic.PARTIAL_CHECKS} <= kinds
 
 
 def test_a_global_whose_check_has_a_regex_is_not_the_sources():

@@ -6,10 +6,13 @@ import regex
 
 from triage_bot.filecheck.directives import Directive, checked_lines
 from triage_bot.filecheck.patterns import pieces
+from triage_bot.findings.semantics import Semantic
 from triage_bot.semantics.check_lines.patterns import Variables, partial_checks
 from triage_bot.semantics.check_lines.variable_names import VARIABLE, variable_for
+from triage_bot.semantics.ir.functions import read_function
 from triage_bot.semantics.ir.module import Module
-from triage_bot.semantics.ir.syntax import Variable
+from triage_bot.semantics.ir.syntax import Function, Variable
+from triage_bot.semantics.ir.tokens import Tokens
 from triage_bot.semantics.ir.types import Type
 from triage_bot.semantics.unchecked import Unchecked
 
@@ -46,6 +49,17 @@ class Outside(Module):
 
     def variables(self) -> Variables:
         return Variables(self._type_names.__contains__)
+
+    def read(self, text: str, *, body: bool) -> Function:
+        """A function that was rebuilt from checks. It is not verified."""
+        try:
+            tokens = Tokens(text, self)
+            function = read_function(tokens, body=body)
+        except Unchecked as error:
+            raise partial_checks() if error.finding.kind is Semantic.UNREADABLE else error from None
+        if body and tokens.peek():
+            raise partial_checks()
+        return function
 
     def variable(self, name: str) -> Variable:
         if name in self._unread:

@@ -15,6 +15,7 @@ from triage_bot.filecheck.directives import Directive, checked_lines
 from triage_bot.filecheck.testfile import TestFile
 from triage_bot.findings.semantics import Semantic
 from triage_bot.parsers.records import Kind
+from triage_bot.semantics.check_lines.header import read_header
 from triage_bot.semantics.check_lines.outside import Outside
 from triage_bot.semantics.check_lines.patterns import GROUP, partial_checks
 from triage_bot.semantics.check_lines.variable_names import (
@@ -23,16 +24,13 @@ from triage_bot.semantics.check_lines.variable_names import (
     candidates,
     kept_names,
 )
-from triage_bot.semantics.ir.functions import read_function
 from triage_bot.semantics.ir.module import Module
 from triage_bot.semantics.ir.syntax import Function, Local, walk
-from triage_bot.semantics.ir.tokens import Tokens
 from triage_bot.semantics.ir.verifier import verify
 from triage_bot.semantics.unchecked import Unchecked
 
 _ENTRY = "(entry)"  # labels a first block that has no label
 _LABEL = regex.compile(r'(?:"[^"]*+"|[-\w.$]++):\s*+(?:;.*)?')  # loop:
-_PARAMETERS = regex.compile(r'\((?:"[^"]*+"|[^()"]|(?R))*+\)')  # (ptr byval(i8) %p)
 _ATTACHMENT = regex.compile(r", !([\w.]++) (![nv]\.\w++)")  # , !range !v.RNG0
 _ANY_ATTACHMENT = regex.compile(r", ![\w.]++ !.*+")
 _SCOPE_DECLARATION = regex.compile(r"noalias\.scope\.decl\(metadata (![nv]\.\w++)\)")
@@ -42,12 +40,8 @@ _GROUPS = "#"  # stands for attribute groups among what is hidden
 _FUNCTION_ATTRIBUTES = "Function Attrs:"  # with --check-attributes
 # Metadata whose meaning lies in its node
 _OF_VALUES = (
-    "range",
-    "align",
-    "dereferenceable",
-    "dereferenceable_or_null",
-    "nofpclass",
-    "callees",
+    *("range", "nofpclass", "callees"),
+    *("align", "dereferenceable", "dereferenceable_or_null"),
 )
 _OF_ACCESSES = (
     *("tbaa", "tbaa.struct", "alias.scope", "noalias", "noalias.addrspace", "captures"),
@@ -79,14 +73,14 @@ class CheckedModule(Outside):
     def function(self, name: str) -> Function:
         if name not in self.defined:
             return super().function(name)
-        if not self.checked(name).has_parameters:
+        if not self.checked(name).header.shows_parameters:
             raise Unchecked(Semantic.UNNAMED_ARGUMENTS)
         return self.checked(name).reading()
 
     def declaration(self, name: str) -> Function:
         if name in self.defined and name in self._view:
             with suppress(Unchecked):
-                return verify(self.checked(name).header)
+                return verify(self.checked(name).header.function)
         return super().declaration(name)
 
 
@@ -99,8 +93,14 @@ class CheckedFunction:
         self._hidden: set[str] = set()  # fills as the body is read
         if not self._checks or self._checks[0].kind is Kind.NOT:
             raise partial_checks()
-        listed = [c.pattern for c in checks if c.pattern.startswith(_FUNCTION_ATTRIBUTES)]
-        self._read_header(checked_lines(self._checks)[0].text, listed[0] if listed else "")
+        comments = (c.pattern for c in checks if c.pattern.startswith(_FUNCTION_ATTRIBUTES))
+        comment = next(comments, "").removeprefix(_FUNCTION_ATTRIBUTES)
+        label = checked_lines(self._checks)[0].text
+        self.header = read_header(module, self._source, self._variables, label, comment)
+
+    @property
+    def shows_attributes(self) -> bool:
+        return self.header.shows_attributes
 
     @property
     def hidden_metadata(self) -> list[str]:
@@ -114,7 +114,7 @@ class CheckedFunction:
     @property
     def whole(self) -> bool:
         """Whether the checks spell out every attribute, and every node that has a meaning."""
-        return self._literal and not (self.hidden_metadata or self.hides_call_attributes)
+        return self.header.whole and not (self.hidden_metadata or self.hides_call_attributes)
 
     @property
     def ambiguous(self) -> bool:
@@ -149,38 +149,6 @@ class CheckedFunction:
         body = _VARIABLE_NAME.sub(lambda match: self.module.type_name(match[0]), body)
         return self._source.text.partition("{\n")[0] + "{\n" + body + "\n"
 
-    def _read_header(self, pattern: str, listed: str) -> None:
-        """`listed` is the check of the comment with the function's attributes, if there is one."""
-        source = self._source
-        parts = regex.split(rf'@"?{regex.escape(source.name)}"?(?![-\w.$])', pattern, maxsplit=1)
-        if len(parts) < 2:
-            raise partial_checks()
-        start, rest = parts[0], self._variables.text(parts[1].strip())
-        signed = start.startswith("define") and "{{" not in start
-        parameters = _PARAMETERS.match(rest)
-        self.has_parameters = bool(parameters)
-        ending = rest[parameters.end() :] if parameters else ""
-        ending, groups = ending if ending.endswith("{") else "", self.module.groups
-        complete = bool(ending) and groups.keys() >= set(GROUP.findall(ending))
-        listed = self._variables.text(listed.removeprefix(_FUNCTION_ATTRIBUTES))
-        start = self._variables.text(start) if signed else "define void "
-        self._first_line = (
-            f'{start}@"{source.name}"{parameters[0] if parameters else "()"}{listed} '
-        )
-        self._first_line += GROUP.sub(lambda group: groups.get(group[0], ""), ending) or "{"
-        self._literal = signed and complete
-        # The comment leaves out string attributes, which no pass infers.
-        self.shows_attributes = signed and self.has_parameters and (complete or bool(listed))
-        header = self._read(self._first_line, body=False)
-        self.header = replace(
-            header,
-            parameters=header.parameters if parameters else source.parameters,
-            variadic=header.variadic if parameters else source.variadic,
-            result=header.result if signed else source.result,
-            result_attributes=header.result_attributes if signed else source.result_attributes,
-            attributes={**({} if self._literal else source.attributes), **header.attributes},
-        )
-
     @cached_property
     def _function(self) -> Function:
         """Its free names are still to be placed, so it is not verified."""
@@ -200,24 +168,14 @@ class CheckedFunction:
         if not _LABEL.fullmatch(lines[0]):
             entry = next(iter(self._source_body.blocks), "")
             lines.insert(0, f'"{entry if entry.isdecimal() else _ENTRY}":')
-        read = self._read("\n".join([self._first_line, *lines, "}"]), body=True)
+        read = self.module.read("\n".join([self.header.line, *lines, "}"]), body=True)
         if self.module.scrubbed and any(each.call for each in read.instructions):
             self._hidden.add(_GROUPS)
-        return replace(self.header, text=read.text, blocks=read.blocks)
+        return replace(self.header.function, text=read.text, blocks=read.blocks)
 
     @property
     def _source_body(self) -> Function:
         return self.module.source.function(self._source.name)
-
-    def _read(self, text: str, *, body: bool) -> Function:
-        try:
-            tokens = Tokens(text, self.module)
-            function = read_function(tokens, body=body)
-        except Unchecked as error:
-            raise partial_checks() if error.finding.kind is Semantic.UNREADABLE else error from None
-        if body and tokens.peek():
-            raise partial_checks()
-        return function
 
     def _line(self, pattern: str) -> str:
         text = GROUP.sub(self._group, self._variables.text(pattern))
@@ -271,13 +229,17 @@ class CheckedFunction:
 
     def _free_values(self) -> dict[str, object]:
         function = self._function
-        parameters = function.parameters if self.has_parameters else ()
+        parameters = function.parameters if self.header.shows_parameters else ()
         defined = {i.name for i in function.instructions} | {p.name for p in parameters}
         used = (part for instruction in function.instructions for part in walk(instruction))
         return {v.name: v.type for v in used if isinstance(v, Local) and v.name not in defined}
 
     def _parameters(self) -> dict[str, object]:
-        return {} if self.has_parameters else {p.name: p.type for p in self._source.parameters}
+        return (
+            {}
+            if self.header.shows_parameters
+            else {p.name: p.type for p in self._source.parameters}
+        )
 
     def _free_labels(self) -> dict[str, object]:
         blocks = self._function.blocks
@@ -295,7 +257,7 @@ class CheckedFunction:
     def _reading(self, arguments: Mapping[str, str], labels: Mapping[str, str]) -> Function:
         function = self._function
         parameters = function.parameters
-        if not self.has_parameters:
+        if not self.header.shows_parameters:
             parameters = tuple(
                 replace(p, name=arguments.get(p.name, f"(unused {p.name})"))
                 for p in self._source.parameters

@@ -9,13 +9,7 @@ from triage_bot.semantics.ir.signatures import (
     operation_named,
     signatures_of,
 )
-from triage_bot.semantics.ir.syntax import (
-    Aggregate,
-    Constant,
-    Fill,
-    Instruction,
-    Operand,
-)
+from triage_bot.semantics.ir.syntax import Aggregate, Constant, Fill, Instruction, Operand
 from triage_bot.semantics.ir.types import (
     I32,
     VOID,
@@ -79,7 +73,7 @@ def _rest_fits(operation: str, instruction: Instruction) -> bool:
             return _address_fits(instruction)
         case "shufflevector":
             mask = operands[2]
-            lanes = mask.elements if isinstance(mask, Aggregate) else (mask,)
+            lanes = _each_lane(mask)
             return (
                 mask.type == shaped_like(new, I32)
                 and _scalable(new) == _scalable(old)
@@ -121,6 +115,10 @@ def _number(operand: Operand) -> int | None:
     return operand.value if isinstance(operand.value, int) else 0
 
 
+def _each_lane(operand: Operand) -> tuple[Operand, ...]:
+    return operand.elements if isinstance(operand, Aggregate) else (operand,)
+
+
 def _lanes(type_: Type) -> int:
     return type_.count if isinstance(type_, VectorType) else 1
 
@@ -159,9 +157,7 @@ def _address_fits(address: Instruction) -> bool:
         return False
     for index in indices[1:]:
         if isinstance(type_, StructType):
-            lanes = {
-                _number(i) for i in (index.elements if isinstance(index, Aggregate) else (index,))
-            }
+            lanes = set(map(_number, _each_lane(index)))
             field = lanes.pop()
             if lanes or field is None or field >= len(type_.fields):
                 return False

@@ -10,9 +10,7 @@ import regex
 from triage_bot.findings.semantics import Semantic
 from triage_bot.semantics.ir.operand_types import operands_fit
 from triage_bot.semantics.ir.operands import FAST_MATH
-from triage_bot.semantics.ir.signatures import (
-    called_intrinsic,
-)
+from triage_bot.semantics.ir.signatures import called_intrinsic
 from triage_bot.semantics.ir.syntax import (
     Aggregate,
     Attributes,
@@ -180,7 +178,7 @@ def _control_flow(function: Function) -> None:
     bit = {label: 1 << number for number, label in enumerate(blocks)}
     dominators = _dominators(function, predecessors, bit)
 
-    def use(operand: Operand, label: str, place: float) -> None:
+    def use(operand: Operand, label: str, place: int) -> None:
         if isinstance(operand, Local):
             type_, home, at = defined.get(operand.name, (None, "", 0))
             _require(type_ == operand.type, "%" + operand.name)
@@ -195,12 +193,8 @@ def _control_flow(function: Function) -> None:
                     use(part, label, place)
                 continue
             pairs = set(zip(instruction.labels, instruction.operands, strict=True))
-            first = place == 0 or block[place - 1].opcode == "phi"
-            known = set(instruction.labels) == predecessors[label]
-            entry = label == next(iter(blocks))
-            _require(
-                first and known and len(pairs) == len(predecessors[label]) and not entry, "phi"
-            )
+            first = block[place - 1].opcode == "phi" if place else label != next(iter(blocks))
+            _require(first and sorted(s for s, _ in pairs) == sorted(predecessors[label]), "phi")
             for source, operand in pairs:
                 use(operand, source, len(blocks[source]))
 
