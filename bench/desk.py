@@ -10,7 +10,7 @@ from pathlib import Path
 from bench.measure import REPLAY, Cost, llvm_trees, medians, run
 
 SUITE = "llvm/test/Transforms/InstCombine"
-TARGET_SECONDS = 1
+TARGET_SECONDS = 0.2
 
 
 def main() -> bool:

@@ -6,7 +6,7 @@ from pathlib import Path
 import pytest
 
 from triage_bot.parsers.inputs import read_reports
-from triage_bot.pipeline import diagnose
+from triage_bot.pipeline import diagnose, resolve
 from triage_bot.records.json_report import to_json
 
 FOLDER = Path(__file__).with_name("misread")
@@ -21,11 +21,12 @@ def fields(records, wanted):
 @pytest.mark.parametrize("name", EXPECTED)
 def test_a_report_as_posted(name):
     expected = json.loads(json.dumps(EXPECTED[name]))
-    found = json.loads(to_json(diagnose(read_reports([FOLDER / name]))))
+    found = json.loads(to_json(resolve(diagnose(read_reports([FOLDER / name])))))
     for test, want in zip(found["tests"], expected["tests"], strict=True):
         assert want.pop("message_contains", "") in (test["message"] or "")
     assert fields(found["tests"], expected["tests"]) == expected["tests"]
     checks = [check for test in found["tests"] for check in test["checks"]]
     assert fields(checks, expected["filecheck_errors"]) == expected["filecheck_errors"]
+    assert expected.get("title_contains", "") in found["causes"][0]["title"]
     for key in {"totals", "truncated"} & expected.keys():
         assert found[key] == expected[key]
