@@ -82,4 +82,6 @@ def test_no_slow_module_is_imported(command, tmp_path):
         text=True,
         check=True,
     )
-    assert not [slow for slow in ("pydantic", "jinja2", ".filecheck.") if slow in done.stderr]
+    assert not [
+        slow for slow in ("pydantic", "jinja2", ".filecheck.", " regex") if slow in done.stderr
+    ]

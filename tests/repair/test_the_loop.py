@@ -31,6 +31,9 @@ def test_fix_on_one_test_keeps_the_others_and_show_knows_what_is_applied(suite, 
     assert [name[-4:] for name in names] == ["b.ll", "c.ll"]
     assert sorted(name for cause in last["causes"] for name in cause["tests"]) == names
     assert last["totals"] == {"passed": 1, "skipped": 0, "failed": 2}
+    suite.edit("c.ll", "r1, 1", "r1, 3")  # so its fix no longer applies
+    suite.command("fix", "a.ll")
+    assert [test["name"] for test in json.loads(bot("show", "--format=json"))["tests"]] == names[:1]
 
 
 def test_a_test_goes_by_lits_name_or_an_end_of_its_path(suite):

@@ -85,8 +85,7 @@ def _save(
         with saved.locked():
             with contextlib.suppress(TriageError):  # a damaged triage is replaced
                 if named and (last := saved.triage()):
-                    only_files = all((checkout / path).is_file() for path in named)
-                    triage = updated(last, triage, named, only_files=only_files)
+                    triage = updated(last, triage, named, checkout)
             saved.keep(to_json(triage), build)
     except OSError as error:
         warn_not_saved(error)

@@ -6,19 +6,21 @@ Each format's code is imported when it is used, so that `show` starts quickly.
 import shutil
 import sys
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import click
 
 from triage_bot.records.json_report import review_to_json, to_json
-from triage_bot.records.review import DiffReview
 from triage_bot.records.triage import Triage
 from triage_bot.worktree.saved import REVIEW_FILE, TRIAGE_FILE
 from triage_bot.worktree.trees import find_builds
 
+if TYPE_CHECKING:  # `show` and `apply` start sooner without it
+    from triage_bot.records.review import DiffReview
+
 
 def rendered(
-    result: Triage | DiffReview,
+    result: "Triage | DiffReview",
     format: str,
     *,
     beside_patches: bool = False,
@@ -57,7 +59,7 @@ def print_result(text: str, format: str, *, paged: bool = False) -> None:
         click.echo(text, nl=False)
 
 
-def write_all_formats(result: Triage | DiffReview, folder: Path, **links: Any) -> None:
+def write_all_formats(result: "Triage | DiffReview", folder: Path, **links: Any) -> None:
     from triage_bot.worktree import output_folder
 
     formats = {

@@ -3,19 +3,22 @@
 from collections.abc import Sequence
 from dataclasses import replace
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 import click
 
 from triage_bot.cli.options import CHECKOUT, FORMAT, FROM, FULL, lit_names
 from triage_bot.cli.output import build_for_commands, print_result, rendered, root_if_elsewhere
 from triage_bot.errors import TriageError
-from triage_bot.records.review import DiffReview
 from triage_bot.records.triage import Compiler, FailingTest, Triage, diffs_of
 from triage_bot.render.terminal_diffs import Reading
 from triage_bot.worktree.blobs import with_their_fix
 from triage_bot.worktree.saved import Saved, last_review, last_triage
 from triage_bot.worktree.selection import Selection, reviewed_tests
 from triage_bot.worktree.trees import find_checkout
+
+if TYPE_CHECKING:  # `show` and `apply` start sooner without it
+    from triage_bot.records.review import DiffReview
 
 
 @click.command("show")
@@ -108,7 +111,7 @@ def _narrowed(triage: Triage, tests: list[FailingTest]) -> Triage:
 
 
 def _of_review(
-    review: DiffReview, whats: Sequence[str], reading: Reading, format: str, checkout: Path | None
+    review: "DiffReview", whats: Sequence[str], reading: Reading, format: str, checkout: Path | None
 ) -> str:
     from triage_bot.render.review_terminal import render_review_terminal, render_reviewed_tests
 

@@ -1,8 +1,7 @@
 """From lit's names and a CI machine's paths to paths in the repository."""
 
+import re
 from collections.abc import Callable
-
-import regex
 
 from triage_bot.parsers.records import name_key
 
@@ -24,13 +23,13 @@ _PROJECTS = (
     "|libcxx|libcxxabi|libunwind|openmp|offload"
 )
 # `/clang/test/`; and `/tools/clang/test/`, as forks of the layout before the monorepo have it
-_IN_PROJECT = regex.compile(
+_IN_PROJECT = re.compile(
     rf"(?:^|/)((?:(?:tools|projects)/(?!llvm/))?(?:{_PROJECTS})/"
     r"(?:test|unittests|lib|include|utils)/)"
 )
-_ROOT_FOLDERS = regex.compile(r"(?r)/(?:llvm-project|checkout)/")  # (?r) finds the last
-_SLASHES = regex.compile(r"[/\\]++")
-_WORD_BREAK = regex.compile(r"""[\s"'<=]""")
+_ROOT_FOLDERS = re.compile(r".*/(?:llvm-project|checkout)/", re.DOTALL)  # up to the last
+_SLASHES = re.compile(r"[/\\]++")
+_WORD_BREAK = re.compile(r"""[\s"'<=]""")
 
 Exists = Callable[[str], bool]
 
@@ -56,7 +55,7 @@ def repository_path(path: str, exists: Exists) -> str | None:
             return tail
     if "/Output/" in path:
         return None
-    root = _ROOT_FOLDERS.search(path)
+    root = _ROOT_FOLDERS.match(path)
     if project := _IN_PROJECT.search(path, root.end() - 1 if root else 0):
         return path[project.start(1) :]
     return path[root.end() :] if root else None

@@ -6,10 +6,12 @@ from dataclasses import is_dataclass
 from enum import Enum
 from functools import cache, partial
 from types import NoneType
-from typing import Any, TypeVar, cast, get_args, get_type_hints
+from typing import TYPE_CHECKING, Any, TypeVar, cast, get_args, get_type_hints
 
-from triage_bot.records.review import DiffReview
 from triage_bot.records.triage import Crash, Triage
+
+if TYPE_CHECKING:  # `show` and `apply` start sooner without it
+    from triage_bot.records.review import DiffReview
 
 SCHEMA = 1
 
@@ -20,7 +22,7 @@ def to_json(triage: Triage) -> str:
     return document({**vars(triage), "by_kind": triage.by_kind, "complete": triage.complete})
 
 
-def review_to_json(review: DiffReview) -> str:
+def review_to_json(review: "DiffReview") -> str:
     return document({**vars(review), "complete": review.complete})
 
 
@@ -40,7 +42,9 @@ def from_json(text: str | bytes) -> Triage:
     return read_document(Triage, text)
 
 
-def review_from_json(text: str | bytes) -> DiffReview:
+def review_from_json(text: str | bytes) -> "DiffReview":
+    from triage_bot.records.review import DiffReview
+
     return read_document(DiffReview, text)
 
 

@@ -1,9 +1,8 @@
 """The shell commands that a reader is given."""
 
+import re
 import shlex
 from collections.abc import Iterable
-
-import regex
 
 from triage_bot.records.triage import FailingTest, Reduced
 from triage_bot.render.evidence import regenerate
@@ -12,11 +11,11 @@ from triage_bot.render.text import pasteable, printable
 # In a subfolder, a plain `git apply` skips the files outside it and still exits with 0.
 APPLY = 'git -C "$(git rev-parse --show-toplevel)" apply'
 # The `build` of `build/bin/llc`, `-Ibuild/include` and `$top/build/a`; not of `test/build/a.ll`
-_BUILD = r"(?<=(?:^|[\s=(|;&<>])(?:-[IL])?)(?<!--function=)(?P<top>\$top/)?"
+_BUILD = r"(?<![^\s=(|;&<>])(?<!--function=)(?P<flag>(?:-[IL])?)(?P<top>\$top/)?"
 _BUILD += r"""(?P<quote>['"]?)build(?=/)"""
 _QUOTED = r"""'[^']*+'|"(?:[^"\\]|\\.)*+"|\\."""
 # A quoted word is taken whole, so that nothing in it passes for the build.
-_BUILD_OR_QUOTED = regex.compile(
+_BUILD_OR_QUOTED = re.compile(
     rf"""{_BUILD}(?P<rest>(?<='build)[^']*+'|(?<="build)(?:[^"\\]|\\.)*+"|)|{_QUOTED}"""
 )
 
@@ -25,14 +24,14 @@ def with_build(command: str, build: str) -> str:
     """The model's commands take the build to be in `build`."""
     folder = shlex.quote(build)
 
-    def respelled(found: regex.Match[str]) -> str:
+    def respelled(found: re.Match[str]) -> str:
         is_script = command.endswith("sh -c ", 0, found.start()) and found[0][0] in "'\""
         if is_script and folder == build:
             return found[0][0] + with_build(found[0][1:-1], build) + found[0][-1]
         if found["rest"] is None:
             return found[0]
         top = found["top"] if found["top"] and not build.startswith("/") else ""
-        return top + folder + found["quote"] + found["rest"]
+        return found["flag"] + top + folder + found["quote"] + found["rest"]
 
     return command if build == "build" else _BUILD_OR_QUOTED.sub(respelled, command)
 

@@ -1,17 +1,16 @@
 """The hunks of a fix in the order in which they matter, and the few lines to see first."""
 
+import re
 from dataclasses import dataclass, replace
 from itertools import takewhile
 from os.path import commonprefix
-
-import regex
 
 from triage_bot.records.triage import Fix, FunctionBehaviour, Verdict
 from triage_bot.render import behaviour
 from triage_bot.render.text import clipped
 
 # A hunk's first line: `@@ -10,7 +10,9 @@ srem_i128`
-_HEADER = regex.compile(r"^(@@ -(\d{1,9})[\d,]*+ \+(\d{1,9})[\d,]*+ @@ ?+(.*+))\n", regex.MULTILINE)
+_HEADER = re.compile(r"^(@@ -(\d{1,9})[\d,]*+ \+(\d{1,9})[\d,]*+ @@ ?+(.*+))\n", re.MULTILINE)
 _WIDTH = 140
 _KEPT = 35  # at each end of a stretch that is left out
 

@@ -1,16 +1,18 @@
 """Plain sentences, in which backticks mark quoted code. Each format shows that in its own way."""
 
+import re
 import shlex
 from collections.abc import Callable, Sequence
+from unicodedata import category
 
-import regex
-
-_UNPRINTABLE = regex.compile(r"[\p{Cc}\p{Cf}\p{Cs}\p{Zl}\p{Zp}--[\n\t]]", regex.V1)
+_NOT_PLAIN = re.compile(r"[^\n\t -~]")
+# Unicode's categories: controls, format characters, surrogates, and line and paragraph separators
+_UNPRINTABLE = ("Cc", "Cf", "Cs", "Zl", "Zp")
 
 
 def without_controls(text: str) -> str:
     """Control characters in a log could rewrite the screen, or reorder a line."""
-    return _UNPRINTABLE.sub("\ufffd", text)
+    return _NOT_PLAIN.sub(lambda c: "\ufffd" if category(c[0]) in _UNPRINTABLE else c[0], text)
 
 
 def printable(text: str) -> str:

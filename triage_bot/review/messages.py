@@ -3,6 +3,7 @@
 import re
 from collections.abc import Sequence
 
+from triage_bot.diagnosis.explaining import UNRECOGNIZED
 from triage_bot.findings.edits import Message
 from triage_bot.records.triage import FailingTest, Failure
 
@@ -31,6 +32,8 @@ def message_key(test: FailingTest) -> tuple[str, ...]:
     gist = _gist(test.message)
     # An assertion, a frame or an option is a place in the compiler, and its digits matter.
     if _ASSERTION.match(gist) or gist.startswith(("in ", "Unknown command line argument")):
+        return test.failure, gist
+    if UNRECOGNIZED in gist:  # and so is a feature
         return test.failure, gist
     if gist.startswith("Cannot select: ") and " = " in gist:
         return test.failure, gist.partition(" = ")[2], str(gist.count(" "))

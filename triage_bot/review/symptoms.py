@@ -3,6 +3,7 @@
 from collections import Counter
 from collections.abc import Hashable
 
+from triage_bot.diagnosis.guesses import line_found
 from triage_bot.filecheck.runlines import read_command
 from triage_bot.findings.edits import Title
 from triage_bot.findings.finding import Finding
@@ -25,13 +26,14 @@ def symptom(test: FailingTest) -> Explanation:
     check = test.checks[titles.index(title)]
     kept = check.drift is Drift.INSERTED_LINE or check.kind is Kind.NOT
     removed = (check.expected,) if check.expected and not kept else ()
-    return explanation(title, 1.0, removed, (check.actual,) if check.actual else ())
+    found = line_found(check)
+    return explanation(title, 1.0, removed, (found,) if found else ())
 
 
 def logged_explanations(test: FailingTest) -> list[Explanation]:
     """Respelt instructions. Any other pair of lines in a log may be two unrelated ones."""
     checks = test.checks[:_CHECKS_READ]
-    telling = [check for check in checks if check.drift in _TELLING]
+    telling = [check for check in checks if check.drift in _TELLING and line_found(check)]
     if not telling:
         return []
     target = target_of(read_command(test.reproduce or ""))
@@ -58,4 +60,5 @@ def _title(check: Check) -> Finding:
     # A whole declaration of registers may also come or go.
     other = check.drift is not Drift.REG_COUNT
     declares = other and any(map(is_declaration, (check.expected or "", check.actual or "")))
-    return Finding(Title.DRIFT, (Drift.REG_COUNT if declares else check.drift,))
+    drift = Drift.REG_COUNT if declares else check.drift
+    return Finding(Title.DRIFT, (drift if line_found(check) == check.actual else Drift.UNKNOWN,))

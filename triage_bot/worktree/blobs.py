@@ -35,14 +35,20 @@ def content_of(root: Path, path: str) -> bytes | None:
 
 def with_their_fix(checkout: Path, tests: Iterable[FailingTest]) -> frozenset[str]:
     """The paths of those whose fix is in the work tree, however it got there."""
-    return frozenset(test.path for test in tests if test.path and _has_fix(checkout, test))
+    return frozenset(test.path for test in tests if test.path and _is_on(checkout, test, 1))
 
 
-def _has_fix(checkout: Path, test: FailingTest) -> bool:
+def is_outdated(checkout: Path, test: FailingTest) -> bool:
+    """Whether its file has been edited or removed since its fix was made."""
+    return bool(test.fix.diff) and not (_is_on(checkout, test, 0) or _is_on(checkout, test, 1))
+
+
+def _is_on(checkout: Path, test: FailingTest, side: int) -> bool:
+    """`side` is 0 for before the fix, and 1 for after it."""
     with contextlib.suppress(TriageError, OSError):
         if test.fixed_path and (ids := blob_ids(test.fix.diff or "")):
             content = content_of(checkout, test.fixed_path)
-            return content is not None and has_id(content, ids[1])
+            return content is not None and has_id(content, ids[side])
     return False
 
 

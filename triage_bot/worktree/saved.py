@@ -5,20 +5,20 @@ import hashlib
 import json
 import os
 import sys
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 from typing import TYPE_CHECKING, TypeVar
 
 from triage_bot.errors import TriageError
-from triage_bot.records.json_report import read_document
-from triage_bot.records.review import DiffReview
+from triage_bot.records.json_report import from_json, review_from_json
 from triage_bot.records.triage import Triage
 from triage_bot.worktree.blobs import edited_only_by
 from triage_bot.worktree.writing import write_whole
 
-if TYPE_CHECKING:
+if TYPE_CHECKING:  # `show` and `apply` start sooner without them
     from triage_bot.filecheck.testfile import TestFile
+    from triage_bot.records.review import DiffReview
 
 TRIAGE_FILE = "triage.json"
 REVIEW_FILE = "review.json"
@@ -57,7 +57,7 @@ class Saved:
         finally:
             os.close(descriptor)
 
-    def review(self) -> DiffReview | None:
+    def review(self) -> "DiffReview | None":
         """Only if no triage has been made since."""
         return read_review(self.folder) if (self.folder / REVIEW_FILE).exists() else None
 
@@ -97,16 +97,16 @@ class Saved:
 
 def read_triage(folder: Path) -> Triage:
     """From a folder that `--output-dir` wrote."""
-    return _read(folder / TRIAGE_FILE, Triage)
+    return _read(folder / TRIAGE_FILE, from_json)
 
 
-def read_review(folder: Path) -> DiffReview:
-    return _read(folder / REVIEW_FILE, DiffReview)
+def read_review(folder: Path) -> "DiffReview":
+    return _read(folder / REVIEW_FILE, review_from_json)
 
 
-def _read(file: Path, kind: type[T]) -> T:
+def _read(file: Path, read: Callable[[str], T]) -> T:
     try:
-        return read_document(kind, file.read_text(encoding="utf-8-sig"))
+        return read(file.read_text(encoding="utf-8-sig"))
     except ValueError:
         raise TriageError(f"{file} is damaged, or is not a {file.stem}") from None
 
@@ -117,7 +117,7 @@ def was_applied(checkout: Path, path: str, old: "TestFile", new: "TestFile") -> 
     return edited_only_by(Saved(checkout).applied(), path, *texts)
 
 
-def last_review(checkout: Path | None, folder: Path | None) -> DiffReview | None:
+def last_review(checkout: Path | None, folder: Path | None) -> "DiffReview | None":
     """None where `show` is to show a triage."""
     if not folder:
         return Saved(checkout).review() if checkout else None

@@ -4,11 +4,14 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from fnmatch import fnmatchcase
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 from triage_bot.errors import TriageError
-from triage_bot.records.review import DiffReview, ReviewedTest
 from triage_bot.records.triage import Behaviour, FailingTest, Failure, FixState, Triage, Verdict
 from triage_bot.render.groups import Group, group_of
+
+if TYPE_CHECKING:  # `show` and `apply` start sooner without it
+    from triage_bot.records.review import DiffReview, ReviewedTest
 
 _WORDS = {*Verdict, *FixState, *Failure, *(group.word for group in Group)}
 
@@ -82,8 +85,8 @@ def from_root(what: str, checkout: Path | None) -> str:
 
 
 def reviewed_tests(
-    review: DiffReview, whats: Sequence[str], checkout: Path | None
-) -> list[ReviewedTest]:
+    review: "DiffReview", whats: Sequence[str], checkout: Path | None
+) -> "list[ReviewedTest]":
     """As `Selection.tests`, with a review's own words: `wrong`, `lost` and `worse`."""
     from triage_bot.render.review_summary import Concern, concerns_of  # `apply` has no use for it
 

@@ -1,17 +1,16 @@
 """Finds the checkout and its build tree, from each other or from the current folder."""
 
+import re
 from collections.abc import Iterator
 from pathlib import Path
-
-import regex
 
 from triage_bot.errors import TriageError
 from triage_bot.worktree.saved import Saved
 
 # CMAKE_HOME_DIRECTORY:INTERNAL=/src/llvm-project/llvm
-_SOURCE = regex.compile(r"^CMAKE_HOME_DIRECTORY:INTERNAL=(.+)/llvm$", regex.MULTILINE)
+_SOURCE = re.compile(r"^CMAKE_HOME_DIRECTORY:INTERNAL=(.+)/llvm$", re.MULTILINE)
 # `; RUN: llc` with only comments above it, which no report has.
-_RUN_LINE = regex.compile(rb"\A(?:[ \t]*+(?:[;#!]|//).*+\n|\r?\n)*?[ \t;#!/]++RUN: (?!at line)")
+_RUN_LINE = re.compile(rb"\A(?:[ \t]*+(?:[;#!]|//).*+\n|\r?\n)*?[ \t;#!/]++RUN: (?!at line)")
 
 
 def find_checkout(given: Path | None, build: Path | None = None) -> Path | None:
