@@ -3,7 +3,15 @@
 from dataclasses import dataclass
 from enum import StrEnum
 
-from triage_bot.records.triage import Cause, Gap, Instructions, RepeatedEdit, Semantics, Verdict
+from triage_bot.records.triage import (
+    Cause,
+    Gap,
+    Instructions,
+    MetricChange,
+    RepeatedEdit,
+    Semantics,
+    Verdict,
+)
 
 
 class FileStatus(StrEnum):
@@ -67,6 +75,7 @@ class ReviewedTest:
     fails_with_build: bool = False  # so its machine code was not run
     hunks: str | None = None  # what is left to read, as in a fix
     no_checks: tuple[Remark, ...] = ()  # new functions, or a new test, that nothing checks
+    metrics: tuple[MetricChange, ...] = ()
 
 
 @dataclass(frozen=True)

@@ -228,6 +228,17 @@ class Instructions:
     after: int
 
 
+@dataclass(frozen=True)
+class MetricChange:
+    """A number that changes in one function under one RUN line."""
+
+    function: str
+    run_line: int
+    name: str  # such as vgprs
+    before: int
+    after: int
+
+
 # What `Fix.by` holds for an edit that no script made.
 HAND_EDIT = "hand-written-repair"
 
@@ -249,6 +260,7 @@ class Fix:
     hunks: str | None = None  # what is left to read of the diff once repeated edits are folded
     file: str | None = None  # what the diff changes, where that is a file of checks and no test
     accept: tuple[str, ...] = ()  # each OLD=NEW with which `fix --accept` would edit the checks
+    metrics: tuple[MetricChange, ...] = ()
 
     @property
     def miscompiled(self) -> bool:

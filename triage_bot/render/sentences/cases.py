@@ -7,6 +7,7 @@ from triage_bot.findings.repair import Repair
 from triage_bot.records.triage import Behaviour, FailingTest, Semantics
 from triage_bot.render.sentences import sentences
 from triage_bot.render.sentences.diagnosis import in_words
+from triage_bot.render.sentences.review import worded_metrics
 from triage_bot.render.sentences.semantics import to_model
 from triage_bot.repair.case import Case
 from triage_bot.semantics.result import wrong_findings
@@ -29,6 +30,7 @@ def worded_test(case: Case) -> FailingTest:
         review=fix.review or case.comparison.verdict,
         reasons=(*sentences(case.comparison.findings), *sentences((*case.findings, *wrong))),
         instructions=case.comparison.instructions,
+        metrics=worded_metrics(case.comparison.metrics),
         hunks=case.comparison.hunks,
         semantics=_semantics(case),
     )

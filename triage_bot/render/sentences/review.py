@@ -5,6 +5,7 @@ from enum import Enum
 
 from triage_bot.findings.finding import Finding
 from triage_bot.findings.review import Evidence, Metric, Unread, Worse
+from triage_bot.records.triage import MetricChange
 from triage_bot.render.sentences.quoting import arrow
 from triage_bot.render.text import clipped, quoted, some_of
 
@@ -102,6 +103,12 @@ def about_one_function(findings: Sequence[Finding]) -> str:
     for finding in findings:
         firsts.setdefault(finding.kind, finding)
     return f"{_code(findings[0].function or '')}: {'; '.join(map(_sentence, firsts.values()))}"
+
+
+def worded_metrics(findings: Iterable[Finding]) -> tuple[MetricChange, ...]:
+    return tuple(
+        MetricChange(f.function or "", f.run_line or 0, f.kind.value, *f.numbers) for f in findings
+    )
 
 
 def _sentence(finding: Finding) -> str:
