@@ -81,8 +81,9 @@ def make_build(build: Path, checkout: Path, llvm_bin: Path) -> None:
         _SITE_CONFIG.format(tools=str(build / "bin"), output=str(build / "test"), config=config)
     )
     # Debian has moved lit once.
-    debians = llvm_bin.resolve().parent.glob("**/utils/lit/lit/main.py")
-    lit = os.environ.get("LIT_DIR") or next(debians).parent.parent
+    lit = next(llvm_bin.resolve().parent.glob("**/utils/lit/lit/main.py")).parent.parent
+    if other := os.environ.get("LIT_DIR"):  # a copy in the build, where the sandbox can read it
+        lit = Path(shutil.copytree(other, build / "other-lit"))
     launcher = build / "bin/llvm-lit"
     launcher.write_text(_LAUNCHER.format(lit=str(lit), config=config, site=str(site)))
     launcher.chmod(0o755)

@@ -1,5 +1,6 @@
 """What a test checked before an edit, and does not check after it."""
 
+import math
 import re
 from collections import Counter
 from collections.abc import Iterator, Sequence
@@ -73,13 +74,24 @@ def without_checks(before: TestFile, after: TestFile) -> list[Finding]:
     if not new or checked.isdisjoint(after.functions.keys() - {""}):
         return []  # its checks do not go function by function
     # A function that another one calls is checked there, if only by being inlined.
-    text = "\n".join(line.text for lines in after.functions.values() for line in lines)
-    uses = Counter(re.findall(r"[\w.$-]++", text))
+    texts = [line.text for lines in after.functions.values() for line in lines]
+    texts += [directive.pattern for directive in after.directives]
+    mentions = Counter(re.findall(r"[\w.$-]++", "\n".join(texts)))
     return [
         Finding(NoChecks.FUNCTION, function=name, line=after.functions[name][0].number)
         for name in new
-        if uses[name] == 1 and after.functions[name][-1].text.rstrip().endswith("}")
+        if mentions[name] == 1 and after.functions[name][-1].text.endswith("}")
+        if after.scripts or not _has_checks_nearby(after, name)
     ]
+
+
+def _has_checks_nearby(test: TestFile, function: str) -> bool:
+    """Checks by hand need no label, and may stand before their function, in it or after it."""
+    first, last = test.functions[function][0].number, test.functions[function][-1].number
+    others = [lines for name, lines in test.functions.items() if name not in ("", function)]
+    start = max((lines[-1].number for lines in others if lines[-1].number < first), default=0)
+    end = min((lines[0].number for lines in others if lines[0].number > last), default=math.inf)
+    return any(start < directive.line < end for directive in test.directives)
 
 
 def _outputs_by_pair(pairs: list[RunPair], outputs: Sequence[Output]) -> dict[int, list[Output]]:
