@@ -37,6 +37,10 @@ def opcode(lines: Sequence[str], number: int, random: Random) -> str | None:
     if index is None or not _computes(lines[number]):
         return None
     words[index] = _OPCODES[words[index]]
+    if "sh" in words[index]:  # v_ashrrev_i32, but v_lshrrev_b32
+        words[index + 1] = re.sub(
+            r"^[bi]", "i" if "ashr" in words[index] else "b", words[index + 1]
+        )
     return f"{'_'.join(words)} {operands}"
 
 

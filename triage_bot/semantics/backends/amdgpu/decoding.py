@@ -18,6 +18,7 @@ from triage_bot.semantics.backends.amdgpu.wave import (
     M0,
     RETURN,
     RETURN_ADDRESS,
+    TO_EPILOG,
     VCC,
     Counter,
     Execute,
@@ -60,7 +61,7 @@ _COUNTERS = {
 def decode(text: str, target: Subtarget, index_mode: str = "") -> Instruction:
     """`index_mode` is the operand that an `s_set_gpr_idx_on` before it has named."""
     if text == EPILOG:
-        return Instruction(text, lambda wave: RETURN)
+        return Instruction(text, lambda wave: TO_EPILOG)
     if text in _WITHOUT_EFFECT or text.partition(" ")[0] in _WITHOUT_EFFECT:
         return Instruction(text, lambda wave: None)
     statements = [read_statement(half) for half in text.split(" :: ")]
@@ -105,6 +106,8 @@ def _other(statement: Statement, operands: VectorOperands) -> Execute:
         return _return(operands.scalar(statement.operands[0], Type("b", 64)))
     if opcode == "s_endpgm":
         return lambda wave: END
+    if statement.text == "s_trap 2":
+        return _trap
     if parts := ACCESS.fullmatch(opcode):
         return access(statement, parts, operands, operands.target)
     if opcode in _BRANCHES:
@@ -119,6 +122,10 @@ def _other(statement: Statement, operands: VectorOperands) -> Execute:
     if not opcode.startswith("s_"):
         raise statement.unknown()
     return scalar_instruction(statement, operands, operands.target)
+
+
+def _trap(wave: Wave) -> None:
+    raise Fault("s_trap")
 
 
 def _return(address: Callable[[Wave], int]) -> Execute:

@@ -76,8 +76,11 @@ def float_operation(name: str, target: Subtarget) -> Operation | None:
 def flushing(plain: Operation, target: Subtarget) -> Operation:
     """The same operation under the function's denormal mode."""
     result, *sources = (
-        partial(flush, FLOATS[bits]) if kind == "f" and bits in target.flushed else int
-        for kind, bits in (plain.result, *plain.sources)
+        partial(flush, FLOATS[bits]) if kind == "f" and bits in flushed else int
+        for (kind, bits), flushed in (
+            (plain.result, target.flushed_results),
+            *((source, target.flushed_sources) for source in plain.sources),
+        )
     )
     if all(each is int for each in (result, *sources)):
         return plain
@@ -165,6 +168,8 @@ def _to_whole(form: Format, whole: Callable[[float], int], bits: int) -> int:
 
 
 def _fraction(form: Format, bits: int) -> int:
+    if form.is_nan(bits):
+        return bits | form.quiet
     fraction = form.sub(bits, _to_whole(form, math.floor, bits))
     return fraction if form.is_nan(fraction) else min(fraction, form.encode(1.0) - 1)
 

@@ -67,7 +67,11 @@ _ANY_TYPE: dict[str, tuple[int, Compute]] = {
     "minmax": (3, lambda a, b, c: max(min(a, b), c)),
     "sad": (3, lambda a, b, c: abs(a - b) + c),
 }
-_SHIFTS = {"lshl": operator.lshift, "lshr": operator.rshift, "ashr": operator.rshift}
+_SHIFTS = {
+    ("lshl", "b"): operator.lshift,
+    ("lshr", "b"): operator.rshift,
+    ("ashr", "i"): operator.rshift,
+}
 _TYPED = re.compile(r"(\w+?)(?:_nc|_co|_legacy)?_([bui](?:16|32|64))")  # add_nc_u32
 
 
@@ -186,7 +190,7 @@ def integer_operation(name: str) -> Operation | None:
     if stem in _ANY_TYPE:
         count, compute = _ANY_TYPE[stem]
         return Operation(type_, (type_,) * count, compute)
-    if not (shift := _SHIFTS.get(stem.removesuffix("rev"))):
+    if not (shift := _SHIFTS.get((stem.removesuffix("rev"), type_.kind))):
         return None
     amount = Type("u", type_.bits.bit_length() - 1)
     if stem.endswith("rev"):

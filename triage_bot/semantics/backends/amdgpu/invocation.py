@@ -16,6 +16,8 @@ from triage_bot.semantics.backends.amdgpu.plans import Plan
 from triage_bot.semantics.backends.amdgpu.values import Shape, words_of
 from triage_bot.semantics.backends.amdgpu.wave import (
     END,
+    RETURN,
+    TO_EPILOG,
     TTMP,
     VGPR,
     WORD,
@@ -69,13 +71,17 @@ class Invocation:
         entry = _Entry(wave)
         try:
             ending = self._plan.program.run(wave)
-            returns = self._called or self._function.result != VOID
-            if (ending == END) == returns:
-                raise Fault("`s_endpgm` in place of a return" if returns else "a return to nowhere")
-            if returns and wave.loads:
+            shader_returns = not self._called and self._function.result != VOID
+            if ending != (RETURN if self._called else TO_EPILOG if shader_returns else END):
+                raise Fault("an end that the calling convention does not have")
+            # Without a trap handler, s_endpgm stands for a trap.
+            if ending == END and self._first.only_traps:
+                raise Fault("s_endpgm")
+            if ending != END and wave.loads:
                 raise EarlyRead(wave.loads[-1].text, "the return")
         except Fault as fault:
-            return [Observation(Outcome(undefined=str(fault)))] * len(self._trials)
+            outcome = Outcome(undefined=str(fault), blocks=wave.blocks)
+            return [Observation(outcome)] * len(self._trials)
         except EarlyRead as early:
             load, reader = early.args
             outcome = Outcome(undefined=f"no wait between {load} and {reader}")
@@ -171,7 +177,10 @@ class Invocation:
                     self._set(lane, places[-1], word)
         if self._called:  # a caller does not wait for the loads of its arguments
             places = tuple(place for each in convention.arguments.values() for place in each.places)
-            wave.issue(Load("the caller's loads", halves(places), -1, set(Counter), lambda: None))
+            counters = set(Counter)
+            if self._plan.program.target.version >= (12, 5):  # it has no image instructions
+                counters -= {Counter.SAMPLE, Counter.BVH}
+            wave.issue(Load("the caller's loads", halves(places), -1, counters, lambda: None))
 
     def _observation(self, lane: int, breach: Mismatch | None) -> Observation:
         value, memory = None, self.wave.memory

@@ -53,7 +53,8 @@ class WaveSample(Sample):
                 )
                 yield self._filled(first, list(others))
         else:
-            coming = iter(trials)
+            yield from ((each,) for each in trials if each.only_traps)  # that ends the whole wave
+            coming = (each for each in trials if not each.only_traps)
             for size in cycle(_SIZES):
                 if not (wave := tuple(islice(coming, size))):
                     return

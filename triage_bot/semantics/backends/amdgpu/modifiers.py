@@ -51,7 +51,8 @@ def finish(statement: Statement, result: Type, target: Subtarget) -> Change | No
     form = FLOATS[result.bits]
     clamp = partial(floats.clamp, form, target) if clamps else None
     # The hardware ignores a factor in IEEE mode, and where denormals are kept.
-    if not factors or (target.ieee and target.generation < 12) or result.bits not in target.flushed:
+    ignored = (target.ieee and target.generation < 12) or result.bits not in target.flushed_results
+    if not factors or ignored:
         return clamp
     factor = form.encode(factors[0])
     return chained(lambda bits: form.add(floats.flush(form, form.mul(bits, factor)), 0), clamp)

@@ -10,14 +10,21 @@ from triage_bot.semantics.backends.amdgpu.memory import CODE, SYMBOL_TABLE, Faul
 from triage_bot.semantics.backends.amdgpu.operands import unknown
 from triage_bot.semantics.backends.amdgpu.reader import EPILOG, INLINE_ASSEMBLY, Listing
 from triage_bot.semantics.backends.amdgpu.subtarget import Subtarget
-from triage_bot.semantics.backends.amdgpu.wave import END, RETURN, WORD, Instruction, Wave
+from triage_bot.semantics.backends.amdgpu.wave import (
+    END,
+    RETURN,
+    TO_EPILOG,
+    WORD,
+    Instruction,
+    Wave,
+)
 from triage_bot.semantics.backends.interpreted import reached
 from triage_bot.semantics.reference import Reference
 from triage_bot.semantics.unchecked import Unchecked
 
 _MAX_STEPS = 20_000  # for one wave
 _BRANCH = re.compile(r"s_c?branch\w* (\S+)")
-_ENDS = ("s_branch ", "s_setpc_b64", "s_set_pc_i64", "s_endpgm", EPILOG)
+_ENDS = ("s_branch ", "s_setpc_b64", "s_set_pc_i64", "s_endpgm", "s_trap 2", EPILOG)
 _INDEX_MODE = re.compile(r"s_set_gpr_idx_o(?:n .*gpr_idx\((.*)\)|ff)")
 # table@rel32@lo+4   SCRATCH_RSRC_DWORD0, which the loader fills in
 _RELOCATION = re.compile(r'"?([^\s"@]+)"?@(rel32|gotpcrel32|abs32)@(lo|hi)([-+]\d{1,10})?$')
@@ -54,25 +61,25 @@ class Program:
         return {n: self._blocks[n].name for n in sorted(found) if self._blocks[n].instructions}
 
     def run(self, wave: Wave) -> str:
-        """END or RETURN."""
+        """How it ended."""
         number = 0
         while number < len(self._blocks):
             block, jump = self._blocks[number], None
             wave.steps += len(block.instructions) + 1
             if wave.steps > _MAX_STEPS:
                 raise Unchecked(MachineCode.STOPPED, "steps")
-            active = not block.per_lane
             for text, execute, reads in block.instructions:
-                active = active or bool(wave.exec)
+                if wave.exec or not block.per_lane:
+                    wave.blocks.add(number)
                 if wave.loads and reads:
                     wave.check_arrived(reads, text, wave.exec)
                 if jump := execute(wave):
                     break
-            if active:
-                wave.blocks.add(number)
-            if jump in (END, RETURN):
+            if jump in (END, RETURN, TO_EPILOG):
                 return jump
             number = self._numbers[jump] if jump else number + 1
+        if not self._blocks[-1].instructions:
+            return TO_EPILOG  # a shader's epilog is appended here
         raise Fault("running past the end of the function")
 
     def _following(self, number: int, lines: Sequence[str]) -> Iterator[int]:

@@ -33,7 +33,9 @@ class Subtarget:
     architected_sgprs: bool  # work-group ids are in ttmp7 and ttmp9
     ieee: bool
     dx10_clamp: bool
-    flushed: frozenset[int]  # the widths of the floats whose denormals become zero
+    # The widths of the floats whose denormals become zero
+    flushed_results: frozenset[int]
+    flushed_sources: frozenset[int]
 
     @property
     def generation(self) -> int:
@@ -70,7 +72,8 @@ def subtarget_of(llc: Pipeline, attributes: Attributes) -> Subtarget:
         features.get("architected-sgprs", version >= (12,)),
         _flag(attributes, "amdgpu-ieee", SHADERS.isdisjoint(attributes)),
         _flag(attributes, "amdgpu-dx10-clamp", True) or version >= (12,),
-        _flushed(attributes),
+        _flushed(attributes, 0),
+        _flushed(attributes, 1),
     )
 
 
@@ -96,11 +99,9 @@ def _flag(attributes: Attributes, name: str, default: bool) -> bool:
     return attributes[name] == "true" if name in attributes else default
 
 
-def _flushed(attributes: Attributes) -> frozenset[int]:
-    """The hardware has one mode for float, and one for the other types."""
-    modes = {32: denormal_mode(attributes, "float")}
-    modes[16] = modes[64] = denormal_mode(attributes, "double")
-    for result, source in modes.values():
-        if result != source or result == "positivezero":
-            raise Unchecked(MachineCode.CONVENTION, f"denormal_fpenv({result}|{source})")
-    return frozenset(bits for bits, (mode, _) in modes.items() if mode == "preservesign")
+def _flushed(attributes: Attributes, side: int) -> frozenset[int]:
+    """Of results (0) or sources (1). One mode is for float, and one for the other types."""
+    modes = {bits: denormal_mode(attributes, "float" * (bits == 32))[side] for bits in (16, 32, 64)}
+    if "positivezero" in modes.values():  # the hardware has no such mode
+        raise Unchecked(MachineCode.CONVENTION, "positivezero")
+    return frozenset(bits for bits, mode in modes.items() if mode == "preservesign")

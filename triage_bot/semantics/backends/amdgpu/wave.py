@@ -41,7 +41,7 @@ class Load:
     arrive: Callable[[], None]
 
 
-Execute = Callable[["Wave"], str | None]  # gives a label to jump to, END, RETURN, or nothing
+Execute = Callable[["Wave"], str | None]  # gives a label to jump to, a way to end, or nothing
 
 
 class Instruction(NamedTuple):
@@ -50,7 +50,7 @@ class Instruction(NamedTuple):
     reads: frozenset[int] = frozenset()  # halves of registers
 
 
-END, RETURN = "(end)", "(return)"
+END, RETURN, TO_EPILOG = "(end)", "(return)", "(epilog)"
 
 
 def halves(registers: Iterable[int]) -> frozenset[int]:
