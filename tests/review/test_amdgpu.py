@@ -15,6 +15,7 @@ from triage_bot.records.triage import Verdict
 from triage_bot.review.verdict import judge
 from triage_bot.targets import parse_line, target_of
 from triage_bot.targets.amdgpu.operands import step
+from triage_bot.targets.steps import MEMORY
 
 GFX9 = "amdgcn -mcpu=gfx900"
 LOADS = "global_load_dword v2, v[0:1], off | global_load_dword v3, v[0:1], off offset:4"
@@ -119,13 +120,15 @@ def test_a_register_that_inline_assembly_asks_for_keeps_its_name():
         ("v_cmpx_eq_u32_e32 vcc, 0, v0", "v0 exec", "vcc_lo vcc_hi exec"),
         ("s_addc_u32 s1, s1, 0", "s1 scc", "s1 scc"),
         ("s_addk_i32 s32, 0x400", "s32", "s32 scc"),
+        ("ds_storexchg_rtn_b32 v0, v1, v2", "v0 v1 v2 exec m0", "v0 v1 v2"),
         ("s_mul_i32 s0, s1, s2", "s1 s2", "s0"),
         ("s_cmp_lt_f32 s0, s1", "s0 s1 mode", "scc"),
     ],
 )
 def test_operands(line, reads, writes):
     found = step(parse_line(line, target_of(read_command("llc -mtriple=amdgcn"))))
-    assert (found.reads, found.writes) == (tuple(reads.split()), tuple(writes.split()))
+    named = [" ".join(n for n in side if n != MEMORY) for side in (found.reads, found.writes)]
+    assert named == [reads, writes]
 
 
 def test_padding_is_one_edit_for_each_opcode():

@@ -19,7 +19,7 @@ _LONGEST_RANGE = 32
 VCC = ("vcc_lo", "vcc_hi")
 WAIT = r"s_waitcnt(?:_vscnt)? |s_wait_\w*cnt "
 LOAD = r"(?:global|flat|scratch|t?buffer|s|s_buffer)_load_|ds_(?:read|load)"
-STORE = r"(?:global|flat|scratch|t?buffer)_store_|ds_(?:write|store)"
+STORE = r"(?:global|flat|scratch|t?buffer)_store_|ds_(?:write|store)[2_]"
 
 # These match a whole opcode, without its `_e32` or `_e64`.
 _VECTOR = (
@@ -126,7 +126,7 @@ def _effects(code: str) -> _Effects | None:
 def _one(code: str) -> _Effects | None:
     opcode, _, rest = code.partition(" ")
     opcode, operands = re.sub(r"_e(?:32|64)", "", opcode), rest.split(", ")
-    if re.search(rf"{LOCAL_LABEL}|src_(?:vccz|execz)| lds\b|_lds|_addtid|_async", code):
+    if re.search(rf"{LOCAL_LABEL}|src_(?:vccz|execz)| lds\b|_lds|_addtid|_async|_block", code):
         return None
     if re.match(STORE, code):
         return (*registers(rest), "exec", "m0", MEMORY), (MEMORY,)
