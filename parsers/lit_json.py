@@ -16,10 +16,10 @@ def read_lit_json(chunks: Iterable[str], observer: Observer | None) -> Report:
     truncated = False
     for test, whole in _tests(chunks):
         truncated = not whole
-        name, code = test.get("name"), test.get("code")
-        if not isinstance(name, str) or not isinstance(code, str):
+        name, code = test.get("name"), str(test.get("code"))
+        if not isinstance(name, str) or not ("code" in test or (whole and "output" in test)):
             continue
-        if code not in OUTCOMES:  # a suite can define codes of its own, and this one may be bad
+        if code not in OUTCOMES:  # a suite can define its own codes, and this one may be bad
             test["output"], code = f"Test has the unknown result code {code!r}", "UNRESOLVED"
         outcome = OUTCOMES[code]
         counts[outcome] += 1

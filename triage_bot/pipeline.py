@@ -96,7 +96,8 @@ def _repair(triage: Triage, context: Context) -> Triage:
     tests = tuple(worded.get(test.name, test) for test in triage.tests)
     # A passing test that its script leaves as it is needs no word.
     tests = tuple(t for t in tests if not (t.passes and t.fix.state is FixState.NOT_REPRODUCED))
-    compared = {case.test.name: case.comparison for case in cases if case.comparison}
+    # Checks that were missing show no change of the compiler's.
+    compared = {c.test.name: c.comparison for c in cases if c.comparison and not c.wants_checks}
     causes = worded_causes(group_by_cause(tests, compared, context.touched))
     causes = reduction.reduce_crashes(causes, cases, context)
     triage = triage.with_gaps(*(gap for case in cases for gap in gaps.gaps_of_case(case)))

@@ -5,6 +5,7 @@ from pathlib import Path
 
 import pytest
 
+from tests import samples
 from triage_bot.parsers.inputs import read_reports
 from triage_bot.pipeline import diagnose, resolve
 from triage_bot.records.json_report import to_json
@@ -30,3 +31,10 @@ def test_a_report_as_posted(name):
     assert expected.get("title_contains", "") in found["causes"][0]["title"]
     for key in {"totals", "truncated"} & expected.keys():
         assert found[key] == expected[key]
+
+
+@pytest.mark.parametrize("code", ['"code": null, ', ""])
+def test_a_result_that_has_lost_its_code_is_not_dropped(code):
+    tests = f'{{{code}"name": "LLVM :: a.ll", "output": ""}}, {{"code": "PASS", "name": "LLVM :: b.ll"}}'
+    [test] = samples.triage(f'{{"tests": [{tests}]}}').tests
+    assert (test.name, test.status) == ("LLVM :: a.ll", "UNRESOLVED")

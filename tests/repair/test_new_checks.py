@@ -36,6 +36,10 @@ def test_a_new_test_gets_its_checks_and_nothing_else_does(scripted):
         "echo.ll": ("bad-check", None),
         "broken.ll": ("tool-error", None),
     }
+    causes = json.loads(scripted.done.stdout)["causes"]
+    assert [c["title"] for c in causes if "LLVM :: T/new.ll" in c["tests"]] == [
+        "A RUN line has no checks"
+    ]
     assert "no update script" in tests["echo.ll"]["fix"]["reasons"][0]
 
 

@@ -117,6 +117,11 @@ def first_scripts(test: TestFile) -> list[Script]:
     return chosen
 
 
+def scripts_to_add_checks(test: TestFile) -> list[Script]:
+    """No script adds to checks that are written by hand."""
+    return named_scripts(test) or (first_scripts(test) if has_no_checks(test) else [])
+
+
 def _can_join(script: Script, others: Sequence[Script]) -> bool:
     """Two scripts for opt would each rewrite the other's checks. Those for llc do not."""
     return script not in others and all(script.tool != o.tool or o.tool == "llc" for o in others)

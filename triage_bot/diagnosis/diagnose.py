@@ -102,6 +102,10 @@ def diagnose_source(test: FailingTest, read: Callable[[str], TestFile | None]) -
         findings.append(Finding(Shown.GENERATED, (authoring.generator_of(source, test.path),)))
     elif test.failure is Failure.MISMATCH:
         command = authoring.update_command(authoring.named_scripts(source), test.path) or None
+    elif failure.lacks_checks(test.message):
+        command = (
+            authoring.update_command(authoring.scripts_to_add_checks(source), test.path) or None
+        )
     checks = tuple(_with_function(check, source, test.path) for check in test.checks)
     test = replace(test, authoring=written, checks=checks, fix=Fix(command=command))
     return Diagnosis(test, tuple(findings))

@@ -84,9 +84,9 @@ def failed_last(checkout: Path, build: Path) -> list[str]:
 
 
 def lost_in_review(checkout: Path) -> list[str]:
-    """The tests in which the last `review` found checks lost."""
+    """The tests in which the last `review` found checks lost or missing."""
     review = Saved(checkout).review()
-    lost = [test.path for test in review.tests if test.lost] if review else []
+    lost = [test.path for test in review.tests if test.lost or test.no_checks] if review else []
     if not (paths := [path for path in lost if (checkout / path).is_file()]):
         raise TriageError("name the tests or folders to regenerate")
     return paths

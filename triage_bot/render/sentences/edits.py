@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable
 
+from triage_bot.diagnosis.failure import lacks_checks
 from triage_bot.findings.edits import Edit, Group, Message, Repeated, Title
 from triage_bot.findings.finding import Finding
 from triage_bot.records.triage import Cause, Drift, Failure, RepeatedEdit
@@ -107,6 +108,8 @@ def _cause(group: Group) -> Cause:
     cause = group.cause
     if isinstance(cause, Edit):
         return Cause(_title(cause.title), group.tests, _example(cause), files=group.files)
+    if lacks_checks(cause.words):
+        return Cause("A RUN line has no checks", group.tests, command=group.command)
     return Cause(
         clipped(_failure(cause), _TITLE_WIDTH),
         group.tests,
