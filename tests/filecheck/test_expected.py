@@ -73,6 +73,7 @@ def test_clang_reads_the_same_program_in_whatever_passes(llvm_bin, tmp_path):
         ("int a;", "int a; // other-error {{x}}"),
         ("#define A \\\n 1", "#define A \\\n// expected-error {{x}}\n 1"),
         ("#define A \\\n 1", "#define A \\ // expected-error {{x}}\n 1"),
+        ("#define A \\\n 1", "#define A \\\n\n 1"),
         ("#define A 1\nint b;", "#define A 1 /* expected-error {{x}}\n*/ int b;"),
         ('f("// expected-error {{x}}");', 'f("// expected-error {{y}}");'),
     ],

@@ -164,4 +164,9 @@ def _input(test: TestFile, markers: set[str]) -> list[Line]:
             if ours and lead.strip() in {*markers, *(marker * 2 for marker in markers)}:
                 continue
         kept.append(Line(number, " ".join(text.split())))
-    return kept
+    # After a backslash, even a blank line or a check would end a macro.
+    numbers = {line.number for line in kept}
+    return [
+        Line(number, f"{text} " if text.endswith("\\") and number + 1 not in numbers else text)
+        for number, text in kept
+    ]
