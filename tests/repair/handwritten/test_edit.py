@@ -49,6 +49,7 @@ def test_the_first_tier(llvm_bin, tmp_path, old, given, new):
         (": ld.v2.b16 {[[A:%rs[0-9]+]], [[B:%rs[0-9]+]]}, [p];|: st.v2.b16 [q], {[[A]], [[B]]};", "ld.b32 %r1, [p];|st.b32 [q], %r1;", ": ld.b32 [[A:%r[0-9]+]], [p];|: st.b32 [q], [[A]];"),
         (': attributes {{.*}}"a"="1" {{.*}}"unsafe"="1"{{.*}} }', 'attributes #0 = { "a"="1" "b"="1" }', ': attributes {{.*}}"a"="1" {{.*}} }'),
         (": define @f|: (ptr noundef %a, ptr %b)", "define @f(ptr noundef a b c d %a, ptr %b)|store ptr %a, ptr %b", ": define @f|: (ptr noundef a b c d %a, ptr %b)"),
+        (": %[[A:.*]] = alloc|-NOT: alloc|: nop|: return %[[A]] : t", "%alloc = alloc|nop|return %alloc, %b : t", ": %[[A:.*]] = alloc|-NOT: alloc|: nop|: return %[[A]], %{{.*}} : t"),
         ("-LABEL: define void @f(i32 %x)|: ret", "define void @f(ptr %x) {|ret", "-LABEL: define void @f(ptr %x)|: ret"),
     ],
 )  # fmt: skip

@@ -156,7 +156,15 @@ class _Rewriter:
             line = given.line_at(start)
             found = self.aligned(directive, start, state.variables)
             span = [token for step in found.steps for token in step.tokens] if found else []
-            if not found or not span or self._problem.forbids(line, state.variables):
+            if not found or not span:
+                continue
+            kept = " ".join(
+                t.text
+                for step in found.steps
+                if step.kept and step.atom and not step.atom.free
+                for t in step.tokens
+            )
+            if self._problem.forbids(line, state.variables, kept if found.keeps_opcode else ""):
                 continue
             crosses = any(here < first < line for first in self._function_starts)
             if (

@@ -46,11 +46,16 @@ class FailingBlock:
     unchanged: Container[int]  # lines that the base build printed too: no check is bent to those
     deadline: float  # on the thread's CPU clock
 
-    def forbids(self, line: int, variables: Variables) -> bool:
-        """Whether a negative check of the block names this line, wherever its range lies."""
+    def forbids(self, line: int, variables: Variables, kept: str = "") -> bool:
+        """Whether a negative check of the block names this line, wherever its range lies.
+
+        Not one that also names `kept`, the part of the line that an old check matched.
+        """
         negatives = [d for d in self.block.directives if d.kind is Kind.NOT]
+        old = Input(kept, self.given.options)
         return any(
             self.given.find_on(line, negative, variables)
+            and not (kept and old.find_on(0, negative, variables))
             for negative in (*negatives, *self.given.implicit_not)
         )
 
