@@ -15,6 +15,7 @@ NAMES = (
     "scale",
     "reviewing",
     "hand_edits",
+    "decisions",
     "webhook",
     "nightly",
     "soak",

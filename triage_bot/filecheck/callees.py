@@ -21,6 +21,7 @@ _SYMBOL = re.compile(
       | (?:\.functype|\bOpFunctionCall\ \S++)\ ++%?([A-Za-z_][\w.$\0]*+)  # .functype f
       | (?<![\w.$\0%])([A-Za-z_][\w.$\0]*+)\(%rip\)              # f(%rip)
       | ^\s*+([A-Za-z_$][\w.$\0]*+),\s*+$                        # PTX's `f,` on a line of its own
+      | \ \0([A-Za-z_]\w*+)(?=\0\()                              # {{.*}}f{{.*}}(
       | (?<![\w.$\0%@])(_[\w.$\0]{2,}+)                         # __atomic_load_4, _Z1fv
     """,
     re.VERBOSE,

@@ -11,6 +11,7 @@ class Edited(Enum):
     ADDED = auto()  # texts: the pattern
     MOVED = auto()  # texts: the pattern
     SPLIT = auto()  # texts: the shared prefix, and those that now have a check each
+    UNSEEN_MOVE = auto()  # no regenerated test shows it; texts: the pattern
     OTHER_FILE = auto()  # texts: the file of checks; numbers: how many tests read it
     STALE_NOT = auto()  # texts: a -NOT's pattern, and how the output now spells its opcode
 

@@ -10,7 +10,7 @@ from triage_bot.records.execution import LitRun, Output
 from triage_bot.records.triage import HAND_EDIT, Failure, FixState
 from triage_bot.repair.case import Case, Context
 from triage_bot.repair.handwritten.accepted import edit_accepting, proposed
-from triage_bot.repair.handwritten.edit import edit_checks
+from triage_bot.repair.handwritten.edit import FINAL, edit_checks
 from triage_bot.repair.lit_results import stopped
 from triage_bot.repair.shared_checks import shared_checks
 
@@ -41,7 +41,8 @@ def _edited(case: Case, context: Context, path: str, base_outputs: Sequence[Outp
     if edit.test:
         case = replace(case, after=edit.test, by_hand=True, rewrites=rewrites)
         return case.with_fix(by=(HAND_EDIT,)).noting(*edit.findings)
-    if wanted := tuple(map(str, proposed(test, path, outputs, rewrites))):
+    final = any(f.kind in (*FINAL, NotEdited.TOO_COMPLEX) for f in edit.findings)
+    if not final and (wanted := tuple(map(str, proposed(test, path, outputs, rewrites)))):
         why = *edit.findings, Finding(NotEdited.UNLESS_ACCEPTED, wanted)
         return case.with_fix(accept=wanted).end(FixState.STILL_FAILS, *why)
     return case.end(FixState.STILL_FAILS, *edit.findings)

@@ -17,7 +17,7 @@ from triage_bot.filecheck.directives import Directive
 from triage_bot.filecheck.patterns import Syntax, substitute
 from triage_bot.filecheck.tokens import word_parts
 from triage_bot.findings.finding import Finding
-from triage_bot.findings.handwritten import Decided
+from triage_bot.findings.handwritten import Decided, Edited
 from triage_bot.findings.review import Evidence, Worse
 from triage_bot.records.triage import Verdict
 from triage_bot.review.alignment import common, gaps
@@ -66,7 +66,9 @@ def judge_hand_edit(comparison: Comparison, shown: Shown) -> Comparison:
     change = comparison.change
     undecided: list[Finding] = []
     evidence: list[Finding] = []
-    for found in check_edits(change.before, change.after):
+    edits = check_edits(change.before, change.after)
+    moved = {d.pattern for e in edits for d in e.old} & {d.pattern for e in edits for d in e.new}
+    for found in edits:
         edit, used = _without_accepted(found, change.accepted)
         evidence += [Finding(Decided.ACCEPTED, rewrite) for rewrite in used]
         if not edit.old and not edit.new:
@@ -80,6 +82,8 @@ def judge_hand_edit(comparison: Comparison, shown: Shown) -> Comparison:
             undecided.insert(0, Finding(Worse.CALLEE_REWRITTEN, other, (), *where))
         elif witness := _witness(edit, shown):
             evidence.append(Finding(Decided.SEEN_ELSEWHERE, (witness.path,), (witness.line,)))
+        elif not (edit.old and edit.new) and first.pattern in moved:
+            undecided.append(Finding(Edited.UNSEEN_MOVE, (first.pattern,), (), *where))
         else:
             texts = tuple("".join(map(_shown, side[:1])) for side in (edit.old, edit.new))
             undecided.append(Finding(Worse.CHECK_REWRITTEN, texts, (), *where))

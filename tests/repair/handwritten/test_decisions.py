@@ -43,6 +43,8 @@ def test_nothing_is_proposed_that_would_not_pass():
     test = TestFile(RUN + checks(": v.get a, b|-NOT: trap"))
     assert proposed(test, "t.ll", [output("v.take a, b")]) == (("v.get", "v.take"),)
     assert proposed(test, "t.ll", [output("v.take a, b|trap")]) == ()
+    test = TestFile(RUN + checks(": max.f32 %r{{[0-9]+}}, %r{{[0-9]+}}, 0f00000000"))
+    assert proposed(test, "t.ll", [output("setp.lt.f32 %p1, %r1, 0f00000000")]) == ()
 
 
 def test_one_decision_mends_many_tests(suite):

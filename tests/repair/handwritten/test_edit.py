@@ -50,6 +50,7 @@ def test_the_first_tier(llvm_bin, tmp_path, old, given, new):
         (': attributes {{.*}}"a"="1" {{.*}}"unsafe"="1"{{.*}} }', 'attributes #0 = { "a"="1" "b"="1" }', ': attributes {{.*}}"a"="1" {{.*}} }'),
         (": define @f|: (ptr noundef %a, ptr %b)", "define @f(ptr noundef a b c d %a, ptr %b)|store ptr %a, ptr %b", ": define @f|: (ptr noundef a b c d %a, ptr %b)"),
         (": %[[A:.*]] = alloc|-NOT: alloc|: nop|: return %[[A]] : t", "%alloc = alloc|nop|return %alloc, %b : t", ": %[[A:.*]] = alloc|-NOT: alloc|: nop|: return %[[A]], %{{.*}} : t"),
+        (": call void @f(ptr %p)", "%call = call void @f(ptr dead a b c %p)", ": call void @f(ptr dead a b c %p)"),
         ("-LABEL: define void @f(i32 %x)|: ret", "define void @f(ptr %x) {|ret", "-LABEL: define void @f(ptr %x)|: ret"),
     ],
 )  # fmt: skip
@@ -94,6 +95,7 @@ def test_it_says_what_the_test_no_longer_checks():
         (": warning: no ABI", ".text", "GONE"),
         ("-LABEL: f:|: ret", "g:|ret", "GONE"),
         ("-LABEL: test_fma:|: ld a|: fma.rn.f32 a|: st a|: nop", "test_fma:|ld a|mul.f32 a|add.f32 a|st a|nop", "GONE"),
+        (": call void {{.*}}func3{{.*}}(ptr align 4 %t, i8 1)", "call void @memcpy(ptr align 4 %t, i8 1)", "CALLEE"),
         (": bl f1", "bl f2", "CALLEE"),
         (": ld r1|-NEXT: bl __atomic_load_4|-NEXT: ret", "ld r1|bl __atomic_load_8|ret", "CALLEE"),
         (": call void @llvm.a.i32(%x)", "call void @llvm.a.i64(%x)", "CALLEE"),

@@ -3,6 +3,7 @@
 import time
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
+from difflib import SequenceMatcher
 
 from triage_bot.filecheck.accepting import Rewrite, rewritten
 from triage_bot.filecheck.directives import Directive
@@ -164,13 +165,17 @@ def _lines_for(failed: Directive, block: Block, start: int, given: Input) -> ran
 
 def _replaced_word(aligned: Alignment, line: str) -> Rewrite | None:
     """An opcode for the line's own opcode, or else the one word that differs."""
+    if any(s.atom and not s.atom.literal and s.tokens and not s.kept for s in aligned.steps):
+        return None  # another value stands for one that the check names
     old = opcode_of(tuple(step.atom for step in aligned.steps if step.atom))
     new = opcode_of(atoms((Piece(Syntax.TEXT, line),)))
     if old and new and not any(step.atom is old and step.kept for step in aligned.steps):
         return Rewrite(old.text, new.text) if _is_word(old.text) and _is_word(new.text) else None
     match [(step.atom, step.tokens) for step in aligned.steps if not step.kept]:
         case [(Atom(literal=True, text=word), [token])] if _is_word(word) and _is_word(token.text):
-            return Rewrite(word, token.text)
+            # `@llvm.memset` is no new name for `@__atomic_store`.
+            alike = SequenceMatcher(None, word[:200], token.text[:200]).ratio() >= _SIMILAR
+            return Rewrite(word, token.text) if alike else None
     return None
 
 

@@ -145,12 +145,14 @@ def _spans(
     )
     word = is_word(atom.text)
     for start, token in enumerate(line):
+        # The `call` of a pattern is not the end of `%call =`.
+        is_result = not start and token.text[0] == "%" and all(a.text != "=" for a in pattern)
         if atom.literal:
             same = token.text == atom.text or (
                 len(atom.text) > 3
                 and not atom.text[-1].isdigit()
                 and (
-                    (open_left and token.text.endswith(atom.text))
+                    (open_left and not is_result and token.text.endswith(atom.text))
                     or (open_right and token.text.startswith(atom.text))
                 )
             )

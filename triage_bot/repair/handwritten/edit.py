@@ -32,7 +32,7 @@ from triage_bot.repair.handwritten.small_edits import small_edit
 CPU_SECONDS = 20  # for one test
 _MAX_BLOCK = 1000  # directives
 # After these, a larger edit would only be a guess or a way around a -NOT.
-_FINAL = (NotEdited.FORBIDDEN, NotEdited.AMBIGUOUS)
+FINAL = (NotEdited.FORBIDDEN, NotEdited.AMBIGUOUS)
 _DISAGREEMENTS = (NotEdited.CONFLICT, Edited.SPLIT)
 
 
@@ -150,7 +150,7 @@ class _Editor:
                 revision.setdefault(check.new.line, []).append(check.new)
             return revision
         except NoRepair as refusal:
-            if refusal.finding.kind in _FINAL or problem.given.options.strict_whitespace:
+            if refusal.finding.kind in FINAL or problem.given.options.strict_whitespace:
                 raise
         checks = self._with_captures(problem, rewrite(problem, failing, self._names))
         if not self._test.scripts:  # a regenerated test is about what the script checks
