@@ -106,6 +106,11 @@ def test_each_promise_of_clangs_new_ir_is_listed():
     assert not compare([change("ir", old, new)]).edits  # opt's are checked, by running them
 
 
+def test_an_intrinsic_that_becomes_generic_is_not_lost():
+    old, new = ({"clmul": f"%r = call i32 @llvm.{name}.i32(i32 %a)"} for name in ("riscv.clmul", "clmul"))  # fmt: skip
+    assert review("clang", old, new).verdict is Verdict.CHANGED
+
+
 def test_a_wrong_functions_edit_is_the_cause():
     old = dict.fromkeys("fgh", "%r = sub i8 %a, %b")
     new = {"f": "%r = sub nsw i8 %a, %b", "g": "%r = sub nsw i8 %a, %b", "h": "%r = xor i8 %a, %b"}

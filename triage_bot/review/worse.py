@@ -54,6 +54,8 @@ def _families_gone(listing: Listing, functions: list[Function]) -> Iterator[Find
     named, costlier = set(), set()
     for function in functions:
         words = set(re.split(r"[\W_]", function.name.lower()))
+        # `@llvm.clmul` is still what a function named after `@llvm.riscv.clmul` is about.
+        words -= set(map(_last_word, _families(function.delta.added)))
         growth = function.delta.after - function.delta.before
         # Removing an instruction of its own input is what a pass is for.
         given = _families(function.input.code) if target.like_input else set()
@@ -61,7 +63,7 @@ def _families_gone(listing: Listing, functions: list[Function]) -> Iterator[Find
             if name in given and not re.fullmatch(target.features, name):
                 continue
             grown[name] += growth
-            if name.rpartition(".")[2].lower() in words and growth >= 0:
+            if _last_word(name) in words and growth >= 0:
                 named.add(name)
             if function.complete and _grows(function, _GROWTH_WITHOUT_FAMILY):
                 costlier.add(name)
@@ -79,6 +81,10 @@ def _families_gone(listing: Listing, functions: list[Function]) -> Iterator[Find
         shown = spellings.pop() if len(spellings) == 1 else name
         function, line = gone[0]
         yield function.finding(Worse.FAMILY_GONE, (len(gone), 0), shown, line.text)
+
+
+def _last_word(family: str) -> str:
+    return family.rpartition(".")[2].lower()
 
 
 def _losses(function: Function) -> Iterator[Finding]:
