@@ -23,7 +23,8 @@ from triage_bot.semantics.result import Result, guarded
 _LEFT_OUT = regex.compile(
     r"XFAIL|-tgt-is-asm|-disallow-ub-exploitation|-disable-(undef|poison)-input|-bidirectional"
 )
-_WRONG = regex.compile(r"^;\s*ERROR:", regex.MULTILINE)  # ; ERROR: Value mismatch
+# ; ERROR: Value mismatch
+_WRONG = regex.compile(r"^; *(ERROR:|CHECK: Transformation doesn't verify)", regex.MULTILINE)
 # Whether the pairs are wrong, a status, and the least and the greatest share that may get it
 _TARGETS = (
     (True, Behaviour.WRONG, 0.8, 1),
@@ -45,7 +46,9 @@ def main(names: Sequence[str] = (), *, bugs: bool = False, listed: bool = False)
         counts[wrong][result.status] += 1
         errors += bool(result.traceback)
         unchecked = result.status is Behaviour.UNCHECKED
-        if result.traceback or (listed if unchecked else wrong != (result.status is Behaviour.WRONG)):
+        if result.traceback or (
+            listed if unchecked else wrong != (result.status is Behaviour.WRONG)
+        ):
             print(f"  {_label(wrong)} {name}: {result.status} {_why(result)}")
     for wrong, found in counts.items():
         statuses = ", ".join(f"{found[status]} {status}" for status in Behaviour if found[status])
@@ -67,7 +70,7 @@ def _pairs(suite: Path, names: Sequence[str], *, bugs: bool) -> Iterator[tuple[s
         name = str(file.relative_to(suite)).removesuffix(".srctgt.ll")
         if name.startswith("bugs/") == bugs and (not names or name.startswith(tuple(names))):
             text = file.read_text()
-            if not _LEFT_OUT.search(text):
+            if not _LEFT_OUT.search(text) and "@src(" in text and "@tgt(" in text:
                 yield name, text
 
 

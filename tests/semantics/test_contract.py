@@ -15,6 +15,7 @@ VECTORIZE = "opt -S -passes=loop-vectorize"
 PLAIN = function("i32 @f(i32 %x)", "ret i32 %x")
 SUM = function("float @f(float %x)", "%r = fadd float %x, 1.0; ret float %r")
 FAST = SUM.replace("fadd", "fadd fast")
+STORES, TAKE = "void @f(ptr %p)", "declare void @take(ptr)\n"
 
 # By the trigger's name: the command, the IR, and the name that the trigger finds.
 EXAMPLES = {
@@ -36,6 +37,17 @@ EXAMPLES = {
     "halves_kept_in_float": (f"{GPU} -mcpu=tahiti", SUM.replace("float", "half"), "half"),
     "value_taken_for_uniform": (GPU, PLAIN.replace("define", "define amdgpu_ps"), "ret"),
     "required_workgroup_size": (GPU, function("amdgpu_kernel void @f() !reqd_work_group_size !0", "%x = call i32 @llvm.amdgcn.workitem.id.x(); ret void") + "!0 = !{i32 8, i32 2, i32 1}", "8,2,1"),
+    "attributor": ("opt -S -passes=attributor", PLAIN, "attributor"),
+    "weak_symbol": (OPT, "@w = extern_weak global i8\n" + function("ptr @f()", "ret ptr @w"), "@w"),
+    "unfollowed_metadata": (OPT, function(STORES, "store i8 0, ptr %p, !invariant.group !{}; ret void"), "!invariant.group"),
+    "argument_that_may_be_captured": (OPT, TAKE + function("void @f(ptr captures(none) %p)", "call void @take(ptr %p); ret void"), "captures"),
+    "pointer_from_integer": (OPT, function("ptr @f(i64 %x)", "%r = inttoptr i64 %x to ptr; ret ptr %r"), "inttoptr"),
+    "pointer_compared_with_global": (OPT, TAKE + function("i1 @f(ptr %p)", "%r = icmp eq ptr %p, @take; ret i1 %r"), "@take"),
+    "invariant_memory": (OPT, TAKE + function(STORES, "load i8, ptr %p, !invariant.load !{}; call void @take(ptr %p); ret void"), "!invariant.load"),
+    "call_with_alias_metadata": (OPT, TAKE + function(STORES, "call void @take(ptr %p), !noalias !{}; ret void"), "!noalias"),
+    "call_in_machine_code": (LLC, TAKE + function(STORES, "call void @take(ptr %p); ret void"), ""),
+    "bytes_copied_or_left": (OPT, function(STORES, "store i8 undef, ptr %p; ret void"), "undef"),
+    "overaligned_access": (OPT, function(STORES, "store i8 0, ptr %p, align 4; ret void"), "align 4"),
 }  # fmt: skip
 
 

@@ -15,7 +15,6 @@ REST = """
 declare void @use(i32)
 declare void @take(ptr)
 declare i32 @get()
-declare i32 @pure(i32) memory(none)
 declare i64 @strlen(ptr)
 declare i32 @printf(ptr, ...)
 declare void @die() noreturn
@@ -54,7 +53,7 @@ RULES = {
     "alignment": (MEMORY, "store i32 0, ptr %p, align 4; ret i32 0", "store i32 0, ptr %p, align 16; ret i32 0", "call void @llvm.memset.p0.i64(ptr %p, i8 0, i64 4, i1 false); ret i32 0", "undefined behaviour (store)"),
     "inbounds": ("ptr @f(ptr %p)", "%r = getelementptr i32, ptr %p, i64 2; ret ptr %r", "%r = getelementptr inbounds i8, ptr %p, i64 8; ret ptr %r", "%r = getelementptr { i8, i32, i8 }, ptr %p, i64 0, i32 2; ret ptr %r", "ptr poison"),
     "globals": (I32, "%p = getelementptr inbounds i32, ptr @table, i32 %x; %r = load i32, ptr %p; store i32 %r, ptr @g; ret i32 0", "store i32 5, ptr @g; ret i32 0", "%r = add i32 %x, 5; store i32 %r, ptr @g; ret i32 0", "i32 5 at @g"),
-    "a call's arguments": (I32, "call void @use(i32 %x); ret i32 0", "call void @use(i32 0); ret i32 0", "%u = call i32 @pure(i32 %y); call void @use(i32 %x); ret i32 0", "call @use(i32 0)"),
+    "a call's arguments": (I32, "call void @use(i32 %x); ret i32 0", "call void @use(i32 0); ret i32 0", "tail call void @use(i32 %x); ret i32 0", "call @use(i32 0)"),
     "a dropped call": (I32, "%a = call i32 @get(); %b = call i32 @get(); ret i32 %a", "%a = call i32 @get(); ret i32 %a", "%a = tail call i32 @get(); call i32 @get(); ret i32 %a", "no such call"),
     "a callee writes": (MEMORY, "store i32 1, ptr %p; call void @use(i32 0); %r = load i32, ptr %p; ret i32 %r", "store i32 1, ptr %p; call void @use(i32 0); ret i32 1", "store i32 9, ptr %p; store i32 1, ptr %p; call void @use(i32 0); %r = load i32, ptr %p; ret i32 %r", "i32 1"),
     "a callee reads an alloca": (I32, "%a = alloca i32; store i32 %x, ptr %a; call void @take(ptr %a); ret i32 0", "%a = alloca i32; call void @take(ptr %a); ret i32 0", "%b = alloca i64; %a = alloca [4 x i8], align 4; store i32 %x, ptr %a; call void @take(ptr %a); ret i32 0", "i8 undef at offset 0 of argument 1 at call 1"),
@@ -161,10 +160,7 @@ def test_a_function_attribute_acts_as_a_flag():
         (FLOAT, "%r = fdiv arcp float %x, 7.0; ret float %r", "%r = fmul float %x, 0x3FC24924A0000000; ret float %r", Semantic.SOURCE_MAY_CHOOSE),
         (I32, "call i32 (ptr, ...) @printf(ptr @text); ret i32 0", "ret i32 0", Semantic.LIBRARY_CALL),
         ("i64 @f()", "%a = alloca i8; %r = ptrtoint ptr %a to i64; ret i64 %r", "%b = alloca i8; %a = alloca i8; %r = ptrtoint ptr %a to i64; ret i64 %r", Semantic.ADDRESS),
-        (MEMORY, "store i32 1, ptr %p, !tbaa !1; store i32 2, ptr %p, !tbaa !2; %r = load i32, ptr %p, !tbaa !1; ret i32 %r", "store i32 2, ptr %p; ret i32 1", Semantic.ASSUMPTION),
-        ("i32 @f() personality ptr null", "invoke i32 @get() to label %a unwind label %b; a: ret i32 0; b: landingpad i32 catch ptr null; ret i32 1", "call i32 @get(); ret i32 0", Semantic.ASSUMPTION),
         ("[1 x i8] @f()", "ret [1 x i8] [<4000000000 x i8> zeroinitializer]", None, Semantic.INVALID),
-        ("i32 @f(i1 %c)", "br i1 %c, label %a, label %b; a: ret i32 0; b: %r = load i32, ptr inttoptr (i64 64 to ptr); ret i32 %r", "ret i32 0", Semantic.ADDRESS),
         (MEMORY, "store i32 1, ptr %p, !invariant.group !1; store i32 2, ptr %p, !invariant.group !1; ret i32 0", "store i32 1, ptr %p; ret i32 0", Semantic.ASSUMPTION),
         ("i99999 @f()", "ret i99999 0", None, Semantic.TOO_LARGE),
         ("<4000000000 x i8> @f()", "ret <4000000000 x i8> zeroinitializer", None, Semantic.TOO_LARGE),

@@ -49,6 +49,8 @@ class Semantic(Enum):
     SOURCE_MAY_CHOOSE = auto()  # results differ, but undef, freeze or fast-math may allow that
     LIBRARY_CALL = auto()  # texts: a library function. Results differ, and LLVM knows what it does
     ADDRESS = auto()  # results differ, but depend on where an object lies
+    PROVENANCE = auto()  # only the object that a pointer is based on differs, as LLVM lets it
+    UNCONFIRMED = auto()  # texts: an attribute or metadata that the new code adds
     ASSUMPTION = auto()  # texts: an attribute or metadata. Results differ, but it may allow that
 
 
@@ -62,6 +64,11 @@ class Assumed(Enum):
     MEMORY_NEAR_POINTERS = auto()
     NO_SIGNED_ZEROS = auto()
     DEFAULT_ENVIRONMENT = auto()
+    CALLEES_ONLY_READ = auto()
+    TAGGED_CALLEE = auto()
+    CALLEES_LEAVE_MEMORY = auto()
+    PLAIN_BYTES = auto()
+    WHOLE_UNITS = auto()
     # What check lines do not spell out was not run.
     HIDDEN_METADATA = auto()  # texts: its kind
     HIDDEN_ATTRIBUTES = auto()

@@ -11,11 +11,11 @@ from enum import Enum, auto
 from triage_bot.findings.finding import Finding
 from triage_bot.findings.gpu import GpuCode
 from triage_bot.findings.semantics import Assumed, Semantic
-from triage_bot.semantics import gpu_triggers, triggers
+from triage_bot.semantics import gpu_triggers, memory_triggers, triggers
 from triage_bot.semantics.inputs.edge_values import SMALL_WHOLE_NUMBERS
 from triage_bot.semantics.interpreter.fast_math import MAY_REORDER
 from triage_bot.semantics.interpreter.gpu import REQUIRED_SIZE
-from triage_bot.semantics.interpreter.values import Value
+from triage_bot.semantics.interpreter.values import Pointer, Value, leaves
 from triage_bot.semantics.ir.floats import FORMATS
 from triage_bot.semantics.ir.syntax import Attributes
 from triage_bot.semantics.ir.types import FloatType, Type, member
@@ -43,6 +43,8 @@ class Row:
     reason: Enum  # its one text is the name that the trigger found
     floats: Floats | None = None
     attribute: str = ""  # `name=value`; `{}` stands for the name that the trigger found
+    # TOLERATE only on an input that holds such a pointer
+    pointers: Callable[[Pointer], bool] | None = None
 
 
 def _small_whole(type_: FloatType, bits: int) -> bool:
@@ -52,6 +54,14 @@ def _small_whole(type_: FloatType, bits: int) -> bool:
 def _not_signalling(type_: FloatType, bits: int) -> bool:
     format_ = FORMATS[type_.name]
     return not format_.is_nan(bits) or bool(bits & format_.quiet)
+
+
+def _between_objects(pointer: Pointer) -> bool:
+    return bool(pointer.block and pointer.block.adjacent)
+
+
+def _at_a_global(pointer: Pointer) -> bool:
+    return _between_objects(pointer) or bool(pointer.block and pointer.block.name[:1] == "@")
 
 
 REFUSE, REFUTE_ONLY, TOLERATE, NARROW, ASSUME = Effect
@@ -79,6 +89,19 @@ TABLE = (
     Row(gpu_triggers.value_taken_for_uniform, NARROW, GpuCode.ONE_LANE),
     Row(gpu_triggers.required_workgroup_size, ASSUME, GpuCode.WORKGROUP_SIZE,
         attribute=REQUIRED_SIZE + "={}"),
+    Row(memory_triggers.weak_symbol, REFUTE_ONLY, Semantic.ADDRESS),
+    Row(memory_triggers.attributor, TOLERATE, Semantic.PASS),
+    Row(memory_triggers.unfollowed_metadata, TOLERATE, Semantic.ASSUMPTION),
+    Row(memory_triggers.argument_that_may_be_captured, TOLERATE, Semantic.ASSUMPTION),
+    Row(memory_triggers.pointer_from_integer, TOLERATE, Semantic.PROVENANCE,
+        pointers=_between_objects),
+    Row(memory_triggers.pointer_compared_with_global, TOLERATE, Semantic.PROVENANCE,
+        pointers=_at_a_global),
+    Row(memory_triggers.invariant_memory, NARROW, Assumed.CALLEES_ONLY_READ),
+    Row(memory_triggers.call_with_alias_metadata, NARROW, Assumed.TAGGED_CALLEE),
+    Row(memory_triggers.call_in_machine_code, NARROW, Assumed.CALLEES_LEAVE_MEMORY),
+    Row(memory_triggers.bytes_copied_or_left, NARROW, Assumed.PLAIN_BYTES),
+    Row(memory_triggers.overaligned_access, NARROW, Assumed.WHOLE_UNITS),
 )
 # fmt: on
 
@@ -107,6 +130,10 @@ class Contract:
         return tuple(reversed(found.values()))
 
     @property
+    def callees_write(self) -> bool:
+        return all(row.reason is not Assumed.CALLEES_ONLY_READ for row, _ in self.terms)
+
+    @property
     def never_tested(self) -> Finding | None:
         return next((Finding(row.reason, (n,)) for row, n in self._with(REFUTE_ONLY)), None)
 
@@ -121,8 +148,12 @@ class Contract:
 
     def tolerates(self, values: Values) -> Finding | None:
         """Why a difference on this input is no alarm, if it is none."""
+        values = list(values)
         floats = list(_floats(values))
+        pointers = [leaf for _, v in values for leaf in leaves(v) if isinstance(leaf, Pointer)]
         for row, name in self._with(TOLERATE):
+            if row.pointers and not any(map(row.pointers, pointers)):
+                continue
             if not row.floats or not all(row.floats(*each) for each in floats):
                 return Finding(row.reason, (name,))
         return None

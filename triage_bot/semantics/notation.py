@@ -4,14 +4,17 @@ from decimal import Context, Decimal
 from fractions import Fraction
 from itertools import count
 
-from triage_bot.semantics.interpreter.run import UNWINDS, Call, Inputs, Returned
+from triage_bot.semantics.interpreter.run import Call, Inputs, Option, Returned
 from triage_bot.semantics.interpreter.values import (
     ANY_NAN,
     ANY_ZERO,
     UNDEF,
     UNKNOWN,
     Frozen,
+    Part,
     Pointer,
+    Raw,
+    Signed,
     Value,
     leaves,
     signed,
@@ -20,6 +23,7 @@ from triage_bot.semantics.interpreter.world import World
 from triage_bot.semantics.ir.floats import FORMATS
 from triage_bot.semantics.ir.syntax import Function
 from triage_bot.semantics.ir.types import (
+    I8,
     ArrayType,
     FloatType,
     IntType,
@@ -63,10 +67,12 @@ def inputs(world: World, function: Function, given: Inputs) -> tuple[str, ...]:
     for place, (type_, value) in given.drawn.items():
         if all(leaf == 0 for leaf in leaves(value)):
             continue
+        if isinstance(place, Option):
+            places += [f"{'@' + place.callee if place.callee else 'a callee'} {place.deed}"] * bool(
+                value
+            )
+            continue
         if isinstance(place, Returned):
-            if isinstance(place.call, tuple) and UNWINDS in place.call:
-                places.append(f"@{place.callee} throws")
-                continue
             where = f"from @{place.callee}" if place.callee else "from the call"
         elif isinstance(place.writer, tuple):
             where = "from the callee"
@@ -90,6 +96,12 @@ def _untyped(world: World, type_: Type, value: Value) -> str:
         if isinstance(type_, VectorType):
             return f"splat ({parts[0]})" if len(set(parts)) == 1 else f"<{', '.join(parts)}>"
         return ("[{}]" if isinstance(type_, ArrayType) else "{{ {} }}").format(", ".join(parts))
+    if isinstance(value, Raw):
+        return f"bytes ({', '.join(_untyped(world, I8, byte) for byte in value.data)})"
+    if isinstance(value, Part):
+        return f"byte {value.index} of {typed(world, value.type, value.value)}"
+    if isinstance(value, Signed) and isinstance(type_, IntType):
+        return "below 0" if signed(value.example, type_.bits) < 0 else "above 0"
     if isinstance(value, Frozen):
         return "freeze(poison)"
     if isinstance(value, Pointer):

@@ -3,7 +3,6 @@
 import regex
 
 # Only listed passes are trusted: instrumentation, ABI lowering and atomic-expand go beyond the IR.
-# Attribute inference is left out because we would not see whether a new attribute holds.
 WITHIN_A_FUNCTION = frozenset(
     """
     adce aggressive-instcombine alignment-from-assumptions assume-builder assume-simplify
@@ -34,6 +33,8 @@ ACROSS_FUNCTIONS = frozenset(
     always-inline argpromotion constmerge deadargelim default globaldce globalopt hotcoldsplit
     inline inliner-wrapper ipsccp iroutliner mergefunc module-inline partial-inliner devirt
     tailcallelim scc-oz-module-inliner O0 O1 O2 O3 Os Oz
+    function-attrs rpo-function-attrs inferattrs attributor attributor-cgscc attributor-light
+    attributor-light-cgscc
     """.split()  # noqa: SIM905
 )
 VECTORIZE_LOOPS = frozenset({"loop-vectorize", "default", "O1", "O2", "O3", "Os", "Oz"})

@@ -2,12 +2,16 @@
 
 from collections.abc import Iterator
 from dataclasses import replace
+from itertools import chain
+from operator import attrgetter
 
+from triage_bot.findings.finding import Finding
 from triage_bot.semantics.contract import Contract
 from triage_bot.semantics.interpreter.codec import plain_bytes
+from triage_bot.semantics.interpreter.effects import NOT_RETURN
 from triage_bot.semantics.interpreter.program import Program
-from triage_bot.semantics.interpreter.run import Inputs, Outcome
-from triage_bot.semantics.interpreter.state import MAX_STEPS, MAY_CHOOSE, Choices
+from triage_bot.semantics.interpreter.run import Inputs, Note, Outcome
+from triage_bot.semantics.interpreter.state import ADDRESS, MAX_STEPS, MAY_CHOOSE, Choices
 from triage_bot.semantics.interpreter.values import Block, Pointer, Storage, leaves
 from triage_bot.semantics.interpreter.world import World, arena_addresses
 from triage_bot.semantics.ir.layout import Layout
@@ -18,6 +22,10 @@ from triage_bot.semantics.refinement import Agreement, Answer, Comparison, Misma
 
 _MAX_SOURCE_RUNS = 40  # for one outcome of the new code
 _MAX_HINTS = 12
+_MAX_PATHS = 8
+_OBSERVED = attrgetter(
+    "value", "returned", "unwound", "memory", "writers", "calls", "pure_calls", "pointees"
+)
 _MARGIN = 32  # bytes on each side of what the source touches, in which stray stores are seen
 
 
@@ -28,12 +36,18 @@ class Reference:
         function = module.function(name)
         self.contract = contract
         self.function = replace(function, attributes={**function.attributes, **contract.attributes})
-        self.world = World(module, Layout(module.layout.text, vscale), hardware=contract.hardware)
+        self.world = World(
+            module,
+            Layout(module.layout.text, vscale),
+            hardware=contract.hardware,
+            callees_write=contract.callees_write,
+        )
         self.source = Program(
             module, self.function, self.world, source=True, follow_calls=contract.follows_calls
         )
         self._programs = [self.source]
         self._expected: dict[Inputs, Outcome] = {}
+        self._cut_short: set[Inputs] = set()  # the rest of their last block never ran
         self._void = function.result == VOID
 
     @property
@@ -54,18 +68,27 @@ class Reference:
         follows = self.contract.follows_calls
         program = Program(module, function, self.world, source=False, follow_calls=follows)
         self._programs.append(program)
-        self._expected.clear()  # it may have told us more about a callee
         return program
 
     def expected(self, inputs: Inputs, steps: int = MAX_STEPS) -> Outcome:
         """One of the outcomes that the source allows."""
         if inputs not in self._expected:
-            self._expected[inputs] = self.source.run(inputs, steps=steps)
+            outcome = self.source.run(inputs, steps=steps)
+            # Undefined behaviour after a call excuses nothing if that call does not return.
+            if outcome.undefined and (last := self._last_call(outcome)) is not None:
+                inputs.last_call = last
+                inputs.conduct.clear()
+                if outcome.undefined != "unreachable":
+                    self._cut_short.add(inputs)
+                outcome = self.source.run(inputs, steps=steps)
+            self._expected[inputs] = outcome
         return self._expected[inputs]
 
     def counts(self, inputs: Inputs) -> bool:
         """Whether the source is defined on the input, and gives more than poison."""
         outcome = self.expected(inputs)
+        if inputs in self._cut_short:
+            return False
         if outcome.undefined or not outcome.finished:
             return False
         if outcome.value.__class__ is int or outcome.calls:
@@ -91,46 +114,58 @@ class Reference:
     def judge(self, inputs: Inputs, actual: Outcome) -> Answer:
         """Whether the source, by any of its choices, allows what the new code did."""
         first = self.expected(inputs)
-        if not actual.finished:
-            return actual.doubt or MAY_CHOOSE
-        ends_alike = not actual.undefined and (first.value, first.returned) == (
-            actual.value,
-            actual.returned,
-        )
-        if ends_alike and first.memory == actual.memory and first.calls == actual.calls:
+        if actual.unfinished:
+            return actual.unfinished
+        answer = self._allowed(inputs, first, actual)
+        if isinstance(answer, Mismatch) and Note.APPROXIMATED in actual.notes:
+            answer = Agreement.UNDECIDED
+        if answer is Agreement.UNDECIDED and Note.SAW_AN_ADDRESS in {*first.notes, *actual.notes}:
+            return ADDRESS
+        # What the source has frozen may now differ at each use.
+        thawed = Note.FROZE in first.notes and Note.USED_UNDEF in actual.notes - first.notes
+        return MAY_CHOOSE if thawed and answer is Agreement.YES else answer
+
+    def _allowed(self, inputs: Inputs, first: Outcome, actual: Outcome) -> Answer:
+        if not actual.undefined and _OBSERVED(first) == _OBSERVED(actual):
             return Agreement.YES
         if self.world.hardware:
             hidden = [s for block, s in self.windows(inputs) if block.storage is not Storage.SHARED]
             seen = {a: byte for a, byte in actual.memory.items() if not any(a in s for s in hidden)}
             actual = replace(actual, memory=seen) if hidden else actual
         answer = self._compare(inputs, first, actual)
-        if isinstance(answer, Agreement):
+        if isinstance(answer, Agreement) or (first.all_options and not first.choices):
             return answer
-        doubt = first.doubt or actual.doubt
-        if first.choices or not first.all_options:
-            complete = True
-            others = self.source.runs(inputs, first, _hints(actual), _MAX_SOURCE_RUNS)
-            for other in others:
-                if other and isinstance(found := self._compare(inputs, other, actual), Agreement):
-                    if found is not Agreement.UNDECIDED:
-                        return found
-                    other = None
-                complete = complete and other is not None and other.all_options
-                doubt = doubt or (other.doubt if other else None)
-            if not (complete and first.all_options):
-                vague = self.source.run(inputs, Choices(unknown=True))
-                answer = self._compare(inputs, vague, actual)
-                if not isinstance(answer, Mismatch):
-                    return doubt if doubt and doubt != MAY_CHOOSE else Agreement.UNDECIDED
-        return Agreement.UNDECIDED if doubt == MAY_CHOOSE else doubt or answer
+        complete = first.all_options
+        for other in self.source.runs(inputs, first, _hints(actual), _MAX_SOURCE_RUNS):
+            found = self._compare(inputs, other, actual) if other else Agreement.UNDECIDED
+            if found in (Agreement.YES, Agreement.VACUOUS):
+                return found
+            answer = found if isinstance(found, Finding) else answer
+            complete &= other is not None and other.all_options and found is not Agreement.UNDECIDED
+        if complete or isinstance(answer, Finding):
+            return answer
+        vague = self.source.run(inputs, Choices(unknown=True))
+        for path in chain([vague], self.source.runs(inputs, vague, (), _MAX_PATHS, unknown=True)):
+            found = self._compare(inputs, path, actual) if path else Agreement.UNDECIDED
+            if not isinstance(found, Mismatch):
+                return found if isinstance(found, Finding) else Agreement.UNDECIDED
+        return found
 
-    def _compare(self, inputs: Inputs, expected: Outcome, actual: Outcome) -> Agreement | Mismatch:
+    def _compare(self, inputs: Inputs, expected: Outcome, actual: Outcome) -> Answer:
         if expected.undefined:
             return Agreement.VACUOUS
         if not expected.finished:
             return Agreement.UNDECIDED
-        comparison = Comparison(self.world, self.source.memory, inputs, self.function.result)
+        comparison = Comparison(self.world, self.source.memory, inputs, self.function)
         return comparison.answer(expected, actual)
+
+    def _last_call(self, outcome: Outcome) -> int | None:
+        """The last call that need not have returned. Machine code's callees always return."""
+        for number, call in reversed([*enumerate(outcome.calls)] * (not self.world.hardware)):
+            may = call.conduct.may if call.conduct else 0
+            if may & NOT_RETURN and (not call.known or outcome.undefined == "unreachable"):
+                return number
+        return None
 
     def windows(self, inputs: Inputs) -> Iterator[tuple[Block, range]]:
         reached = dict(self.expected(inputs).reached)

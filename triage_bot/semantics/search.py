@@ -175,7 +175,7 @@ class _Search:
             expected = trial.expected
             # A source that approximates with no choice to try allows more than we have seen.
             exact = expected.all_options or bool(expected.choices)
-            self._all_choices = exact and first.all_options and not (first.doubt or expected.doubt)
+            self._all_choices = exact and first.all_options
         if not (first.choices and observation.others):
             return answers[0], False
         for other in observation.others(
@@ -269,7 +269,8 @@ class _Search:
         reason = reference.contract.never_tested or self.subject.never_tested
         reason = reason or self._open_question() or self._too_few(len(agreed))
         # With every input tried, a block that never ran is dead.
-        if not reason and missed and not (sample.complete and len(judged) == len(list(sample))):
+        exhausted = sample.complete and (self._all_choices or reference.contract.hardware)
+        if not reason and missed and not (exhausted and len(judged) == len(list(sample))):
             reason = Finding(Semantic.BLOCK_NEVER_RAN, (missed[0],), (len(missed),))
         if reason:
             return Result(Behaviour.UNCHECKED, finding=reason, blocks=blocks)

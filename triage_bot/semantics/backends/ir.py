@@ -27,6 +27,7 @@ from triage_bot.semantics.result import Result, Results, guarded, unchecked
 from triage_bot.semantics.search import SECONDS, check_functions
 from triage_bot.semantics.triggers import Setting, globals_of, is_ordered
 from triage_bot.semantics.unchecked import Unchecked
+from triage_bot.semantics.unconfirmed import unconfirmed
 from triage_bot.semantics.versions import Version, Versions
 
 _INPUTS = 256
@@ -83,6 +84,10 @@ def check_function(
             gained = gained_flags(reference.source.functions, program.functions)
             if gained and not contract.old_code:
                 never_tested = Finding(Semantic.GAINED_FLAG, (gained[0],))
+            if not contract.old_code:
+                never_tested = never_tested or unconfirmed(
+                    reference.source.functions, program.functions
+                )
             yield Subject(name, sample, old is not None, never_tested=never_tested)
             if not reference.scalable:
                 return

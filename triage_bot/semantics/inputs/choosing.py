@@ -2,20 +2,30 @@
 
 import math
 from collections import Counter, deque
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Hashable, Iterator, Mapping, Sequence
 from dataclasses import replace
 from itertools import cycle, islice, product
 from random import Random
 
-from triage_bot.semantics.inputs.drawing import Drawer, empty_object_at
+from triage_bot.semantics.inputs import objects
+from triage_bot.semantics.inputs.drawing import Drawer
 from triage_bot.semantics.inputs.edge_values import Pools, Style, edges
 from triage_bot.semantics.interpreter.attributes import range_bounds
 from triage_bot.semantics.interpreter.body import Body
-from triage_bot.semantics.interpreter.run import Inputs
-from triage_bot.semantics.interpreter.values import Block, Pointer, Storage, Value, map_leaves
+from triage_bot.semantics.interpreter.run import Inputs, Outcome
+from triage_bot.semantics.interpreter.values import Pointer, Storage, Value, map_leaves
 from triage_bot.semantics.interpreter.world import World
+from triage_bot.semantics.ir.signatures import called_intrinsic
 from triage_bot.semantics.ir.syntax import Function, Parameter
-from triage_bot.semantics.ir.types import FloatType, IntType, PointerType, Type, VectorType, scalar
+from triage_bot.semantics.ir.types import (
+    I8,
+    FloatType,
+    IntType,
+    PointerType,
+    Type,
+    VectorType,
+    scalar,
+)
 
 _STYLES = (
     *(Style.SMALL, Style.MIXED, Style.RANDOM, Style.CONSTANTS),
@@ -24,6 +34,8 @@ _STYLES = (
 _DEFINED_STYLES = (Style.SMALL, Style.CONSTANTS, Style.EDGES, Style.MIXED)
 _MAX_EDGE_COMBINATIONS = 144
 _LONE_POISONS, _FILLINGS = 24, 6  # inputs with one poison argument: in all, and for each
+_MAX_PATHS = 12  # each gets its own variations of objects and callees
+_MAX_OPTIONS = 6  # of callees, on one path
 _MAX_AIMS = 5  # at one comparison
 
 
@@ -62,6 +74,12 @@ class Proposals:
             for index, parameter in enumerate(function.parameters)
             if not world.hardware and "noundef" not in parameter.attributes
         ]
+        self._paths: set[Hashable] = set()
+        self._sees_addresses = any(
+            each.call or isinstance(scalar(each.operands[0].type), PointerType)
+            for each in function.instructions
+            if each.opcode in ("icmp", "ptrtoint") or (each.call and not called_intrinsic(each))
+        )
         self.small = False  # set once large values have made a loop too long
 
     def every_input(self, limit: int) -> list[Inputs] | None:
@@ -96,7 +114,7 @@ class Proposals:
             else:
                 yield self._fresh(next(self._styles))
 
-    def learn(self, inputs: Inputs, reached: Mapping[Block, tuple[int, int]]) -> None:
+    def learn(self, inputs: Inputs, outcome: Outcome) -> None:
         """From an input on which the source is defined."""
         self._defined.append(inputs)
         if len(self._defined) <= _LONE_POISONS and self._may_be_poison:
@@ -105,10 +123,22 @@ class Proposals:
             if len(self._defined) <= _FILLINGS * len(self._may_be_poison):
                 poison = map_leaves(lambda _: None, inputs.arguments[index])
                 self._queue.append(with_slots(inputs, {index: poison}))
-        if len(self._defined) % 8 == 1 and not self._world.hardware:
-            self._queue += self._tightened(inputs, reached)
-            if len(self._defined) < 16:
-                self._queue += islice(self._at_edge_addresses(inputs, reached), 18)
+        if self._world.hardware:
+            return
+        path = (frozenset(outcome.blocks), len(outcome.calls))
+        novel = path not in self._paths and len(self._paths) < _MAX_PATHS
+        if not (novel or len(self._defined) % 8 == 1):
+            return
+        self._paths.add(path)
+        values, world = slots(self._function, inputs), self._world
+        changes = [*objects.tightened(values, outcome)]
+        if len(self._defined) < 16 and len(self._defined) % 8 == 1:
+            changes += objects.at_edge_addresses(world, values, outcome)
+        if novel and len(self._paths) <= _MAX_PATHS // 3:
+            changes += islice(objects.adjacent(world, values), None if self._sees_addresses else 1)
+            changes += objects.misaligned(values)
+        self._queue += self._with_options(inputs, outcome, _MAX_OPTIONS if novel else 2)
+        self._queue += (with_slots(inputs, each) for each in changes)
 
     def settled(self, body: Body) -> bool:
         """Whether each comparison has been seen with equal operands, where it turns."""
@@ -123,6 +153,8 @@ class Proposals:
             return
         for index, (left, right) in enumerate(body.comparisons):
             a, b, key = registers[left], registers[right], (body, index)
+            if a.__class__ is Pointer and b.__class__ is Pointer:
+                a, b = a.address, b.address
             if a.__class__ is not int or b.__class__ is not int or key in self._met:
                 continue
             if a == b:
@@ -157,14 +189,13 @@ class Proposals:
         type_, attributes = parameter.type, parameter.attributes
         if not attributes:
             return draw(type_)
-        if isinstance(type_, PointerType) and attributes.keys() & {"byval", "dead_on_return"}:
+        if isinstance(type_, PointerType) and "byval" in attributes:
             block = draw.buffer(type_.space).block
             if block is None:
                 return None
-            block = replace(block, storage=Storage.BY_VALUE)
-            if "byval" in attributes:
-                size = self._world.layout.size(self._world.source.type(attributes["byval"]))
-                block = replace(block, start=block.origin, end=min(block.origin + size, block.end))
+            size = self._world.layout.size(self._world.source.type(attributes["byval"]))
+            end = min(block.origin + size, block.end)
+            block = replace(block, start=block.origin, end=end, storage=Storage.BY_VALUE)
             return Pointer(block.origin, block)
         value, element = draw(type_), scalar(type_)
         if (
@@ -220,31 +251,10 @@ class Proposals:
         style = next(self._styles) if index < len(inputs.arguments) else Style.MIXED
         return with_slots(inputs, {index: self._drawer(style)(type_)})
 
-    def _at_edge_addresses(
-        self, inputs: Inputs, reached: Mapping[Block, tuple[int, int]]
-    ) -> Iterator[Inputs]:
-        """A pointer that is only computed with can lie where the arithmetic wraps."""
-        for index, (type_, value) in enumerate(slots(self._function, inputs)):
-            if isinstance(value, Pointer) and value.block not in reached:
-                for address in edges(IntType(self._world.layout.bits(type_)))[:6]:
-                    yield with_slots(inputs, {index: empty_object_at(address)})
-
-    def _tightened(
-        self, inputs: Inputs, reached: Mapping[Block, tuple[int, int]]
-    ) -> Iterator[Inputs]:
-        """With each object no larger than the source needs, which shows a load that is too wide
-        and an `inbounds` that does not hold."""
-        tight: dict[Block, Block] = {}
-
-        def tighten(value: Value) -> Value:
-            block = value.block if isinstance(value, Pointer) else None
-            if not block or block.storage is not Storage.SHARED or not block.name.startswith("obj"):
-                return value
-            start, end = reached.get(block, (block.origin, block.origin))
-            return Pointer(
-                value.address, tight.setdefault(block, replace(block, start=start, end=end))
-            )
-
-        values: Sequence[Value] = [map_leaves(tighten, v) for _, v in slots(self._function, inputs)]
-        if tight:
-            yield with_slots(inputs, dict(enumerate(values)))
+    def _with_options(self, inputs: Inputs, outcome: Outcome, count: int) -> Iterator[Inputs]:
+        """A callee does one more of the things that it may do."""
+        ways = [(option, way + 1) for option, n in outcome.options.items() for way in range(n)]
+        for option, way in self._random.sample(ways, min(count, len(ways))):
+            changed = with_slots(inputs, {})
+            changed.drawn[option] = (I8, way)
+            yield changed

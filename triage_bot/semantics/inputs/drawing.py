@@ -98,7 +98,7 @@ class Drawer:
         if roll < 0.07 and not world.hardware:
             address = self._pick(edges(IntType(world.layout.pointer_bits(type_.space)))[1:])
             return empty_object_at(address)
-        if roll < 0.22 and world.may_alias and not fresh:
+        if roll < 0.22 and not fresh:
             others = [p for t, p in self._earlier if t == type_ and p.block and p.block.name]
             if roll < 0.11 and not type_.space and not world.hardware:
                 others += [Pointer(block.start, block) for block in world.globals.values()]

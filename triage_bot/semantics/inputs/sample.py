@@ -143,15 +143,15 @@ class Sample:
             repeats = repeats + 1 if len(self._seen) == known else 0
             if not repeats:
                 proposals.aim(inputs, reference.source.body, outcome.registers)
-                too_long += not outcome.finished and outcome.doubt is STEP_LIMIT
+                too_long += outcome.unfinished is STEP_LIMIT
                 proposals.small |= too_long > 0
             if trial:
                 if reference.counts(inputs):
                     counted += 1
                     longest = max(longest, outcome.steps)
-                    proposals.learn(inputs, outcome.reached)
+                    proposals.learn(inputs, outcome)
                 yield trial
-            if inputs.drawn:
+            if inputs.drawn or (outcome.options and outcome.reached):
                 listed.clear()  # the arguments are not all that goes in
             elif number == len(listed):
                 self.complete = not self.lost_in
@@ -184,5 +184,5 @@ class Sample:
         if fresh and counts:
             self._steering[0].note(inputs, outcome)
         elif not outcome.finished:
-            self.lost_in.update(dict.fromkeys(outcome.blocks, outcome.doubt))
+            self.lost_in.update(dict.fromkeys(outcome.blocks, outcome.unfinished))
         return trial if fresh else None

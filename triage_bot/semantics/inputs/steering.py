@@ -220,7 +220,7 @@ class Steering:
             if isinstance(value, Pointer) and value.block
             if "noalias" not in self._function.parameters[index].attributes
         ]
-        pairs = list(permutations(pointers, 2)) if self._world.may_alias else []
+        pairs = list(permutations(pointers, 2))
         offsets = (8, 8, 4 * (step - 1), 4 * (step - 1), 4 * step, 8 * (step - 1))
         for number, offset in enumerate(offsets[: _OVERLAPS * bool(pairs)]):
             (index, _), (_, other) = pairs[number % len(pairs)]

@@ -1,21 +1,22 @@
 """Instructions and intrinsics that read or write memory."""
 
 from collections.abc import Callable, Iterator, Sequence
+from dataclasses import replace
+from functools import partial
 
-from triage_bot.findings.finding import Finding
 from triage_bot.findings.semantics import Semantic
-from triage_bot.semantics.interpreter.attributes import ALIAS_METADATA
+from triage_bot.semantics.interpreter import aliasing
 from triage_bot.semantics.interpreter.context import Builder, Context, operand_types, strict
 from triage_bot.semantics.interpreter.fast_math import flags_of
 from triage_bot.semantics.interpreter.floating import arithmetic
 from triage_bot.semantics.interpreter.integers import binary
-from triage_bot.semantics.interpreter.pointers import space_of
+from triage_bot.semantics.interpreter.pointers import has_valid_null, space_of
 from triage_bot.semantics.interpreter.state import ADDRESS, MAY_CHOOSE
 from triage_bot.semantics.interpreter.values import (
+    UNDEF,
     Inconclusive,
     Operation,
     Pointer,
-    Storage,
     Undefined,
     Value,
 )
@@ -23,10 +24,6 @@ from triage_bot.semantics.ir.syntax import Instruction
 from triage_bot.semantics.ir.types import I1, I8, PointerType, Type, scalar
 from triage_bot.semantics.unchecked import Unchecked
 
-# We do not notice when the source breaks these.
-_UNFOLLOWED_PROMISES = frozenset(
-    {"invariant.load", "invariant.group", "llvm.access.group", "llvm.mem.parallel_loop_access"}
-)
 _LANE_STEPS = 6  # of a masked access
 _ATOMIC_INTEGERS = {
     **{name: name for name in ("add", "sub", "and", "nand", "or", "xor", "umax", "umin")},
@@ -36,43 +33,52 @@ _ATOMIC_INTEGERS = {
 _ATOMIC_FLOATS = {"fadd": "fadd", "fsub": "fsub", "fmax": "maxnum", "fmin": "minnum"}
 
 
-def _checker(context: Context, instruction: Instruction) -> Callable[[Value, int, int], Pointer]:
+def checker(
+    context: Context, instruction: Instruction, *, writes: bool, user: str = ""
+) -> Callable[[Value, int, int], Pointer]:
     """Takes a pointer, a size and an alignment, and gives the pointer if the access is defined."""
-    memory, world, user = context.memory, context.world, instruction.opcode
-    tag = tuple(sorted(i for i in instruction.metadata.items() if i[0] in ALIAS_METADATA))
-    if tag:
-        world.tagged, world.may_alias, world.calls_see_memory = True, False, False
-    promises = sorted(instruction.metadata.keys() & _UNFOLLOWED_PROMISES)
-    doubt = Finding(Semantic.ASSUMPTION, ("!" + promises[0],)) if promises else None
+    memory, user = context.memory, user or instruction.opcode
+    pointers = [t for t in operand_types(instruction) if isinstance(scalar(t), PointerType)]
+    null_is_valid = any(has_valid_null(context, type_) for type_ in pointers)
+    check = partial(memory.accessible, user=user, null_is_valid=null_is_valid)
+    if instruction.metadata.keys().isdisjoint(aliasing.TAGS):
+        return check
+    tags = aliasing.tags_of(context.module, instruction.metadata)
+    fields = aliasing.field_tags(context.module, instruction.metadata)
 
-    def check(pointer: Value, size: int, align: int) -> Pointer:
-        checked = memory.accessible(pointer, size, align, user)
-        if world.tagged and context.state.source:
-            memory.tag(checked, size, tag)
-            context.state.doubt = doubt or context.state.doubt
+    def tagged(pointer: Value, size: int, align: int) -> Pointer:
+        checked = check(pointer, size, align)
+        memory.tag(checked, size, tags, writes=writes)
+        for offset, length, tag in fields:
+            if offset + length <= size:
+                memory.tag(checked.at(checked.address + offset), length, [tag], writes=writes)
         return checked
 
-    return check
+    return tagged
 
 
 def _loader(context: Context, instruction: Instruction, type_: Type, align: int) -> Operation:
-    check, read = _checker(context, instruction), context.memory.read
-    size, decode = context.layout.store_size(type_), context.memory.codec.decoder(type_)
+    check, memory = checker(context, instruction, writes=False), context.memory
+    invariant = aliasing.is_invariant(context.module, instruction.metadata)
+    read = memory.read_invariant if invariant else memory.read
+    size, decode = context.layout.store_size(type_), memory.codec.decoder(type_)
     align = align or context.layout.align(type_)
+    if not size:
+        return lambda pointer: decode(())
     return lambda pointer: decode(read(check(pointer, size, align), size, type_))
 
 
 def _storer(context: Context, instruction: Instruction, type_: Type, align: int) -> Operation:
-    check, write, state = _checker(context, instruction), context.memory.write, context.state
+    check, write = checker(context, instruction, writes=True), context.memory.write
     size, encode = context.layout.store_size(type_), context.memory.codec.encoder(type_)
-    align = align or context.layout.align(type_)
+    align, state = align or context.layout.align(type_), context.state
 
     def store(value: Value, pointer: Value) -> None:
         pointer = check(pointer, size, align)
         write(pointer, encode(value), instruction.opcode)
         state.stores[pointer.address] = type_
 
-    return store
+    return store if size else lambda value, pointer: None
 
 
 def _alloca(context: Context, instruction: Instruction) -> Operation:
@@ -136,30 +142,33 @@ def _cmpxchg(context: Context, instruction: Instruction) -> Operation:
     return exchange
 
 
-def _bulk(name: str) -> Builder:
+def bulk(name: str) -> Builder:
     """memcpy, memmove and memset."""
 
     def build(context: Context, instruction: Instruction) -> Operation:
-        state, memory, check = context.state, context.memory, _checker(context, instruction)
+        state, memory = context.state, context.memory
+        readable, writable = (
+            checker(context, instruction, writes=w, user=name) for w in (False, True)
+        )
+        untagged = checker(context, replace(instruction, metadata={}), writes=False, user=name)
         length_type, encode = instruction.operands[2].type, memory.codec.encoder(I8)
 
-        def run(target: Value, source: Value, length: Value, volatile: int) -> None:
+        def run(target: Value, source: Value, length: Value, *volatile: int) -> None:
             size = state.required(length, length_type, name)
             if not size:
                 return
-            target = check(target, 0, 1)
-            memory.accessible(target, size, 1, name)
-            if name != "memset":
-                source = memory.accessible(source, size, 1, name)
-            state.spend(size)
-            check(target, size, 1)
+            target = untagged(target, size, 1)
             if name == "memset":
+                state.spend(size)
                 data = encode(source) * size
-            elif name == "memcpy" and 0 < abs(target.address - source.address) < size:
-                raise Undefined(name)
             else:
-                data = list(memory.read(check(source, size, 1), size))
-            memory.write(target, data, name)
+                source = untagged(source, size, 1)
+                state.spend(size)
+                if name == "memcpy" and 0 < abs(target.address - source.address) < size:
+                    raise Undefined(name)
+                overlap = abs(target.address - source.address) < size
+                data = list(memory.read(source if overlap else readable(source, size, 1), size))
+            memory.write(writable(target, size, 1), data, name)
 
         return run
 
@@ -172,17 +181,35 @@ def _lifetime(*, start: bool) -> Builder:
 
         def mark(*arguments: Value) -> None:
             pointer = arguments[-1]  # before LLVM 22, a size comes first
-            if pointer is None:
+            if pointer is None or pointer is UNDEF:
                 return
             block = pointer.block if isinstance(pointer, Pointer) else None
-            if not block or block.storage is not Storage.LOCAL or pointer.address != block.start:
+            if not block or not block.depth:
                 raise Inconclusive(ADDRESS)
             context.memory.forget(block)
-            (state.dead.discard if start else state.dead.add)(block)
+            if state.tagged:
+                state.tagged.forget_object(block.origin)
+            if pointer.address == block.start:
+                (state.dead.discard if start else state.dead.add)(block)
 
         return mark
 
     return build
+
+
+def _scope_declaration(context: Context, instruction: Instruction) -> Operation:
+    assert instruction.call
+    state = context.state
+    scopes = [
+        s for name in instruction.call.metadata for s in context.module.metadata(name).operands
+    ]
+
+    def declare() -> None:
+        for scope in scopes:
+            if state.tagged:
+                state.tagged.forget_scope(scope)
+
+    return declare
 
 
 def _masked(name: str) -> Builder:
@@ -216,7 +243,7 @@ def _masked(name: str) -> Builder:
                 if pointer.address % (align or 1):
                     raise Undefined(name)
                 count += 1
-                yield lane, Pointer(pointer.address + offset, pointer.block)
+                yield lane, pointer.at(pointer.address + offset)
 
         # Before LLVM 22 the alignment is an argument after the pointer; since, it is an attribute.
         def load(base: Value, *rest: Value) -> Value:
@@ -244,9 +271,10 @@ INSTRUCTIONS: dict[str, Builder] = {
 }
 _MASKED = ("load", "store", "gather", "scatter", "expandload", "compressstore")
 INTRINSICS: dict[str, Builder] = {
-    **{name: _bulk(name) for name in ("memcpy", "memmove", "memset")},
-    **{f"{name}.inline": _bulk(name) for name in ("memcpy", "memset")},
+    **{name: bulk(name) for name in ("memcpy", "memmove", "memset")},
+    **{f"{name}.inline": bulk(name) for name in ("memcpy", "memset")},
     **{f"masked.{name}": _masked(name) for name in _MASKED},
+    "noalias.scope.decl": _scope_declaration,
     "lifetime.start": _lifetime(start=True),
     "lifetime.end": _lifetime(start=False),
 }

@@ -1,9 +1,15 @@
 """Attributes and metadata. Those that this file does not list make a function unchecked."""
 
 from collections.abc import Iterable, Iterator
+from functools import lru_cache
+
+import regex
 
 from triage_bot.findings.semantics import Semantic
+from triage_bot.semantics.interpreter.aliasing import TAGS
 from triage_bot.semantics.interpreter.context import Context, each_leaf, strict
+from triage_bot.semantics.interpreter.effects import PROMISES
+from triage_bot.semantics.interpreter.pointers import has_valid_null
 from triage_bot.semantics.interpreter.state import MAY_CHOOSE
 from triage_bot.semantics.interpreter.values import (
     ANY_NAN,
@@ -12,6 +18,7 @@ from triage_bot.semantics.interpreter.values import (
     Inconclusive,
     Operation,
     Pointer,
+    Raw,
     Storage,
     Undefined,
     Value,
@@ -28,43 +35,84 @@ _CLASSES = {
     "pnorm": 256, "pinf": 512, "nan": 3, "inf": 516, "norm": 264, "sub": 144, "zero": 96,
     "all": 1023,
 }
-# They say that some memory is not read or not written.
-MEMORY_ATTRIBUTES = frozenset({
-    "memory", "readnone", "readonly", "writeonly", "argmemonly", "inaccessiblememonly",
-    "inaccessiblemem_or_argmemonly", "initializes", "dead_on_return", "dead_on_unwind", "byval",
-    "sret", "noalias", "writable", "nocallback",
-})
-_OF_VALUES = MEMORY_ATTRIBUTES | {
+_OF_VALUES = PROMISES | {
     "noundef", "nonnull", "align", "dereferenceable", "dereferenceable_or_null", "range",
-    "nofpclass", "returned", "zeroext", "signext", "noext", "inreg", "nocapture", "captures",
-    "nofree", "immarg", "elementtype", "nest", "swiftself", "swiftasync", "alignstack", "byref",
-    "allocalign", "allocptr",
+    "nofpclass", "returned", "zeroext", "signext", "noext", "inreg", "immarg", "elementtype",
+    "nest", "swiftself", "swiftasync", "alignstack", "byref", "byval", "sret", "allocalign",
+    "allocptr", "initializes", "dead_on_return", "dead_on_unwind", "noalias", "writable",
+    "nofreeobj",
 }
-# Of the many function attributes, only these change what a body means in ways we do not follow.
-_UNSUPPORTED_OF_FUNCTIONS = frozenset({
-    "naked", "returns_twice", "presplitcoroutine", "prefix", "prologue", "gc",
-})
-ALIAS_METADATA = frozenset({
-    "tbaa", "tbaa.struct", "noalias", "alias.scope", "invariant.load", "invariant.group",
-    "llvm.access.group", "llvm.mem.parallel_loop_access", "noalias.addrspace",
-})
 _VALUE_METADATA = frozenset({
-    "nonnull", "noundef", "align", "dereferenceable", "dereferenceable_or_null",
+    "nonnull", "noundef", "align", "dereferenceable", "dereferenceable_or_null", "nofpclass",
 })
-_METADATA = ALIAS_METADATA | _VALUE_METADATA | {
-    "range", "fpmath", "dbg", "prof", "annotation", "llvm.loop", "nontemporal", "unpredictable",
-    "srcloc", "DIAssignID", "nosanitize", "make.implicit", "pcsections", "irr_loop", "mmra",
-    "sandboxvec", "heapallocsite", "callees", "memprof", "callsite", "captures",
+# We do not notice when code breaks these. The contract has a row for them.
+UNFOLLOWED_METADATA = frozenset({
+    "invariant.group", "llvm.access.group", "llvm.mem.parallel_loop_access", "noalias.addrspace",
+    "captures",
+})
+_METADATA = TAGS | _VALUE_METADATA | UNFOLLOWED_METADATA | {
+    "invariant.load", "range", "fpmath", "dbg", "prof", "annotation", "llvm.loop", "nontemporal",
+    "unpredictable", "srcloc", "DIAssignID", "nosanitize", "make.implicit", "pcsections",
+    "irr_loop", "mmra", "sandboxvec", "heapallocsite", "callees", "memprof", "callsite",
+    "inline_history", "alloc_token", "callee_type",
 }
 # fmt: on
+# With the linkages and calling conventions. Those that no other file names steer a heuristic or
+# the layout of code, and leave its meaning alone.
+_OF_FUNCTIONS = regex.compile(
+    "|".join(
+        r"""
+        private internal available_externally (linkonce|weak)(_odr)? common external extern_weak
+        dso_(local|preemptable) default hidden protected dll(im|ex)port (local_)?unnamed_addr
+        addrspace section partition comdat align alignstack prefalign cc\d* \w+cc amdgpu_\w+
+        ptx_(kernel|device) spir_(func|kernel) aarch64_\w+ riscv_\w+ (must|no)?tail
+        mustprogress speculatable convergent nocallback nodivergencesource nocreateundeforpoison
+        null_pointer_is_valid vscale_range strictfp allockind allocsize alloc-family (no)?builtin
+        no-builtin.* alwaysinline inlinehint flatten cold hot minsize
+        opt(size|none|debug|forfuzzing)
+        no(inline|merge|outline|duplicate|ipa|redzone|implicitfloat|nlazybind|cf_check|profile)
+        skipprofile jumptable uwtable ssp(req|strong)? safestack shadowcallstack (no)?sanitize_\w+
+        disable_sanitizer_instrumentation speculative_load_hardening fn_ret_thunk_extern
+        .*-fp-math(-f32)? denormal_fpenv less-precise-fpmad no-trapping-math reciprocal-estimates
+        correctly-rounded-divide-sqrt-fp-math use-soft-float (target|tune)-(cpu|features|abi)
+        fmv-features (min-legal|prefer)-vector-width vector-function-abi-variant frame-pointer
+        no-frame-pointer-elim.* (stack-protector|ssp)-.* stackrealign no-realign-stack
+        probe-stack stack-probe-size no-stack-arg-probe warn-stack-size disable-tail-calls
+        no-jump-tables no-inline-line-tables (use-)?sample-profile.* profile-sample-accurate
+        (function|call)-inline-.* call-threshold-bonus inline-(remark|max-stacksize) llvm.assume
+        instcombine-no-verify-fixpoint gc-leaf-function relocation-model fp-contract-model
+        sign-return-address.* branch-(target-enforcement|protection-pauth-lr) ptrauth-.*
+        guarded-control-stack patchable-function.* zero-call-used-regs dontcall-(error|warn)
+        amdgpu-.* InitialPSInputAddr uniform-work-group-size nvvm\..* kernel modular-format
+        """.split()  # noqa: SIM905
+    )
+)
 
 
 def check_function_attributes(attributes: Attributes) -> None:
-    _refuse(_UNSUPPORTED_OF_FUNCTIONS & attributes.keys())
+    if attributes:
+        _refuse(name for name in attributes if not _is_known(name))
+
+
+@lru_cache(maxsize=1024)
+def _is_known(name: str) -> bool:
+    return name in PROMISES or bool(_OF_FUNCTIONS.fullmatch(name))
 
 
 def check_metadata(instruction: Instruction) -> None:
-    _refuse("!" + kind for kind in instruction.metadata.keys() - _METADATA)
+    if instruction.metadata:
+        _refuse("!" + kind for kind in instruction.metadata.keys() - _METADATA)
+
+
+def both(declared: Attributes, given: Attributes) -> Attributes:
+    """A callee's attributes for a value together with a call's."""
+    merged = {**declared, **given}
+    for name in declared.keys() & given.keys():
+        if name in ("align", "dereferenceable", "dereferenceable_or_null"):
+            merged[name] = max(declared[name], given[name], key=int)
+        elif name in ("nofpclass", "range"):
+            merged[name] = f"{declared[name]} {given[name]}"
+    return merged
 
 
 def _refuse(names: Iterable[str]) -> None:
@@ -81,8 +129,8 @@ def class_mask(text: str) -> int:
 
 
 def range_bounds(text: str) -> list[int]:
-    """The two numbers of the attribute `range(i32 0, 33)`."""
-    return [int(word) for word in text.replace(",", " ").split()[1:]]
+    """The two numbers of the attribute `range(i32 0, 33)`, or of each of several."""
+    return [int(word) for word in text.replace(",", " ").split() if word[0] != "i"]
 
 
 def with_implied(context: Context, attributes: Attributes) -> Attributes:
@@ -92,16 +140,27 @@ def with_implied(context: Context, attributes: Attributes) -> Attributes:
         return attributes
     type_, layout = context.module.type(text), context.layout
     implied = {"align": str(layout.align(type_)), "dereferenceable": str(layout.size(type_))}
-    return {**implied, **attributes}
+    return {**implied, **({"writable": ""} if "sret" in attributes else {}), **attributes}
 
 
 def guard(
-    context: Context, type_: Type, attributes: Attributes, instruction: Instruction | None = None
+    context: Context,
+    type_: Type,
+    attributes: Attributes,
+    instruction: Instruction | None = None,
+    *,
+    lasts: bool = True,
 ) -> Operation | None:
-    """Holds a value to its attributes, and to the metadata of the instruction that makes it."""
+    """Holds a value to its attributes, and to the metadata of the instruction that makes it.
+
+    With `lasts`, passes take it that `dereferenceable` memory is never freed.
+    """
+    if not (attributes or (instruction and instruction.metadata)):
+        return None
     _refuse(name for name in attributes.keys() - _OF_VALUES if name.isidentifier())
     attributes = dict(attributes)
-    ranges = [range_bounds(attributes["range"])] if "range" in attributes else []
+    bounds = range_bounds(attributes.get("range", ""))
+    ranges = [bounds[start : start + 2] for start in range(0, len(bounds), 2)]
     for kind, node in (instruction.metadata if instruction else {}).items():
         if kind == "range":
             ranges.append(context.module.metadata_numbers(node))
@@ -110,6 +169,9 @@ def guard(
         elif kind in _VALUE_METADATA:
             attributes[kind] = str(context.module.metadata_numbers(node)[0])
     checks = list(_checks(context, type_, attributes, ranges))
+    for name in ("dereferenceable", "dereferenceable_or_null"):
+        if name in attributes:
+            checks.append(_dereferenceable(context, type_, name, attributes, lasts=lasts))
     if len(checks) < 2:
         return checks[0] if checks else None
 
@@ -130,9 +192,6 @@ def _checks(
         )
     if "noundef" in attributes:
         yield _noundef
-    for name in ("dereferenceable", "dereferenceable_or_null"):
-        if name in attributes:
-            yield _dereferenceable(context, name, int(attributes[name]))
 
 
 def _poisoning(
@@ -161,7 +220,7 @@ def _poisoning(
 
 def _noundef(value: Value) -> Value:
     if value.__class__ is not int:
-        for leaf in leaves(value):
+        for leaf in leaves(value.data if value.__class__ is Raw else value):
             if leaf is None or leaf is UNDEF:
                 raise Undefined("noundef")
             if leaf is UNKNOWN:
@@ -169,13 +228,28 @@ def _noundef(value: Value) -> Value:
     return value
 
 
-def _dereferenceable(context: Context, name: str, size: int) -> Operation:
+def _dereferenceable(
+    context: Context, type_: Type, name: str, attributes: Attributes, *, lasts: bool
+) -> Operation:
+    state, size, null_is_valid = (
+        context.state,
+        int(attributes[name]),
+        has_valid_null(context, type_),
+    )
+
     def check(value: Value) -> Value:
-        pointer = context.state.required(value, PointerType(), name)
+        pointer = state.required(value, PointerType(), name)
         if pointer.address or name == "dereferenceable":
-            block = context.memory.accessible(pointer, size, 1, name).block
-            if block and block.storage is Storage.LOCAL and block in context.state.dead:
+            checked = context.memory.accessible(pointer, size, 1, name, null_is_valid=null_is_valid)
+            assert checked.block
+            if checked.block in state.dead:
                 raise Inconclusive(MAY_CHOOSE)
+            if "writable" in attributes:
+                if checked.block.storage is Storage.CONSTANT:
+                    raise Undefined("writable")
+                state.written.add(checked.block)
+            if lasts:
+                state.unfreeable.add(checked.block)
         return pointer
 
     return check

@@ -5,7 +5,6 @@ from operator import itemgetter
 
 from triage_bot.findings.semantics import Semantic
 from triage_bot.semantics.interpreter.attributes import (
-    MEMORY_ATTRIBUTES,
     check_function_attributes,
     guard,
     with_implied,
@@ -14,6 +13,7 @@ from triage_bot.semantics.interpreter.calls import call_operands
 from triage_bot.semantics.interpreter.constants import operation_of, value_of, weight
 from triage_bot.semantics.interpreter.context import Context
 from triage_bot.semantics.interpreter.fast_math import flags_of, function_flags, result_flags
+from triage_bot.semantics.interpreter.frames import promises_of, with_frame
 from triage_bot.semantics.interpreter.state import STEP_LIMIT
 from triage_bot.semantics.interpreter.values import (
     Inconclusive,
@@ -22,8 +22,9 @@ from triage_bot.semantics.interpreter.values import (
     Unwinding,
     Value,
 )
-from triage_bot.semantics.ir.syntax import Function, Instruction, Local, Operand
-from triage_bot.semantics.ir.types import VOID, IntType, Type
+from triage_bot.semantics.ir.signatures import called_intrinsic
+from triage_bot.semantics.ir.syntax import Constant, Function, Instruction, Local, Operand
+from triage_bot.semantics.ir.types import VOID, Type, VectorType
 from triage_bot.semantics.unchecked import Unchecked
 
 Registers = list[Value]
@@ -47,21 +48,25 @@ class Body:
         self._template: Registers = [None]
         self._registers: dict[Local, int] = {}
         self.last: Registers = []  # of the latest call
-        self.comparisons: list[tuple[int, int]] = []  # the registers of each scalar integer icmp
+        self.comparisons: list[tuple[int, int]] = []  # the registers of each scalar icmp
         for parameter in function.parameters:
             self._define(parameter.name, parameter.type)
         for instruction in function.instructions:
             if instruction.name is not None:
                 self._define(instruction.name, instruction.type)
-        self._note_promises()
+        self._marked = self._marked_allocas()
         self._entry = list(filter(None, self._argument_steps()))
         self._blocks = [self._block(label, block) for label, block in function.blocks.items()]
         arguments = sum(weight(context, parameter.type) for parameter in function.parameters)
         self._setup = arguments + len(self._template) // 16  # steps
         if arguments > _MAX_ARGUMENT_SCALARS:
             raise Unchecked(Semantic.TOO_LARGE)
+        calls = any(each.call or each.opcode == "resume" for each in function.instructions)
+        parameters = [each.attributes for each in function.parameters]
+        promises = promises_of(function.name, function.attributes, parameters, calls=calls)
+        self.run = with_frame(context.memory, promises, self._run) if promises else self._run
 
-    def __call__(self, arguments: Sequence[Value]) -> Value:
+    def _run(self, arguments: Sequence[Value]) -> Value:
         state, blocks, count = self._context.state, self._blocks, len(self._function.parameters)
         state.depth += 1
         state.spend(self._setup)
@@ -96,21 +101,22 @@ class Body:
 
     def _register(self, operand: Operand) -> int:
         if isinstance(operand, Local):
-            if operand not in self._registers:
-                raise Unchecked(Semantic.UNDECLARED, "%" + operand.name)
             return self._registers[operand]
         weight(self._context, operand.type)
         self._template.append(value_of(self._context, operand))
         return len(self._template) - 1
 
-    def _note_promises(self) -> None:
-        world, function = self._context.world, self._function
-        promised = {name for parameter in function.parameters for name in parameter.attributes}
-        promised -= {"readonly", "readnone", "writeonly"}  # other pointers may still do either
-        if (promised | function.attributes.keys()) & MEMORY_ATTRIBUTES:
-            world.calls_see_memory = False
-        if promised & MEMORY_ATTRIBUTES:
-            world.may_alias = False
+    def _marked_allocas(self) -> set[str | None]:
+        """An alloca with a `llvm.lifetime.start` is dead until then."""
+        instructions = list(self._function.instructions)
+        marks = [i for i in instructions if i.call and called_intrinsic(i) == "lifetime.start"]
+        names = {getattr(mark.operands[-1], "name", None) for mark in marks}
+        for each in reversed(instructions) if names else ():
+            if each.name in names and each.opcode in ("bitcast", "getelementptr"):
+                base, *indices = each.operands
+                if all(isinstance(index, Constant) and index.value == 0 for index in indices):
+                    names.add(getattr(base, "name", None))
+        return names
 
     def _argument_steps(self) -> list[Step | None]:
         context, steps = self._context, list[Step | None]()
@@ -137,7 +143,9 @@ class Body:
                 continue
             sources = [self._register(operand) for operand in operands]
             steps.append(_step(operation_of(context, instruction), target, sources))
-            if instruction.opcode == "icmp" and isinstance(operands[0].type, IntType):
+            if instruction.opcode == "alloca" and instruction.name in self._marked:
+                steps.append(_step(lambda p: context.state.dead.add(p.block), _RESULT, [target]))
+            if instruction.opcode == "icmp" and not isinstance(operands[0].type, VectorType):
                 self.comparisons.append((sources[0], sources[1]))
         return cost, steps, self._terminator(label, block[-1])
 
@@ -170,16 +178,19 @@ class Body:
     def _invoke(self, instruction: Instruction, normal: Jump, unwind: Jump) -> Jump:
         if self._context.world.hardware:  # a driver's callees cannot throw
             raise Unchecked(Semantic.UNSUPPORTED, "invoke")
-        self._context.world.unwinds = True
+        state = self._context.state
         sources = [self._register(operand) for operand in call_operands(instruction)]
         call = _step(operation_of(self._context, instruction), self._target(instruction), sources)
 
         def invoke(registers: Registers) -> int:
+            depth, follow = state.depth, normal
+            state.invokes += 1
             try:
                 call(registers)
             except Unwinding:
-                return unwind(registers)
-            return normal(registers)
+                state.depth, follow = depth, unwind
+            state.invokes -= 1
+            return follow(registers)
 
         return invoke
 
@@ -189,14 +200,10 @@ class Body:
 
     def _edge(self, label: str, successor: str) -> Jump:
         """Sets the successor's phis, all at once."""
-        if successor not in self._labels:
-            raise Unchecked(Semantic.UNDECLARED, "%" + successor)
         number, targets, sources = self._labels[successor], [], []
         for phi in self._function.blocks[successor]:
             if phi.opcode != "phi" or phi.name is None:
                 break
-            if label not in phi.labels:
-                raise Unchecked(Semantic.UNREADABLE, "%" + phi.name)
             targets.append(self._registers[Local(phi.type, phi.name)])
             sources.append(self._register(phi.operands[phi.labels.index(label)]))
 
@@ -209,21 +216,15 @@ class Body:
 
     def _return(self, instruction: Instruction) -> Jump:
         context, function = self._context, self._function
-        if "noreturn" in function.attributes:
-            return _unreachable
-        if [operand.type for operand in instruction.operands] != [function.result][
-            : function.result != VOID
-        ]:
-            raise Unchecked(Semantic.UNREADABLE, "ret")
-        if not instruction.operands:
-            return lambda registers: _RETURN
-        source = self._register(instruction.operands[0])
+        state = context.state
+        source = self._register(instruction.operands[0]) if instruction.operands else _RESULT
         fast_math = result_flags(context, function.result, flags_of(context, instruction))
-        checks = [
-            c for c in (fast_math, guard(context, function.result, function.result_attributes)) if c
-        ]
+        given = (fast_math, guard(context, function.result, function.result_attributes))
+        checks = [check for check in given if check and instruction.operands]
 
         def leave(registers: Registers) -> int:
+            while state.allocas and state.allocas[-1].depth >= state.depth:
+                state.freed.add(state.allocas.pop())
             value = registers[source]
             for check in checks:
                 value = check(value)

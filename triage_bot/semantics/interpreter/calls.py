@@ -1,26 +1,55 @@
-"""Calls. An intrinsic or a defined function is run; a call to any other is recorded."""
+"""Calls. A known intrinsic or a defined function is run; a call to any other is an event."""
 
 from collections.abc import Sequence
 from dataclasses import replace
+from functools import cache
 
 from triage_bot.findings.finding import Finding
 from triage_bot.findings.semantics import Semantic
+from triage_bot.semantics.interpreter import effects
+from triage_bot.semantics.interpreter.allocation import run_allocation
 from triage_bot.semantics.interpreter.attributes import (
-    MEMORY_ATTRIBUTES,
+    both,
     check_function_attributes,
     guard,
     with_implied,
 )
 from triage_bot.semantics.interpreter.context import Context, operand_types
-from triage_bot.semantics.interpreter.events import TRAPS, byval_size, recording
+from triage_bot.semantics.interpreter.effects import (
+    Effects,
+    effects_of,
+    effects_of_call,
+    only_reads,
+)
+from triage_bot.semantics.interpreter.events import Event, byval_size
 from triage_bot.semantics.interpreter.fast_math import flags_of, result_flags
-from triage_bot.semantics.interpreter.gpu import build_gpu_call
-from triage_bot.semantics.interpreter.intrinsics import build_intrinsic
+from triage_bot.semantics.interpreter.frames import promises_of, with_frame
+from triage_bot.semantics.interpreter.intrinsics import build_intrinsic, is_modelled
 from triage_bot.semantics.interpreter.library import is_library_function, run_library_call
-from triage_bot.semantics.interpreter.values import Operation, Value, leaves, map_leaves
-from triage_bot.semantics.ir.syntax import Attributes, CallSite, Global, Instruction, Operand
-from triage_bot.semantics.ir.types import VOID
+from triage_bot.semantics.interpreter.values import (
+    Inconclusive,
+    Operation,
+    Pointer,
+    Undefined,
+    Value,
+    leaves,
+    map_leaves,
+)
+from triage_bot.semantics.ir.signatures import without_types
+from triage_bot.semantics.ir.syntax import CallSite, Function, Global, Instruction, Operand
+from triage_bot.semantics.ir.types import VOID, PointerType
 from triage_bot.semantics.unchecked import Unchecked
+
+_QUIET = dict.fromkeys(("nounwind", "nofree", "nosync", "norecurse"), "")
+_TRAP = {**_QUIET, "noreturn": "", "memory": "inaccessiblemem: write"}
+# Intrinsics that are events, with the attributes that LLVM gives them
+_EVENTS = {
+    "llvm.trap": _TRAP,
+    "llvm.ubsantrap": _TRAP,
+    "llvm.debugtrap": {**_QUIET, "memory": "inaccessiblemem: readwrite"},
+    "llvm.sideeffect": {**_QUIET, "willreturn": "", "memory": "inaccessiblemem: readwrite"},
+}
+_ALLOCATOR = frozenset({"allockind", "allocsize", "alloc-family", "vector-function-abi-variant"})
 
 
 def call_operands(instruction: Instruction) -> tuple[Operand, ...]:
@@ -38,22 +67,21 @@ def build_call(context: Context, instruction: Instruction) -> Operation:
     name = site.callee.name if isinstance(site.callee, Global) else ""
     if site.bundles and name != "llvm.assume":
         raise Unchecked(Semantic.UNSUPPORTED, f'"{site.bundles[0][0]}"')
-    fast_math = None
-    if on_gpu := build_gpu_call(context, instruction, name):
-        operation = on_gpu
-    elif name.startswith("llvm.") and name not in TRAPS:
-        operation = build_intrinsic(context, instruction, name)
-    else:
-        site = _with_declaration(context, instruction, site, name)
-        instruction = replace(instruction, call=site)
-        operation = _running(context, instruction, site, name) or recording(
-            context, instruction, site, name
-        )
-        fast_math = _with_fast_math(context, instruction)
     check_function_attributes(site.attributes)
+    fast_math = None
+    if name.startswith("llvm."):
+        operation = _intrinsic(context, instruction, site, name)
+    elif name:
+        operation, site = _direct(context, instruction, site, name)
+        fast_math = _with_fast_math(context, instruction)
+    else:
+        operation, fast_math = (
+            _indirect(context, instruction, site),
+            _with_fast_math(context, instruction),
+        )
     implied = (with_implied(context, attributes) for attributes in site.argument_attributes)
     pairs = zip(operand_types(instruction), implied, strict=True)
-    guards = [(i, g) for i, pair in enumerate(pairs) if (g := guard(context, *pair))]
+    guards = [(i, g) for i, pair in enumerate(pairs) if (g := guard(context, *pair, lasts=False))]
     after = guard(context, instruction.type, site.result_attributes, instruction)
     if not (guards or after or fast_math):
         return operation
@@ -85,11 +113,96 @@ def _with_fast_math(context: Context, instruction: Instruction) -> Operation | N
     return apply
 
 
-def _with_declaration(
+def _intrinsic(context: Context, instruction: Instruction, site: CallSite, name: str) -> Operation:
+    hardware, source = context.world.hardware, context.world.source
+    if name in _EVENTS and not (hardware and name == "llvm.sideeffect"):
+        allowed = effects_of(_EVENTS[name], site.argument_attributes)
+        return Event(context, instruction, name, allowed, movable=_is_movable(allowed))
+    if hardware or is_modelled(name):
+        operation = build_intrinsic(context, instruction, name)
+        return _as_tail_call(context, site, operation) if name.startswith("llvm.mem") else operation
+    # opt gives the declaration attributes that the test may leave out, so only the test's count.
+    allowed = effects_of_call(
+        instruction, site, source.declaration(name) if source.is_function(name) else None
+    )
+    unknown = Finding(Semantic.UNSUPPORTED, (without_types(name),))
+    return Event(context, instruction, " ".join((*unknown.texts, *site.metadata)), allowed, unknown)
+
+
+def _direct(
     context: Context, instruction: Instruction, site: CallSite, name: str
-) -> CallSite:
-    if not name or name in TRAPS:
-        return site
+) -> tuple[Operation, CallSite]:
+    """Also gives the call with its callee's attributes."""
+    callee, world = _declaration(context, instruction, site, name), context.world
+    check_function_attributes(callee.attributes)
+    declared = [p.attributes for p in callee.parameters] + [{}] * len(instruction.operands)
+    whole = replace(
+        site,
+        attributes={**callee.attributes, **site.attributes},
+        result_attributes=both(callee.result_attributes, site.result_attributes),
+        argument_attributes=tuple(map(both, declared, site.argument_attributes)),
+    )
+    instruction, library = replace(instruction, call=whole), is_library_function(name)
+    allowed = effects_of_call(instruction, site, callee)
+    if library and name not in context.module.defined:
+        if not only_reads(allowed) and (run := run_allocation(context, instruction, name)):
+            return run, whole
+        if run := run_library_call(context, instruction, name):
+            return _as_tail_call(context, site, run), whole
+    if not library and (body := context.body_of(name)):
+        return _running(context, whole, site, body), whole
+    # Passes also make calls of their own, such as to a vector library.
+    library |= not (world.source.is_function(name) and _ALLOCATOR.isdisjoint(whole.attributes))
+    pure = only_reads(allowed) and bool(allowed.may & effects.RETURN)
+    known = (
+        Finding(Semantic.LIBRARY_CALL, (name,)) if library or (pure and world.hardware) else None
+    )
+    # Check lines may hide a call's own attributes, so only a declaration's make it pure.
+    pure &= not (world.hardware or "noalias" in whole.result_attributes)
+    pure = pure and allowed == effects_of_call(instruction, None, callee)
+    movable = _is_movable(allowed) or "noalias" in whole.result_attributes
+    return Event(context, instruction, name, allowed, known, pure=pure, movable=movable), whole
+
+
+def _indirect(context: Context, instruction: Instruction, site: CallSite) -> Operation:
+    allowed, state = effects_of_call(instruction, site, None), context.state
+    event = Event(context, instruction, "", allowed, movable=_is_movable(allowed))
+    listed = None
+    if "callees" in instruction.metadata:
+        operands = context.module.metadata(instruction.metadata["callees"]).operands
+        names = (each.name for each in operands if isinstance(each, Global))
+        listed = {context.world.global_block(context.module, name).start for name in names}
+
+    @cache
+    def direct(name: str) -> Operation:
+        call = replace(site, callee=Global(PointerType(), name))
+        try:
+            return build_call(context, replace(instruction, call=call))
+        except Unchecked as error:
+            raise Inconclusive(error.finding) from None
+
+    def call(*values: Value) -> Value:
+        pointer = state.required(values[-1], PointerType(), "call")
+        if not pointer.address or (listed is not None and pointer.address not in listed):
+            raise Undefined("call" if listed is None else "!callees")
+        block = context.world.block_at(pointer.address)
+        if block and block.name.startswith("@") and block.start == pointer.address:
+            return direct(block.name[1:])(*values[:-1])
+        return event(*values[:-1], pointer)
+
+    return call
+
+
+def _is_movable(allowed: Effects) -> bool:
+    """Whether a pass may drop the call, merge it with another, or move it past one."""
+    if not allowed.may & effects.RETURN:
+        return False
+    kinds = (allowed.may, allowed.may // effects.READ_INACCESSIBLE, *allowed.arguments)
+    repeatable = all(each & effects.ACCESS != effects.ACCESS for each in kinds)
+    return repeatable or not (allowed.may & effects.NOT_RETURN or allowed.may & effects.WRITE)
+
+
+def _declaration(context: Context, instruction: Instruction, site: CallSite, name: str) -> Function:
     if not context.module.is_function(name):
         raise Unchecked(
             Semantic.UNSUPPORTED if context.module.source_of("@" + name) else Semantic.UNDECLARED,
@@ -97,43 +210,38 @@ def _with_declaration(
         )
     callee = context.module.declaration(name)
     types, fixed = operand_types(instruction), [p.type for p in callee.parameters]
+    conventions = (
+        {name for name in each.attributes if name.endswith("cc")} - {"ccc"}
+        for each in (site, callee)
+    )
     if (
         callee.result != instruction.type
         or (types[: len(fixed)] if callee.variadic else types) != fixed
-        or _convention(site.attributes) != _convention(callee.attributes)
+        or next(conventions) != next(conventions)
     ):
         raise Unchecked(Semantic.MISMATCHED_CALL)
-    declared = [p.attributes for p in callee.parameters] + [{}] * (len(types) - len(fixed))
-    return replace(
-        site,
-        attributes={**callee.attributes, **site.attributes},
-        result_attributes={**callee.result_attributes, **site.result_attributes},
-        argument_attributes=tuple(
-            {**a, **b} for a, b in zip(declared, site.argument_attributes, strict=True)
-        ),
-    )
+    return callee
 
 
-def _convention(attributes: Attributes) -> set[str]:
-    return {name for name in attributes if name.endswith("cc")} - {"ccc"}
+def _as_tail_call(context: Context, site: CallSite, operation: Operation) -> Operation:
+    """For a callee that accesses all that its arguments point to."""
+    state = context.state
+
+    def call(*values: Value) -> Value:
+        if any(v.__class__ is Pointer and v.block and v.block.depth == state.depth for v in values):
+            raise Undefined("tail call with an alloca")
+        return operation(*values)
+
+    return call if site.tail and not context.world.hardware else operation
 
 
-def _running(
-    context: Context, instruction: Instruction, site: CallSite, name: str
-) -> Operation | None:
-    if is_library_function(name):
-        defined = name in context.module.defined
-        return None if defined else run_library_call(context, instruction, name)
-    body = context.body_of(name) if name else None
-    if body is None:
-        return None
+def _running(context: Context, whole: CallSite, site: CallSite, body: Operation) -> Operation:
     state, memory = context.state, context.memory
     copies = [
-        (i, n) for i, a in enumerate(site.argument_attributes) if (n := byval_size(context, a))
+        (i, n) for i, a in enumerate(whole.argument_attributes) if (n := byval_size(context, a))
     ]
-    # Tests give a body attributes that it does not live up to, and passes trust them.
-    promises = sorted(site.attributes.keys() & (MEMORY_ATTRIBUTES | {"noreturn"}))
-    doubt = Finding(Semantic.ASSUMPTION, (promises[0],)) if promises and state.source else None
+    promises = promises_of("", site.attributes, site.argument_attributes, calls=True)
+    run = with_frame(memory, promises, body) if promises else body
 
     def call(*values: Value) -> Value:
         arguments = list(values)
@@ -142,7 +250,6 @@ def _running(
             data = memory.read(memory.accessible(arguments[index], size, 1, "byval"), size)
             arguments[index] = memory.allocate(size, 4096, 0)
             memory.write(arguments[index], data, "byval")
-        state.doubt = state.doubt or doubt
-        return body(arguments)
+        return run(arguments)
 
     return call

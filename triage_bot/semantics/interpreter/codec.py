@@ -3,50 +3,61 @@
 from collections.abc import Callable, Sequence
 from typing import Literal
 
-from triage_bot.semantics.interpreter.state import ADDRESS, State
+from triage_bot.semantics.interpreter.run import Note
+from triage_bot.semantics.interpreter.state import MAY_CHOOSE, State
 from triage_bot.semantics.interpreter.values import (
     UNDEF,
     UNKNOWN,
-    Block,
     Byte,
     Inconclusive,
     Operation,
     Part,
     Pointer,
+    Raw,
     Storage,
     Value,
 )
 from triage_bot.semantics.ir.layout import Layout
-from triage_bot.semantics.ir.types import I8, IntType, PointerType, Type, VectorType, scalar
+from triage_bot.semantics.ir.types import (
+    I8,
+    ByteType,
+    IntType,
+    PointerType,
+    Type,
+    VectorType,
+    scalar,
+)
 
 Encoder = Callable[[Value], list[Byte]]
 Decoder = Callable[[Sequence[Byte]], Value]
 
 
 class Codec:
+    """With `provenance`, a stored pointer stays a pointer. Machine code has only addresses."""
+
     def __init__(
         self,
         layout: Layout,
         state: State,
-        block_at: Callable[[int], Block | None] = lambda address: None,
+        pointer_at: Callable[[int], Pointer] = Pointer,
+        *,
+        provenance: bool = False,
     ) -> None:
         self._layout = layout
         self._state = state
-        self._block_at = block_at
+        self._pointer_at = pointer_at
+        self._provenance = provenance
         self._order: Literal["big", "little"] = "big" if layout.big_endian else "little"
         self._encoders: dict[Type, Encoder] = {}
         self._decoders: dict[Type, Decoder] = {}
 
-    def address_of(self, pointer: Pointer) -> int:
-        """Remembers the pointer's object, for when the address becomes a pointer again."""
+    def address_of(self, pointer: Pointer) -> Value:
+        """Remembers the pointer, for when the address becomes one again."""
         if pointer.block:
-            self._state.blocks[pointer.address] = pointer.block
+            self._state.exposed[pointer.address] = pointer
             if pointer.block.storage is Storage.LOCAL:
-                self._state.doubt = self._state.doubt or ADDRESS
+                return self._state.approximately(pointer.address, Note.SAW_AN_ADDRESS)
         return pointer.address
-
-    def pointer_to(self, address: int) -> Pointer:
-        return Pointer(address, self._state.blocks.get(address) or self._block_at(address))
 
     def encoder(self, type_: Type) -> Encoder:
         if type_ not in self._encoders:
@@ -60,6 +71,9 @@ class Codec:
 
     def bitcast(self, old: Type, new: Type) -> Operation:
         """Poison spreads only to the lanes that it overlaps."""
+        if any(self._keeps_bytes(scalar(type_)) for type_ in (old, new)):
+            encode, decode = self.encoder(old), self.decoder(new)
+            return lambda value: decode(encode(value))
         if scalar(old) == scalar(new):
             convert: Operation = tuple
         else:
@@ -84,7 +98,7 @@ class Codec:
                 if lane.__class__ is not int:
                     undef |= old_mask << shift if lane is UNDEF else 0
                     if lane is not UNDEF or old_bits % new_bits:
-                        lane = state.settle(lane, old)
+                        lane = state.settle(lane, old, harmless=True)
                     poison |= old_mask << shift if lane is None else 0
                     unknown |= old_mask << shift if lane is UNKNOWN else 0
                 whole |= lane << shift if lane.__class__ is int else 0
@@ -101,6 +115,9 @@ class Codec:
             return tuple(result[::step])
 
         return regroup
+
+    def _keeps_bytes(self, type_: Type) -> bool:
+        return isinstance(type_, ByteType) and not type_.bits % 8
 
     def _packed(self, type_: Type) -> IntType | None:
         """The integer that holds a vector whose lanes are not whole bytes."""
@@ -136,7 +153,12 @@ class Codec:
 
         def encode(value: Value) -> list[Byte]:
             if value.__class__ is Pointer:
-                value = self.address_of(value) % (1 << 8 * size)
+                if self._provenance and value.block:
+                    return [Part(value, type_, index) for index in range(size)]
+                value = self.address_of(value)
+                value = value if value is UNKNOWN else value % (1 << 8 * size)
+            elif value.__class__ is Raw:
+                return list(value.data)
             if value.__class__ is int and not padded:
                 return list(value.to_bytes(size, order))
             if value is None or value is UNDEF or value is UNKNOWN:
@@ -165,30 +187,37 @@ class Codec:
                 return self._decode_open(type_, data)
             if number >> bits:
                 if self._state.source:
-                    raise Inconclusive(ADDRESS)  # LangRef: undefined, unless stored as this type
+                    raise Inconclusive(MAY_CHOOSE)  # LangRef: undefined, unless stored as such
                 number %= 1 << bits
-            return self.pointer_to(number) if is_pointer else number
+            return self._pointer_at(number) if is_pointer else number
 
         return decode
 
     def _decode_open(self, type_: Type, data: Sequence[Byte]) -> Value:
-        if None in data:
+        first = data[0]
+        if first.__class__ is Part and first.type == type_ and is_whole(data):
+            return first.value
+        if (first is UNDEF or first is None) and all(byte is first for byte in data):
+            return first
+        if self._keeps_bytes(type_):
+            return Raw(tuple(data))
+        if any(byte is None for byte in data):
             return None
-        if all(byte is UNDEF for byte in data):
-            return UNDEF
-        if is_whole(data) and data[0].type == type_:
-            return data[0].value
         settled = [self._settle(byte) for byte in data]
         return UNKNOWN if UNKNOWN in settled else self.decoder(type_)(settled)
 
     def _settle(self, byte: Byte) -> Byte:
         if byte.__class__ is not Part:
-            return self._state.settle(byte, I8)
-        value = self._state.settle(byte.value, byte.type)
-        value = self._state.approximately(value.address if isinstance(value, Pointer) else value)
+            return self._state.settle(byte, I8, harmless=True)
+        value = self._state.settle(byte.value, byte.type, harmless=True)
+        if value.__class__ is Pointer:
+            value = self.address_of(value)
+        elif self._layout.bits(byte.type) % 8:
+            value = self._state.approximately(value)  # the padding may hold anything
         if value is UNKNOWN:
             return value
-        return value.to_bytes(self._layout.store_size(byte.type), self._order)[byte.index]
+        size = self._layout.store_size(byte.type)
+        return (value % (1 << 8 * size)).to_bytes(size, self._order)[byte.index]
 
 
 def is_whole(data: Sequence[Byte]) -> bool:

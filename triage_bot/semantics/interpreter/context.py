@@ -6,7 +6,15 @@ from itertools import repeat
 from typing import TYPE_CHECKING
 
 from triage_bot.semantics.interpreter.state import State
-from triage_bot.semantics.interpreter.values import NULL, UNDEF, UNKNOWN, Operation, Pointer, Value
+from triage_bot.semantics.interpreter.values import (
+    NULL,
+    UNDEF,
+    UNKNOWN,
+    Operation,
+    Pointer,
+    Signed,
+    Value,
+)
 from triage_bot.semantics.interpreter.world import World
 from triage_bot.semantics.ir.layout import Layout
 from triage_bot.semantics.ir.module import Module
@@ -22,6 +30,12 @@ from triage_bot.semantics.ir.types import (
 
 if TYPE_CHECKING:
     from triage_bot.semantics.interpreter.memory import Memory
+
+# Opcodes and predicates, without flags. The first can give any result if an operand is undef.
+_KEEP_UNDEF = frozenset({"add", "sub", "xor", "trunc", "eq", "ne"})
+_ORDERS = {sign + order for sign in "su" for order in ("lt", "le", "gt", "ge")}
+_NEVER_POISON = _KEEP_UNDEF | _ORDERS | {"mul", "and", "or", "zext", "sext"}
+_SIGN_TESTS = {(predicate, 0) for predicate in ("eq", "ne", *_ORDERS)}
 
 
 @dataclass(frozen=True)
@@ -43,10 +57,17 @@ def operand_types(instruction: Instruction) -> list[Type]:
     return [operand.type for operand in instruction.operands]
 
 
-def strict(state: State, operation: Operation, types: Sequence[Type]) -> Operation:
-    """One lane of an operation that gives poison for poison. It is called with plain values."""
+def strict(
+    state: State, operation: Operation, types: Sequence[Type], of: Instruction | None = None
+) -> Operation:
+    """One lane of an operation that gives poison for poison. It is called with plain values.
+
+    Knowing the instruction lets some results of open values stay exact.
+    """
     types = [scalar(type_) for type_ in types]
     first, last = (Pointer if isinstance(types[i], PointerType) else int for i in (0, -1))
+    kind = (of.predicate or of.opcode) if of and not of.flags else ""
+    harmless = kind in _NEVER_POISON
 
     def general(*values: Value) -> Value:
         plain = True
@@ -56,7 +77,13 @@ def strict(state: State, operation: Operation, types: Sequence[Type]) -> Operati
             plain = plain and (value.__class__ is int or value.__class__ is Pointer)
         if plain:
             return operation(*values)
-        settled = list(map(state.settle, values, types))
+        if kind in _KEEP_UNDEF and UNDEF in values and UNKNOWN not in values:
+            return UNDEF
+        if values[0].__class__ is Signed and (kind, *values[1:]) in _SIGN_TESTS:
+            return operation(values[0].example, 0)
+        settled = [
+            state.settle(*pair, harmless=harmless) for pair in zip(values, types, strict=False)
+        ]
         return UNKNOWN if UNKNOWN in settled else operation(*settled)
 
     if len(types) == 1:
@@ -82,7 +109,7 @@ def each_lane(lane: Operation, types: Sequence[Type]) -> Operation:
 
 def lanewise(context: Context, instruction: Instruction, operation: Operation) -> Operation:
     types = operand_types(instruction)
-    return each_lane(strict(context.state, operation, types), types)
+    return each_lane(strict(context.state, operation, types, instruction), types)
 
 
 def each_leaf(layout: Layout, type_: Type, make: Callable[[Type], Operation]) -> Operation:

@@ -1,38 +1,38 @@
 """Calls to functions whose bodies are not run. Their arguments are compared."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Hashable, Sequence
 
 from triage_bot.findings.finding import Finding
 from triage_bot.findings.semantics import Semantic
-from triage_bot.semantics.interpreter.attributes import MEMORY_ATTRIBUTES
+from triage_bot.semantics.interpreter import aliasing, effects
+from triage_bot.semantics.interpreter.accesses import checker
 from triage_bot.semantics.interpreter.context import Context, filled, operand_types
-from triage_bot.semantics.interpreter.library import is_library_function
-from triage_bot.semantics.interpreter.run import UNWINDS, Call, Returned
-from triage_bot.semantics.interpreter.state import ADDRESS, MAY_CHOOSE, STEP_LIMIT
+from triage_bot.semantics.interpreter.effects import NOT_RETURN, RETURN, UNWIND, Effects
+from triage_bot.semantics.interpreter.footprint import Footprint, Site
+from triage_bot.semantics.interpreter.frames import initialized_ranges
+from triage_bot.semantics.interpreter.memory import writer_at
+from triage_bot.semantics.interpreter.run import Call, Conduct, Option, Returned
+from triage_bot.semantics.interpreter.state import STEP_LIMIT
 from triage_bot.semantics.interpreter.values import (
+    UNKNOWN,
     Byte,
     Inconclusive,
     NoReturn,
-    Operation,
+    Part,
     Pointer,
+    Storage,
     Undefined,
     Unwinding,
     Value,
     is_local,
     leaves,
+    map_leaves,
 )
-from triage_bot.semantics.ir.syntax import Attributes, CallSite, Fill, Instruction
-from triage_bot.semantics.ir.types import I1, VOID, PointerType
+from triage_bot.semantics.ir.syntax import Attributes, Fill, Instruction
+from triage_bot.semantics.ir.types import I1, VOID, PointerType, Type, member
 
-TRAPS = ("llvm.trap", "llvm.ubsantrap", "llvm.debugtrap")
 _MAX_CALLS = 300  # in one run
-_PURE = "(no side effects)"  # stands among a callee's attributes
-# A call that returns, and touches only some memory, may be moved past others or dropped.
-_MOVABLE = Finding(Semantic.ASSUMPTION, ("willreturn",))
-# We enter every landingpad, whatever its clauses, and give it an exception of zeros.
-_PERSONALITY = Finding(Semantic.ASSUMPTION, ("personality",))
-_LIMIT_READING = MEMORY_ATTRIBUTES - {"readonly", "noalias", "nocallback", "byval"}
-_ALLOCATOR = frozenset({"allockind", "allocalign", "allocsize", "alloc-family", "(noalias result)"})
+_ALLOCATED = 4096  # bytes at a `noalias` result
 
 
 def byval_size(context: Context, attributes: Attributes) -> int:
@@ -41,127 +41,216 @@ def byval_size(context: Context, attributes: Attributes) -> int:
     return context.layout.size(context.module.type(attributes["byval"]))
 
 
-def _is_pure(attributes: Attributes) -> bool:
-    if "memory" in attributes:
-        return "write" not in attributes["memory"]
-    return "readnone" in attributes or "readonly" in attributes
+class Event:
+    """One call instruction, whose attributes include its callee's.
 
+    A `pure` call may be moved or merged, so it has no place in the order of calls.
+    """
 
-def recording(context: Context, instruction: Instruction, site: CallSite, name: str) -> Operation:
-    state, world, types = context.state, context.world, tuple(operand_types(instruction))
-    known = world.callees[name]
-    known.update(site.attributes, *site.argument_attributes)
-    known.update([_PURE] * _is_pure(site.attributes), ["noreturn"] * (name in TRAPS[:2]))
-    if "noalias" in site.result_attributes:
-        known.add("(noalias result)")
-        world.calls_see_memory = False
-    # Passes also make calls of their own, such as to a vector library.
-    library = (
-        is_library_function(name)
-        or "vector-function-abi-variant" in site.attributes
-        or (name and name not in TRAPS and not world.source.is_function(name))
-    )
-    returned = next((i for i, a in enumerate(site.argument_attributes) if "returned" in a), None)
-    sizes = [byval_size(context, attributes) for attributes in site.argument_attributes]
+    def __init__(
+        self,
+        context: Context,
+        instruction: Instruction,
+        name: str,
+        allowed: Effects,
+        known: Finding | None = None,
+        *,
+        pure: bool = False,
+        movable: bool = False,
+    ) -> None:
+        site = instruction.call
+        assert site
+        self._context, self._state, self._name = context, context.state, name
+        self._pure, self._movable, self._result = pure, movable, instruction.type
+        self._types = (*operand_types(instruction), *[PointerType()] * (not name))
+        parameters = site.argument_attributes
+        self._copies = {i: n for i, a in enumerate(parameters) if (n := byval_size(context, a))}
+        self._readable = checker(context, instruction, writes=False, user="byval")
+        self._returned = next((i for i, own in enumerate(parameters) if "returned" in own), None)
+        self._speculatable = "speculatable" in site.attributes
+        self._alignment = max(16, int(site.result_attributes.get("align", 0)))
+        self._allocates = "noalias" in site.result_attributes and not context.world.hardware
+        limit = ~(effects.RECURSE * ("nocallback" in site.attributes))
+        if context.world.hardware or not instruction.metadata.keys().isdisjoint(aliasing.TAGS):
+            limit &= ~effects.ACCESS
+        self._site = Site(
+            name,
+            allowed,
+            known,
+            limit if context.world.callees_write else limit & ~effects.WRITE,
+            frozenset(self._copies),
+            () if context.world.hardware else initialized_ranges(parameters),
+            site.tail,
+            "mustprogress" in site.attributes,
+            "convergent" in site.attributes,
+        )
 
-    def result_of(key: Returned, arguments: Sequence[Value]) -> Value:
-        if instruction.type == VOID:
-            return None
-        if returned is not None:
-            return arguments[returned]
-        drawn = state.inputs.drawn
-        if key not in drawn:
-            drawn[key] = (instruction.type, state.inputs.draw(instruction.type, True))
-        if drawn[key][0] != instruction.type:
-            raise Inconclusive(Finding(Semantic.MISMATCHED_CALL))
-        return drawn[key][1]
-
-    def call(*arguments: Value) -> Value:
-        all_types = types
-        if not name:
-            *rest, pointer = arguments
-            pointer = state.required(pointer, PointerType(), "call")
-            if not pointer.address:
-                raise Undefined("call")
-            if pointer.block and pointer.block.name.startswith("@"):
-                raise Inconclusive(ADDRESS)  # a pass may make this a direct call
-            arguments, all_types = (*rest, pointer), (*types, PointerType())
-        if library or known & _ALLOCATOR or (world.hardware and _PURE in known):
-            state.doubt = Finding(Semantic.LIBRARY_CALL, (name,))
-        elif "willreturn" in known and known & MEMORY_ATTRIBUTES and _PURE not in known:
-            state.doubt = _MOVABLE
-        if _PURE in known and not world.hardware and "noreturn" not in known:
-            return _pure_result(context, instruction, arguments, result_of, name)
+    def __call__(self, *arguments: Value) -> Value:
+        state, memory, name = self._state, self._context.memory, self._name
         number = len(state.calls)
         if number == _MAX_CALLS:
             raise Inconclusive(STEP_LIMIT)
-        result = result_of(Returned(name, number), arguments)
-        reads = not (library or world.hardware or known & _LIMIT_READING)
-        sees = reads and not known & MEMORY_ATTRIBUTES  # it may also write, and anywhere
-        pointees = _pointees(context, arguments, sizes, readable=reads)
-        shared = state.shared if sees and world.calls_see_memory else None
-        state.calls.append(Call(name, all_types, arguments, result, shared, pointees))
-        if world.unwinds and "nounwind" not in known and _throws(context, name, number):
-            state.doubt = state.doubt or _PERSONALITY
-            raise Unwinding
-        if "noreturn" in known:
-            raise NoReturn
-        if shared is not None:
-            state.shared, state.writer = {}, number + 1
-        if sees and not world.tagged:
-            for index in pointees:
-                context.memory.forget(arguments[index].block)
-                state.filled[arguments[index].block] = ((number, index), arguments[index].address)
-        return result
+        call = Call(name, self._types, arguments, None, None, {}, state.writers)
+        call.known, call.movable = self._site.known, self._movable
+        identity: Hashable = number
+        if self._pure:
+            identity = tuple(map(self._identity, self._types, arguments))
+            call.movable = self._speculatable
+            state.pure_calls[Returned(name, identity)] = call
+            for leaf in (None, UNKNOWN):
+                if any(each is leaf for each in leaves(identity)):
+                    poison = filled(self._context.layout, self._result, Fill.POISON)
+                    return map_leaves(lambda _, leaf=leaf: leaf, poison)
+        key = Returned(name, (identity, number))
+        given = None if state.source else state.inputs.conduct.get(key)
+        copies = {index: self._copy(arguments[index], n) for index, n in self._copies.items()}
+        initializes = given.initializes if given else self._site.initializes
+        for index, low, high in initializes:
+            self._initialize(arguments[index], range(low, high), (number, "initializes", index))
+        footprint = Footprint(memory, self._site, arguments, given)
+        call.memory, pointees = footprint.view(follow=not self._pure)
+        call.pointees = {**pointees, **copies}
+        if self._context.world.hardware:
+            call.memory = None
+        call.conduct = conduct = given or self._conduct(footprint, identity, arguments)
+        if state.source:
+            state.inputs.conduct.setdefault(key, conduct)
+        elif self._returned not in (None, conduct.returns) or self._allocates > conduct.allocates:
+            footprint.broken("noalias" if self._allocates else "returned")
+        if self._pure:
+            identity = (identity, self._view_number(identity, footprint.epoch(), call))
+        else:
+            state.calls.append(call)
+            footprint.write(number)
+        if not conduct.may & RETURN:
+            if conduct.may & (NOT_RETURN | UNWIND):
+                raise NoReturn if conduct.may & NOT_RETURN else Unwinding
+            raise Undefined("noreturn")
+        if (freed := footprint.pointers.get(conduct.frees)) and freed[0].block:
+            state.freed.add(freed[0].block)
+        if self._result != VOID:
+            call.result = self._result_of(conduct, footprint, identity, arguments)
+        return call.result
 
-    return call
+    def _conduct(self, footprint: Footprint, call: Hashable, arguments: Sequence[Value]) -> Conduct:
+        state, name, may, pointers = self._state, self._name, footprint.may, footprint.pointers
+        returns: Hashable = self._returned
+        frees: Hashable = None
+        if not self._context.world.hardware:
+            if may & UNWIND and self._throws(Option(name, call, "throws")):
+                may &= ~(RETURN | NOT_RETURN)
+            elif state.inputs.last_call == call:
+                may &= ~(RETURN | UNWIND)
+            elif state.invokes or not may & RETURN:
+                may &= ~UNWIND  # a pass may see that unwinding would end in `unreachable`
+            if returns is None and isinstance(self._result, PointerType) and not self._allocates:
+                returns = self._one_of(self._returnable(footprint), call, "returns a given pointer")
+            freeable = [
+                key
+                for key, (pointer, uses) in pointers.items()
+                if may & uses & effects.FREE and uses & effects.WRITE and isinstance(key, int)
+                if pointer.block and pointer.block.name.startswith("object")
+                if pointer.block.storage is Storage.SHARED and pointer.block not in state.unfreeable
+            ]
+            frees = self._one_of(freeable, call, "frees its argument")
+        uses = {key: each for key, (_, each) in pointers.items()}
+        spared = tuple(footprint.spared)
+        return Conduct(may, uses, spared, self._site.initializes, returns, frees, self._allocates)
 
+    def _throws(self, option: Option) -> bool:
+        inputs = self._state.inputs
+        if self._state.invokes and option not in inputs.drawn:
+            inputs.drawn[option] = (I1, inputs.draw(I1, True) or 0)
+        return bool(self._state.option(option))
 
-def _throws(context: Context, name: str, number: int) -> bool:
-    inputs, key = context.state.inputs, Returned(name, (UNWINDS, number))
-    if key not in inputs.drawn:
-        inputs.drawn[key] = (I1, inputs.draw(I1, True) or 0)
-    return bool(inputs.drawn[key][1])
+    def _returnable(self, footprint: Footprint) -> list[Hashable]:
+        """The arguments that it may return, and then the pointers that were captured before."""
+        remembers = footprint.may & effects.READ and self._result == PointerType()
+        return [
+            key
+            for key, (_, uses) in footprint.pointers.items()
+            if (
+                isinstance(key, int)
+                and uses & effects.RETURNED
+                and self._types[key] == self._result
+            )
+            or (remembers and self._state.escaped.get(key, (None, 0))[1] & effects.WRITE_PROVENANCE)
+        ]
 
+    def _one_of(self, keys: Sequence[Hashable], call: Hashable, deed: str) -> Hashable:
+        way = self._state.option(Option(self._name, call, deed), len(keys)) if keys else 0
+        return keys[way - 1] if way else None
 
-def _pure_result(
-    context: Context,
-    instruction: Instruction,
-    arguments: Sequence[Value],
-    result_of: Operation,
-    name: str,
-) -> Value:
-    """Such a call may be moved, merged or dropped, so only its result counts."""
-    key = []
-    for leaf in leaves(tuple(arguments)):
-        if leaf is None:
-            return filled(context.layout, instruction.type, Fill.POISON)
-        if not isinstance(leaf, int | Pointer):
-            raise Inconclusive(MAY_CHOOSE)  # the new code may pass any value, and get any result
-        key.append(leaf if isinstance(leaf, int) else context.memory.codec.address_of(leaf))
-    return result_of(Returned(name, tuple(key)), arguments)
+    def _result_of(
+        self, conduct: Conduct, footprint: Footprint, call: Hashable, arguments: Sequence[Value]
+    ) -> Value:
+        if isinstance(conduct.returns, int):
+            return arguments[conduct.returns]
+        if conduct.returns in footprint.pointers:
+            return footprint.pointers[conduct.returns][0]
+        inputs, key = self._state.inputs, Returned(self._name, call)
+        if key not in inputs.drawn:
+            inputs.drawn[key] = (self._result, inputs.draw(self._result, True))
+        type_, value = inputs.drawn[key]
+        if type_ != self._result:
+            raise Inconclusive(self._site.known or Finding(Semantic.MISMATCHED_CALL))
+        if conduct.allocates and isinstance(type_, PointerType) and value and value.address:
+            name = f"the result of @{self._name}"
+            value = self._context.memory.allocate(_ALLOCATED, self._alignment, type_.space, name)
+            self._state.allocations += 1
+            assert value.block
+            self._state.filled[value.block] = ((call, "result"), value.address)
+        return value
 
+    def _copy(self, pointer: Value, size: int) -> dict[int, Byte]:
+        self._state.spend(size)
+        return dict(enumerate(self._context.memory.read(self._readable(pointer, size, 1), size)))
 
-def _pointees(
-    context: Context, arguments: Sequence[Value], byval_sizes: Sequence[int], *, readable: bool
-) -> dict[int, Mapping[int, Byte]]:
-    memory, state = context.memory, context.state
-    found: dict[int, Mapping[int, Byte]] = {}
-    for index, (pointer, size) in enumerate(zip(arguments, byval_sizes, strict=False)):
-        if size:
-            state.spend(size)
-            data = memory.read(memory.accessible(pointer, size, 1, "byval"), size)
-            found[index] = dict(enumerate(data))
-        elif readable and is_local(pointer) and pointer.block in state.filled:
-            block = pointer.block
-            state.spend(block.end - block.start)
-            data = memory.read(Pointer(block.start, block), block.end - block.start)
-            found[index] = dict(enumerate(data, block.start - pointer.address))
-        elif readable and is_local(pointer):
-            state.spend(len(state.private) // 16)
-            found[index] = {
-                address - pointer.address: byte
-                for address, byte in state.private.items()
-                if pointer.block.start <= address < pointer.block.end
-            }
-    return found
+    def _initialize(self, pointer: Value, offsets: range, writer: Hashable) -> None:
+        memory = self._context.memory
+        self._state.spend(len(offsets))
+        pointer = self._state.required(pointer, PointerType(), "initializes")
+        start = pointer.at(pointer.address + offsets.start)
+        start = memory.accessible(start, len(offsets), 1, "initializes")
+        data = memory.initial(self._state.inputs, writer, offsets.start, len(offsets))
+        memory.write(start, data, "initializes")
+
+    def _identity(self, type_: Type, value: Value) -> Hashable:
+        """What a pure callee's result depends on. An alloca lies elsewhere in each version."""
+        if value.__class__ is tuple:
+            return tuple([self._identity(member(type_, i), each) for i, each in enumerate(value)])
+        value = self._state.settle(value, type_)
+        if is_local(value):
+            return f"{value.address - value.block.start} of {value.block.end - value.block.start}"
+        identity: Hashable = value.address if value.__class__ is Pointer else value
+        return identity
+
+    def _view_number(self, arguments: Hashable, epoch: Hashable, call: Call) -> int:
+        """The same for two calls of a `readonly` function if they see the same memory."""
+        state, memory = self._state, self._context.memory
+        views = state.inputs.views.setdefault(Returned(self._name, arguments), [])
+
+        def byte_at(view: Call, address: int) -> Byte:
+            if view.memory and address in view.memory:
+                return view.memory[address]
+            return memory.initial(state.inputs, writer_at(view.writers, address), address, 1)[0]
+
+        def differ(old: Byte, new: Byte) -> bool:
+            open_ = new.__class__ is Part or (state.source and new.__class__ is not int)
+            return old.__class__ is int and old != new and not open_
+
+        for number, (old_epoch, old) in enumerate(views):
+            addresses = {*(old.memory or ()), *(call.memory or ())}
+            state.spend(1 + len(addresses) // 4)
+            if (
+                old_epoch == epoch
+                and not any(differ(byte_at(old, a), byte_at(call, a)) for a in addresses)
+                and not any(
+                    differ(byte, call.pointees[key].get(offset))
+                    for key in old.pointees.keys() & call.pointees.keys()
+                    for offset, byte in old.pointees[key].items()
+                )
+            ):
+                return number
+        views.append((epoch, call))
+        return len(views) - 1

@@ -124,7 +124,7 @@ def _checked_divisor(state: State, instruction: Instruction, lane: Operation) ->
 def _binary(context: Context, instruction: Instruction) -> Operation:
     operation = binary(instruction.opcode, width(instruction.type), instruction.flags)
     types = operand_types(instruction)
-    lane = strict(context.state, operation, types)
+    lane = strict(context.state, operation, types, instruction)
     if instruction.opcode in _DIVISIONS:
         lane = _checked_divisor(context.state, instruction, lane)
     return each_lane(lane, types)

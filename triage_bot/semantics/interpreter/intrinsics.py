@@ -26,6 +26,11 @@ from triage_bot.semantics.unchecked import Unchecked
 _DEFAULT_ROUNDING = ("round.dynamic", "round.tonearest")
 
 
+def is_modelled(name: str) -> bool:
+    base = intrinsic_name(name)
+    return base in INTRINSICS or base in _NO_EFFECT or bool(signatures_of(base))
+
+
 def build_intrinsic(context: Context, instruction: Instruction, name: str) -> Operation:
     base = intrinsic_name(name)
     if base in INTRINSICS:
@@ -155,7 +160,7 @@ _FIRST_ARGUMENT = (
 _EITHER_BOOL = ("is.constant", "widenable.condition", "allow.runtime.check", "allow.ubsan.check")
 _NO_EFFECT = (
     *("dbg.value", "dbg.declare", "dbg.label", "dbg.assign", "donothing", "sideeffect"),
-    *("noalias.scope.decl", "pseudoprobe", "prefetch", "fake.use", "var.annotation"),
+    *("pseudoprobe", "prefetch", "fake.use", "var.annotation"),
 )
 _INSTRUCTIONS = {
     **integers.INSTRUCTIONS,

@@ -3,17 +3,29 @@
 A few are run. A call to any other is recorded, and a difference that follows is no alarm.
 """
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator, Sequence
 from itertools import count, islice
 
 import regex
 
 from triage_bot.semantics.interpreter import floating
-from triage_bot.semantics.interpreter.context import Context, operand_types
+from triage_bot.semantics.interpreter.accesses import checker
+from triage_bot.semantics.interpreter.context import Context, lanewise, operand_types
 from triage_bot.semantics.interpreter.state import MAY_CHOOSE
-from triage_bot.semantics.interpreter.values import Inconclusive, Operation, Pointer, Value
+from triage_bot.semantics.interpreter.values import (
+    NULL,
+    UNKNOWN,
+    Byte,
+    Inconclusive,
+    Operation,
+    Pointer,
+    Signed,
+    Undefined,
+    Value,
+    signed,
+)
 from triage_bot.semantics.ir.syntax import Instruction
-from triage_bot.semantics.ir.types import FLOATS, IntType, PointerType
+from triage_bot.semantics.ir.types import I8, VOID, IntType, PointerType
 
 _MATH = (
     "a?(cos|sin|tan)h?|atan2|cabs|cbrt|ceil|copysign|erf|exp(10|2|m1)?|fabs|fdim|floor|fma[x]?|fmin"
@@ -47,48 +59,106 @@ _AS_INTRINSIC = {
     "fmin": ("minnum", 2),
     "fmax": ("maxnum", 2),
 }
-# The result, then the arguments: p for a pointer, i for an integer
+_TRIGONOMETRIC = [form.format(n) for n in ("sin", "cos", "tan") for form in ("{}", "a{}", "{}h")]
+# Machine code calls these, so there they are events.
+_AS_INTRINSIC_IN_IR = {
+    **{n: (n, 1) for n in (*_TRIGONOMETRIC, "exp", "exp2", "exp10", "log", "log2", "log10")},
+    **{name: (name, 2) for name in ("pow", "atan2")},
+    "roundeven": ("roundeven", 1),
+    "fma": ("fma", 3),
+    **_AS_INTRINSIC,
+}
+_SUFFIXES = {"float": "f", "double": "", "x86_fp80": "l", "fp128": "l"}
+# The result, then the arguments: p for a pointer, i for an integer, v for void
 _PROTOTYPES = {
-    "memcmp": "ippi",
-    "bcmp": "ippi",
+    **dict.fromkeys(("memcmp", "bcmp", "strncmp"), "ippi"),
+    **dict.fromkeys(("memcpy", "memmove", "mempcpy"), "pppi"),
+    **dict.fromkeys(("memchr", "memrchr", "memset"), "ppii"),
+    **dict.fromkeys(("strcpy", "stpcpy", "strcat"), "ppp"),
+    **dict.fromkeys(("strchr", "strrchr"), "ppi"),
     "strcmp": "ipp",
-    "strncmp": "ippi",
     "strlen": "ip",
     "strnlen": "ipi",
-    "strchr": "ppi",
-    "memchr": "ppii",
+}
+# Each takes the argument as a signed number, and its width.
+_OF_INTEGERS: dict[str, Callable[[int, int], int | None]] = {
+    **dict.fromkeys(("ffs", "ffsl", "ffsll"), lambda a, bits: (a & -a).bit_length()),
+    **dict.fromkeys(
+        ("abs", "labs", "llabs"), lambda a, bits: None if -a >> bits - 1 > 0 else abs(a)
+    ),
+    "isascii": lambda a, bits: int(0 <= a < 128),
+    "isdigit": lambda a, bits: int(ord("0") <= a <= ord("9")),
+    "toascii": lambda a, bits: a & 127,
 }
 _LINKED_WITH_MACHINE_CODE = ("memcmp", "bcmp")
 _BYTE_STEPS = 8
 
 
+def prototype(call: Instruction) -> str:
+    kinds = {IntType: "i", PointerType: "p"}
+    types = (call.type, *operand_types(call))
+    return "".join("v" if each == VOID else kinds.get(type(each), "?") for each in types)
+
+
 def run_library_call(context: Context, instruction: Instruction, name: str) -> Operation | None:
     """None for a function that is not run, or that is declared with another type than C's."""
-    types = operand_types(instruction)
-    for suffix, type_ in (("", FLOATS["double"]), ("f", FLOATS["float"])):
-        intrinsic, arguments = _AS_INTRINSIC.get(name.removesuffix(suffix), ("", 0))
-        if (
-            intrinsic
-            and name.endswith(suffix)
-            and [instruction.type, *types] == [type_] * (arguments + 1)
-        ):
+    types, result, hardware = operand_types(instruction), instruction.type, context.world.hardware
+    suffix = _SUFFIXES.get(str(result))
+    if suffix is not None and name.endswith(suffix) and not (hardware and suffix == "l"):
+        table = _AS_INTRINSIC if hardware else _AS_INTRINSIC_IN_IR
+        intrinsic, arguments = table.get(name.removesuffix(suffix), ("", 0))
+        if intrinsic and types == [result] * arguments:
             return floating.INTRINSICS[intrinsic](context, instruction)
-    kinds = {IntType: "i", PointerType: "p"}
-    prototype = "".join(kinds.get(type(each), "?") for each in (instruction.type, *types))
-    if _PROTOTYPES.get(name) != prototype:
+    if hardware and name not in _LINKED_WITH_MACHINE_CODE:
         return None
-    if context.world.hardware and name not in _LINKED_WITH_MACHINE_CODE:
+    if name in _OF_INTEGERS and prototype(instruction) == "ii":
+        compute, bits = _OF_INTEGERS[name], context.layout.bits(types[0])
+        if min(bits, context.layout.bits(result)) >= 16:
+            return lanewise(context, instruction, lambda a: compute(signed(a, bits), bits))
+    if _PROTOTYPES.get(name) != prototype(instruction):
         return None
-    run: Operation = getattr(_Strings(context, name, context.layout.bits(instruction.type)), name)
+    run: Operation = getattr(_Strings(context, instruction, name), name)
     required = context.state.required
+    if prototype(instruction).endswith("ppi") and name.endswith("cmp"):
+        # No pointer is used if the length is zero.
+        return lambda a, b, size: (
+            required(size, types[2], name)
+            and run(*(required(*pair, name) for pair in zip((a, b, size), types, strict=True)))
+        )
     return lambda *values: run(*(required(*pair, name) for pair in zip(values, types, strict=True)))
 
 
 class _Strings:
-    def __init__(self, context: Context, name: str, result_bits: int) -> None:
+    def __init__(self, context: Context, instruction: Instruction, name: str) -> None:
         self._context = context
         self._name = name
-        self._size = 1 << result_bits
+        self._size = 1 << context.layout.bits(instruction.type)
+        self._readable = checker(context, instruction, writes=False, user=name)
+        self._writable = checker(context, instruction, writes=True, user=name)
+
+    def memmove(self, target: Pointer, source: Pointer, size: int) -> Pointer:
+        if self._name != "memmove" and 0 < abs(target.address - source.address) < size:
+            raise Undefined(self._name)
+        return self._write(target, self._read(source, size))
+
+    memcpy = memmove
+
+    def mempcpy(self, target: Pointer, source: Pointer, size: int) -> Pointer:
+        return self.memmove(target, source, size).at(target.address + size)
+
+    def memset(self, target: Pointer, byte: int, size: int) -> Pointer:
+        self._context.state.spend(size)
+        return self._write(target, [byte & 0xFF] * size)
+
+    def strcpy(self, target: Pointer, source: Pointer) -> Pointer:
+        return self.memmove(target, source, self.strlen(source) + 1)
+
+    def stpcpy(self, target: Pointer, source: Pointer) -> Pointer:
+        return self.strcpy(target, source).at(target.address + self.strlen(source))
+
+    def strcat(self, target: Pointer, source: Pointer) -> Pointer:
+        self.strcpy(target.at(target.address + self.strlen(target)), source)
+        return target
 
     def strlen(self, text: Pointer) -> int:
         return self.strnlen(text, None)
@@ -100,11 +170,14 @@ class _Strings:
     def strchr(self, text: Pointer, wanted: int) -> Pointer:
         return self.memchr(text, wanted, self.strlen(text) + 1)
 
+    def strrchr(self, text: Pointer, wanted: int) -> Pointer:
+        return self.memrchr(text, wanted, self.strlen(text) + 1)
+
     def memchr(self, data: Pointer, wanted: int, limit: int) -> Pointer:
-        for offset, byte in enumerate(self._bytes(data, limit)):
-            if byte == wanted & 0xFF:
-                return Pointer(data.address + offset, data.block)
-        return Pointer(0)
+        return next(self._matches(data, wanted, limit), NULL)
+
+    def memrchr(self, data: Pointer, wanted: int, limit: int) -> Pointer:
+        return [NULL, *self._matches(data, wanted, limit)][-1]
 
     def strcmp(self, left: Pointer, right: Pointer) -> Value:
         return self.strncmp(left, right, None)
@@ -115,24 +188,49 @@ class _Strings:
         return self.memcmp(left, right, min(*lengths, max(lengths) if limit is None else limit))
 
     def memcmp(self, left: Pointer, right: Pointer, size: int) -> Value:
-        pairs = list(zip(self._bytes(left, size), self._bytes(right, size), strict=True))
-        difference = next((a - b for a, b in pairs if a != b), 0)
-        if not difference:
-            return 0
-        # Only the sign is promised, and by bcmp not even that.
-        state, sign = self._context.state, 1 if difference > 0 else -1
-        state.all_options = False
-        options = (sign, difference, 1) if state.source else (sign,)
-        return state.choose([option % self._size for option in options])
+        state, decode = self._context.state, self._context.memory.codec.decoder(I8)
+        for pair in zip(self._read(left, size), self._read(right, size), strict=True):
+            a, b = (state.settle(decode([byte]), I8) for byte in pair)
+            if a is None or b is None:
+                return None
+            if a is UNKNOWN or b is UNKNOWN:
+                return UNKNOWN
+            if a != b:
+                return self._unequal(a - b)
+        return 0
 
     bcmp = memcmp
 
+    def _unequal(self, difference: int) -> Value:
+        """Only the sign is promised, and by bcmp not even that."""
+        state, sign = self._context.state, 1 if difference > 0 else self._size - 1
+        if not state.source:
+            state.all_options = False
+            return sign
+        if self._name == "bcmp" and state.choose((False, True)) is True:
+            difference = -difference
+        return Signed(difference % self._size)
+
+    def _matches(self, data: Pointer, wanted: int, limit: int) -> Iterator[Pointer]:
+        found = enumerate(self._bytes(data, limit), data.address)
+        return (data.at(address) for address, byte in found if byte == wanted & 0xFF)
+
+    def _read(self, pointer: Pointer, size: int) -> Sequence[Byte]:
+        if not size:
+            return ()
+        pointer = self._readable(pointer, size, 1)
+        self._context.state.spend(size)
+        return self._context.memory.read(pointer, size)
+
+    def _write(self, pointer: Pointer, data: Sequence[Byte]) -> Pointer:
+        if data:
+            self._context.memory.write(self._writable(pointer, len(data), 1), data, self._name)
+        return pointer
+
     def _bytes(self, pointer: Pointer, limit: int | None) -> Iterator[int]:
-        memory = self._context.memory
         for address in islice(count(pointer.address), limit and min(limit, 1 << 32)):
             self._context.state.spend(_BYTE_STEPS)
-            place = memory.accessible(Pointer(address, pointer.block), 1, 1, self._name)
-            (byte,) = memory.read(place, 1)
+            (byte,) = self._read(pointer.at(address), 1)
             if not isinstance(byte, int):
                 raise Inconclusive(MAY_CHOOSE)
             yield byte

@@ -1,12 +1,19 @@
 """Address arithmetic, and the comparisons and casts that may involve pointers."""
 
+from dataclasses import replace
+
 from triage_bot.semantics.interpreter.context import Builder, Context, lanewise
 from triage_bot.semantics.interpreter.integers import comparison, width
-from triage_bot.semantics.interpreter.state import ADDRESS
+from triage_bot.semantics.interpreter.run import Note
+from triage_bot.semantics.interpreter.state import ADDRESS, State
 from triage_bot.semantics.interpreter.values import (
+    ELSEWHERE,
+    FROM_INTEGER,
+    UNKNOWN,
     Inconclusive,
     Operation,
     Pointer,
+    Value,
     is_local,
     signed,
 )
@@ -17,9 +24,12 @@ from triage_bot.semantics.ir.types import PointerType, StructType, Type, VectorT
 
 def space_of(type_: Type) -> int:
     element = scalar(type_)
-    if not isinstance(element, PointerType):
-        raise TypeError(f"{type_} is no pointer")
+    assert isinstance(element, PointerType)
     return element.space
+
+
+def has_valid_null(context: Context, type_: Type) -> bool:
+    return bool(space_of(type_)) or "null_pointer_is_valid" in context.attributes
 
 
 def _strides(layout: Layout, instruction: Instruction) -> list[tuple[int, int, int]]:
@@ -44,7 +54,10 @@ def _getelementptr(context: Context, instruction: Instruction) -> Operation:
     state, reach = context.state, context.memory.reach
     bits = context.layout.index_bits(space_of(instruction.type))
     mask, top = (1 << bits) - 1, 1 << bits - 1
-    strides = _strides(context.layout, instruction)
+    strides, null_is_valid = (
+        _strides(context.layout, instruction),
+        has_valid_null(context, instruction.type),
+    )
     inbounds, nusw, nuw = (flag in instruction.flags for flag in ("inbounds", "nusw", "nuw"))
 
     def lane(base: Pointer, *indices: int) -> Pointer | None:
@@ -53,8 +66,9 @@ def _getelementptr(context: Context, instruction: Instruction) -> Operation:
         bounded = inbounds and any(indices)
         if bounded:
             if block is None:
-                # The object is unknown, unless this is null, which has none.
-                state.all_options = False
+                if not (null_is_valid or FROM_INTEGER in base.based_on):
+                    return None
+                state.all_options = False  # some object that we do not know may lie there
                 if state.source:
                     return None
                 bounded = False
@@ -81,7 +95,7 @@ def _getelementptr(context: Context, instruction: Instruction) -> Operation:
                 reach(block, high_bits + address, high_bits + address)
         if bounded and block:
             reach(block, base.address, base.address)
-        return Pointer(high_bits + address, block)
+        return Pointer(high_bits + address, block, base.based_on)
 
     return lanewise(context, instruction, lane)
 
@@ -94,56 +108,76 @@ def _icmp(context: Context, instruction: Instruction) -> Operation:
         return lanewise(context, instruction, compare)
     equality = instruction.predicate in ("eq", "ne")
 
-    def lane(a: Pointer, b: Pointer) -> int | None:
-        if a.block is not b.block and (is_local(a) or is_local(b)):
-            # The source may put an alloca anywhere, even where another has been.
-            inside = all(p.block.start <= p.address < p.block.end for p in (a, b) if p.block)
-            if not (equality and inside) or (is_local(a) and is_local(b)):
-                state.doubt = state.doubt or ADDRESS
-        result: int | None = compare(a.address, b.address)
-        return result
+    def lane(a: Pointer, b: Pointer) -> Value:
+        result = compare(a.address, b.address)
+        if a.block is b.block or not (is_local(a) or is_local(b)):
+            return result
+        apart = equality and _is_apart(state, a, b) and _is_apart(state, b, a)
+        return result if apart else state.approximately(result, Note.SAW_AN_ADDRESS)
 
     return lanewise(context, instruction, lane)
 
 
+def _is_apart(state: State, pointer: Pointer, other: Pointer) -> bool:
+    """Two objects differ in their addresses while both are alive. An alloca may lie anywhere."""
+    if not (block := pointer.block) or block is ELSEWHERE:
+        return not pointer.address
+    alive = block not in state.dead and block not in state.freed
+    return block.start <= pointer.address < block.end and (alive or not other.address)
+
+
 def _to_integer(context: Context, instruction: Instruction) -> Operation:
-    bits, address_of = width(instruction.type), context.memory.codec.address_of
+    bits = width(instruction.type)
     if instruction.opcode == "ptrtoaddr":
         bits = min(bits, context.layout.index_bits(space_of(instruction.operands[0].type)))
-    return lanewise(context, instruction, lambda pointer: address_of(pointer) % (1 << bits))
+
+    def lane(pointer: Pointer) -> Value:
+        address = context.memory.codec.address_of(pointer)
+        return address if address is UNKNOWN else address % (1 << bits)
+
+    return lanewise(context, instruction, lane)
 
 
 def _to_pointer(context: Context, instruction: Instruction) -> Operation:
-    size, codec = 1 << context.layout.bits(scalar(instruction.type)), context.memory.codec
-    return lanewise(context, instruction, lambda address: codec.pointer_to(address % size))
+    size = 1 << context.layout.bits(scalar(instruction.type))
 
-
-def _addrspacecast(context: Context, instruction: Instruction) -> Operation:
-    """A target may map addresses as it likes. Keeping them is one way, but for null's."""
-    bits, state = context.layout.bits(scalar(instruction.type)), context.state
-
-    def lane(pointer: Pointer) -> Pointer:
-        if pointer.address >> bits:
-            raise Inconclusive(ADDRESS)
-        if not (pointer.block and pointer.block.start <= pointer.address <= pointer.block.end):
-            state.doubt = state.doubt or ADDRESS
+    def lane(address: int) -> Pointer:
+        pointer = context.memory.pointer_at(address % size)
+        if pointer.block and pointer.block.adjacent:  # the integer may stand for either object
+            return replace(pointer, block=context.world.block_at(pointer.address) or pointer.block)
         return pointer
 
     return lanewise(context, instruction, lane)
 
 
+def _addrspacecast(context: Context, instruction: Instruction) -> Operation:
+    """A target may map addresses as it likes. We keep those that lie within an object."""
+    bits, state = context.layout.bits(scalar(instruction.type)), context.state
+
+    def lane(pointer: Pointer) -> Value:
+        if pointer.address >> bits:
+            raise Inconclusive(ADDRESS)
+        block = pointer.block
+        if block and block.name and block.start <= pointer.address <= block.end:
+            return pointer
+        state.notes.add(Note.SAW_AN_ADDRESS)
+        return state.approximately(pointer)
+
+    return lanewise(context, instruction, lane)
+
+
 def _bitcast(context: Context, instruction: Instruction) -> Operation:
-    old, new = instruction.operands[0].type, instruction.type
-    if context.layout.bits(old) != context.layout.bits(new):
-        raise TypeError(f"{old} and {new} differ in size")
-    return context.memory.codec.bitcast(old, new)
+    return context.memory.codec.bitcast(instruction.operands[0].type, instruction.type)
 
 
 def _ptrmask(context: Context, instruction: Instruction) -> Operation:
-    kept, address_of = -1 << width(instruction.operands[1].type), context.memory.codec.address_of
-    return lanewise(
-        context, instruction, lambda p, mask: Pointer(address_of(p) & (mask | kept), p.block)
-    )
+    kept = -1 << width(instruction.operands[1].type)
+
+    def lane(pointer: Pointer, mask: int) -> Value:
+        address = context.memory.codec.address_of(pointer)
+        return address if address is UNKNOWN else pointer.at(address & (mask | kept))
+
+    return lanewise(context, instruction, lane)
 
 
 INSTRUCTIONS: dict[str, Builder] = {

@@ -12,7 +12,6 @@ from triage_bot.semantics.interpreter.state import MAY_CHOOSE
 from triage_bot.semantics.interpreter.values import (
     Inconclusive,
     Operation,
-    Pointer,
     Undefined,
     Value,
     signed,
@@ -89,9 +88,7 @@ def _strided(context: Context, instruction: Instruction, access: Operation) -> O
         *stored, base, stride, mask, length = values
         base = state.required(base, pointer_type, "llvm.vp")
         stride = signed(state.required(stride, stride_type, "llvm.vp"), width(stride_type))
-        places = tuple(
-            Pointer((base.address + i * stride) % size, base.block) for i in range(len(mask))
-        )
+        places = tuple(base.at((base.address + i * stride) % size) for i in range(len(mask)))
         poison = [] if stored else [(None,) * len(mask)]
         return access(*stored, places, enabled(mask, length), *poison)
 

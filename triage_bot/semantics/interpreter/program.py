@@ -8,6 +8,7 @@ from triage_bot.semantics.interpreter.body import Body
 from triage_bot.semantics.interpreter.constants import value_of, weight
 from triage_bot.semantics.interpreter.context import Context
 from triage_bot.semantics.interpreter.fast_math import MAY_REORDER
+from triage_bot.semantics.interpreter.footprint import allocations_left
 from triage_bot.semantics.interpreter.memory import Memory
 from triage_bot.semantics.interpreter.run import Inputs, Outcome
 from triage_bot.semantics.interpreter.state import MAX_STEPS, Choices, State
@@ -17,9 +18,9 @@ from triage_bot.semantics.interpreter.values import (
     Inconclusive,
     NoReturn,
     Operation,
-    Storage,
     Undefined,
     Unwinding,
+    Value,
 )
 from triage_bot.semantics.interpreter.world import World
 from triage_bot.semantics.ir.module import Module
@@ -30,8 +31,8 @@ _MAX_FUNCTIONS = 24
 _MAX_INSTRUCTIONS = 10_000
 _MAX_INITIALIZER = 20_000  # scalars
 _RUN_STEPS = 40  # starting a run takes about as long as this many instructions
-# The linker may pick another definition, so these bodies say nothing about a call.
-_INTERPOSABLE = frozenset({"weak", "linkonce", "extern_weak", "common"})
+# The linker may pick another definition, so such a body or initializer says nothing.
+_INTERPOSABLE = frozenset({"weak", "linkonce", "extern_weak", "common", "externally_initialized"})
 _FIRST_OPTIONS = Choices()
 
 
@@ -56,7 +57,13 @@ class Program:
         self._context = Context(
             module, world.layout, world, self._state, self.memory, {}, self._body_of
         )
+        self._compile()
+        self.body = self._bodies[function.name]
+
+    def _compile(self) -> None:
         for callee in self.functions:  # grows as calls are compiled
+            if callee.name in self._bodies:
+                continue
             if sum(len(b) for f in self.functions for b in f.blocks.values()) > _MAX_INSTRUCTIONS:
                 raise Unchecked(Semantic.TOO_LARGE)
             attributes = dict(callee.attributes)
@@ -65,49 +72,42 @@ class Program:
                 attributes[MAY_REORDER] = "true"
             context = replace(self._context, attributes=attributes)
             self._bodies[callee.name] = Body(context, callee)
-        self.body = self._bodies[function.name]
-        for name, block in world.globals.items():
-            # Alias analysis knows that no other module's function can name such a global.
-            if block.storage is Storage.SHARED and module.source_of("@" + name):
-                world.calls_see_memory &= not module.variable(name).attributes.keys() & {
-                    "internal",
-                    "private",
-                }
 
     def run(self, inputs: Inputs, choices: Choices = _FIRST_OPTIONS, steps: int = 0) -> Outcome:
-        state = self._state
+        state, outcome = self._state, Outcome()
         state.limit = steps or (MAX_STEPS if state.source else 3 * MAX_STEPS)
         state.reset(inputs, choices)
-        value, undefined, returned, finished = None, None, True, True
         try:
-            value = self.body(inputs.arguments)
+            try:
+                outcome.value = self.body.run(inputs.arguments)
+            except Unwinding:
+                outcome.returned, outcome.unwound = False, True
+            if state.allocations:
+                outcome.pointees = allocations_left(self.memory, outcome.value)
         except Undefined as error:
-            undefined = error.args[0]
-        except (NoReturn, Unwinding):
-            returned = False
+            outcome.undefined = error.args[0]
+        except NoReturn:
+            outcome.returned = False
         except Inconclusive as error:
-            finished, state.doubt = False, error.finding
-        steps = state.limit - max(state.steps, 0)
-        self.steps += _RUN_STEPS + steps
-        return Outcome(
-            value,
-            state.shared,
-            tuple(state.calls),
-            undefined,
-            returned,
-            finished,
-            state.doubt,
-            state.stores,
-            state.reached,
-            tuple(state.made),
-            state.all_options,
-            steps,
-            state.visited,
-            self.body.last,
-        )
+            outcome.unfinished = error.finding
+        outcome.memory, outcome.writers, outcome.stores = state.shared, state.writers, state.stores
+        outcome.calls, outcome.pure_calls = tuple(state.calls), state.pure_calls
+        outcome.reached, outcome.written = state.reached, state.written
+        outcome.options, outcome.notes = state.options, state.notes
+        outcome.choices, outcome.all_options = tuple(state.made), state.all_options
+        outcome.blocks, outcome.registers = state.visited, self.body.last
+        outcome.steps = state.limit - max(state.steps, 0)
+        self.steps += _RUN_STEPS + outcome.steps
+        return outcome
 
     def runs(
-        self, inputs: Inputs, first: Outcome, hints: Sequence[int], limit: int
+        self,
+        inputs: Inputs,
+        first: Outcome,
+        hints: Sequence[int],
+        limit: int,
+        *,
+        unknown: bool = False,
     ) -> Iterator[Outcome | None]:
         """The outcomes of other choices than `first` made. Ends with None if there are yet more."""
         most = self.steps + MAX_STEPS
@@ -117,7 +117,7 @@ class Program:
                 if self.steps > most:
                     break
                 limit -= 1
-                yield self.run(inputs, Choices(then=option, hints=hints))
+                yield self.run(inputs, Choices((), option, hints, unknown))
         taken: list[int] = []
         sizes = self.run(inputs, Choices(hints=hints)).choices if hints else first.choices
         for _ in range(limit):
@@ -129,7 +129,7 @@ class Program:
             if self.steps > most:
                 break
             taken[-1] += 1
-            outcome = self.run(inputs, Choices(tuple(taken), hints=hints))
+            outcome = self.run(inputs, Choices(tuple(taken), 0, hints, unknown))
             sizes = outcome.choices
             del taken[len(sizes) :]
             yield outcome
@@ -139,9 +139,10 @@ class Program:
         """The bytes of a constant global, if the module gives them."""
         if block not in self._initializers:
             context, name, data = self._context, block.name[1:], None
-            if not context.module.is_function(name):
+            if block.name.startswith("@") and not context.module.is_function(name):
                 variable = context.module.variable(name)
-                if variable.initializer:
+                replaceable = not _INTERPOSABLE.isdisjoint(variable.attributes)
+                if variable.initializer and (context.world.hardware or not replaceable):
                     weight(context, variable.type, _MAX_INITIALIZER)
                     encode = self.memory.codec.encoder(variable.type)
                     data = encode(value_of(context, variable.initializer))
@@ -162,4 +163,10 @@ class Program:
             if len(self.functions) == _MAX_FUNCTIONS:
                 raise Unchecked(Semantic.TOO_LARGE)
             self.functions.append(callee)
-        return lambda arguments: self._bodies[name](arguments)
+
+        def run(arguments: Sequence[Value]) -> Value:
+            if name not in self._bodies:  # an indirect call has only now reached it
+                self._compile()
+            return self._bodies[name].run(arguments)
+
+        return run

@@ -5,8 +5,8 @@ is a tuple. Where LangRef leaves a choice, the source's value stays open until s
 with it, so that a result which only passes through matches whatever the new code chose.
 """
 
-from collections.abc import Callable, Iterator
-from dataclasses import dataclass
+from collections.abc import Callable, Iterator, Mapping
+from dataclasses import dataclass, field
 from enum import Enum, auto
 from typing import Any, TypeAlias
 
@@ -36,11 +36,21 @@ class Frozen:
         self.chosen: Value = None
 
 
+class Signed(Frozen):
+    """Any integer with the sign of `example`, as memcmp gives."""
+
+    __slots__ = ("example",)
+
+    def __init__(self, example: int) -> None:
+        super().__init__()
+        self.example = example
+
+
 class Storage(Enum):
     SHARED = auto()  # the caller sees it
     BY_VALUE = auto()  # the caller fills it, but never reads it again
     CONSTANT = auto()
-    LOCAL = auto()  # an alloca
+    LOCAL = auto()  # an alloca, or what an allocation function has returned
 
 
 @dataclass(frozen=True, eq=False, slots=True)
@@ -52,24 +62,43 @@ class Block:
     end: int
     storage: Storage = Storage.SHARED
     origin: int = 0  # the address that `name` stands for in a counterexample
+    depth: int = 0  # of the call that an alloca belongs to, from 1
+    adjacent: bool = False  # it ends where another object starts, or the other way round
+
+
+# Whatever lies at an address that belongs to no object of ours
+ELSEWHERE = Block("", 0, 1 << 64)
+FROM_INTEGER = (None, 0)  # in `based_on`
 
 
 @dataclass(slots=True, unsafe_hash=True)  # never changed; a frozen one is slower to make
 class Pointer:
     address: int
-    block: Block | None = None  # what it is based on, if we know
+    block: Block | None = None  # its provenance, if it has any
+    # The arguments that it is based on, where attributes depend on that: a frame and a number
+    based_on: tuple[tuple[object, int], ...] = field(default=(), compare=False)
+
+    def at(self, address: int) -> "Pointer":
+        return Pointer(address, self.block, self.based_on)
 
 
 NULL = Pointer(0)
 
 
-@dataclass(frozen=True, slots=True)
+@dataclass(slots=True, unsafe_hash=True)
 class Part:
-    """One byte of a stored value whose bits are not all fixed: an open one, or an i1's padding."""
+    """One byte of a stored value that is more than bits: a pointer, an open value, or an i1."""
 
     value: Value
     type: Type
     index: int
+
+
+@dataclass(frozen=True, slots=True)
+class Raw:
+    """A value of a byte type, such as b64, unless it is all plain bits or all poison."""
+
+    data: tuple["Byte", ...]
 
 
 Byte: TypeAlias = Any  # an int, None, UNDEF, UNKNOWN or a Part
@@ -88,7 +117,7 @@ class Inconclusive(Exception):
 
 
 class NoReturn(Exception):
-    """A `noreturn` function was called."""
+    """A callee does not return."""
 
 
 class Unwinding(Exception):
@@ -96,8 +125,16 @@ class Unwinding(Exception):
 
 
 def is_local(value: Value) -> bool:
-    """Whether it points into an alloca."""
+    """Whether it points into an object that each version places for itself."""
     return isinstance(value, Pointer) and bool(value.block and value.block.storage is Storage.LOCAL)
+
+
+def pointers_in(stores: Mapping[int, Byte]) -> list[tuple[int, Pointer]]:
+    return [
+        (address, byte.value)
+        for address, byte in stores.items()
+        if byte.__class__ is Part and not byte.index and byte.value.__class__ is Pointer
+    ]
 
 
 def signed(value: int, bits: int) -> int:

@@ -1,6 +1,5 @@
-"""What the source and the new code must agree on: where objects lie, and what callees may do."""
+"""What the source and the new code must agree on: where objects lie."""
 
-from collections import defaultdict
 from functools import lru_cache
 
 from triage_bot.findings.semantics import Semantic
@@ -21,19 +20,15 @@ _MAX_SLOT_BITS = 37  # any i32 index stays inside a buffer
 
 
 class World:
-    def __init__(self, source: Module, layout: Layout, *, hardware: bool = False) -> None:
+    def __init__(
+        self, source: Module, layout: Layout, *, hardware: bool = False, callees_write: bool = True
+    ) -> None:
         self.source = source
         self.layout = layout
         self.hardware = hardware
+        self.callees_write = callees_write
         self.globals: dict[str, Block] = {}
-        # The attributes that any declaration or call gives a callee. Check lines hide those of the
-        # new code's calls, so both versions go by the union.
-        self.callees: defaultdict[str, set[str]] = defaultdict(set)
-        self.may_alias = True  # nothing says that two pointers differ
-        self.calls_see_memory = not hardware  # nothing says that a callee leaves some memory alone
-        self.tagged = False  # accesses carry alias metadata
         self.scalable = False
-        self.unwinds = False  # there is an invoke, so it matters that callees may throw
         self._buffers: dict[tuple[int, int], Block] = {}
         self._next_global: dict[int, int] = {}
         # A pointer keeps its address in an addrspacecast, so it must fit the narrower space.
@@ -60,7 +55,7 @@ class World:
             if self.hardware:
                 start = arena_addresses(module).get(name)
             else:
-                start = self._place(size, align, space)
+                start = self._place(size, align, space, exactly=_is_external(module, name))
             if start is None:
                 raise Unchecked(Semantic.TOO_LARGE)
             self.globals[name] = Block("@" + name, start, start + size, storage, start)
@@ -69,6 +64,11 @@ class World:
     def block_at(self, address: int) -> Block | None:
         blocks = (*self.globals.values(), *self._buffers.values())
         return next((block for block in blocks if block.start <= address <= block.end), None)
+
+    def is_ours(self, address: int) -> bool:
+        """Whether an object of ours may come to lie there."""
+        size = self._slot(_STACK, 0)[1]
+        return self.hardware or size <= address < size * _SLOTS
 
     def _slot(self, number: int, space: int) -> tuple[int, int]:
         if self.hardware:
@@ -82,10 +82,11 @@ class World:
         size = 1 << min(bits - 8, _MAX_SLOT_BITS)
         return number * size, size
 
-    def _place(self, size: int, align: int, space: int) -> int | None:
+    def _place(self, size: int, align: int, space: int, *, exactly: bool) -> int | None:
         first, slot = self._slot(_GLOBALS, space)
-        # A pass may raise a global's alignment, and then rely on it.
+        # A pass may raise the alignment of a global that the module defines, and then rely on it.
         start = round_up(self._next_global.get(slot, first), max(align, slot >> 4))
+        start += align * exactly
         self._next_global[slot] = start + size + 1
         return start if start + size < slot * _SLOTS else None
 
@@ -114,4 +115,9 @@ def _shape(module: Module, layout: Layout, name: str) -> tuple[int, int, int, St
     if not size and variable.initializer is None:
         size = 4096  # `external global [0 x i32]` has the size of its definition
     storage = Storage.CONSTANT if "constant" in variable.attributes else Storage.SHARED
-    return size, int(variable.attributes.get("align", 1)), variable.space, storage
+    usual = 16 if variable.type == OtherType("opaque") else layout.align(variable.type)
+    return size, int(variable.attributes.get("align", usual)), variable.space, storage
+
+
+def _is_external(module: Module, name: str) -> bool:
+    return not module.is_function(name) and module.variable(name).initializer is None

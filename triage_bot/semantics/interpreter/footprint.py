@@ -1,0 +1,250 @@
+"""The memory that one call to an unknown function reads and writes.
+
+The callee is part of the input, and does all that the source's attributes let it do. New code
+whose attributes rule some of that out is undefined.
+"""
+
+from collections.abc import Hashable, Mapping, Sequence
+from dataclasses import dataclass
+from typing import Any
+
+from triage_bot.findings.finding import Finding
+from triage_bot.semantics.interpreter import effects
+from triage_bot.semantics.interpreter.effects import ACCESS, CAPTURES, FREE, READ, WRITE, Effects
+from triage_bot.semantics.interpreter.memory import Memory, writer_at
+from triage_bot.semantics.interpreter.run import THE_CALLER, Conduct, Option
+from triage_bot.semantics.interpreter.values import (
+    Block,
+    Byte,
+    Pointer,
+    Storage,
+    Undefined,
+    Value,
+    leaves,
+    pointers_in,
+)
+
+_WHOLE_OBJECT = 256  # bytes. Of a larger one that a callee has filled, only a part is drawn.
+_WRITES_NOTHING = Option("", None, "writes nothing")
+
+
+@dataclass(frozen=True)
+class Site:
+    """One call instruction, with what its attributes and its callee's say."""
+
+    name: str
+    effects: Effects
+    known: Finding | None  # set if LLVM knows more of the callee than that
+    limit: int  # what the callee does at most, if this is the source
+    by_value: frozenset[int]
+    initializes: tuple[tuple[int, int, int], ...]
+    tail: bool
+    mustprogress: bool
+    convergent: bool
+
+
+class Footprint:
+    """`given` is the conduct that the source's run has recorded, if this is the new code's."""
+
+    def __init__(
+        self, memory: Memory, site: Site, arguments: Sequence[Value], given: Conduct | None
+    ) -> None:
+        self._memory, self._state, self._site, self._given = memory, memory.state, site, given
+        self.pointers: dict[Hashable, tuple[Pointer, int]] = {}  # with what the callee does
+        self.may, self.spared = site.effects.may, list[Block]()
+        for frame in self._state.frames:
+            caught = effects.UNWIND * bool(self._state.invokes)
+            self.may &= frame.promises.effects.may | effects.RETURN | caught
+            self.spared += (b for _, b in frame.noalias if b.storage is Storage.SHARED)
+        if given:
+            self._confirm(given.may, self.may, argument=False)
+            if given.may & WRITE and any(block not in given.spared for block in self.spared):
+                self.broken("noalias")
+            self.may, self.spared = given.may, list(given.spared)
+        else:
+            self.may &= site.limit
+        for index, argument in enumerate(arguments[: len(site.effects.arguments)]):
+            if argument.__class__ is Pointer and index not in site.by_value:
+                self._add(index, argument, site.effects.arguments[index])
+            elif argument.__class__ is tuple:
+                for number, leaf in enumerate(leaves(argument)):
+                    if leaf.__class__ is Pointer:
+                        self._add((index, number), leaf, site.effects.arguments[index])
+        if not given:
+            self._imply()
+        if self._state.escaped:
+            self._recall()
+
+    def view(self, *, follow: bool) -> tuple[dict[int, Byte], dict[Any, dict[int, Byte]]]:
+        """What the callee can read, as a Call has it. With `follow`, the pointers there escape."""
+        state, shared, pointees = self._state, {}, dict[Any, dict[int, Byte]]()
+        seen = 0
+        while True:
+            readable = [(k, p) for k, (p, uses) in self.pointers.items() if uses & READ]
+            shared = self._shared([p.block for _, p in readable if p.block])
+            found: list[tuple[Hashable, Pointer]] = [*pointers_in(shared)]
+            for key, pointer in readable:
+                if _is_private(pointer):
+                    if key not in pointees:
+                        pointees[key] = bytes_around(self._memory, pointer)
+                    found += [((key, at), each) for at, each in pointers_in(pointees[key])]
+            if not follow or len(found) == seen:
+                return shared, pointees
+            seen, kept = len(found), CAPTURES * bool(self.may & effects.WRITES)
+            for place, pointer in found:
+                state.spend(1)
+                new = self._given or not any(_same(pointer, p) for p, _ in self.pointers.values())
+                if new and ("at", place) not in self.pointers:
+                    self._add(("at", place), pointer, self.may & ACCESS | kept, stored=True)
+
+    def epoch(self) -> frozenset[Hashable]:
+        """The calls that have left what the callee reads of shared memory."""
+        writers, spared = self._state.writers, {block.start for block in self.spared}
+        readable = [p for p, uses in self.pointers.values() if uses & READ and not _is_private(p)]
+        others = [w for start, _, w in writers if start not in spared] if self.may & READ else []
+        return frozenset([*others, *(writer_at(writers, p.address) for p in readable)])
+
+    def write(self, number: int) -> None:
+        """Fills all that the callee may write with its own values, and notes what it captures."""
+        state, memory = self._state, self._memory
+        if self.may & WRITE:
+            kept = [(b.start, b.end, writer_at(state.writers, b.start)) for b in self.spared]
+            state.shared = _within(state.shared, self.spared)
+            state.writers = (*kept, (*THE_CALLER[0][:2], number + 1))
+        for key, (pointer, uses) in self.pointers.items():
+            block = pointer.block
+            if uses & effects.PROVENANCE and key not in state.escaped:
+                state.escaped["escaped", number, key] = (pointer, uses & CAPTURES)
+            if not (block and block.name and uses & ACCESS):
+                continue
+            for frame in state.watching:
+                frame.access_by_callee(pointer, uses)
+            if not uses & WRITE or block.storage is Storage.CONSTANT:
+                continue
+            if block.storage is not Storage.SHARED:
+                memory.forget(block)
+                state.filled[block] = ((number, key), pointer.address)
+            elif not self.may & WRITE or block in self.spared:
+                memory.forget(block)
+                others = (each for each in state.writers if each[0] != block.start)
+                state.writers = ((block.start, block.end, number + 1), *others)
+
+    def _add(self, key: Hashable, pointer: Pointer, uses: int, *, stored: bool = False) -> None:
+        state, block = self._state, pointer.block
+        if not block:
+            return
+        allowed = effects.ANY_USE if stored and self._given else uses
+        for frame in state.frames:
+            allowed &= frame.allows(pointer) | effects.RETURNED
+        if self._site.tail and block.depth == state.depth:
+            allowed &= ~ACCESS
+        if self._given:
+            uses = self._given.pointers.get(key, 0)
+            self._confirm(uses, allowed, argument=True)
+        else:
+            uses = allowed & self._site.limit
+            if block.storage is Storage.CONSTANT:
+                uses &= ~(WRITE | FREE)
+            if block in state.dead or block in state.freed:
+                uses &= ~(ACCESS | FREE)
+        self.pointers[key] = (pointer, uses)
+
+    def _imply(self) -> None:
+        """What follows from the attributes without their saying so."""
+        state, site, outside = self._state, self._site, self.may
+        for pointer, uses in self.pointers.values():
+            outside |= 0 if pointer.block and pointer.block.depth else uses & ACCESS
+        lost = 0
+        if not outside & effects.WRITES:
+            progress = site.mustprogress or any(f.promises.mustprogress for f in state.frames)
+            lost = FREE | CAPTURES | effects.NOT_RETURN * progress
+            if not outside & (READ | effects.READ_INACCESSIBLE) and not site.convergent:
+                lost |= effects.SYNC
+        # A callee that overwrites memory unread would hide a store that the new code has lost.
+        kinds = (self.may, *(uses for _, uses in self.pointers.values()))
+        if any(each & ACCESS == WRITE for each in kinds) and state.option(_WRITES_NOTHING):
+            lost |= WRITE
+        if not self.may & effects.RETURN:
+            lost &= ~effects.NOT_RETURN
+        if lost:
+            self.may &= ~lost
+            self.pointers = {k: (p, uses & ~lost) for k, (p, uses) in self.pointers.items()}
+
+    def _recall(self) -> None:
+        """Any callee can use the pointers that an earlier one has captured."""
+        for key, (pointer, captured) in self._state.escaped.items():
+            if self._given:
+                wanted = key in self._given.pointers
+            else:
+                special = _is_private(pointer) or pointer.block in self.spared
+                wanted = special and not any(_same(pointer, p) for p, _ in self._escaped())
+            if wanted:
+                uses = self.may & (ACCESS if captured & effects.WRITE_PROVENANCE else READ)
+                self._add(key, pointer, uses, stored=True)
+        self._state.spend(len(self._state.escaped) // 4)
+
+    def _escaped(self) -> list[tuple[Pointer, int]]:
+        return [each for key, each in self.pointers.items() if key in self._state.escaped]
+
+    def _shared(self, blocks: Sequence[Block]) -> dict[int, Byte]:
+        stores, named = self._state.shared, [block for block in blocks if block.name]
+        self._state.spend(len(stores) // 16)
+        if not self.may & READ:
+            return _within(stores, named)
+        hidden = _within(stores, [block for block in self.spared if block not in named])
+        return (
+            {a: byte for a, byte in stores.items() if a not in hidden} if hidden else dict(stores)
+        )
+
+    def _confirm(self, done: int, allowed: int, *, argument: bool) -> None:
+        if done & ~allowed:
+            self.broken(effects.attribute_against(done & ~allowed, argument=argument))
+
+    def broken(self, attribute: str) -> None:
+        if not self._site.known:
+            callee = f"@{self._site.name}" if self._site.name else "the callee"
+            raise Undefined(f"{attribute}, which {callee} need not keep")
+
+
+def bytes_around(memory: Memory, pointer: Pointer) -> dict[int, Byte]:
+    """Those of a private object, by their distance from the pointer. Any other byte is undef."""
+    state, block = memory.state, pointer.block
+    assert block
+    data = dict(memory.stores_to(block))
+    if block in state.filled or block.storage is Storage.BY_VALUE:
+        span = range(block.start, block.end)
+        if len(span) > _WHOLE_OBJECT:
+            span = span[max(pointer.address - block.start, 0) :][:64]
+        state.spend(len(span))
+        data.update(enumerate(memory.contents(pointer.at(span.start), len(span)), span.start))
+    state.spend(len(data) // 8)
+    return {address - pointer.address: byte for address, byte in data.items()}
+
+
+def allocations_left(memory: Memory, result: Value) -> dict[Hashable, Mapping[int, Byte]]:
+    """What the function has allocated, and its caller can reach."""
+    state, found, seen = memory.state, dict[Hashable, Mapping[int, Byte]](), set[Block]()
+    waiting: list[tuple[Hashable, Value]] = [
+        *((("result", number), leaf) for number, leaf in enumerate(leaves(result))),
+        *pointers_in(state.shared),
+        *((key, pointer) for key, (pointer, _) in state.escaped.items()),
+    ]
+    for key, pointer in waiting:
+        block = pointer.block if pointer.__class__ is Pointer else None
+        if block and block.storage is Storage.LOCAL and not block.depth and block not in seen:
+            seen.add(block)
+            found[key] = {} if block in state.freed else bytes_around(memory, pointer)
+            waiting += [((key, offset), each) for offset, each in pointers_in(found[key])]
+    return found
+
+
+def _is_private(pointer: Pointer) -> bool:
+    return bool(pointer.block and pointer.block.storage in (Storage.LOCAL, Storage.BY_VALUE))
+
+
+def _same(a: Pointer, b: Pointer) -> bool:
+    return a.block is b.block and a.based_on == b.based_on
+
+
+def _within(stores: Mapping[int, Byte], blocks: Sequence[Block]) -> dict[int, Byte]:
+    return {a: byte for b in blocks for a, byte in stores.items() if b.start <= a < b.end}
