@@ -64,7 +64,7 @@ def test_outputs_may_be_numbered_by_the_file_before_the_edit():
     ("command", "why"),
     [
         ("opt -S -passes=asan %s", Semantic.PASS),
-        ("opt -S -passes='function(instcombine),function-attrs' %s", Semantic.PASS),
+        ("opt -S -passes='function(instcombine),tsan' %s", Semantic.PASS),
         ("opt -S -amdgpu-lower-kernel-arguments %s", Semantic.PASS),
         ("opt -S -passes=instcombine -force-attribute=f:noreturn %s", Semantic.OPTION),
         ("opt -passes='print<scalar-evolution>' -disable-output %s 2>&1", Semantic.NO_CODE),

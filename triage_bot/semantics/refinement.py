@@ -35,6 +35,7 @@ from triage_bot.semantics.ir.syntax import Function
 from triage_bot.semantics.ir.types import (
     I8,
     VOID,
+    ByteType,
     FloatType,
     IntType,
     Type,
@@ -323,7 +324,8 @@ class Comparison:
         return address, I8
 
     def _decode(self, type_: Type, data: list[Byte]) -> Value:
-        if UNDEF in data and None not in data and not self._world.layout.is_aggregate(type_):
+        is_scalar = not (self._world.layout.is_aggregate(type_) or isinstance(type_, ByteType))
+        if UNDEF in data and None not in data and is_scalar:
             return UNDEF
         return self._plain.decoder(type_)(data)
 

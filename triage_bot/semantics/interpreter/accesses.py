@@ -168,6 +168,8 @@ def bulk(name: str) -> Builder:
                     raise Undefined(name)
                 overlap = abs(target.address - source.address) < size
                 data = list(memory.read(source if overlap else readable(source, size, 1), size))
+                if state.source and None in data:  # LLVM may copy them as one integer
+                    data = [byte if byte is None else state.approximately(byte) for byte in data]
             memory.write(writable(target, size, 1), data, name)
 
         return run

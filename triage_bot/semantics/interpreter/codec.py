@@ -1,6 +1,7 @@
 """Values as bytes in memory, and as the lanes of another type."""
 
 from collections.abc import Callable, Sequence
+from functools import partial
 from typing import Literal
 
 from triage_bot.semantics.interpreter.run import Note
@@ -19,7 +20,6 @@ from triage_bot.semantics.interpreter.values import (
 )
 from triage_bot.semantics.ir.layout import Layout
 from triage_bot.semantics.ir.types import (
-    I8,
     ByteType,
     IntType,
     PointerType,
@@ -80,7 +80,11 @@ class Codec:
             convert = self._regroup(scalar(old), scalar(new))
         listed, vector = isinstance(old, VectorType), isinstance(new, VectorType)
 
+        bytewise = not any(self._layout.bits(scalar(type_)) % 8 for type_ in (old, new))
+
         def cast(value: Value) -> Value:
+            if bytewise and listed and UNDEF in value:
+                return self.decoder(new)(self.encoder(old)(value))
             lanes = convert(value if listed else (value,))
             return lanes if vector else lanes[0]
 
@@ -199,16 +203,27 @@ class Codec:
             return first.value
         if (first is UNDEF or first is None) and all(byte is first for byte in data):
             return first
-        if self._keeps_bytes(type_):
-            return Raw(tuple(data))
+        whole_bytes = isinstance(type_, IntType) and not type_.bits % 8
+        partly_undef = whole_bytes and all(b is UNDEF or b.__class__ is int for b in data)
+        if partly_undef or self._keeps_bytes(type_):
+            return Raw(tuple(data), partial(self._settled, type_))
+        return self._settled(type_, data)
+
+    def _settled(self, type_: Type, data: Sequence[Byte]) -> Value:
         if any(byte is None for byte in data):
             return None
+        if any(byte is UNDEF for byte in data):  # one choice for them all
+            chosen = self._state.settle(UNDEF, IntType(8 * len(data)), harmless=True)
+            if chosen is UNKNOWN:
+                return UNKNOWN
+            pairs = zip(data, chosen.to_bytes(len(data), self._order), strict=True)
+            data = [other if byte is UNDEF else byte for byte, other in pairs]
         settled = [self._settle(byte) for byte in data]
         return UNKNOWN if UNKNOWN in settled else self.decoder(type_)(settled)
 
     def _settle(self, byte: Byte) -> Byte:
         if byte.__class__ is not Part:
-            return self._state.settle(byte, I8, harmless=True)
+            return byte
         value = self._state.settle(byte.value, byte.type, harmless=True)
         if value.__class__ is Pointer:
             value = self.address_of(value)

@@ -17,13 +17,15 @@ from triage_bot.semantics.interpreter.values import (
     Byte,
     Frozen,
     Inconclusive,
+    Part,
     Pointer,
+    Raw,
     Signed,
     Undefined,
     Value,
 )
 from triage_bot.semantics.ir.floats import FORMATS
-from triage_bot.semantics.ir.types import I1, FloatType, IntType, Type
+from triage_bot.semantics.ir.types import I1, I8, FloatType, IntType, Type
 
 if TYPE_CHECKING:
     from triage_bot.semantics.interpreter.aliasing import Accesses
@@ -140,7 +142,11 @@ class State:
             return self.choose((NULL, Pointer(1)))
         return self.choose(options + [hint & mask for hint in self.choices.hints])
 
-    def frozen(self, type_: Type) -> Value:
+    def frozen(self, type_: Type, value: Value = None) -> Value:
+        if value.__class__ is Raw:
+            data = [self.frozen(I8) if b is None or b is UNDEF else b for b in value.data]
+            data = [Part(byte, I8, 0) if byte.__class__ is Frozen else byte for byte in data]
+            return Raw(tuple(data), value.as_integer)
         self.notes.add(Note.FROZE)
         return Frozen() if self.source else self.any_value(type_)
 
@@ -161,6 +167,8 @@ class State:
             self.all_options = False
             self.notes.add(Note.USED_UNDEF)
             return self.any_value(type_)
+        if value.__class__ is Raw:
+            return value.as_integer(value.data)
         if isinstance(value, Frozen):
             if value.chosen is None:
                 signed_ = isinstance(value, Signed)

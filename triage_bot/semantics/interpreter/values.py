@@ -5,7 +5,7 @@ is a tuple. Where LangRef leaves a choice, the source's value stays open until s
 with it, so that a result which only passes through matches whatever the new code chose.
 """
 
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from enum import Enum, auto
 from typing import Any, TypeAlias
@@ -96,9 +96,10 @@ class Part:
 
 @dataclass(frozen=True, slots=True)
 class Raw:
-    """A value of a byte type, such as b64, unless it is all plain bits or all poison."""
+    """A value whose bytes differ in kind: a b64 that holds a pointer, or a partly undef i64."""
 
     data: tuple["Byte", ...]
+    as_integer: Callable[[Sequence["Byte"]], Value] = field(compare=False)
 
 
 Byte: TypeAlias = Any  # an int, None, UNDEF, UNKNOWN or a Part

@@ -19,6 +19,7 @@ from triage_bot.semantics.interpreter.values import (
     UNDEF,
     UNKNOWN,
     Operation,
+    Raw,
     Value,
     map_leaves,
     signed,
@@ -61,7 +62,11 @@ def _freeze(context: Context, instruction: Instruction) -> Operation:
     frozen = context.state.frozen
 
     def make(leaf: Type) -> Operation:
-        return lambda value: frozen(leaf) if value is None or value is UNDEF else value
+        return lambda value: (
+            frozen(leaf, value)
+            if value is None or value is UNDEF or value.__class__ is Raw
+            else value
+        )
 
     return each_leaf(context.layout, instruction.type, make)
 
