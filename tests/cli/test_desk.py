@@ -31,6 +31,14 @@ def test_the_inner_loop(triage_bot, project):
     assert project.git("status", "--porcelain") == ""
 
 
+def test_an_apply_that_applied_nothing_suggests_no_undo(triage_bot, project):
+    (project.checkout / "llvm/test/bad.ll").write_text("; RUN: false\n")
+    options = ("--apply", "--no-semantics", "--build", project.build)
+    for test, suggests in (("CodeGen/NVPTX/scale.ll", True), ("bad.ll", False)):
+        done = triage_bot("fix", f"llvm/test/{test}", *options, cwd=project.checkout)
+        assert (done.returncode, "--undo" in done.stdout) == (0, suggests)
+
+
 def test_a_closed_standard_output_does_not_stop_apply(project, tmp_path):
     (tmp_path / "lit.log").write_text(project.lit("-v").stdout)
     reader, writer = os.pipe()

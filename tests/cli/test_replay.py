@@ -18,8 +18,6 @@ def log(project, tmp_path):
 
 
 def test_the_comments_diff_applies_and_makes_lit_pass(triage_bot, project, log, tmp_path):
-    (tmp_path / "out").mkdir()
-    (tmp_path / "out/suspicious.patch").write_text("from an earlier run")
     options = ["--build", project.build, "--output-dir", tmp_path / "out", "--format", "json"]
     done = triage_bot("replay", log, *options, cwd=project.checkout / "llvm")
     assert [test["fix"]["state"] for test in json.loads(done.stdout)["tests"]] == ["verified"] * 3

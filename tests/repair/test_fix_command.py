@@ -23,7 +23,7 @@ def test_fix_runs_lit_and_then_only_what_failed_last(suite):
     assert tests["stale.ll"] == by_lit["stale.ll"]
 
     suite.write_stale("passes.ll")
-    assert set(suite.json("fix", "--apply")) == {"stale.ll", "xpass.ll"}
+    assert set(suite.json("fix", "--apply", "--include-suspicious")) == {"stale.ll", "xpass.ll"}
     assert set(suite.json("fix")) == {"xpass.ll"}
 
 

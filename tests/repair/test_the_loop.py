@@ -23,8 +23,7 @@ def test_fix_on_one_test_keeps_the_others_and_show_knows_what_is_applied(suite, 
     assert "(1 applied)" in shown and "apply --undo" in shown
     assert f"Build: {suite.project.build}" in shown
     suite.edit("a.ll", "r1, 1", "r1, 2")
-    done = suite.command("fix", "LLVM", "::", "T/a.ll", "--apply")
-    assert "--undo" not in done.stdout  # it would take back b.ll's fix
+    done = suite.command("fix", "LLVM", "::", "T/a.ll")
     assert f"Build: {suite.project.build}" in done.stdout
     last = json.loads(bot("show", "--format=json"))
     names = [test["name"] for test in last["tests"]]
