@@ -4,13 +4,16 @@ import os
 import pty
 import subprocess
 import sys
+from functools import partial
 
 import pytest
 from click import unstyle
 
+from tests.cli.in_process import output_of
 from tests.render.examples import failing, fixed, of
 from tests.repair.conftest import suite  # noqa: F401
 from tests.repair.test_regenerate import HEADER, RUN
+from triage_bot.errors import TriageError
 from triage_bot.records.json_report import to_json
 from triage_bot.render.terminal_diffs import Reading
 from triage_bot.render.terminal_tests import render_tests
@@ -19,7 +22,7 @@ FUNCTION = "define i32 @{0}(i32 %a, i32 %b) {{\n  %c = {0} i32 %a, %b\n  ret i32
 
 
 @pytest.fixture
-def bot(suite, triage_bot):  # noqa: F811
+def bot(suite):  # noqa: F811
     """Two committed tests, in which `add` has another opcode and `sub` only other registers."""
     suite.use_stand_in()
     for name in ("a.ll", "b.ll"):
@@ -30,25 +33,29 @@ def bot(suite, triage_bot):  # noqa: F811
         suite.write(name, add.replace("add.s32", opcode) + define + sub.replace("%r3", "%r77"))
     suite.commit()
     suite.command("fix", "llvm/test", "--no-semantics", "--apply", "--include-suspicious")
-    return lambda *args: triage_bot(*args, cwd=suite.folder)
+    return partial(output_of, suite.folder)
 
 
 def test_show_and_review_fold_until_asked_for_more(bot):
     def shows(*args):
-        text = bot(*args).stdout
+        text = bot(*args)
         return [word for word in ("xor.b32 %r3", "min.s32 %r3", "%r77") if word in text]
 
     for command in ("fix", "review"):
         if command == "review":
             assert shows("review", "HEAD", "--no-semantics") == ["xor.b32 %r3", "min.s32 %r3"]
-            assert bot("show").stdout.startswith("2 tests change")
+            assert bot("show").startswith("2 tests change")
         assert shows("show", "a.ll") == ["xor.b32 %r3"]
         assert shows("show", "a.ll", "--full") == ["xor.b32 %r3", "%r77"]
         assert shows("show", "--function", "sub", "--full") == ["%r77"]
-    assert "no function mul" in bot("show", "--function=mul").stderr
     assert shows("review", "b.ll", "--no-semantics", "--full") == ["min.s32 %r3", "%r77"]
-    assert "matches 'c.ll'" in bot("review", "HEAD", "c.ll").stderr
-    assert "is no commit" in bot("review", "no-branch").stderr
+    for args, cause in (
+        (("show", "--function=mul"), "no function mul"),
+        (("review", "HEAD", "c.ll"), "matches 'c.ll'"),
+        (("review", "no-branch"), "is no commit"),
+    ):
+        with pytest.raises(TriageError, match=cause):
+            bot(*args)
 
 
 def test_a_terminal_gets_colour_and_the_pager(tmp_path):

@@ -3,18 +3,19 @@
 import json
 import os
 import subprocess
+from functools import partial
 
 import pytest
 
+from tests.cli.in_process import output_of
 from tests.repair.test_regenerate import BODY, HEADER, RUN
 from triage_bot.errors import TriageError
 from triage_bot.worktree.naming import in_checkout
+from triage_bot.worktree.staleness import newer_source
 
 
-def test_fix_on_one_test_keeps_the_others_and_show_knows_what_is_applied(suite, triage_bot):
-    def bot(*args):
-        return triage_bot(*args, cwd=suite.project.checkout).stdout
-
+def test_fix_on_one_test_keeps_the_others_and_show_knows_what_is_applied(suite):
+    bot = partial(output_of, suite.project.checkout)
     suite.write_stale("a.ll", "b.ll", "c.ll")
     suite.command("fix", "llvm/test", "--no-semantics")
     bot("apply", "--only", "b.ll", "--include-suspicious")
@@ -55,7 +56,7 @@ def test_a_build_that_is_older_than_the_sources_is_named(suite):
     source.touch()
     assert "older than llvm/lib/Target/ISel.cpp" in suite.command("fix", "a.ll").stderr
     os.utime(source, (1, 1))
-    assert suite.command("fix", "a.ll").stderr == ""
+    assert newer_source(suite.project.checkout, suite.project.build, ["llvm/test"], ()) is None
 
 
 def test_the_committed_names_come_back_with_the_committed_code(suite, llvm_project, llvm_bin):
