@@ -1,7 +1,7 @@
 """Floating-point instructions and intrinsics."""
 
 import math
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from dataclasses import replace
 from fractions import Fraction
 
@@ -36,7 +36,7 @@ _ROUNDINGS: dict[str, Callable[[float | Fraction], int]] = {
 }
 EXTREMES = ("minnum", "maxnum", "minimum", "maximum", "minimumnum", "maximumnum")
 # No precision is promised for these, so they can agree but never be found wrong.
-_APPROXIMATE: dict[str, Callable[..., float]] = {
+APPROXIMATE: dict[str, Callable[..., float]] = {
     **{
         name: getattr(math, name)
         for base in ("sin", "cos", "tan")
@@ -250,21 +250,29 @@ def _sincos(context: Context, instruction: Instruction) -> Operation:
     return lambda a: (sin(a), cos(a))
 
 
+def approximation(name: str, format_: Format, values: Sequence[int]) -> int:
+    """On the bits of floats. The second value of powi is a number."""
+    if len(values) == 1 and format_.is_nan(values[0]):
+        return values[0]
+    try:
+        if name == "powi":
+            result = math.pow(format_.decode(values[0]), values[1])
+        else:
+            result = APPROXIMATE[name](*map(format_.decode, values))
+    except (ValueError, OverflowError) as error:
+        infinite = isinstance(error, OverflowError) or not values[0] & format_.magnitude
+        result = (-math.inf if "log" in name else math.inf) if infinite else math.nan
+    return format_.encode(result)
+
+
 def _approximate(name: str) -> Builder:
     def make(state: State, instruction: Instruction, format_: Format) -> Operation:
         def lane(*values: int) -> Value:
             if len(values) == 1 and format_.is_nan(values[0]):
                 return values[0]
-            try:
-                if name == "powi":
-                    power = signed(values[1], width(instruction.operands[1].type))
-                    result = math.pow(format_.decode(values[0]), power)
-                else:
-                    result = _APPROXIMATE[name](*map(format_.decode, values))
-            except (ValueError, OverflowError) as error:
-                infinite = isinstance(error, OverflowError) or not values[0] & format_.magnitude
-                result = (-math.inf if "log" in name else math.inf) if infinite else math.nan
-            return state.approximately(format_.encode(result))
+            if name == "powi":
+                values = values[0], signed(values[1], width(instruction.operands[1].type))
+            return state.approximately(approximation(name, format_, values))
 
         return lane
 
@@ -294,7 +302,7 @@ INTRINSICS: dict[str, Builder] = {
     **{name: _arithmetic(name) for name in EXTREMES},
     **{name: _rounding(name) for name in _ROUNDINGS},
     **{name: _to_integer(name) for name in _TO_INTEGER},
-    **{name: _approximate(name) for name in (*_APPROXIMATE, "powi")},
+    **{name: _approximate(name) for name in (*APPROXIMATE, "powi")},
     "fabs": _sign(lambda bits, sign: bits & ~sign),
     "copysign": _copysign,
     "sqrt": _math(lambda state, instruction, format_: format_.sqrt, "sqrt"),

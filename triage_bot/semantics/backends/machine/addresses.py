@@ -16,11 +16,14 @@ TARGET = 1008  # the function to call
 LINK = 1016
 SAVED = 1024  # the driver's callee-saved registers, during the call
 RETURNED = 1536  # what the function left in them
-MARKS = EXCHANGE + 2048  # a byte for each block, where the code notes that it ran
+REGISTERS_SIZE = 512
+CANARY = EXCHANGE + 2048  # the stack protector's
+LIBM = EXCHANGE + 4096  # see libm.py
+MARKS = EXCHANGE + 16384  # a byte for each block, where the code notes that it ran
 
 VALUE_SIZE = 0x1_0000  # at most: of all arguments, or of a result
 STUB_SIZE = 0x2000  # the same for a call to a stub
-MAX_MARKS = VALUE_SIZE - 2048
+MAX_MARKS = EXCHANGE + VALUE_SIZE - MARKS
 ARGUMENTS = EXCHANGE + VALUE_SIZE
 RESULT = ARGUMENTS + VALUE_SIZE
 # These two start with their own length so far, in a slot of its own.

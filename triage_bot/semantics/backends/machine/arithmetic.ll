@@ -424,6 +424,43 @@ define internal { $int, $int } @soft.divmod.$int($int %a, $int %b) #0 {
   ret { $int, $int } %r
 }
 
+; The result in libm.py's table. Where there is none, the arguments are added.
+define internal i64 @soft.look_up.$int(ptr %table, i64 %function, i64 %a, i64 %b) #0 {
+entry:
+  br label %loop
+loop:
+  %at = phi ptr [ %table, %entry ], [ %next, %other ]
+  %left = phi i32 [ 255, %entry ], [ %fewer, %other ]
+  %at.a = getelementptr i64, ptr %at, i32 1
+  %at.b = getelementptr i64, ptr %at, i32 2
+  %known = load i64, ptr %at
+  %free = icmp eq i64 %known, 0
+  br i1 %free, label %add, label %compare
+compare:
+  %known.a = load i64, ptr %at.a
+  %known.b = load i64, ptr %at.b
+  %same.function = icmp eq i64 %known, %function
+  %same.a = icmp eq i64 %known.a, %a
+  %same.b = icmp eq i64 %known.b, %b
+  %same.both = and i1 %same.a, %same.b
+  %same = and i1 %same.function, %same.both
+  br i1 %same, label %end, label %other
+other:
+  %next = getelementptr i64, ptr %at, i32 4
+  %fewer = sub i32 %left, 1
+  %again = icmp ne i32 %left, 0
+  br i1 %again, label %loop, label %end
+add:
+  store i64 %function, ptr %at
+  store i64 %a, ptr %at.a
+  store i64 %b, ptr %at.b
+  br label %end
+end:
+  %at.result = getelementptr i64, ptr %at, i32 3
+  %r = load i64, ptr %at.result
+  ret i64 %r
+}
+
 ; memmove, which serves for memcpy too
 define internal void @soft.move.$int(ptr %a, ptr %b, $int %size) #0 {
 entry:

@@ -49,7 +49,10 @@ class Assembly:
         return "\n".join(self.lines[: min((s.start for s in self.spans.values()), default=0)])
 
     def symbol_of(self, name: str) -> str | None:
-        return next((each for each in (name, f".L{name}", f'"{name}"') if each in self.spans), None)
+        return next(
+            (each for each in (name, f".L{name}", f"${name}", f'"{name}"') if each in self.spans),
+            None,
+        )
 
     def code(self, symbol: str) -> str:
         """A function's lines, without comments."""

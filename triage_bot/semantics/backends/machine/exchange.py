@@ -4,7 +4,7 @@ from collections.abc import Iterator, Sequence
 from random import Random
 
 from triage_bot.findings.machine import MachineCode
-from triage_bot.semantics.backends.machine import addresses, coverage
+from triage_bot.semantics.backends.machine import addresses, coverage, libm
 from triage_bot.semantics.backends.machine.harness import callee_saved
 from triage_bot.semantics.backends.machine.packing import assemble, bits_of, extended, pack, unpack
 from triage_bot.semantics.backends.machine.program import Program
@@ -38,9 +38,13 @@ class Exchange:
         self._random = Random(trial.seed)
         self._garbage = self._random.randbytes(addresses.TIMER)
         self._breach: Mismatch | None = None
+        self._libm: libm.Results = {}
+        self._calls_libm = not libm.NAMES.isdisjoint(self._entry.words - program.stubs.keys())
+        self.unanswered = False  # the last call asked libm for a result that it was not given
 
     def steps(self, caller: int, marks: int, *, logged: bool) -> Iterator[bytes]:
         program, signature, trial = self._program, self._signature, self._trial
+        self._random.seed(f"{trial.seed} values")  # a second call gets the same garbage
         load, step = self._script.load, self._script.step
         label = coverage.label(self.number) if logged else b""
         start = bytearray(self._garbage.ljust(addresses.LINK, b"\0"))
@@ -60,12 +64,15 @@ class Exchange:
             empty = self._script.words(addresses.SLOT).ljust(addresses.SLOT, b"\0")
             yield load(addresses.REPLIES, empty + self._replies())
             yield load(addresses.CALLS, empty)
+        if self._calls_libm:
+            yield load(addresses.LIBM, libm.table(program.abi, self._libm))
         if marks:
             yield load(addresses.MARKS, bytes(marks))
         yield step(Step.CALL, size=len(label), number=caller)
         yield step(Step.SAVE, addresses.MARKS, marks)
+        yield step(Step.SAVE, addresses.LIBM, libm.TABLE_SIZE * self._calls_libm)
         returned = addresses.EXCHANGE + addresses.RETURNED
-        yield step(Step.SAVE, returned, addresses.MARKS - returned)
+        yield step(Step.SAVE, returned, addresses.REGISTERS_SIZE)
         yield step(Step.SAVE, addresses.RESULT, signature.result_size)
         yield from (step(Step.SAVE, address, len(data)) for address, data in trial.image)
         if program.stubs:
@@ -74,14 +81,17 @@ class Exchange:
     def observe(self, reports: Iterator[Report]) -> tuple[Observation, bytes]:
         """Takes the reports of this call's steps. Also gives the marks of the blocks."""
         saved: list[Report] = []
-        for _ in range(3 + len(self._trial.image) + bool(self._program.stubs)):
+        self._breach, self.unanswered = None, False
+        for _ in range(4 + len(self._trial.image) + bool(self._program.stubs)):
             if (report := next(reports, None)) is None:
                 raise Unchecked(MachineCode.NOT_RUN)
             if report.kind == Step.SIGNAL:
                 marks = saved[0].data if saved else b""
                 return Observation(Outcome(undefined=self._signal(report))), marks
             saved.append(report)
-        return self._returned(*saved[1:]), saved[0].data
+        known, self._libm = self._libm, libm.answered(self._program.abi, saved[1].data)
+        self.unanswered = self._libm != known
+        return self._returned(*saved[2:]), saved[0].data
 
     def _microseconds(self) -> int:
         steps = _TIME_FOR_A_STEP * self._trial.expected.steps

@@ -8,6 +8,7 @@ from functools import cache
 from itertools import permutations
 from typing import NamedTuple
 
+from triage_bot.semantics.backends.machine import addresses, libm
 from triage_bot.semantics.backends.machine.arithmetic import FORMATS, ROUNDINGS, called_by, number
 from triage_bot.targets.abis.abi import Abi
 
@@ -72,7 +73,13 @@ def _routines(
     word: str, fp128_suffix: str, half_as_integer: bool, aeabi: bool
 ) -> dict[str, Routine]:
     found = dict(
-        (*_memory(word), *_integers(), *_soft_floats(word), *_mathematics(word, fp128_suffix))
+        (
+            *_memory(word),
+            *_integers(),
+            *_approximate(),
+            *_soft_floats(word),
+            *_mathematics(word, fp128_suffix),
+        )
     )
     for name, routine in _conversions():
         if half_as_integer and "half" in (routine.result, *routine.parameters):
@@ -257,6 +264,35 @@ def _mathematics(word: str, fp128_suffix: str) -> _Routines:
             routine = Routine(type_, (type_, type_), _ordering(type_, zeros_differ=True) + body)
             yield f"f{name}{suffix}", routine
             yield f"f{name}imum_num{suffix}", routine
+
+
+def _look_up(name: str, result: str) -> str:
+    """Defines `result` as what this function of libm gives for %a and %b."""
+    parameters, lines, keys = libm.FUNCTIONS[name].parameters, [], ["i64 0", "i64 0"]
+    for index, (value, type_) in enumerate(zip("ab", parameters, strict=False)):
+        key, bits = f"{result}.{value}", "i64" if type_ == "double" else "i32"
+        lines.append(f"{key}.bits = bitcast {type_} %{value} to {bits}")
+        lines.append(f"{key} = {'bitcast' if bits == 'i64' else 'zext'} {bits} {key}.bits to i64")
+        keys[index] = f"i64 {key}"
+    arguments = f"ptr inttoptr (i32 {addresses.LIBM} to ptr), i64 {libm.NUMBERS[name]}"
+    cast, bits = ("bitcast", "i64") if parameters[0] == "double" else ("trunc", "i32")
+    lines.append(f"""{result}.wide = call i64 @soft.look_up.i64({arguments}, {", ".join(keys)})
+        {result}.bits = {cast} i64 {result}.wide to {bits}
+        {result} = bitcast {bits} {result}.bits to {parameters[0]}""")
+    return "\n".join(lines)
+
+
+def _approximate() -> _Routines:
+    for name, (_, parameters) in libm.FUNCTIONS.items():
+        yield name, Routine(parameters[0], parameters, _look_up(name, "%r"))
+    for suffix, type_ in (("f", "float"), ("", "double")):
+        lines = [_look_up(f"sin{suffix}", "%sin"), _look_up(f"cos{suffix}", "%cos")]
+        lines += [
+            f"store {type_} %sin, ptr %b",
+            f"store {type_} %cos, ptr %c",
+            "%r = freeze ptr %b",
+        ]
+        yield f"sincos{suffix}", Routine("ptr", (type_, "ptr", "ptr"), "\n".join(lines))
 
 
 def _aeabi() -> _Routines:

@@ -21,8 +21,6 @@ from triage_bot.semantics.backends.machine.program import Entry, Program, build
 from triage_bot.semantics.backends.machine.refusals import (
     refuse_code,
     refuse_extensions,
-    refuse_function,
-    refuse_setting,
 )
 from triage_bot.semantics.backends.machine.running import Observations, Run
 from triage_bot.semantics.backends.machine.signature import Signature, signature_of, stub_signature
@@ -36,6 +34,7 @@ from triage_bot.semantics.unchecked import Unchecked
 from triage_bot.targets.abis.abi import Abi
 
 _MAX_PROGRAMS = 12  # for one RUN line
+_LIBM_ROUNDS = 4  # one more than the calls of libm that may feed each other
 _TARGET_ABI = re.compile(r'!"target-abi", !"(\w++)"')
 
 
@@ -47,7 +46,6 @@ class Code:
     def __init__(
         self, text: str, module: Module, llc: Invocation, abi: Abi, executor: Executor
     ) -> None:
-        refuse_setting(module, llc)
         self.assembly = Assembly(text)
         self._module = module
         self._llc = llc
@@ -93,7 +91,6 @@ class Code:
         layout = Layout(module.layout.text, self.vscale(self.vector_lengths(name)[-1]))
         stubs: dict[str, Signature] = {}
         for function in self._functions(symbols):
-            refuse_function(module, function)
             for callee, call in direct_calls(function):
                 if callee in words and callee not in library.INTERPRETED:
                     stub = stub_signature(module.function(callee), call, module, layout)
@@ -133,9 +130,11 @@ class Code:
                 )
                 batches.setdefault((program, subject.vector_bits, qemu), []).append(subject)
         runs = [Run(program, own, qemu) for (program, _, qemu), own in batches.items()]
-        executions = self._executor.run([run.command() for run in runs])
-        for run, execution in zip(runs, executions, strict=True):
-            observed.update(zip(run.subjects, run.observations(execution), strict=True))
+        for _ in range(_LIBM_ROUNDS):
+            executions = self._executor.run([run.command() for run in runs])
+            for run, execution in zip(runs, executions, strict=True):
+                observed.update(zip(run.subjects, run.observations(execution), strict=True))
+            runs = [run for run in runs if run.unanswered]
         return observed
 
     def _extensions(self, name: str) -> str:
@@ -144,7 +143,9 @@ class Code:
         return f"{self.assembly.head} {features}"
 
     def _functions(self, symbols: set[str]) -> list[Function]:
-        names = (symbol.removeprefix(".L").strip('"') for symbol in sorted(symbols))
+        names = (
+            symbol.removeprefix(".L").removeprefix("$").strip('"') for symbol in sorted(symbols)
+        )
         return [self._module.function(name) for name in names if self._module.is_function(name)]
 
     def _build(self, names: Sequence[str]) -> None:

@@ -38,7 +38,14 @@ _LINKER_OPTIONS = f"""
 --section-start=.triage.arena={world.ARENA:#x}
 """
 _TABLE = "triage.addresses"  # stands before the table, so that it can be found in the program
-_OF_THE_LINKER = ("_GLOBAL_OFFSET_TABLE_", ".TOC.", "_gp_disp", "__gnu_local_gp", "_gp")
+_DEFINED_ELSEWHERE = (
+    "_GLOBAL_OFFSET_TABLE_",
+    ".TOC.",
+    "_gp_disp",
+    "__gnu_local_gp",
+    "_gp",
+    "__stack_chk_guard",
+)
 _ATTEMPTS = 5
 _SECONDS = 60
 # What the three steps say about the function at fault.
@@ -134,10 +141,11 @@ def _command(program: Program, linker: Path) -> Command:
     abi, callers = program.abi, list(program.callers)
     routines = sorted(library.routines(abi).keys() & program.words - program.stubs.keys())
     symbols = [f'PROVIDE("{name}" = {address});' for name, address in program.variables.items()]
+    symbols.append(f"PROVIDE(__stack_chk_guard = {addresses.CANARY});")
     symbols += [
         f'PROVIDE("{word}" = {addresses.MISSING + addresses.MISSING_STRIDE * index});'
         for index, word in enumerate(program.words)
-        if word not in _OF_THE_LINKER and word not in program.variables
+        if word not in _DEFINED_ELSEWHERE and word not in program.variables
     ]
     marks = len(program.watched) if abi.mark else 0
     files = {

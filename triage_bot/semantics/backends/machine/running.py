@@ -56,6 +56,11 @@ class Run:
             seconds=_SECONDS + len(children),
         )
 
+    @property
+    def unanswered(self) -> bool:
+        """Whether to run the command again, now that it has more of libm's results."""
+        return any(each.unanswered for own in self._exchanges for each in own)
+
     def observations(self, execution: Execution) -> Iterator[Observations]:
         """For each subject."""
         children = Script(self._program.abi).reports(execution.stdout)
