@@ -20,3 +20,7 @@ class MachineCode(Enum):
     ILLEGAL_INSTRUCTION = auto()  # the CPU or the emulator lacks one
     MISSING_SYMBOL = auto()  # texts: what the code calls or reads, and nothing defines
     UNKNOWN_PTX = auto()  # texts: an opcode or an operand
+
+    # What the contract assumed
+    FLUSHED = auto()  # texts: the vector unit
+    NO_NAN = auto()

@@ -24,7 +24,8 @@ _KNOWN_ATTRIBUTES = regex.compile(
     "|".join(
         r"""
         target-(cpu|features) tune-cpu use-soft-float (min-legal|prefer)-vector-width
-        .*-fp-math(-f32)? less-precise-fpmad reciprocal-estimates no-trapping-math no-builtins?(-.*)?
+        .*-fp-math(-f32)? less-precise-fpmad reciprocal-estimates no-trapping-math
+        no-builtins?(-.*)?
         frame-pointer no-frame-pointer-elim(-non-leaf)? (no-realign-|packed-)stack stackrealign
         backchain (stack-protector-buffer|ssp-buffers|stack-probe|warn-stack)-size probe-stack
         no-stack-arg-probe disable-tail-calls no-jump-tables zero-call-used-regs

@@ -20,6 +20,8 @@ _PHRASES = {
     MachineCode.ILLEGAL_INSTRUCTION: "has an instruction that the CPU or emulator lacks",
     MachineCode.MISSING_SYMBOL: "needs `{}` from a library",
     MachineCode.UNKNOWN_PTX: "the PTX interpreter does not know `{}`",
+    MachineCode.FLUSHED: "a denormal float may count as zero, as it does in {}",
+    MachineCode.NO_NAN: "no float is a NaN, since older Mips encodes them otherwise",
 }
 
 

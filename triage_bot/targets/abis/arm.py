@@ -3,6 +3,9 @@
 The templates are Thumb-2, which both profiles run.
 """
 
+import re
+from functools import partial
+
 from triage_bot.targets.abis.abi import Abi, Registers, Syscalls, names
 
 _CORE = Registers(
@@ -41,6 +44,8 @@ _A_PROFILE = Abi(
     ),
     half_as_integer=True,
     aeabi=True,
+    # These would take away features that the options give.
+    respell=partial(re.compile(r"^\t\.(?:cpu|fpu)\t.*+", re.MULTILINE).sub, ""),
     assembler_features="{features}",
     traps=(b"\xfe\xde",),
     cannot_run=r"\bmrc\b|__aeabi_read_tp",  # the thread pointer

@@ -33,7 +33,7 @@ _O32 = Abi(
     name="Mips",
     architectures="mips(?:isa32r6)?",
     qemu="mips",
-    cpu="P5600",
+    cpu="74Kf",
     bits=32,
     byte_order="big",
     registers=_registers("lw", "sw", 4, range(20, 32, 2)),
@@ -62,8 +62,6 @@ _O32 = Abi(
     half_as_integer=True,
     # The options say the same, and the directive cannot follow what llc emits by itself.
     respell=partial(re.compile(r"^\t\.module\t.*+", re.MULTILINE).sub, ""),
-    # LangRef says that LLVM does not represent the older NaNs, whose quiet bit is the other way.
-    elf_flags=_NAN_2008,
     cannot_run=r"\brdhwr\b|(?<=\.set\s)(?:micromips|mips16)|%gp_rel\((?!\w++\)\)\))",
 )  # fmt: skip
 
@@ -72,7 +70,6 @@ _N64 = _O32._replace(
     architectures="mips(?:64|isa64r6)",
     qemu="mips64",
     cpu="Loongson-3A4000",
-    elf_flags=0,  # qemu has no 64-bit CPU before release 6 with the newer NaNs
     bits=64,
     registers=_registers("ld", "sd", 8, range(24, 32)),
     start="lui $25, %hi({main})\naddiu $25, $25, %lo({main})\njalr $25\nnop",
@@ -90,7 +87,8 @@ _N64 = _O32._replace(
 def _abis() -> Iterator[Abi]:
     for abi in (
         _O32._replace(only_with="r6", cpu="mips32r6-generic"),
-        _O32._replace(only_with=r"\+dsp", cpu="74Kf", elf_flags=0),
+        # This CPU has 64-bit float registers, and takes only programs with the newer NaNs.
+        _O32._replace(only_with="msa|nan2008|p5600", cpu="P5600", elf_flags=_NAN_2008),
         _O32,
         _N64._replace(only_with="r6", cpu="I6400"),
         _N64,

@@ -10,16 +10,19 @@ _INSTRUCTION = re.compile(r"^([ \t]++(?!bl?\s)([a-z][\w.+-]*+)[ \t])([^#\n]*+)",
 _REGISTER = re.compile(r"(?<![\w.*%$])(r|f|v|vsp?|cr|w?acc)(\d\d?)(?![\w.@$+])")  # r3, vs34
 # These number the vector registers from 0. For all others they are the upper half of VSX's.
 _ALTIVEC = re.compile(r"v|lv|stv|bcd|m[tf]v(?:r|scr)|xs\w*?qp|p?(?:l|st)x(?:sd|ssp)$")
+# llc crashes on a prefixed instruction in `module asm` if the last label came from there too.
+_LABEL = re.compile(r"^([^\s#][^#\n]{0,500}:)", re.MULTILINE)
+_AFTER_LABEL = " .set .Lhere, .;"
 
 
-def _with_numbers(assembly: str) -> str:
+def _respelled(assembly: str) -> str:
     """Undoes -ppc-asm-full-reg-names and -ppc-vsr-nums-as-vr."""
 
     def instruction(line: re.Match[str]) -> str:
         first = 0 if _ALTIVEC.match(line[2]) else 32
         return line[1] + _REGISTER.sub(lambda r: str(int(r[2]) + first * (r[1] == "v")), line[3])
 
-    return _INSTRUCTION.sub(instruction, assembly)
+    return _LABEL.sub(rf"\1{_AFTER_LABEL}", _INSTRUCTION.sub(instruction, assembly))
 
 
 _LITTLE = Abi(
@@ -63,8 +66,8 @@ _LITTLE = Abi(
     ),
     half_as_integer=True,
     fp128_suffix="f128",
-    respell=_with_numbers,
-    cannot_run=r"@(?:got@)?(?:d?tprel|tls)|-28688\(r?13\)",  # the second is the stack's canary
+    respell=_respelled,
+    cannot_run=r"@(?:got@)?(?:d?tprel|tls)|\(r?13\)",  # the thread pointer
 )  # fmt: skip
 
 ABIS = (
@@ -75,6 +78,7 @@ ABIS = (
         qemu="ppc64",
         byte_order="big",
         # lld has no function descriptors, so ELFv1's are dropped, and their labels name the code.
-        sed=r"/\.section.\.opd/,/\.quad.0/{/^[^ \t]*:/!s/.*//}",
+        sed=r"/\.section.\.opd/,/\.quad.0/{/^[^ \t]*:/!s/.*//};"
+        rf"s/^[^ \t#]*:/&{_AFTER_LABEL}/",
     ),
 )
