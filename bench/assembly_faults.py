@@ -7,7 +7,7 @@ from random import Random
 Fault = Callable[[str, Random], str | None]
 
 _INSTRUCTION = re.compile(r"\t(@!?%p\d+ )?([a-z][\w.:]*)\s*([^#/\n]*(?:#[^ \n][^#/\n]*)*)")
-# Parts of an opcode, and what takes their place. They serve all five targets.
+# Parts of an opcode, and what takes their place. They serve all targets.
 _OPCODES = {
     "add": "sub", "sub": "add", "and": "or", "xor": "and", "eor": "and", "orr": "and", "or": "and",
     "min": "max", "max": "min", "mul": "add", "div": "mul", "shl": "shr", "shr": "shl",
@@ -37,6 +37,8 @@ _NOT_COMMUTATIVE = re.compile(
     r"|uzp|ilv|pick[eo]|ext$|prmt|mask"
 )
 _REGISTER = re.compile(r"[%$]?[a-z]+\d*(?:\.\w+)?")
+# With the returns of ARM, PowerPC, SystemZ and Mips
+_RETURN_OR_NOP = re.compile(r"\t(ret|bx\tlr|pop\S*\t.*pc|mov\tpc|blr$|br\t%r14|jrc?\t\$ra|nop)")
 
 
 def is_instruction(line: str) -> bool:
@@ -46,7 +48,7 @@ def is_instruction(line: str) -> bool:
 def _parts(line: str) -> tuple[str, str, str]:
     match = _INSTRUCTION.match(line)
     assert match
-    return match[1] or "", match[2], match[3].strip()
+    return match[1] or "", match[2], match[3].partition("@ ")[0].strip()
 
 
 def _line(guard: str, opcode: str, operands: str) -> str:
@@ -99,7 +101,7 @@ def swapped_operands(line: str, random: Random) -> str | None:
 
 def dropped_instruction(line: str, random: Random) -> str | None:
     """Not a return: the function would run on into the next one, which is not under test."""
-    return None if _parts(line)[1].startswith("ret") else ""
+    return None if _RETURN_OR_NOP.match(line) else ""
 
 
 FAULTS: dict[str, Fault] = {

@@ -97,17 +97,19 @@ class Assembly:
     def blocks(self, symbol: str) -> dict[int, str] | None:
         """The name of each block, by the index of its first line. None if llc did not name them.
 
-        A block with only a trap is left out: llc puts one where the IR is undefined.
+        One that only traps, or reports a smashed stack, is left out: the IR is undefined there.
         """
-        found, start = {}, None
+        found, start, is_first = {}, (0, ""), False
         for index in self.spans[symbol]:
             line = self.lines[index]
             if match := _BLOCK.match(line):
-                start = index, match[1] or match[2]
-            elif start and _INSTRUCTION.match(line):
-                if not _TRAP.match(line):
+                start, is_first = (index, match[1] or match[2]), True
+            elif _INSTRUCTION.match(line):
+                if is_first and not _TRAP.match(line):
                     found[start[0]] = start[1]
-                start = None
+                if "__stack_chk_fail" in line:
+                    found.pop(start[0], None)
+                is_first = False
         # Without these comments, a block that is only fallen into has no line of its own.
         return found if any("%bb." in self.lines[i] for i in self.spans[symbol]) else None
 
