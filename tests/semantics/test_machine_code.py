@@ -299,4 +299,4 @@ def test_nothing_runs_without_a_build_or_after_the_deadline(lab):
 
 
 def test_every_reason_has_words():
-    assert all(sentences([Finding(kind, ("x",))])[0] for kind in MachineCode)
+    assert all(sentences([Finding(kind, ("x", "y"))])[0] for kind in MachineCode)

@@ -14,6 +14,7 @@ from triage_bot.filecheck.testfile import TestFile
 from triage_bot.records.change import Change
 from triage_bot.records.triage import Behaviour
 from triage_bot.render.sentences.semantics import listing
+from triage_bot.sandbox.installed import installed_llc, open_llc
 from triage_bot.sandbox.runner import open_runner
 from triage_bot.semantics.changed import jobs_of
 from triage_bot.semantics.check import Options, check_jobs
@@ -58,6 +59,8 @@ def command(test: Path, names: tuple[str, ...], build: Path | None, **options: A
             if not run.outputs:
                 raise TriageError(f"{test} gives FileCheck nothing with {build}: {run.code}")
             change = replace(change, outputs=run.outputs)
+        elif (llc := installed_llc()) and any(run.tool == "llc" for run in file.runs):
+            runner = stack.enter_context(open_llc(llc, run_options(options)))
         jobs = [
             replace(job, functions=names or job.functions)
             for job in jobs_of(change)

@@ -67,9 +67,14 @@ def _machine(sandboxed: bool) -> Iterator[tuple[str, str]]:
 
 
 def _behaviour_check(build: Path | None) -> Iterator[tuple[str, str]]:
+    from triage_bot.sandbox.installed import installed_llc
     from triage_bot.semantics.backends.machine.tools import advice
 
     yield from advice(build)
+    if llc := installed_llc():
+        yield "ok", f"{llc}, which assembles check lines for a review with no build"
+    else:
+        yield "note", "no llc, so a review with no build runs no assembly: apt-get install llvm"
     if found := shutil.which("alive-tv"):
         yield "ok", f"{found}, which proves what the behaviour check has tested"
 

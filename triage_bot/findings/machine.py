@@ -4,7 +4,10 @@ from enum import Enum, auto
 
 
 class MachineCode(Enum):
-    NO_OUTPUT = auto()  # no compiler ran, and check lines leave out constant pools
+    NO_OUTPUT = auto()  # there is no llc in a sandbox
+    NOT_SPELLED_OUT = auto()  # no compiler ran, and the check lines leave something out
+    UNKNOWN_TO_LLC = auto()  # texts: the version of the llc that stands in for the build's
+    OTHER_ABI = auto()  # texts: that version, and a type or a routine
     TARGET = auto()  # texts: a triple whose code we cannot run
     MISSING_TOOL = auto()  # texts: the emulator or the linker
     VECTOR_LENGTH = auto()  # the code needs a length that the emulator does not offer
@@ -21,6 +24,7 @@ class MachineCode(Enum):
     MISSING_SYMBOL = auto()  # texts: what the code calls or reads, and nothing defines
     UNKNOWN_PTX = auto()  # texts: an opcode or an operand
 
-    # What the contract assumed
+    # What a result assumes
+    FROM_CHECKS = auto()  # texts: the version of the llc that stands in for the build's
     FLUSHED = auto()  # texts: the vector unit
     NO_NAN = auto()

@@ -6,7 +6,11 @@ from triage_bot.findings.finding import Finding
 from triage_bot.findings.machine import MachineCode
 
 _PHRASES = {
-    MachineCode.NO_OUTPUT: "assembly can be run only where the compiler ran",
+    MachineCode.NO_OUTPUT: "assembly needs a build, or an installed llc and the sandbox",
+    MachineCode.NOT_SPELLED_OUT: "the checks do not spell out the code, so it needs a build",
+    MachineCode.UNKNOWN_TO_LLC: "the installed llc {} does not know the RUN line's options",
+    MachineCode.OTHER_ABI: "results differ, but the installed llc {} may have another ABI for `{}`",
+    MachineCode.FROM_CHECKS: "the code is its check lines, assembled and called by llc {}",
     MachineCode.TARGET: "code for `{}` cannot be run",
     MachineCode.MISSING_TOOL: "`{}` is not installed; see `triage-bot doctor`",
     MachineCode.VECTOR_LENGTH: "needs a vector length that the emulator lacks",

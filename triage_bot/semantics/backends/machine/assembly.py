@@ -1,7 +1,7 @@
 """The assembly that llc printed, made ready to link. A kept function keeps its instructions."""
 
 import re
-from collections.abc import Collection, Mapping, Sequence
+from collections.abc import Collection, Mapping
 from functools import cached_property
 
 # What `2>&1` mixes in. GlobalISel's warning can land in the middle of a line.
@@ -11,6 +11,7 @@ _DIAGNOSTIC = re.compile(
     re.MULTILINE,
 )
 _TYPE = re.compile(r"\s++\.type\s++([^\s,]++),\s*+[@%]function")  # .type f,@function
+_FOR_THE_FILE = re.compile(r"\s++\.(?:attribute|option|arch|cpu|abi|intel_syntax|syntax|nan)")
 _END = re.compile(r"\s++\.size\s")
 _INSTRUCTION = re.compile(r"\s++[a-z{]")  # neither a label, a directive nor a comment
 _COMMENT = re.compile(r"(?:\s|^)(?:[#@]\s|//)[^\n]*+")  # AArch64's immediates have no space: #1
@@ -45,8 +46,9 @@ class Assembly:
 
     @cached_property
     def head(self) -> str:
-        """What stands before the first function."""
-        return "\n".join(self.lines[: min((s.start for s in self.spans.values()), default=0)])
+        """The directives for the whole file, which stand before the first function's own."""
+        lines = self.lines[: min((span.start for span in self.spans.values()), default=0)]
+        return "\n".join(filter(_FOR_THE_FILE.match, lines))
 
     def symbol_of(self, name: str) -> str | None:
         return next(
@@ -72,24 +74,6 @@ class Assembly:
                     functions.add(callee)
                     waiting.append(callee)
         return functions, {word.removesuffix("$local") for word in words} - functions
-
-    def with_bodies(self, bodies: Mapping[str, Sequence[str] | None]) -> str:
-        """The text with other lines in these functions. One with None can no longer be found."""
-        lines = list(self.lines)
-        for name, body in bodies.items():
-            if (symbol := self.symbol_of(name)) is None:
-                continue
-            span = self.spans[symbol]
-            if body is None:
-                lines[span.start] = ""
-                continue
-            # Its end label stays, for `.size`. Unwinding directives might not pair up.
-            for index in span[1:]:
-                if not lines[index].startswith((".Lfunc_", "\t.cfi_startproc", "\t.cfi_endproc")):
-                    lines[index] = ""
-            kept = (line for line in body if not line.startswith((".cfi_", ".Lfunc_", ".type")))
-            lines[span.start] += "\n\t".join(["", f"{symbol}:", *kept])
-        return "\n".join(lines)
 
     def function_at(self, line: int) -> str | None:
         return next((symbol for symbol, span in self.spans.items() if line - 1 in span), None)

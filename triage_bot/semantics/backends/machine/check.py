@@ -6,9 +6,13 @@ from dataclasses import replace
 from functools import cache, partial
 
 from triage_bot.filecheck.runlines import RunLine
+from triage_bot.findings.finding import Finding
 from triage_bot.findings.machine import MachineCode
-from triage_bot.records.triage import Method
+from triage_bot.findings.semantics import Semantic
+from triage_bot.records.triage import Behaviour, Method
+from triage_bot.semantics.backends.machine import from_checks
 from triage_bot.semantics.backends.machine.darwin import as_elf, is_darwin
+from triage_bot.semantics.backends.machine.from_checks import Assembler
 from triage_bot.semantics.backends.machine.linking import Code
 from triage_bot.semantics.backends.machine.old_code import (
     check_against_old_code,
@@ -16,7 +20,7 @@ from triage_bot.semantics.backends.machine.old_code import (
     emptied,
 )
 from triage_bot.semantics.backends.machine.refusals import refuse_globals
-from triage_bot.semantics.backends.machine.source import source_module, spelled_out
+from triage_bot.semantics.backends.machine.source import source_module
 from triage_bot.semantics.candidate import Resources, Subject
 from triage_bot.semantics.changed import same_input
 from triage_bot.semantics.contract import Contract, contract_of
@@ -25,7 +29,7 @@ from triage_bot.semantics.ir.module import Module
 from triage_bot.semantics.job import Job
 from triage_bot.semantics.pipeline import pipeline_of
 from triage_bot.semantics.reference import Reference
-from triage_bot.semantics.result import Results, gave_up
+from triage_bot.semantics.result import Result, Results, gave_up, unchecked
 from triage_bot.semantics.search import check_functions
 from triage_bot.semantics.triggers import Setting
 from triage_bot.semantics.unchecked import Unchecked
@@ -34,7 +38,6 @@ from triage_bot.targets.abis.abi import Abi
 
 # These differ from Linux in their object files, or in which registers a call saves.
 _OTHER_SYSTEM = re.compile(r"\bwin|mingw|cygwin|uefi|coff|nacl|aix|zos")
-_TABLE = re.compile(r"CPI\d|JTI\d|OUTLINED_")  # constant pools, jump tables, outlined code
 _FUNCTIONS = 80  # whose inputs are held at one time
 _INPUTS = 128  # shared by the two lengths of scalable vectors
 _EVERY_INPUT = 512
@@ -65,21 +68,31 @@ def _check(
     llc = job.run.compiler
     assert llc
     abi, triple = _abi(job.run)
-    if job.output is None or executor is None:
+    if executor is None:
         raise Unchecked(MachineCode.NO_OUTPUT)
-    module, output = source_module(job.source, triple), job.output
+    module = source_module(job.source, triple)
 
     def code(text: str) -> Code:
-        return Code(as_elf(text) if is_darwin(triple) else text, module, llc, abi, executor)
+        return Code(text, module, llc, abi, executor)
 
-    new = code(output)
+    def printed(text: str) -> Code:
+        return code(as_elf(text) if is_darwin(triple) else text)
+
+    assembler = None
+    if job.output is not None:
+        new = printed(job.output)
+    elif any(from_checks.body(job.after, job.run.prefixes, name) for name in names):
+        assembler = from_checks.assembler(executor, llc, module)
+        new = code(from_checks.assembly(job.after, job.run.prefixes, module, abi, assembler.head))
+    else:
+        raise Unchecked(MachineCode.NOT_SPELLED_OUT)
 
     @cache
     def old() -> Code:
         if job.base_output:
-            return code(job.base_output)
-        text = new.assembly.with_bodies(_old_bodies(job, is_darwin(triple)))
-        return Code(text, module, llc, abi, executor)
+            return printed(job.base_output)
+        head = assembler.head if assembler else new.assembly.head
+        return code(from_checks.assembly(job.before, job.old_prefixes, module, abi, head))
 
     def subjects(samples: _Samples, name: str) -> Iterator[Subject]:
         contract = contract_of(Setting(module, module.function(name), pipeline, follows_calls=True))
@@ -104,21 +117,25 @@ def _check(
     unknown = [] if samples is None else comparable(module, found)
     if others := [name for name in unknown if same_input(job, name) and _has_old_code(job, name)]:
         found |= _check(replace(job, given=emptied(module, others)), others, resources, None)
+    if assembler and samples is not None:
+        found = {name: _without_build(name, each, new, assembler) for name, each in found.items()}
     return {name: replace(result, target=abi.name) for name, result in found.items()}
 
 
 def _has_old_code(job: Job, name: str) -> bool:
-    return bool(job.base_output or _old_bodies(replace(job, functions=(name,)), False)[name])
+    return bool(job.base_output or from_checks.body(job.before, job.old_prefixes, name))
 
 
-def _old_bodies(job: Job, darwin: bool) -> dict[str, list[str] | None]:
-    """Without a base build, the old check lines give the old code, unless it needs a table."""
-    bodies: dict[str, list[str] | None] = dict.fromkeys(job.functions)
-    for name in job.functions:
-        lines = spelled_out(job.before, job.old_prefixes, name)
-        if lines and not _TABLE.search(text := "\n".join(lines)):
-            bodies[name] = (as_elf(text) if darwin else text).split("\n")
-    return bodies
+def _without_build(name: str, result: Result, code: Code, assembler: Assembler) -> Result:
+    """The driver came from another compiler than the code, and the two may differ in their ABI."""
+    if result.finding and result.finding.kind is Semantic.NOT_IN_OUTPUT:
+        return unchecked(MachineCode.NOT_SPELLED_OUT)
+    if result.status is Behaviour.UNCHECKED:
+        return result
+    if result.status is Behaviour.WRONG and (type_ := from_checks.unsettled_type(code.entry(name))):
+        return unchecked(MachineCode.OTHER_ABI, assembler.version, type_)
+    named = Finding(MachineCode.FROM_CHECKS, (assembler.version,))
+    return replace(result, assumed=(*result.assumed, named))
 
 
 def _abi(run: RunLine) -> tuple[Abi, str]:

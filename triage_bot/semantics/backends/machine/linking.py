@@ -92,6 +92,8 @@ class Code:
         stubs: dict[str, Signature] = {}
         for function in self._functions(symbols):
             for callee, call in direct_calls(function):
+                if callee in words and callee in module.defined:  # the interpreter runs its body
+                    raise Unchecked(Semantic.NOT_IN_OUTPUT)
                 if callee in words and callee not in library.INTERPRETED:
                     stub = stub_signature(module.function(callee), call, module, layout)
                     if stubs.setdefault(callee, stub) != stub:

@@ -34,7 +34,8 @@ def direct_calls(function: Function) -> Iterator[tuple[str, Instruction]]:
 def spelled_out(test: TestFile, prefixes: tuple[str, ...], name: str) -> list[str] | None:
     """The lines after a function's label, if a script's checks give every one of them in full."""
     directives = test.view(prefixes).get(name, [])
-    lines = [line.text for line in checked_lines(directives)][1:]
+    # The script writes x86's `ret` as a pattern where RUN lines of both word sizes share it.
+    lines = [line.text.replace("ret{{[l|q]}}", "ret") for line in checked_lines(directives)][1:]
     in_a_row = all(each.suffix in ("-NEXT", "-EMPTY") for each in directives[2:])
     whole = test.complete and in_a_row and lines and not any(map(has_blocks, lines))
     return lines if whole else None
