@@ -19,6 +19,19 @@ RISCV = "-mtriple=riscv64 -mattr=+m,+d"
 LOONGARCH = "-mtriple=loongarch64 -mattr=+d,-lsx"
 PTX = "-mtriple=nvptx64 -mcpu=sm_90 -mattr=+ptx80"
 CPUS = [X86, AARCH64, RISCV, LOONGARCH]
+MORE_CPUS = [
+    "-mtriple=riscv32",
+    "-mtriple=i686",
+    "-mtriple=aarch64_be",
+    "-mtriple=armeb-eabi",
+    "-mtriple=thumbv8.1m.main -mattr=+mve.fp -float-abi=hard",
+    "-mtriple=powerpc64le-linux -mcpu=pwr10 -ppc-asm-full-reg-names -ppc-vsr-nums-as-vr",
+    "-mtriple=powerpc64",
+    "-mtriple=s390x",
+    "-mtriple=mipsel -relocation-model=pic",
+    "-mtriple=mipsisa64r6",
+]
+DARWIN = ["-mtriple=x86_64-apple-macosx", "-mtriple=arm64-apple-ios"]
 
 
 @dataclass
@@ -50,6 +63,10 @@ class Lab:
         """Each function's status or, where it is unchecked, the name of the reason."""
         results = self.check(options, ir, edit).items()
         return {name: r.finding.kind.name if r.finding else str(r.status) for name, r in results}
+
+
+def function(signature, *lines):
+    return f"define {signature} nounwind {{\n" + "\n".join(lines) + "\n}\n"
 
 
 def replacing(old, new):

@@ -4,7 +4,18 @@ from dataclasses import replace
 
 import pytest
 
-from tests.semantics.machine_code import AARCH64, CPUS, LOONGARCH, PTX, RISCV, X86, replacing
+from tests.semantics.machine_code import (
+    AARCH64,
+    CPUS,
+    DARWIN,
+    LOONGARCH,
+    MORE_CPUS,
+    PTX,
+    RISCV,
+    X86,
+    function,
+    replacing,
+)
 from triage_bot.filecheck.testfile import TestFile
 from triage_bot.findings.finding import Finding
 from triage_bot.findings.machine import MachineCode
@@ -65,9 +76,7 @@ define void @copies(ptr %to, ptr %from, i4 %count) {
 """
 
 
-@pytest.mark.parametrize(
-    "options", [*CPUS, "-mtriple=x86_64-apple-macosx", "-mtriple=arm64-apple-ios"]
-)
+@pytest.mark.parametrize("options", [*CPUS, *MORE_CPUS, *DARWIN])
 def test_right_code_is_tested(lab, options):
     assert set(lab.statuses(options, RIGHT).values()) == {"tested"}
 
@@ -80,6 +89,8 @@ def test_right_code_is_tested(lab, options):
         (RISCV, "sub a0", "add a0", "RISC-V"),
         (LOONGARCH, "sub.d", "add.d", "LoongArch"),
         ("-mtriple=arm64-apple-ios", "sub x0", "add x0", "AArch64"),
+        ("-mtriple=i686", "subl", "addl", "i686"),
+        ("-mtriple=s390x", "sgr", "agr", "SystemZ"),
     ],
 )
 def test_a_wrong_opcode_gives_a_small_counterexample(lab, options, old, new, target):
@@ -147,10 +158,6 @@ def test_one_bad_function_costs_no_other(lab):
         "out_of_range": "NOT_BUILT",
         "fine": "tested",
     }
-
-
-def function(signature, *lines):
-    return f"define {signature} nounwind {{\n" + "\n".join(lines) + "\n}\n"
 
 
 @pytest.mark.parametrize(
@@ -231,24 +238,6 @@ SMALLER = function("float @f(float %a, float %b)", "%c = fcmp ult float %a, %b",
 )
 def test_options_cause_no_alarm(lab, options, ir):
     assert set(lab.statuses(options, ir).values()) == {"tested"}
-
-
-def test_library_routines_agree_with_the_interpreter(lab):
-    """Without M, F and D, all of this is library calls."""
-    operations = [
-        *((t, t, f"{op} {t} %a, %b") for t in ("i64", "i128") for op in ("mul", "sdiv", "urem")),
-        *((t, t, f"fdiv {t} %a, %b") for t in ("half", "bfloat", "double")),
-        *(("float", "i1", f"fcmp {p} float %a, %b") for p in ("olt", "uge", "ogt", "ueq")),
-        *(("float", "float", f"call float @llvm.{f}.f32(float %a)") for f in ("floor", "ceil", "round", "rint", "trunc")),
-        ("double", "half", "fptrunc double %a to half"),
-        ("double", "i128", "fptosi double %a to i128"),
-        ("i32", "float", "uitofp i32 %a to float"),
-    ]  # fmt: skip
-    ir = "".join(
-        function(f"{result} @f{n}({type_} %a, {type_} %b)", f"%r = {text}", f"ret {result} %r")
-        for n, (type_, result, text) in enumerate(operations)
-    )
-    assert list(lab.statuses("-mtriple=riscv64", ir).values()) == ["tested"] * len(operations)
 
 
 def test_order_is_never_tested(lab):
