@@ -26,6 +26,11 @@ inputs:
       "true" to upload the comment for LLVM's issue-write workflow, where there is no service.
       It needs the permission `pull-requests: read`.
     default: "false"
+  llc:
+    description: >-
+      For "review": an installed llc, such as llc-22, with which changed assembly is run in the
+      sandbox. The job must have bubblewrap, lld and qemu-user too.
+    default: ""
   python:
     description: Python 3.11 or later, with pip.
     default: python3
@@ -130,9 +135,10 @@ runs:
         TRIAGE_GITHUB_API_URL: ${{ github.api_url }}
         PR: ${{ github.event.pull_request.number }}
         COMMIT: ${{ github.event.pull_request.head.sha }}
+        LLC: ${{ inputs.llc }}
       run: |
         PYTHONPATH=$RUNNER_TEMP/triage-bot-packages "$PYTHON" -P -m triage_bot.cli.action review \
-          --pr "$PR" --commit "$COMMIT" --summary "$GITHUB_STEP_SUMMARY" \
+          --pr "$PR" --commit "$COMMIT" --llc "$LLC" --summary "$GITHUB_STEP_SUMMARY" \
           --folder "$RUNNER_TEMP/triage-bot-review" --parts "$RUNNER_TEMP/triage-bot-parts" \
           >>"$GITHUB_OUTPUT"
 

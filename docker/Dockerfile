@@ -4,9 +4,10 @@ COPY . /source
 RUN pip wheel --no-cache-dir --wheel-dir /wheels /source
 
 FROM python:3.13-slim-trixie
-# lld and qemu-user run new assembly. Those of Debian 12 are too old for LoongArch.
+# llc, lld and qemu-user run new assembly. Those of Debian 12 are too old for LoongArch.
 RUN apt-get update \
-    && apt-get install -y --no-install-recommends bubblewrap ca-certificates git lld qemu-user tini \
+    && apt-get install -y --no-install-recommends \
+        bubblewrap ca-certificates git lld llvm qemu-user tini \
     && rm -rf /var/lib/apt/lists/* \
     && useradd --uid 10001 --create-home triage \
     && install -d -o triage -g triage /data

@@ -4,6 +4,7 @@ import math
 import time
 from collections.abc import Hashable, Iterable, Mapping, Sequence
 from dataclasses import replace
+from pathlib import Path
 
 from triage_bot.filecheck.limits import TOO_LARGE
 from triage_bot.filecheck.testfile import TestFile
@@ -26,7 +27,9 @@ from triage_bot.review.comparison import Comparison
 from triage_bot.review.functions import changed_functions, line_counts, target_totals
 from triage_bot.review.moves import without_moves
 from triage_bot.review.reading import Read, read_changes
-from triage_bot.sandbox.runner import Runner
+from triage_bot.sandbox.installed import open_llc
+from triage_bot.sandbox.runner import Runner, RunOptions
+from triage_bot.semantics.backends.machine.tools import programs
 from triage_bot.semantics.check import Options, check_behaviour
 from triage_bot.semantics.result import Checked, wrong_findings
 
@@ -40,12 +43,14 @@ def review_changes(
     found: Changes,
     *,
     runner: Runner | None = None,
+    llc: Path | None = None,
     behaviour: Options | None = _DEFAULT,
     seconds: float | None = None,
 ) -> DiffReview:
-    """`runner` has the change's own build. With no `behaviour`, that check is skipped.
+    """`runner` has the change's own build. Without one, `llc` assembles check lines.
 
-    After `seconds`, what is left is listed as unread or unchecked.
+    With no `behaviour`, that check is skipped. After `seconds`, what is left is listed as unread
+    or unchecked.
     """
     deadline = time.monotonic() + (math.inf if seconds is None else seconds)
     changes, failing, gaps = _with_outputs(found.changes, runner)
@@ -60,7 +65,17 @@ def review_changes(
             behaviour = replace(behaviour, seconds=max(deadline - time.monotonic(), 0))
         sound = [change for change in changes if change.after.text and change.path not in unread]
         renamed = {test.change.path: test.renamed for test in alone}
-        checked = check_behaviour(sound, runner, replace(behaviour, committed=True), renamed)
+        behaviour = replace(behaviour, committed=True)
+        if runner or not llc or not any(r.tool == "llc" for c in sound for r in c.after.runs):
+            checked = check_behaviour(sound, runner, behaviour, renamed)
+        else:
+            options = RunOptions(
+                behaviour.jobs, budget_seconds=behaviour.seconds, programs=programs()
+            )
+            with open_llc(llc, options) as installed:
+                checked = check_behaviour(
+                    sound, installed, replace(behaviour, alive_tv=None), renamed
+                )
     wrong = {path: [f.function or "" for f in wrong_findings(own)] for path, own in checked.items()}
     compared = compare_run(alone, wrong=wrong)
 

@@ -6,6 +6,7 @@ PyGithub is slow to import, and `triage` needs none of it.
 
 import json
 import os
+import shutil
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from dataclasses import replace
@@ -81,7 +82,8 @@ def triage(
 @_PR
 @_COMMIT
 @click.option("--summary", type=_PATH, required=True, help="The job's summary, to add to.")
-def review(parts: Path, folder: Path, pr: int, commit: str, summary: Path) -> None:
+@click.option("--llc", default="", help="Assembles check lines, which then run in the sandbox.")
+def review(parts: Path, folder: Path, pr: int, commit: str, summary: Path, llc: str) -> None:
     """Reviews the pull request's tests, and writes the report and the part."""
     from triage_bot.forge.publish_review import ReviewPart, review_text, source_url
     from triage_bot.forge.pull_changes import pull_changes
@@ -91,11 +93,16 @@ def review(parts: Path, folder: Path, pr: int, commit: str, summary: Path) -> No
     from triage_bot.sandbox.capped import run_capped, with_grace
     from triage_bot.semantics.check import Options
 
+    program = Path(found_at) if (found_at := shutil.which(llc)) else None
+    if llc and not program:
+        raise click.ClickException(f"the input `llc` names no program: {llc}")
     with _connected() as forge:
         # Should the head have moved on, this still reviews the commit that the job is for.
         pull = replace(get_pull(forge, pr), head_sha=commit)
         changes, behaviour = pull_changes(forge, pull), Options(jobs=os.cpu_count() or 1)
-        work = partial(review_changes, changes, behaviour=behaviour, seconds=_REVIEW_SECONDS)
+        work = partial(
+            review_changes, changes, llc=program, behaviour=behaviour, seconds=_REVIEW_SECONDS
+        )
         found = run_capped(work, with_grace(_REVIEW_SECONDS), start="fork")
         subject = f"{forge.name}#{pr} at {commit[:12]}"
         page = render_review_html(found, subject=subject, source_url=source_url(forge, pull))

@@ -140,6 +140,7 @@ def _reviewed(found: Changes, options: dict[str, Any]) -> DiffReview:
 
 def _review(found: Changes, options: dict[str, Any]) -> DiffReview:
     from triage_bot.review_pipeline import review_changes
+    from triage_bot.sandbox.installed import installed_llc
     from triage_bot.sandbox.runner import open_runner
     from triage_bot.semantics.check import Options
 
@@ -150,7 +151,9 @@ def _review(found: Changes, options: dict[str, Any]) -> DiffReview:
         checking = Options(jobs=options["jobs"], alive_tv=alive_tv(options))
         behaviour = None if options["no_semantics"] else checking
         seconds = options["time_budget"]
-        return review_changes(found, runner=runner, behaviour=behaviour, seconds=seconds)
+        return review_changes(
+            found, runner=runner, llc=installed_llc(), behaviour=behaviour, seconds=seconds
+        )
 
 
 def _emit(
