@@ -21,6 +21,7 @@ _LITTLE = Abi(
     base="mov x16, {address}",
     call="str x30, [x16, {link}]\nldr x16, [x16, {target}]\nblr x16",
     leave="ldr x30, [x16, {link}]\nret",
+    store_sp="mov x17, sp\nstr x17, [x16, {offset}]",
     other_abis="ilp32|pauthtest",
     extends_to=32,
     bool_bits=8,

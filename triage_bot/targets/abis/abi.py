@@ -70,6 +70,7 @@ class Abi(NamedTuple):
     base: str  # puts {address} in a register that carries no argument and no result
     call: str  # calls the function at {target}; the return address waits at {link} meanwhile
     leave: str  # returns to the address at {link}
+    store_sp: str  # at {offset}. Empty where a callee may pop its arguments
     ret: str = "ret"
     prelude: str = ""  # turns on the extensions that the templates use
     postlude: str = ""  # turns them off, where the driver's own code would be affected

@@ -36,6 +36,7 @@ _A_PROFILE = Abi(
     base="mov r12, #{address}",
     call="str lr, [r12, #{link}]\nldr r12, [r12, #{target}]\nblx r12",
     leave="ldr pc, [r12, #{link}]",
+    store_sp="str sp, [r12, #{offset}]",
     ret="bx lr",
     other_abis=r"(?<!a)apcs|aapcs16|r[ow]pi|apple|darwin|ios|macho|netbsd",
     syscalls=Syscalls(

@@ -29,6 +29,7 @@ ABIS = (
         base="li.w $t8, {address}",
         call="st.d $ra, $t8, {link}\nld.d $t8, $t8, {target}\njirl $ra, $t8, 0",
         leave="ld.d $ra, $t8, {link}\nret",
+        store_sp="st.d $sp, $t8, {offset}",
         other_abis="ilp32",
         cannot_run=r"\$tp\b",
     ),

@@ -44,6 +44,7 @@ _O32 = Abi(
     base="lui $24, %hi({address})",
     call="sw $ra, {link}($24)\nlw $25, {target}($24)\njalr $25\nnop",
     leave="lw $ra, {link}($24)\n" + _RETURN,
+    store_sp="sw $sp, {offset}($24)",
     ret=_RETURN,
     function_start=".set noreorder\n.set nomacro\n.set noat",
     other_abis=r"n32|\bn64|abi64|\+micromips|\+mips16|os16",
@@ -76,6 +77,7 @@ _N64 = _O32._replace(
     syscall=f"move $2, $9\nsyscall\n{_RETURN}",
     call="sd $ra, {link}($24)\nld $25, {target}($24)\njalr $25\nnop",
     leave="ld $ra, {link}($24)\n" + _RETURN,
+    store_sp="sd $sp, {offset}($24)",
     other_abis=r"[no]32|\+micromips|\+mips16",
     syscalls=Syscalls(
         write=5001, preadv=5289, exit=5058, waitid=5237, setitimer=5036, sigaltstack=5129,

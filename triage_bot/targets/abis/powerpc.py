@@ -58,6 +58,7 @@ _LITTLE = Abi(
     base=_TOC + "\nlis 11, {address}@h",
     call="mflr 0\nstd 0, {link}(11)\nld 12, {target}(11)\nmtctr 12\nbctrl",
     leave="ld 0, {link}(11)\nmtlr 0\nblr",
+    store_sp="std 1, {offset}(11)",
     ret="blr",
     other_abis="lv2",
     syscalls=Syscalls(

@@ -37,6 +37,7 @@ def _abi(name: str, bits: int, load: str, store: str, other_abis: str) -> Abi:
         base="li t1, {address}\nvsetivli zero, 1, e32, m1, ta, ma",
         call=f"{store} ra, {{link}}(t1)\n{load} t1, {{target}}(t1)\njalr t1",
         leave=f"{load} ra, {{link}}(t1)\nret",
+        store_sp=f"{store} sp, {{offset}}(t1)",
         other_abis=rf"\+e\b|{other_abis}",
         vectors=Vectors(
             bits_per_vscale=64,

@@ -32,6 +32,7 @@ ABIS = (
         base="lgfi %r1, {address}",
         call="stg %r14, {link}(%r1)\nlg %r1, {target}(%r1)\nbasr %r14, %r1",
         leave="lg %r14, {link}(%r1)\nbr %r14",
+        store_sp="stg %r15, {offset}(%r1)",
         ret="br %r14",
         syscalls=Syscalls(
             write=4, preadv=328, exit=1, waitid=281, setitimer=104, sigaltstack=186,

@@ -23,6 +23,7 @@ _64_BITS = Abi(
     base="movl ${address}, %r11d",
     call="popq {link}(%r11)\ncallq *{target}(%r11)",
     leave="jmpq *{link}(%r11)",
+    store_sp="movq %rsp, {offset}(%r11)",
     mark=".byte 0xc6, 0x04, 0x25; .long {address}; .byte 1",  # movb $1, in either syntax and mode
     other_abis=r"x32\b",
     syscalls=Syscalls(
@@ -71,6 +72,7 @@ _32_BITS = _64_BITS._replace(
     base="",
     call="popl {address}+{link}\ncalll *{address}+{target}",
     leave="jmpl *{address}+{link}",
+    store_sp="",
     other_abis="iamcu|code16",
     syscalls=Syscalls(
         write=4, preadv=333, exit=1, waitid=284, setitimer=104, sigaltstack=186, rt_sigaction=174,

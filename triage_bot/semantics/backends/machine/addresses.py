@@ -17,6 +17,7 @@ LINK = 1016
 SAVED = 1024  # the driver's callee-saved registers, during the call
 RETURNED = 1536  # what the function left in them
 REGISTERS_SIZE = 512
+SP_BEFORE, SP_AFTER = 496, 504  # from RETURNED
 CANARY = EXCHANGE + 2048  # the stack protector's
 LIBM = EXCHANGE + 4096  # see libm.py
 MARKS = EXCHANGE + 16384  # a byte for each block, where the code notes that it ran

@@ -178,6 +178,8 @@ class Exchange:
             word = slice(offset, offset + kind.size)
             if flags & mask == value and registers[word] != self._garbage[word]:
                 return Mismatch(f"callee-saved {name} kept", f"callee-saved {name} changed")
+        if registers[addresses.SP_BEFORE : addresses.SP_AFTER] != registers[addresses.SP_AFTER :]:
+            return Mismatch("the stack pointer kept", "the stack pointer changed")
         return None
 
     def _signal(self, report: Report) -> str:

@@ -29,7 +29,8 @@ def harness(abi: Abi) -> str:
             address=addresses.EXCHANGE, register=register, offset=offset, **places
         )
 
-    before, after = [], []
+    before = [filled(abi.store_sp, offset=addresses.RETURNED + addresses.SP_BEFORE)]
+    after = [filled(abi.store_sp, offset=addresses.RETURNED + addresses.SP_AFTER)]
     for offset, name, kind in callee_saved(abi):
         before.append(filled(kind.store, name, addresses.SAVED + offset))
         before.append(filled(kind.load, name, addresses.GARBAGE + offset))
