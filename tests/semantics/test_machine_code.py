@@ -169,7 +169,7 @@ def test_one_bad_function_costs_no_other(lab):
         (AARCH64, function("float @f(<3 x float> %v)", "%r = extractelement <3 x float> %v, i32 2", "ret float %r"), "mov s0, v0.s[2]", "ext v0.16b, v0.16b, v0.16b, #8\\n\\tmov w8, v0.s[1]\\n\\tfmov w9, s0\\n\\torr w8, w8, w9\\n\\tfmov s0, w8", "float"),
         (RISCV, function("signext i32 @f(i32 %a)", "%r = add i32 %a, 1", "ret i32 %r"), "addiw", "addi", "signext i32"),
         (AARCH64, function("i64 @f()", "ret i64 1"), "ret", "mov x19, x0\n\tret", "callee-saved x19"),
-        (RISCV, function("i64 @f()", "ret i64 1"), "ret", "addi sp, sp, -16\n\tret", ""),
+        ("-mtriple=riscv32", "declare void @g()\n" + function("i32 @f()", "call void @g()", "ret i32 1"), "addi sp, sp, -16", "", "stack pointer"),
         (LOONGARCH, function("i64 @f()", "ret i64 1"), "ret", "fmov.d $fs1, $fa0\n\tret", "callee-saved fs1"),
         (X86, function("void @f(ptr %p)", "store i32 1, ptr %p", "ret void"), "movl $1", "movq $1", " at "),
         (X86, "declare void @g(i32)\n" + function("void @f()", "tail call void @g(i32 5)", "ret void"), "$5", "$6", "@g(i32 6)"),
