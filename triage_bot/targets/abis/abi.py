@@ -84,7 +84,7 @@ class Abi(NamedTuple):
     syscalls: Syscalls = Syscalls()
     signals: Signals = Signals()
     old_cpu: str = ""  # for a qemu that lacks `cpu`
-    native: bool = False  # runs without qemu on a host of the same architecture
+    host: str = ""  # one that may run the code without qemu, as `uname -m` names it
 
     extends_to: int = 64  # how many bits of a register `signext` and `zeroext` define
     bool_bits: int = 1  # how many bits of a plain i1 argument the caller defines

@@ -7,7 +7,7 @@ _64_BITS = Abi(
     architectures="x86[_-]64|amd64",
     qemu="x86_64",
     cpu="max",
-    native=True,
+    host="x86_64",
     bits=64,
     registers=(
         Registers(
@@ -40,7 +40,6 @@ _32_BITS = _64_BITS._replace(
     name="i686",
     architectures="i[3-6]86|x86",
     qemu="i386",
-    native=False,  # many kernels are built without support for it
     bits=32,
     # Any register may carry an argument, so addresses are absolute.
     registers=(

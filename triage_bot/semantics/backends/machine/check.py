@@ -112,8 +112,7 @@ def _check(
         found = check_against_old_code(names, module, new, old, resources)
     else:
         found = check_functions(names, partial(subjects, samples), new, old, resources)
-    for name in new.emulated:
-        found[name] = replace(found[name], by=found[name].by and Method.QEMU)
+    found = {name: replace(each, by=each.by and new.method(name)) for name, each in found.items()}
     unknown = [] if samples is None else comparable(module, found)
     if others := [name for name in unknown if same_input(job, name) and _has_old_code(job, name)]:
         found |= _check(replace(job, given=emptied(module, others)), others, resources, None)

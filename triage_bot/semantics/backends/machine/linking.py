@@ -60,9 +60,8 @@ class Code:
         if not linker:
             raise Unchecked(MachineCode.MISSING_TOOL, "ld.lld")
         self._linker: Path = linker
-        self._emulator = emulator
         self._entries: dict[str, Entry] = {}
-        self.emulated: set[str] = set()  # functions with an instruction that the host lacks
+        self._switched: set[str] = set()  # functions that could not run as `by` says
         self.by = Method.QEMU if emulator else Method.NATIVE
 
     def vector_lengths(self, name: str) -> tuple[int, ...]:
@@ -108,11 +107,23 @@ class Code:
             self._programs = {}
             self._build(new)
         observed = self._run(subjects)
-        if not self._emulator and tools.emulator(self._abi):
-            again = [each for each in subjects if _is_illegal(observed[each][-1:])]
-            self.emulated.update(each.name for each in again)
-            observed |= self._run(again)
+        if tools.may_run_natively(self._abi) and tools.emulator(self._abi):
+            # The host and qemu each have instructions that the other lacks.
+            again = [
+                each
+                for each in subjects
+                if _ends_in(observed[each], MachineCode.ILLEGAL_INSTRUCTION)
+            ]
+            self._switched.update(each.name for each in again)
+            second = self._run(again).items()
+            observed |= {
+                each: own for each, own in second if not _ends_in(own, MachineCode.NOT_RUN)
+            }
         return [observed[subject] for subject in subjects]
+
+    def method(self, name: str) -> Method:
+        emulated = (self.by is Method.QEMU) != (name in self._switched)
+        return Method.QEMU if emulated else Method.NATIVE
 
     def blocks(self, subject: Subject, ran: Set[int]) -> Mapping[int, str] | None:
         return self.entry(subject.name).blocks
@@ -128,7 +139,7 @@ class Code:
                 observed[subject] = [program.left_out[subject.name]]
             else:
                 qemu = (
-                    tools.emulator(self._abi) if subject.name in self.emulated else self._emulator
+                    tools.emulator(self._abi) if self.method(subject.name) is Method.QEMU else None
                 )
                 batches.setdefault((program, subject.vector_bits, qemu), []).append(subject)
         runs = [Run(program, own, qemu) for (program, _, qemu), own in batches.items()]
@@ -179,6 +190,7 @@ class Code:
         return self._programs[attributes]
 
 
-def _is_illegal(observations: Observations) -> bool:
-    kinds = (each.finding.kind for each in observations if isinstance(each, Unchecked))
-    return MachineCode.ILLEGAL_INSTRUCTION in kinds
+def _ends_in(observations: Observations, kind: MachineCode) -> bool:
+    return any(
+        isinstance(last, Unchecked) and last.finding.kind is kind for last in observations[-1:]
+    )

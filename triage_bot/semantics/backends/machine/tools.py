@@ -16,7 +16,12 @@ _RECENT_QEMU = 9  # Debian 12's 7.2 lacks LSX, LASX and RISC-V's `-cpu max`
 
 
 def runs_natively(abi: Abi) -> bool:
-    return abi.native and sys.platform == "linux" and platform.machine() == abi.qemu
+    """Not i686's code, since a kernel need not support it. That is only tried second."""
+    return may_run_natively(abi) and abi.host == abi.qemu
+
+
+def may_run_natively(abi: Abi) -> bool:
+    return sys.platform == "linux" and platform.machine() == abi.host
 
 
 def emulator_name(abi: Abi) -> str:
