@@ -48,6 +48,13 @@ EXAMPLES = {
     "call_in_machine_code": (LLC, TAKE + function(STORES, "call void @take(ptr %p); ret void"), ""),
     "bytes_copied_or_left": (OPT, function(STORES, "store i8 undef, ptr %p; ret void"), "undef"),
     "overaligned_access": (OPT, function(STORES, "store i8 0, ptr %p, align 4; ret void"), "align 4"),
+    "another_convention": (f"{LLC} -enable-ipra", PLAIN, "enable-ipra"),
+    "address_of_function": (LLC, function("ptr @f()", "ret ptr @f"), "f"),
+    "unknown_attribute": (LLC, PLAIN.replace("{", '"wraps"="true" "frame-pointer"="all" {'), '"wraps"'),
+    "x87_arithmetic": ("llc -mtriple=i686", SUM, "x87"),
+    "x87_moves_bits": ("llc -mtriple=i686 -mattr=+sse2", function("float @f(i32 %x)", "%r = bitcast i32 %x to float; ret float %r"), "x87"),
+    "vector_unit_that_flushes": ("llc -mtriple=armv7", function("<4 x float> @f(<4 x float> %x)", "%r = fadd <4 x float> %x, %x; ret <4 x float> %r"), "NEON or MVE"),
+    "older_nans": ("llc -mtriple=mips", SUM, "Mips"),
 }  # fmt: skip
 
 

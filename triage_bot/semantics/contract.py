@@ -10,8 +10,9 @@ from enum import Enum, auto
 
 from triage_bot.findings.finding import Finding
 from triage_bot.findings.gpu import GpuCode
+from triage_bot.findings.machine import MachineCode
 from triage_bot.findings.semantics import Assumed, Semantic
-from triage_bot.semantics import gpu_triggers, memory_triggers, triggers
+from triage_bot.semantics import gpu_triggers, machine_triggers, memory_triggers, triggers
 from triage_bot.semantics.inputs.edge_values import SMALL_WHOLE_NUMBERS
 from triage_bot.semantics.interpreter.fast_math import MAY_REORDER
 from triage_bot.semantics.interpreter.gpu import REQUIRED_SIZE
@@ -64,6 +65,10 @@ def _at_a_global(pointer: Pointer) -> bool:
     return _between_objects(pointer) or bool(pointer.block and pointer.block.name[:1] == "@")
 
 
+def _not_nan(type_: FloatType, bits: int) -> bool:
+    return not FORMATS[type_.name].is_nan(bits)
+
+
 REFUSE, REFUTE_ONLY, TOLERATE, NARROW, ASSUME = Effect
 # fmt: off
 TABLE = (
@@ -85,6 +90,15 @@ TABLE = (
     Row(triggers.forced_vector_width, ASSUME, Assumed.REORDERED, attribute=f"{MAY_REORDER}=true"),
     Row(triggers.vectorized_reduction, ASSUME, Assumed.NO_SIGNED_ZEROS,
         attribute="no-signed-zeros-fp-math=true"),
+    Row(machine_triggers.another_convention, REFUSE, MachineCode.CONVENTION),
+    Row(machine_triggers.address_of_function, REFUSE, MachineCode.FUNCTION_ADDRESS),
+    Row(machine_triggers.unknown_attribute, TOLERATE, Semantic.UNKNOWN_OPTION),
+    Row(machine_triggers.x87_arithmetic, TOLERATE, Semantic.ASSUMPTION),
+    Row(machine_triggers.x87_arithmetic, NARROW, Assumed.SMALL_WHOLE_NUMBERS, _small_whole),
+    Row(machine_triggers.x87_moves_bits, TOLERATE, Semantic.ASSUMPTION),
+    Row(machine_triggers.vector_unit_that_flushes, ASSUME, MachineCode.FLUSHED, _small_whole,
+        attribute="denormal-fp-math-f32=preserve-sign"),
+    Row(machine_triggers.older_nans, NARROW, MachineCode.NO_NAN, _not_nan),
     Row(gpu_triggers.halves_kept_in_float, TOLERATE, GpuCode.KEPT_IN_FLOAT),
     Row(gpu_triggers.value_taken_for_uniform, NARROW, GpuCode.ONE_LANE),
     Row(gpu_triggers.required_workgroup_size, ASSUME, GpuCode.WORKGROUP_SIZE,

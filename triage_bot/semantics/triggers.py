@@ -201,10 +201,6 @@ def relaxed_floats(setting: Setting) -> Iterator[str]:
         # The AMDGPU interpreter flushes denormals as the hardware does.
         modelled = setting.pipeline.architecture == "amdgcn"
         yield from (name for name in _relaxations(setting) if not (modelled and "denormal" in name))
-        features = setting.function.attributes.get("target-features", "")
-        features += "," + setting.pipeline.options.get("mattr", "")
-        if regex.search(r"-sse2?\b", features):
-            yield "x87"
         # NVPTX computes a - trunc(a / b) * b, which is not exact.
         if setting.pipeline.architecture.startswith("nvptx"):
             yield from (each.opcode for each in setting.instructions if each.opcode == "frem")

@@ -9,7 +9,7 @@ from triage_bot.filecheck.runlines import RunLine
 from triage_bot.findings.finding import Finding
 from triage_bot.findings.machine import MachineCode
 from triage_bot.findings.semantics import Semantic
-from triage_bot.records.triage import Behaviour, Method
+from triage_bot.records.triage import Behaviour
 from triage_bot.semantics.backends.machine import from_checks
 from triage_bot.semantics.backends.machine.darwin import as_elf, is_darwin
 from triage_bot.semantics.backends.machine.from_checks import Assembler
