@@ -120,6 +120,18 @@ def test_floats_that_depart_from_langref_raise_no_alarm(lab, options, type_, ass
     assert assumed in " ".join(sentences(result.assumed))
 
 
+@pytest.mark.parametrize("triple", ["powerpc64le", "mips", "s390x"])
+def test_a_call_to_a_routine_that_we_lack_is_no_crash(lab, triple):
+    ir = functions(("fp128", "fp128", "call fp128 @llvm.sinh.f128(fp128 %a)"))
+    assert lab.statuses(f"-mtriple={triple}", ir) == {"f0": "MISSING_SYMBOL"}
+
+
+def test_a_difference_that_qemu_may_have_made_is_no_alarm(lab):
+    ir = functions(("i64", "float", "sitofp i64 %a to float"))
+    edit = replacing("xscvsxdsp", "xscvuxdsp")
+    assert lab.statuses("-mtriple=powerpc64le", ir, edit) == {"f0": "MISEMULATED"}
+
+
 def test_lane_zero_is_the_high_half_on_a_big_endian_target(lab):
     ir = function(
         "i64 @f(i32 %a)",

@@ -21,6 +21,7 @@ class MachineCode(Enum):
     NOT_RUN = auto()  # the driver gave no readable results
     STOPPED = auto()  # texts: the sandbox's cap
     ILLEGAL_INSTRUCTION = auto()  # the CPU or the emulator lacks one
+    MISEMULATED = auto()  # texts: an instruction that qemu gets wrong, in code that differs
     MISSING_SYMBOL = auto()  # texts: what the code calls or reads, and nothing defines
     UNKNOWN_PTX = auto()  # texts: an opcode or an operand
 

@@ -22,6 +22,7 @@ _PHRASES = {
     MachineCode.NOT_RUN: "the program that runs the code gave no results",
     MachineCode.STOPPED: "running the code passed the cap on {}",
     MachineCode.ILLEGAL_INSTRUCTION: "has an instruction that the CPU or emulator lacks",
+    MachineCode.MISEMULATED: "results differ, but qemu is known to get `{}` wrong",
     MachineCode.MISSING_SYMBOL: "needs `{}` from a library",
     MachineCode.UNKNOWN_PTX: "the PTX interpreter does not know `{}`",
     MachineCode.FLUSHED: "a denormal float may count as zero, as it does in {}",

@@ -27,6 +27,7 @@ class Signals(NamedTuple):
     sigaction: str = "{ ptr, $word, ptr, i64 } { ptr $handler, $word u0x0C000004, ptr null, i64 0 }"
     stack_t: str = "{ ptr, i32, $word } { ptr $stack, i32 0, $word $size }"
     sigset_size: int = 8
+    pc_at: int = 0  # in ucontext_t, where si_addr is null after a jump to nothing
 
 
 class Registers(NamedTuple):
@@ -103,4 +104,6 @@ class Abi(NamedTuple):
     traps: tuple[bytes, ...] = ()  # the illegal instructions that the compiler emits on purpose
     # Finds what would run without a fault, but not as meant: thread pointers, reused encodings.
     cannot_run: str = ""
+    # Finds instructions that qemu gets wrong, so that a difference proves nothing.
+    misemulated: str = ""
     unusable_extensions: str = ""  # finds such extensions by name: the driver would use them too

@@ -2,7 +2,7 @@
 
 import re
 
-from triage_bot.targets.abis.abi import Abi, Registers, Syscalls, names
+from triage_bot.targets.abis.abi import Abi, Registers, Signals, Syscalls, names
 
 _TOC = "lis 2, .TOC.@ha\naddi 2, 2, .TOC.@l"
 # Any instruction but a branch to a symbol, which may be named like a register
@@ -60,14 +60,16 @@ _LITTLE = Abi(
     leave="ld 0, {link}(11)\nmtlr 0\nblr",
     store_sp="std 1, {offset}(11)",
     ret="blr",
-    other_abis="lv2",
+    other_abis="lv2|elfv1",
     syscalls=Syscalls(
         write=4, preadv=320, exit=1, waitid=272, setitimer=104, sigaltstack=185, rt_sigaction=173,
         fork=2,
     ),
+    signals=Signals(pc_at=488),
     half_as_integer=True,
     fp128_suffix="f128",
     respell=_respelled,
+    misemulated=r"\bx[sv]cv[su]xdsp\b",  # qemu 10.0 rounds an i64 to double first
     cannot_run=r"@(?:got@)?(?:d?tprel|tls)|\(r?13\)",  # the thread pointer
 )  # fmt: skip
 
@@ -78,6 +80,7 @@ ABIS = (
         architectures="(?:powerpc|ppc)64",
         qemu="ppc64",
         byte_order="big",
+        other_abis="lv2",
         # lld has no function descriptors, so ELFv1's are dropped, and their labels name the code.
         sed=r"/\.section.\.opd/,/\.quad.0/{/^[^ \t]*:/!s/.*//};"
         rf"s/^[^ \t#]*:/&{_AFTER_LABEL}/",

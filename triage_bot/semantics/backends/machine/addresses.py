@@ -1,10 +1,11 @@
 """Where things lie in the program's memory. The test's own data lies in `world.ARENA`."""
 
-IMAGE = 0x0800_0000  # the code
+IMAGE = 0x0800_0000  # the ELF headers
 
 # Each symbol that nothing defines gets an address here, where nothing is mapped. The address of
-# a fault then says which symbol the code needed.
-MISSING = 0x0600_0000
+# a fault then says which symbol the code needed. Mips's jumps stay within 256 MiB, and the code
+# lies just after the arena.
+MISSING = 0x1400_0000
 MISSING_STRIDE = 4096  # SystemZ reports only the page of a fault
 
 # What the driver exchanges with the script. The small parts are offsets, for the assembly.

@@ -112,7 +112,7 @@ def _check(
         found = check_against_old_code(names, module, new, old, resources)
     else:
         found = check_functions(names, partial(subjects, samples), new, old, resources)
-    found = {name: replace(each, by=each.by and new.method(name)) for name, each in found.items()}
+    found = {name: _as_it_ran(name, each, new) for name, each in found.items()}
     unknown = [] if samples is None else comparable(module, found)
     if others := [name for name in unknown if same_input(job, name) and _has_old_code(job, name)]:
         found |= _check(replace(job, given=emptied(module, others)), others, resources, None)
@@ -123,6 +123,12 @@ def _check(
 
 def _has_old_code(job: Job, name: str) -> bool:
     return bool(job.base_output or from_checks.body(job.before, job.old_prefixes, name))
+
+
+def _as_it_ran(name: str, result: Result, code: Code) -> Result:
+    if result.status is Behaviour.WRONG and (instruction := code.misemulated(name)):
+        return unchecked(MachineCode.MISEMULATED, instruction)
+    return replace(result, by=result.by and code.method(name))
 
 
 def _without_build(name: str, result: Result, code: Code, assembler: Assembler) -> Result:

@@ -40,6 +40,7 @@ def _main(abi: Abi, word: str, marks: int) -> str:
         sigaction=Template(abi.signals.sigaction).substitute(common, handler="@triage.on_signal"),
         stack_t=Template(abi.signals.stack_t).substitute(common, stack="@triage.signal_stack"),
         sigset_size=abi.signals.sigset_size,
+        pc_at=abi.signals.pc_at,
         step_size=4 * abi.bits // 8,
         marks=_pointer(addresses.MARKS),
         marks_size=marks,

@@ -121,6 +121,12 @@ class Code:
             }
         return [observed[subject] for subject in subjects]
 
+    def misemulated(self, name: str) -> str | None:
+        """An instruction of the function that qemu is known to get wrong."""
+        code = "\n".join(map(self.assembly.code, sorted(self.entry(name).functions)))
+        found = self._abi.misemulated and re.search(self._abi.misemulated, code)
+        return found[0] if found else None
+
     def method(self, name: str) -> Method:
         emulated = (self.by is Method.QEMU) != (name in self._switched)
         return Method.QEMU if emulated else Method.NATIVE

@@ -34,10 +34,14 @@ define internal void @triage.report($word %kind, $word %number, ptr %address, $w
 }
 
 ; The marks come first, as after any call. For SIGILL, the report holds the first bytes of the instruction.
-define internal void @triage.on_signal($word %signal, ptr %siginfo) noinline nounwind optnone {
+define internal void @triage.on_signal($word %signal, ptr %siginfo, ptr %ucontext) noinline nounwind optnone {
   %number = and $word %signal, 255
   %si_addr = getelementptr { i32, i32, i32, ptr }, ptr %siginfo, i32 0, i32 3
-  %address = load ptr, ptr %si_addr
+  %given = load ptr, ptr %si_addr
+  %pc = getelementptr i8, ptr %ucontext, i32 $pc_at
+  %null = icmp eq ptr %given, null
+  %place = select i1 %null, ptr %pc, ptr %si_addr
+  %address = load ptr, ptr %place
   %illegal = icmp eq $word %number, $SIGILL
   %size = select i1 %illegal, $word 4, $word 0
   call void @triage.report($word $SAVE, $word 0, ptr $marks, $word $marks_size)
