@@ -64,12 +64,13 @@ def _edit_other_file(case: Case, context: Context, path: str) -> Case:
         case, before=shared.as_test(shared.text), run=LitRun("PASS", "", {}, (*outputs,))
     )
     case = _edited(replace(case, committed=None, base_run=LitRun(), shared=shared), context, path)
-    if not case.after:
-        return case
+    where = Finding(Edited.OTHER_FILE, (path,), (len(shared.readers),))
+    if not case.after:  # the reasons name lines of that file
+        return case.end(FixState.STILL_FAILS, where, *case.findings)
     # Its own run comes in the next stage. No other reader that passed may fail now.
     text = shared.text_of(case.after)
     for reader in (each for each, run in runs.items() if run.passed):
         run = context.once((reader, text), context.build.lit, reader, None, None, {path: text})
         if not run.passed:
             return case.end(FixState.STILL_FAILS, Finding(NotEdited.BREAKS_READER, (path, reader)))
-    return case.noting(Finding(Edited.OTHER_FILE, (path,), (len(shared.readers),)))
+    return case.noting(where)

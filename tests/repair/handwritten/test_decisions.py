@@ -87,6 +87,7 @@ def test_checks_in_other_files_are_edited_there(suite):
     assert tests["a.ll"]["fix"]["file"] == "llvm/test/T/c.inc"
     assert tests["a.ll"]["fix"]["diff"] == tests["b.ll"]["fix"]["diff"]
     assert tests["d2.ll"]["fix"]["state"] == "still-fails"  # or d1.ll would fail
+    assert tests["d2.ll"]["fix"]["reasons"][0].startswith("its checks are in `llvm/test/T/d.inc`")
 
     checkout = suite.project.checkout
     report = samples.reports(suite.report_failing("a.ll", "parts.ll"))
