@@ -1,8 +1,11 @@
 """Floating point, vectors and the rarer intrinsics: a wrong rewrite and a right one of each."""
 
+from itertools import permutations
+
 import pytest
 
-from tests.semantics.pairs import judge
+from tests.semantics.pairs import checks, function, judge, results, with_checks
+from triage_bot.filecheck.testfile import TestFile
 from triage_bot.findings.finding import Finding
 from triage_bot.findings.semantics import Semantic
 from triage_bot.records.triage import Behaviour
@@ -47,6 +50,7 @@ RULES = {
     "histogram": ("i8 @f(ptr %p, i8 %x)", "%v = getelementptr i8, ptr %p, <3 x i64> zeroinitializer; call void @llvm.experimental.vector.histogram.add(<3 x ptr> %v, i8 %x, <3 x i1> <i1 1, i1 0, i1 1>); %r = load i8, ptr %p", *(f"%v = load i8, ptr %p; %d = mul i8 %x, {n}; %r = add i8 %v, %d; store i8 %r, ptr %p" for n in (1, 2))),
     "assume noundef": ("i2 @f(i2 %x, i2 %y, i1 %c)", 'call void @llvm.assume(i1 true) ["noundef"(i2 %x)]; %s = select i1 %c, i2 %x, i2 %y; %r = freeze i2 %s', "%d = freeze i1 %c; %r = select i1 %d, i2 %x, i2 %y", "%d = freeze i1 %c; %b = freeze i2 %y; %r = select i1 %d, i2 %x, i2 %b"),
     "assume align": ("i64 @f(ptr %p)", '%q = getelementptr i8, ptr %p, i8 3; call void @llvm.assume(i1 true) ["align"(ptr %q, i64 4, i64 3)]; %a = ptrtoint ptr %q to i64; %r = and i64 %a, 3', "%r = add i64 0, 0", "%r = add i64 0, 3"),
+    "stackrestore": ("i8 @f(i8 %x)", "%r = add i8 %x, 0", *(f"%s = call ptr @llvm.stacksave(); %a = alloca i8; store i8 %x, ptr %a; {a}; {b}" for a, b in permutations(["call void @llvm.stackrestore(ptr %s)", "%r = load i8, ptr %a"]))),
     "ctlz's old form": ("i8 @f(i8 %x)", "%r = call i8 @llvm.ctlz.i8(i8 %x)", "%r = call i8 @llvm.ctlz.i8(i8 %x, i1 true)", "%r = call i8 @llvm.ctlz.i8(i8 %x, i1 false)"),
     "memcpy's old form": ("i8 @f(ptr %p, ptr %q)", "call void @llvm.memcpy.p0.p0.i64(ptr %p, ptr %q, i64 1, i32 2, i1 false); %r = load i8, ptr %p", *(f"%r = load i8, ptr %q, align {n}; store i8 %r, ptr %p" for n in (4, 2))),
 }  # fmt: skip
@@ -74,6 +78,18 @@ def test_a_flag_that_allows_other_rounding_is_not_gained_unnoticed():
     plain, loose = (f"%r = fadd {flag} float %x, %y" for flag in ("", "contract"))
     assert returning(FLOAT, plain, loose).finding == Finding(Semantic.GAINED_FLAG, ("contract",))
     assert returning(FLOAT, loose, plain).status is Behaviour.TESTED
+
+
+def test_only_a_pass_that_checks_for_a_pages_end_may_read_past_an_object():
+    signature, narrow = "i8 @f(ptr %p)", "%r = load i8, ptr %p; ret i8 %r"
+    wide = "%q = getelementptr i8, ptr %p, i8 1; %n = load i8, ptr %q; " + narrow
+
+    def status(name):
+        run = f"; RUN: opt < %s -passes={name} -S | FileCheck %s\n"
+        test = with_checks(function(signature, narrow), checks("@f("), run)
+        return results(TestFile(""), test, function(signature, wide))["f"].status
+
+    assert (status("gvn"), status("loop-idiom-vectorize")) == (Behaviour.WRONG, Behaviour.TESTED)
 
 
 def test_an_object_size_that_is_not_ours_is_no_alarm():

@@ -31,6 +31,7 @@ EXAMPLES = {
     "vectorized_reduction": (VECTORIZE, FAST, "loop-vectorize"),
     "floats_in_machine_code": (LLC, SUM, ""),
     "rewrite_flag_in_ir": (OPT, SUM.replace("fadd", "fadd reassoc"), "reassoc"),
+    "reads_to_the_end_of_a_page": ("opt -S -passes=loop-idiom-vectorize", PLAIN, "loop-idiom-vectorize"),
     "strict_floats": (OPT, SUM.replace(") {", ") strictfp {"), "strictfp"),
     "floating_point_option": (f"{LLC} -enable-no-nans-fp-math", SUM, "no-nans-fp-math=true"),
     "forced_vector_width": (f"{VECTORIZE} -force-vector-width=4", SUM, "force-vector-width"),

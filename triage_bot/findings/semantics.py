@@ -64,6 +64,7 @@ class Assumed(Enum):
     MEMORY_NEAR_POINTERS = auto()
     NO_SIGNED_ZEROS = auto()
     DEFAULT_ENVIRONMENT = auto()
+    WHOLE_PAGES = auto()
     CALLEES_ONLY_READ = auto()
     TAGGED_CALLEE = auto()
     CALLEES_LEAVE_MEMORY = auto()

@@ -14,6 +14,7 @@ from triage_bot.findings.machine import MachineCode
 from triage_bot.findings.semantics import Assumed, Semantic
 from triage_bot.semantics import gpu_triggers, machine_triggers, memory_triggers, triggers
 from triage_bot.semantics.inputs.edge_values import SMALL_WHOLE_NUMBERS
+from triage_bot.semantics.inputs.objects import WHOLE_PAGES
 from triage_bot.semantics.interpreter.fast_math import MAY_REORDER
 from triage_bot.semantics.interpreter.gpu import REQUIRED_SIZE
 from triage_bot.semantics.interpreter.values import Pointer, Value, leaves
@@ -111,6 +112,8 @@ TABLE = (
         pointers=_between_objects),
     Row(memory_triggers.pointer_compared_with_global, TOLERATE, Semantic.PROVENANCE,
         pointers=_at_a_global),
+    Row(memory_triggers.reads_to_the_end_of_a_page, ASSUME, Assumed.WHOLE_PAGES,
+        attribute=WHOLE_PAGES),
     Row(memory_triggers.invariant_memory, NARROW, Assumed.CALLEES_ONLY_READ),
     Row(memory_triggers.call_with_alias_metadata, NARROW, Assumed.TAGGED_CALLEE),
     Row(memory_triggers.call_in_machine_code, NARROW, Assumed.CALLEES_LEAVE_MEMORY),

@@ -104,6 +104,11 @@ def bytes_copied_or_left(setting: Setting) -> Iterator[str]:
             yield from ["undef"] * (value.value is Fill.UNDEF)
 
 
+def reads_to_the_end_of_a_page(setting: Setting) -> Iterable[str]:
+    """This pass reads past a loop's early exit, once it has checked that no page ends there."""
+    return {"loop-idiom-vectorize"}.intersection(setting.pipeline.passes)
+
+
 def overaligned_access(setting: Setting) -> Iterator[str]:
     """Passes widen a load to its alignment, which no processor minds."""
     for each in _in_ir(setting):

@@ -123,7 +123,7 @@ class Proposals:
             if len(self._defined) <= _FILLINGS * len(self._may_be_poison):
                 poison = map_leaves(lambda _: None, inputs.arguments[index])
                 self._queue.append(with_slots(inputs, {index: poison}))
-        if self._world.hardware:
+        if self._world.hardware or objects.WHOLE_PAGES in self._function.attributes:
             return
         path = (frozenset(outcome.blocks), len(outcome.calls))
         novel = path not in self._paths and len(self._paths) < _MAX_PATHS

@@ -14,6 +14,7 @@ from triage_bot.semantics.ir.types import IntType, PointerType, Type
 Slots = Sequence[tuple[Type, Value]]
 Changes = Mapping[int, Value]
 
+WHOLE_PAGES = "(whole pages)"  # among a function's attributes: its objects are not cut down
 _MAX_POINTERS = 3
 _NEIGHBOUR_SIZE = 64
 

@@ -12,7 +12,14 @@ from triage_bot.semantics.interpreter.predicated import (
     on_enabled_lanes,
     vector_length,
 )
-from triage_bot.semantics.interpreter.values import Operation, Pointer, Undefined, Value
+from triage_bot.semantics.interpreter.state import ADDRESS
+from triage_bot.semantics.interpreter.values import (
+    Inconclusive,
+    Operation,
+    Pointer,
+    Undefined,
+    Value,
+)
 from triage_bot.semantics.ir.signatures import (
     intrinsic_name,
     operation_named,
@@ -149,6 +156,24 @@ def _object_size(context: Context, instruction: Instruction) -> Operation:
     return strict(state, size, [operand.type for operand in instruction.operands])
 
 
+def _stack_save(context: Context, instruction: Instruction) -> Operation:
+    """An empty alloca marks the place."""
+    return lambda: context.memory.allocate(0, 1, pointers.space_of(instruction.type))
+
+
+def _stack_restore(context: Context, instruction: Instruction) -> Operation:
+    state = context.state
+
+    def restore(saved: Value) -> None:
+        mark = saved.block if isinstance(saved, Pointer) else None
+        if mark not in state.allocas:
+            raise Inconclusive(ADDRESS)
+        while state.allocas[-1] is not mark:
+            state.freed.add(state.allocas.pop())
+
+    return restore
+
+
 def _either_bool(context: Context, instruction: Instruction) -> Operation:
     return lambda *arguments: context.state.choose((0, 1))
 
@@ -176,6 +201,8 @@ INTRINSICS: dict[str, Builder] = {
     **{f"vector.histogram.{n}": _histogram(f"llvm.{n}") for n in ("uadd.sat", "umax", "umin")},
     "assume": _assume,
     "objectsize": _object_size,
+    "stacksave": _stack_save,
+    "stackrestore": _stack_restore,
     "get.vector.length": vector_length,
     **integers.INTRINSICS,
     **floating.INTRINSICS,

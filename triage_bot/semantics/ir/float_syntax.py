@@ -38,7 +38,8 @@ def read_float(token: str, name: str) -> int:
         return sign | format_.round(int(number[2] + number[3], 16) * scale)
     if token[:3] in ("f0x", _OLD_PREFIXES.get(name)):
         bits = int("0x" + token[3:], 16)
-        if bits >> format_.bits or (token[2] in "KL" and 4 * len(token[3:]) != format_.bits):
+        short = bits and token[2] in "KL" and 4 * len(token[3:]) != format_.bits
+        if short or bits >> format_.bits:
             raise ValueError(token)
         return int(token[19:] + token[3:19], 16) if token[2] == "L" else bits  # low half first
     # Before LLVM 23 a float is written as the double of the same value, a NaN's payload included.
