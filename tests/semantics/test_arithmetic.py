@@ -13,7 +13,7 @@ from triage_bot.records.triage import Behaviour
 FLOAT = "float @f(float %x, float %y)"
 VECTORS = "<4 x i8> @f(<4 x i8> %a, <4 x i8> %b)"
 MASKED = "<2 x i8> @f(<2 x i8> %a, <2 x i8> %b, <2 x i1> noundef %m)"
-STRICT = 'metadata !"round.dynamic", metadata !"fpexcept.strict"'
+STRICT = 'metadata !"round.tonearest", metadata !"fpexcept.strict"'
 IS_ZERO = "%r = fcmp oeq float %x, 0.0"
 
 
@@ -70,7 +70,7 @@ def test_rule(rule):
 
 
 def test_another_rounding_mode_is_unchecked():
-    body = RULES["constrained"][1].replace("dynamic", "upward")
+    body = RULES["constrained"][1].replace("tonearest", "upward")
     assert returning(FLOAT, body, body).finding.texts == ("round.upward",)
 
 

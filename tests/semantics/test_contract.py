@@ -4,7 +4,8 @@ import pytest
 
 from tests.semantics.pairs import function
 from triage_bot.filecheck.testfile import TestFile
-from triage_bot.semantics.contract import TABLE
+from triage_bot.semantics.contract import TABLE, Contract
+from triage_bot.semantics.interpreter.attributes import check_function_attributes
 from triage_bot.semantics.ir.module import Module
 from triage_bot.semantics.pipeline import pipeline_of
 from triage_bot.semantics.triggers import Setting
@@ -72,3 +73,9 @@ def test_each_row_has_an_example_and_leaves_plain_code_alone(trigger):
     command, ir, name = EXAMPLES[trigger.__name__]
     assert name in list(trigger(setting(command, ir)))
     assert not any(list(trigger(setting(plain, PLAIN))) for plain in (OPT, LLC))
+
+
+def test_the_interpreter_takes_each_attribute_that_a_row_adds():
+    added = Contract(tuple((row, "no-nans-fp-math=true") for row in TABLE)).attributes
+    assert len(added) > 3
+    check_function_attributes(added)  # raises for one that it does not know

@@ -58,7 +58,7 @@ _METADATA = TAGS | _VALUE_METADATA | UNFOLLOWED_METADATA | {
 }
 # fmt: on
 # With the linkages and calling conventions. Those that no other file names steer a heuristic or
-# the layout of code, and leave its meaning alone.
+# the layout of code, and leave its meaning alone. The last line has those that the contract adds.
 _OF_FUNCTIONS = regex.compile(
     "|".join(
         r"""
@@ -84,6 +84,7 @@ _OF_FUNCTIONS = regex.compile(
         sign-return-address.* branch-(target-enforcement|protection-pauth-lr) ptrauth-.*
         guarded-control-stack patchable-function.* zero-call-used-regs dontcall-(error|warn)
         amdgpu-.* InitialPSInputAddr uniform-work-group-size nvvm\..* kernel modular-format
+        \(.*\) reqd_work_group_size
         """.split()  # noqa: SIM905
     )
 )

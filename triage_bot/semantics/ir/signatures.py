@@ -152,6 +152,7 @@ INTRINSICS = _table({
     "any = any": "ssa.copy",
     "i1 = _": "is.constant",
     "= i1": "assume",
+    "=": "noalias.scope.decl",
     "i1 =": "widenable.condition allow.runtime.check",
     "i1 = imm": "allow.ubsan.check",
     # The other `vp` intrinsics are a plain operation with a mask and a length.
