@@ -17,7 +17,7 @@ from triage_bot.records.review import DiffReview, FileStatus, Remark, ReviewedTe
 from triage_bot.records.triage import Behaviour, Gap, Verdict, in_order
 from triage_bot.render.sentences import sentences
 from triage_bot.render.sentences.edits import worded_causes, worded_edits
-from triage_bot.render.sentences.review import about_one_function
+from triage_bot.render.sentences.review import about_one_function, worded_metrics
 from triage_bot.render.sentences.semantics import to_model
 from triage_bot.repair.gaps import gap_of_run, gaps_of_check
 from triage_bot.repair.outputs import runs_of
@@ -160,6 +160,7 @@ def _reviewed(
         changed_functions(test),
         line_counts(test, lost),
         fails,
+        metrics=worded_metrics(test.metrics),
         hunks=test.hunks,
     )
 
