@@ -137,7 +137,7 @@ def test_one_bad_function_costs_no_other(lab):
         "traps": "ud2",
         "illegal": ".byte 0x0f, 0x04",
         "misspelt": "nonesuch %rax",
-        "needs_library": "callq sinf",
+        "needs_library": "callq erff",
         "out_of_range": "movb $total, %al",
         "fine": "nop",
     }
