@@ -3,8 +3,10 @@
 import pytest
 
 from triage_bot.filecheck.testfile import TestFile
+from triage_bot.git.ranges import Changes
 from triage_bot.records.change import Change
 from triage_bot.render.sentences import sentences
+from triage_bot.review_pipeline import review_changes
 from triage_bot.sandbox.installed import open_llc
 from triage_bot.sandbox.runner import RunOptions
 from triage_bot.semantics.check import check_behaviour
@@ -68,3 +70,10 @@ def test_nothing_runs_where_there_is_no_sandbox(llvm_bin, monkeypatch, tmp_path)
     monkeypatch.setenv("PATH", str(tmp_path))
     with open_llc(llvm_bin / "llc", RunOptions()) as runner:
         assert runner is None
+
+
+def test_a_review_runs_assembly_only_if_it_is_given_an_llc(llvm_bin):
+    old, new = (written(RISCV, SUB, f"{opcode} a0, a0, a1; ret") for opcode in ("sub", "add"))
+    changes = Changes((Change("t.ll", old, new),), {})
+    reviews = (review_changes(changes, llc=llc) for llc in (None, llvm_bin / "llc"))
+    assert [review.tests[0].semantics.status for review in reviews] == ["unchecked", "wrong"]

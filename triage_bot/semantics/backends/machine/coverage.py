@@ -10,7 +10,9 @@ from collections.abc import Collection, Mapping
 
 # Our own label, the start of a translation, or an instruction's address and bytes:
 # `0x08001234:  00008067  ret`. Where qemu has no disassembler, all the bytes follow: `OBJD-T: 2080`
-_LINE = re.compile(rb"^(?:call (\d++)$|(IN:)|0x([0-9a-f]++):|OBJD-T: ([0-9a-f]++))", re.MULTILINE)
+_LINE = re.compile(
+    rb"^(?:call (\d{1,9})$|(IN:)|0x([0-9a-f]{1,16}):|OBJD-T: ([0-9a-f]++))", re.MULTILINE
+)
 _PROLOGUE = 64  # bytes that may lie between a function's address and its first block
 
 

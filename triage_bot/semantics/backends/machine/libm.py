@@ -45,7 +45,9 @@ def table(abi: Abi, results: Results) -> bytes:
 def answered(abi: Abi, data: bytes) -> Results:
     """The results for a table as a call left it."""
     functions, results = dict(enumerate(FUNCTIONS.values(), 1)), {}
-    for number, *arguments, _ in list(_entry(abi).iter_unpack(data))[:_ENTRIES]:
+    for number, *arguments, _ in _entry(abi).iter_unpack(
+        data[: 32 * min(len(data) // 32, _ENTRIES)]
+    ):
         if function := functions.get(number):
             format_ = FORMATS[function.parameters[0]]
             values = [
