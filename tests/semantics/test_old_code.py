@@ -82,3 +82,26 @@ def test_an_effect_that_no_run_shows_is_not_compared(lab):
         replace(job, base_output=job.output, output=job.output.replace("sfence", "nop"))
     )
     assert found["f"].status == "unchecked"
+
+
+def test_globals_that_checks_name_by_a_pattern():
+    def test(first, second):
+        lines = (
+            "LABEL: define {{[^@]+}}@{{__kernel_[0-9a-z]+}}_l3",
+            "SAME: () {",
+            f"NEXT: call void @use(ptr @[[{first}:[0-9]+]], ptr @[[{second}:[0-9]+]], i32 {{}})",
+            "NEXT: ret void",
+        )
+        return "".join(C.splitlines(True)[:2]) + "".join(f"// CHECK-{each}\n" for each in lines)
+
+    rest = "@0 = global i8 0\n@1 = global i8 0\ndeclare void @use(ptr, ptr, i32)\n"
+    output = rest + function(
+        "void @__kernel_3fa_l3()", "call void @use(ptr @1, ptr @0, i32 -1); ret void"
+    )
+    after = TestFile(test("B", "A").replace("{})", "-1)"))
+    same, swapped = (
+        results(TestFile(test(*names).replace("{})", "4294967295)")), after, output)["_l3"]
+        for names in ("BA", "AB")
+    )
+    assert (same.status, same.assumed[0].kind.name) == ("tested", "SAME_GLOBALS")
+    assert swapped.finding.kind is Semantic.NOT_AS_OLD_CODE

@@ -61,6 +61,7 @@ class Assumed(Enum):
     NO_SIGNALLING_NAN = auto()
     ATTRIBUTE = auto()
     REORDERED = auto()
+    SAME_GLOBALS = auto()
     MEMORY_NEAR_POINTERS = auto()
     NO_SIGNED_ZEROS = auto()
     DEFAULT_ENVIRONMENT = auto()

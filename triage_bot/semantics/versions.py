@@ -30,9 +30,6 @@ class Versions:
 
     @cached_property
     def source(self) -> Module:
-        """For clang, which reads no IR, its output. That declares what check lines only use."""
-        if self.pipeline.tool == "clang":
-            return self.output or Module("", triple=self.pipeline.triple)
         # opt prints the layout that it has taken from the triple.
         layout = self.pipeline.options.get("data-layout")
         layout = layout or (self.output.layout_text if self.output else "")

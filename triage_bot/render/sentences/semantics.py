@@ -50,6 +50,7 @@ _PHRASES: dict[Enum, str] = {
     Assumed.NO_SIGNALLING_NAN: "no float is a signalling NaN",
     Assumed.ATTRIBUTE: "every function has the attribute `{}`",
     Assumed.MEMORY_NEAR_POINTERS: "the code writes only within a kilobyte of its pointer arguments",
+    Assumed.SAME_GLOBALS: "globals that the old checks do not show have not changed",
     Assumed.REORDERED: "a reduction may be reordered, since the vector width is forced",
     Assumed.NO_SIGNED_ZEROS: "the sign of a zero does not matter in a vectorized reduction",
     Assumed.DEFAULT_ENVIRONMENT: "floats round to nearest, and their status flags are not read",

@@ -41,27 +41,6 @@ def check_ir(jobs: Sequence[Job], resources: Resources) -> list[Results]:
     return [{name: guarded(partial(c.result, name)) for name in c.job.functions} for c in checks]
 
 
-def check_against_old_ir(jobs: Sequence[Job], resources: Resources) -> list[Results]:
-    """For a compiler that reads no IR. The old code takes the place of the source."""
-
-    def result(versions: Versions, name: str) -> Result:
-        resources.check_time()
-        if not versions.output:
-            raise Unchecked(Semantic.NO_OUTPUT)
-        if name not in versions.output.defined:
-            raise Unchecked(Semantic.NOT_IN_OUTPUT)
-        module, old = versions.old(name)
-        if module.function(name).parameters != old.parameters:  # the checks have no signature
-            raise Unchecked(Semantic.UNNAMED_ARGUMENTS)
-        new = versions.output, versions.output.function(name)
-        return check_function(module, name, new, None, versions.pipeline, resources)
-
-    return [
-        {name: guarded(partial(result, versions, name)) for name in versions.job.functions}
-        for versions in map(Versions, jobs)
-    ]
-
-
 def check_function(
     source: Module,
     name: str,

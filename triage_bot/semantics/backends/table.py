@@ -5,7 +5,8 @@ from dataclasses import dataclass
 
 from triage_bot.filecheck.runlines import RunLine
 from triage_bot.semantics.backends.amdgpu.check import check_amdgpu
-from triage_bot.semantics.backends.ir import check_against_old_ir, check_ir
+from triage_bot.semantics.backends.front_end import check_against_old_ir
+from triage_bot.semantics.backends.ir import check_ir
 from triage_bot.semantics.backends.machine.check import check_assembly
 from triage_bot.semantics.backends.ptx.check import check_ptx
 from triage_bot.semantics.candidate import Resources

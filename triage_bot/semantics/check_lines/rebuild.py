@@ -84,6 +84,14 @@ class CheckedModule(Outside):
         return super().declaration(name)
 
 
+class OldCheckedModule(CheckedModule):
+    """For old code as the reference. A stale name can only make it differ from the new code,
+    which is no alarm, so the likeliest reading will do."""
+
+    def function(self, name: str) -> Function:
+        return self.checked(name).reading() if name in self.defined else super().function(name)
+
+
 class CheckedFunction:
     def __init__(self, module: CheckedModule, name: str, checks: Sequence[Directive]) -> None:
         self.module = module
