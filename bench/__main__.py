@@ -10,6 +10,7 @@ NAMES = (
     "semantics",
     "sweep",
     "drift",
+    "front_end",
     "machine",
     "amdgpu",
     "scale",

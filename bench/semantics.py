@@ -6,6 +6,7 @@ python -m bench.semantics [--tests N] [--effort N] [--seed N] [--list]
 import argparse
 import shlex
 import time
+from collections.abc import Iterable
 from dataclasses import replace
 from itertools import islice
 from pathlib import Path
@@ -15,8 +16,8 @@ from bench.compiling import compiled_jobs
 from bench.ir_faults import FAULTS
 from bench.measure import llvm_trees
 from bench.seeding import TARGET, Tally
-from triage_bot.records.triage import Behaviour
-from triage_bot.semantics.backends.ir import check_ir
+from triage_bot.records.triage import Behaviour, HeldTo
+from triage_bot.semantics.backends.table import backend_of
 from triage_bot.semantics.candidate import Resources
 from triage_bot.semantics.ir.module import Module
 from triage_bot.semantics.job import Job
@@ -32,25 +33,38 @@ def main(tests: int = 120, effort: int = 8, seed: int = 0, listed: bool = False)
     """An `effort` of 8 is what a run with a few changed functions has, and 1 a large run's."""
     if not (trees := llvm_trees()):
         return False
-    tally, random, seconds, functions = Tally(), Random(seed), 0.0, 0
-    for job in islice(compiled_jobs(*trees, FOLDERS, _FUNCTIONS_PER_TEST, seed), tests):
-        started, output = time.process_time(), Module(job.output or "")
-        (results,) = check_ir([job], Resources())
+    jobs = islice(compiled_jobs(*trees, FOLDERS, _FUNCTIONS_PER_TEST, seed), tests)
+    tally = seeded(jobs, Random(seed), effort)
+    print(*tally.missed * listed, *tally.rows(), sep="\n")
+    return tally.share >= TARGET and not tally.errors
+
+
+def seeded(jobs: Iterable[Job], random: Random, effort: int) -> Tally:
+    tally, seconds, functions = Tally(), 0.0, 0
+    for job in jobs:
+        check, started = backend_of(job.run).check, time.process_time()
+        (results,) = check([job], Resources())
         seconds, functions = seconds + time.process_time() - started, functions + len(results)
-        for name in (name for name, result in results.items() if result.status in _CHECKED):
+        output = Module(job.output or "")
+        for name, result in results.items():
+            if result.status not in _CHECKED or name not in output.defined:
+                continue
             text = output.function(name).text
             lines = [line for line in text.split("\n") if line.startswith("  ")]
             for kind, fault in FAULTS.items():
                 random.shuffle(lines)
+                # A flag that a front end adds is listed as an edit, and is no difference.
+                if kind == "added flag" and result.reference is HeldTo.OLD_CODE:
+                    continue
                 if faulty := next(filter(None, (fault(text, each, random) for each in lines)), ""):
-                    seeded = replace(
-                        job, functions=(name,), output=output.text.replace(text, faulty)
-                    )
-                    (found,) = check_ir([seeded], Resources(effort=effort))
-                    tally.add(kind, found[name], _label(job, name, text, faulty))
-    print(*tally.missed * listed, *tally.rows(), sep="\n")
-    print(f"  without a fault: {1000 * seconds / (functions or 1):.1f} ms of CPU a function")
-    return tally.share >= TARGET and not tally.errors
+                    edited = output.text.replace(text, faulty)
+                    mutant = replace(job, functions=(name,), output=edited)
+                    found = check([mutant], Resources(effort=effort))[0][name]
+                    if found.counterexample:  # against the old code, a difference
+                        found = replace(found, status=Behaviour.WRONG)
+                    tally.add(kind, found, _label(job, name, text, faulty))
+    print(f"  {functions} sound functions: {1000 * seconds / (functions or 1):.1f} ms each")
+    return tally
 
 
 def _label(job: Job, name: str, text: str, faulty: str) -> str:

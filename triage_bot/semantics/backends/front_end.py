@@ -1,6 +1,6 @@
 """Runs clang's IR beside its old IR, since there is no source that we can run."""
 
-from collections.abc import Sequence
+from collections.abc import Container, Sequence
 from dataclasses import replace
 from functools import partial
 
@@ -40,7 +40,7 @@ def _check(job: Job, resources: Resources) -> Results:
         # The new output supplies the types and the declarations that old checks only use.
         before = names.written_out(job.before)
         old: Module = OldCheckedModule(new, before, job.old_prefixes)
-        known = before.view(job.old_prefixes).keys()
+        known: Container[str] = before.view(job.old_prefixes)
     else:
         old = Module(job.base_output)
         known = old.defined
