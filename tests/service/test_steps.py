@@ -164,6 +164,26 @@ def test_a_claim_that_edits_a_run_line_is_not_shown(github, pull, handle):
     assert "evil" not in comment
 
 
+def test_a_fix_that_is_too_large_or_too_slow_leaves_the_triage_incomplete(
+    github, pull, handle, monkeypatch
+):
+    def triaged(after):
+        run = finished_run(github, pull, "add.ll")
+        run.upload(claims(diff(after=after)), CLAIMS)
+        handle(run)
+        assert "(incomplete, as" in github.comments(pull.number)[0].splitlines()[1]
+        return handle.job.analysed.lacks
+
+    def endless(*_):
+        while True:
+            pass
+
+    assert triaged(f"{STALE}; CHECK: {'a ' * 500_000}\n") == "unread"
+    monkeypatch.setattr("triage_bot.repair.schedule._READING_SECONDS", 0.1)
+    monkeypatch.setattr("triage_bot.repair.ci_fixes.objections", endless)
+    assert triaged(STALE.replace("%r4", "%r2")) == "time"
+
+
 def test_a_patch_past_the_limit_is_dropped(github, pull, handle, monkeypatch):
     monkeypatch.setattr(patch_limit, "MAX_PATCH_BYTES", len(diff()) - 1)
     run = finished_run(github, pull, "add.ll")
