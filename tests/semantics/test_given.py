@@ -33,3 +33,13 @@ def test_pipes_bitcode_and_temporary_files(project, llvm_bin):
     assert opcodes == ["sub", "xor", "and", "mul", "or"]
     found = check_behaviour([Change(path, TestFile(""), TestFile(TEST), run.outputs)], None)
     assert [each.result.status for each in found[path]] == ["tested"] * 5
+
+
+def test_equal_code_for_two_inputs_is_checked_twice():
+    runs = "".join(
+        f"; RUN: sed s/SOME/{n}/ %s | opt -S -passes=dce | FileCheck %s\n" for n in (1, 2)
+    )
+    body = "; CHECK-LABEL: @f(\n; CHECK-NEXT: ret i8 1\n  %r = add i8 SOME, 0\n  ret i8 %r\n"
+    test = TestFile(f"{runs}define i8 @f() {{\n{body}}}\n")
+    found = check_behaviour([Change("t.ll", TestFile(""), test)], None)["t.ll"]
+    assert [each.result.status for each in found] == ["proved", "wrong"]

@@ -176,7 +176,10 @@ class _Check:
         if plain and not contract.follows_calls and plain == _without_names(code):
             return Result(Behaviour.PROVED, Method.INPUT)
         vscales = _vscales(code, pipeline)
-        key = repr((replace(code, text=""), used, contract, vscales, source.layout.text))
+        key = (
+            source.text,
+            repr((replace(code, text=""), used, contract, vscales, source.layout.text)),
+        )
         result = self._known.get(key) or check_function(
             source, name, new, partial(self._versions.old, name), pipeline, self._resources
         )
