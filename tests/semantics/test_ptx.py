@@ -8,6 +8,7 @@ from hypothesis import strategies as st
 
 from tests.semantics.machine_code import PTX, Lab, replacing
 from triage_bot.filecheck.testfile import TestFile
+from triage_bot.records.triage import Blocks
 from triage_bot.semantics.backends.ptx.reader import bodies
 
 
@@ -93,6 +94,25 @@ SUB = functions([("i32", "i32", "sub i32 %a, %b")])
 )
 def test_edits(lab, new, status):
     assert lab.statuses(PTX, SUB, replacing("sub.s32", new)) == {"f0": status}
+
+
+def test_a_block_that_never_ran_is_named(lab):
+    assert lab.check(PTX, PROGRAM)["f"].blocks == Blocks(3, 3)
+    rare = replacing(
+        "ret;", "setp.eq.b32 %p1, %r1, 123457; @%p1 bra $L__BB0_9; ret; $L__BB0_9: ret;"
+    )
+    assert lab.check(PTX, SUB, rare)["f0"].finding.texts == ("$L__BB0_9",)
+
+
+def test_short_pointers_by_either_option(lab):
+    ir = "define void @f(ptr %out, ptr addrspace(3) %p) {\n  store ptr addrspace(3) %p, ptr %out\n  ret void\n}\n"
+    short, by_abi = (
+        lab.job(f"{PTX} {option}", ir) for option in ("-nvptx-short-ptr", "-target-abi=shortptr")
+    )
+    # This llc may ignore -target-abi, so both its output and that of the other option are right.
+    for job in (short, by_abi, replace(by_abi, output=short.output)):
+        assert lab.run(job)["f"].status == "tested"
+    assert lab.run(replace(lab.job(PTX, ir), output=short.output))["f"].status == "wrong"
 
 
 def test_atomics_can_be_wrong_but_never_tested(lab):

@@ -1,6 +1,7 @@
 """Works out from a function's IR how a wave is to call its code, or that it cannot."""
 
 from dataclasses import dataclass
+from itertools import product
 
 from triage_bot.findings.gpu import GpuCode
 from triage_bot.findings.machine import MachineCode
@@ -8,7 +9,14 @@ from triage_bot.findings.semantics import Semantic
 from triage_bot.semantics.backends.amdgpu.conventions import Convention, convention_of, readings
 from triage_bot.semantics.backends.amdgpu.inline_assembly import Pairing, pairings
 from triage_bot.semantics.backends.amdgpu.program import Program
-from triage_bot.semantics.interpreter.gpu import WORKGROUP_ID, WORKITEM_ID, callee_of, id_limit
+from triage_bot.semantics.backends.amdgpu.subtarget import Subtarget
+from triage_bot.semantics.interpreter.gpu import (
+    SHADERS,
+    WORKGROUP_ID,
+    WORKITEM_ID,
+    callee_of,
+    id_limit,
+)
 from triage_bot.semantics.ir.module import Module
 from triage_bot.semantics.ir.syntax import Function, Global, Instruction, walk
 from triage_bot.semantics.ir.tokens import type_parts
@@ -68,18 +76,31 @@ def plans_of(reference: Reference, program: Program) -> list[Plan]:
     spaces = _spaces(*(part.type for each in function.instructions for part in walk(each)))
     generic = conventions[0].saved is not None and spaces <= {_FLAT, _LDS, _PRIVATE}
     alignment = 0 if _CONSTANT_32_BIT in spaces else _alignment(function)
-    limits = {
-        stem + axis: 1
-        if f"amdgpu-no-{kind}-id-{axis}" in function.attributes
-        else id_limit(function.attributes, stem + axis)
-        for kind, stem in (("workitem", WORKITEM_ID), ("workgroup", WORKGROUP_ID))
-        for axis in "xyz"
-    }
+    limits = _id_limits(function, conventions[0], target)
     return [
         Plan(program, convention, pairing, alignment, generic, limits)
         for pairing in pairings(function, program.inline_assembly, layout)
         for convention in conventions
     ]
+
+
+def _id_limits(function: Function, convention: Convention, target: Subtarget) -> dict[str, int]:
+    """An id that is not passed reads as zero. A function that asks for one is refused."""
+    attributes = function.attributes
+    computes = SHADERS.isdisjoint(attributes) or "amdgpu_cs" in attributes
+    passed = {
+        ("workitem", WORKITEM_ID): "xyz" * bool(convention.workitem_ids),
+        ("workgroup", WORKGROUP_ID): "xyz" * computes
+        if target.architected_sgprs
+        else "".join(convention.workgroup_ids),
+    }
+    limits, called = {}, set(map(callee_of, function.instructions))
+    for ((kind, stem), axes), axis in product(passed.items(), "xyz"):
+        is_passed = axis in axes and f"amdgpu-no-{kind}-id-{axis}" not in attributes
+        if stem + axis in called and not is_passed:
+            raise Unchecked(MachineCode.CONVENTION, stem + axis)
+        limits[stem + axis] = id_limit(attributes, stem + axis) if is_passed else 1
+    return limits
 
 
 def _spaces(*types: Type) -> set[int]:
