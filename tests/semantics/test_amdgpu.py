@@ -225,7 +225,7 @@ def test_what_is_never_tested(lab):
     ir += function(
         "amdgpu_gfx i32 @no_id()", "%r = call i32 @llvm.amdgcn.workgroup.id.x(); ret i32 %r"
     )
-    assert list(lab.statuses(GFX9, ir).values()) == [
+    assert list(lab.statuses(GFX8, ir).values()) == [
         "ORDERING",
         "ORDERING",
         "LDS_VARIABLE",

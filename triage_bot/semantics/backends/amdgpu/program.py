@@ -27,7 +27,7 @@ _BRANCH = re.compile(r"s_c?branch\w* (\S+)")
 _ENDS = ("s_branch ", "s_setpc_b64", "s_set_pc_i64", "s_endpgm", "s_trap 2", EPILOG)
 _INDEX_MODE = re.compile(r"s_set_gpr_idx_o(?:n .*gpr_idx\((.*)\)|ff)")
 # table@rel32@lo+4   SCRATCH_RSRC_DWORD0, which the loader fills in
-_RELOCATION = re.compile(r'"?([^\s"@]+)"?@(rel32|gotpcrel32|abs32)@(lo|hi)([-+]\d{1,10})?$')
+_RELOCATION = re.compile(r'"?([^\s"@]+)"?@(rel32|gotpcrel32|abs32)@(lo|hi)([-+]\d{1,10})?')
 _SCRATCH_BASE = re.compile(r"SCRATCH_RSRC_DWORD[01]$")
 
 
@@ -99,7 +99,7 @@ class Program:
             since_pc = 0 if line.startswith("s_getpc") else since_pc + 4 + 4 * ("@" in line)
             if line.startswith(INLINE_ASSEMBLY):
                 yield self._inline(line.removeprefix(INLINE_ASSEMBLY).strip())
-            elif relocation := _RELOCATION.search(line):
+            elif "@" in line and (relocation := _RELOCATION.search(line)):
                 yield self._relocated(line, relocation, CODE + since_pc - 4)
             else:
                 yield decode(_SCRATCH_BASE.sub("0", line), self.target, index_mode)
@@ -115,13 +115,12 @@ class Program:
         name, kind, half, addend = relocation.groups("0")
         if name not in (symbols := self._reference.addresses):
             raise Unchecked(MachineCode.MISSING_SYMBOL, name)
-        start, address = line[: relocation.start()], symbols[name]
+        address, before, after = symbols[name], line[: relocation.start()], line[relocation.end() :]
 
         def execute(wave: Wave) -> str | None:
             value = SYMBOL_TABLE + 8 * address if "got" in kind else address + wave.memory.bias
             value += int(addend) - place * ("rel" in kind)
-            return decode(f"{start}{value >> 32 * (half == 'hi') & WORD}", self.target).execute(
-                wave
-            )
+            word = value >> 32 * (half == "hi") & WORD
+            return decode(f"{before}{word}{after}", self.target).execute(wave)
 
-        return Instruction(line, execute, decode(f"{start}0", self.target).reads)
+        return Instruction(line, execute, decode(f"{before}0{after}", self.target).reads)
