@@ -81,7 +81,7 @@ def test_right_code_is_tested_in_every_generation(lab, options):
 def test_conventions(lab):
     ir = function("<40 x i32> @in_memory(<40 x i32> %a)", "ret <40 x i32> %a")
     ir += function(
-        "amdgpu_gfx signext i8 @graphics(i8 inreg %a, i8 zeroext %b)",
+        "amdgpu_gfx signext i8 @graphics(i1 inreg %on_the_stack, i8 inreg %a, i8 zeroext %b)",
         "%r = sub i8 %a, %b; ret i8 %r",
     )
     ir += function("amdgpu_cs i32 @in_an_sgpr(i32 %a)", "ret i32 %a")

@@ -20,7 +20,7 @@ from triage_bot.semantics.backends.amdgpu.wave import AGPR, RETURN_ADDRESS, VGPR
 from triage_bot.semantics.interpreter.gpu import KERNELS, SHADERS
 from triage_bot.semantics.ir.layout import Layout, round_up
 from triage_bot.semantics.ir.syntax import Function, Local, walk
-from triage_bot.semantics.ir.types import VOID, FloatType
+from triage_bot.semantics.ir.types import I1, VOID, FloatType
 from triage_bot.semantics.unchecked import Unchecked
 
 STACK_POINTER = 0x2000  # of a function that is called, in one lane's scratch
@@ -225,7 +225,10 @@ def _callable(function: Function, layout: Layout, target: Subtarget, halves: Hal
             if found.result.shape.bits > 8 * (STACK_POINTER - RESULT_BUFFER):
                 raise Unchecked(MachineCode.TOO_LARGE)
     scalars = chain((n for n in range(30) if n not in taken), stack if graphics else vectors)
-    found.arguments = _arguments(function, layout, Reading(halves), scalars, vectors)
+    # amdgpu_gfx has no register for an i1.
+    found.arguments = _arguments(
+        function, layout, Reading(halves), scalars, vectors, stack if graphics else None
+    )
     return found
 
 
@@ -235,11 +238,16 @@ def _arguments(
     reading: Reading,
     scalars: Iterable[int],
     vectors: Iterable[int],
+    booleans: Iterator[int] | None = None,
 ) -> dict[int, Passed]:
     found, files = {}, (iter(vectors), iter(scalars))
     for number, parameter in enumerate(function.parameters):
         if number not in reading.skipped:
             shape = in_registers(parameter.type, layout, reading.halves)
             free = files["inreg" in parameter.attributes]
+            if booleans and any(leaf.bits == 1 for leaf in shape.leaves):
+                if parameter.type != I1:
+                    raise Unchecked(MachineCode.CONVENTION, str(parameter.type))
+                free = booleans
             found[number] = Passed(shape, tuple(next(free) for _ in range(shape.words)))
     return found
