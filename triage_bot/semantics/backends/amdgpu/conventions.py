@@ -35,7 +35,7 @@ _SAVED_VGPRS = frozenset(VGPR + n for n in range(40, 256) if n & 8) | set(
 _SAVED_SGPRS = frozenset(
     (*range(32, 40), *(n for n in range(48, 96) if not n & 8), *range(96, 106))
 )
-_SAVED_GFX_SGPRS = frozenset((*range(4, 30), 32, 33, 34, *range(64, 106)))
+_SAVED_GFX_SGPRS = frozenset((*range(4, 30), 32, 33, *range(64, 106)))
 # A called function's implicit arguments, by the attribute that does without each.
 _IMPLICIT = {
     "dispatch-ptr": (4, 5), "queue-ptr": (6, 7), "implicitarg-ptr": (8, 9), "dispatch-id": (10, 11),
