@@ -251,6 +251,13 @@ def test_mad_is_only_right_where_denormals_are_flushed(lab):
     assert lab.run(replace(lab.job(GFX9, ir), output=flushing.output))["f"].status == "wrong"
 
 
+def test_a_nan_may_keep_its_payload(lab):
+    ir = function(
+        "i32 @f(float %a)", "%s = fadd float %a, 1.0; %r = bitcast float %s to i32; ret i32 %r"
+    )
+    assert lab.statuses(GFX9, ir) == {"f": "tested"}
+
+
 def test_rounding_that_is_tolerated_does_not_excuse_a_missing_wait(lab):
     ir = binary("f", "bfloat", "fmul bfloat %a, %b")
     assert lab.statuses(GFX6, ir) == {"f": "KEPT_IN_FLOAT"}

@@ -136,6 +136,10 @@ class Reference:
         if isinstance(answer, Agreement) or (first.all_options and not first.choices):
             return answer
         complete = first.all_options
+        if not complete:
+            natural = self.source.run(inputs, Choices(natural_nans=True))
+            if self._compare(inputs, natural, actual) is Agreement.YES:
+                return Agreement.YES
         for other in self.source.runs(inputs, first, _hints(actual), _MAX_SOURCE_RUNS):
             found = self._compare(inputs, other, actual) if other else Agreement.UNDECIDED
             if found in (Agreement.YES, Agreement.VACUOUS):

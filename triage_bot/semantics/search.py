@@ -154,7 +154,11 @@ class _Search:
             answer, permitted = self._worst(trial, observation)
             if isinstance(answer, Mismatch):
                 values = slots(self._reference.function, trial.inputs)
-                answer = self._reference.contract.tolerates(values) or answer
+                excuse = self._reference.contract.tolerates(values)
+                if excuse and observation.breach and excuse.kind is not Semantic.UNKNOWN_OPTION:
+                    answer = observation.breach  # no other way of rounding leads to that
+                else:
+                    answer = excuse or answer
             yield _Judged(trial, answer, observation.outcome, permitted)
 
     def _worst(self, trial: Trial, observation: Observation) -> tuple[Answer, bool]:

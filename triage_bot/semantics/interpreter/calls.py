@@ -24,6 +24,7 @@ from triage_bot.semantics.interpreter.effects import (
 from triage_bot.semantics.interpreter.events import Event, byval_size
 from triage_bot.semantics.interpreter.fast_math import flags_of, result_flags
 from triage_bot.semantics.interpreter.frames import promises_of, with_frame
+from triage_bot.semantics.interpreter.gpu import build_gpu_call
 from triage_bot.semantics.interpreter.intrinsics import build_intrinsic, is_modelled
 from triage_bot.semantics.interpreter.library import is_library_function, run_library_call
 from triage_bot.semantics.interpreter.values import (
@@ -69,7 +70,9 @@ def build_call(context: Context, instruction: Instruction) -> Operation:
         raise Unchecked(Semantic.UNSUPPORTED, f'"{site.bundles[0][0]}"')
     check_function_attributes(site.attributes)
     fast_math = None
-    if name.startswith("llvm."):
+    if on_gpu := build_gpu_call(context, instruction, name):
+        operation = on_gpu
+    elif name.startswith("llvm."):
         operation = _intrinsic(context, instruction, site, name)
     elif name:
         operation, site = _direct(context, instruction, site, name)

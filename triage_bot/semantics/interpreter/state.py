@@ -47,6 +47,7 @@ class Choices:
     then: int = 0  # for all later choices
     hints: Sequence[int] = ()  # more values to try for undef and freeze
     unknown: bool = False  # choose only branches: what else depends on a choice is UNKNOWN
+    natural_nans: bool = False  # of all payloads, take the one that processors make
 
 
 class State:
@@ -153,7 +154,7 @@ class State:
     def nan(self, natural: int) -> Value:
         """The new code gets the NaN that processors make, so that an alarm holds on them too."""
         self.all_options &= self.source
-        return ANY_NAN if self.source else natural
+        return ANY_NAN if self.source and not self.choices.natural_nans else natural
 
     def either_zero(self, zero: int, type_: FloatType) -> Value:
         return ANY_ZERO if self.source else self.choose((zero, zero ^ 1 << type_.bits - 1))
