@@ -3,7 +3,7 @@
 A block is the code of one function under one RUN line. It is read from the committed check lines,
 or with --compile from the output of LLVM_BUILD_DIR's llc.
 
-python -m bench.amdgpu [--blocks N] [--faults N] [--seed N] [--compile] [--list REASON]
+python -m bench.amdgpu [--blocks N] [--faults N] [--seed N] [--compile] [--plain] [--list REASON]
 """
 
 import argparse
@@ -37,6 +37,7 @@ _LABEL = re.compile(rb'-LABEL: *"?([\w.$-]+)"?:\n')
 _NOT_PLAIN = re.compile(
     r"\b(?:asm|atomic|atomicrmw|cmpxchg|fence)\b|@llvm\.(?:r600|amdgcn)\.(?!work\w+\.id)"
 )
+_COMMENT = re.compile(r"^;.*\n", re.MULTILINE)
 _FUNCTION = re.compile(r'^define [^\n]*?@"?([\w.$-]+)"?\((?:.*+\n(?!\}))*+.*+\n\}', re.MULTILINE)
 
 
@@ -45,6 +46,7 @@ def main(
     faults: int = 60,
     seed: int = 0,
     compile: bool = False,
+    only_plain: bool = False,
     listed: Sequence[str] = (),
 ) -> bool:
     """About `faults` of the blocks get faults, if tested. A `wrong` is for a person to judge."""
@@ -52,7 +54,7 @@ def main(
         return False
     statuses: Counter[tuple[bool, Behaviour]] = Counter()
     reasons, tally, seconds, errors = Counter[str](), Tally(target=_FOUND), 0.0, 0
-    for job, plain in _sample(trees[0], blocks, seed):
+    for job, plain in _sample(trees[0], blocks, seed, only_plain):
         if compile and not (job := replace(job, output=output_of(job, trees[1]))).output:
             continue
         job.after.view(job.run.prefixes)  # the pipeline has read the test before it checks it
@@ -94,7 +96,9 @@ def _report(place: str, result: Result, listed: Sequence[str]) -> None:
     sys.stdout.flush()
 
 
-def _sample(checkout: Path, count: int, seed: int) -> Iterator[tuple[Job, dict[str, bool]]]:
+def _sample(
+    checkout: Path, count: int, seed: int, only_plain: bool
+) -> Iterator[tuple[Job, dict[str, bool]]]:
     """Blocks drawn evenly from all tests, each with whether its function's IR is plain."""
     found = []
     for file in sorted((checkout / _FOLDER).rglob("*.ll")):
@@ -107,13 +111,18 @@ def _sample(checkout: Path, count: int, seed: int) -> Iterator[tuple[Job, dict[s
     for file, *label in sorted(Random(seed).sample(found, min(count, len(found)))):
         by_file.setdefault(file, []).append(label)
     for file, labels in by_file.items():
-        test = _with_only(file.read_text(errors="replace"), {name for _, name in labels})
+        text = file.read_text(errors="replace")
+        plain = {
+            each[1]: not _NOT_PLAIN.search(_COMMENT.sub("", each[0]))
+            for each in _FUNCTION.finditer(text)
+        }
+        labels = [each for each in labels if plain.get(each[1], False) or not only_plain]
+        test = _with_only(text, {name for _, name in labels}) if labels else TestFile("")
         by_run: dict[int, dict[str, bool]] = {}
         for prefix, name in labels:
             runs = [r for r in test.runs if prefix in r.prefixes and r.architecture == "amdgcn"]
-            if runs and name in test.functions:
-                plain = not any(_NOT_PLAIN.search(line.text) for line in test.functions[name])
-                by_run.setdefault(Random(name).choice(runs).line, {})[name] = plain
+            if runs and name in plain:
+                by_run.setdefault(Random(name).choice(runs).line, {})[name] = plain[name]
         for line, names in by_run.items():
             path = str(file.relative_to(checkout / _FOLDER))
             yield Job(path, test.run_at(line), TestFile(""), test, tuple(names)), names
@@ -158,5 +167,6 @@ if __name__ == "__main__":
     parser.add_argument("--faults", type=int, default=60, help="about how many blocks get some")
     parser.add_argument("--seed", type=int, default=0)
     parser.add_argument("--compile", action="store_true")
+    parser.add_argument("--plain", dest="only_plain", action="store_true", help="skip the rest")
     parser.add_argument("--list", dest="listed", action="append", default=[], metavar="REASON")
     sys.exit(not main(**vars(parser.parse_args())))

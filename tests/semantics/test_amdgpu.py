@@ -163,10 +163,24 @@ def test_what_a_function_must_leave_alone(lab, before_the_return, told):
 
 
 def test_the_carry_into_the_upper_half_of_an_address(lab):
-    edit = lambda output: re.sub(
-        r"v_addc_u32_e32 (v\d+), vcc, 0, (v\d+), vcc", r"v_mov_b32_e32 \1, \2", output
-    )  # noqa: E731
+    def edit(output):
+        return re.sub(r"v_addc_u32_e32 (v\d+), vcc, 0, (v\d+), vcc", r"v_mov_b32 \1, \2", output)
+
     assert lab.statuses(GFX8, KERNEL, edit) == {"kernel": "wrong"}
+
+
+def test_a_scalar_load_does_not_see_the_waves_own_stores(lab):
+    ir = function(
+        "amdgpu_kernel void @f(ptr addrspace(1) %p, ptr addrspace(1) %q)",
+        "store i32 7, ptr addrspace(1) %p; %v = load i32, ptr addrspace(1) %q; %w = add i32 %v, 1; store i32 %w, ptr addrspace(1) %q; ret void",
+    )
+
+    def edit(output):
+        scalar = r"s_load_dword s20, \2, 0x0\ns_waitcnt lgkmcnt(0)\nv_mov_b32 \1, s20"
+        return re.sub(r"global_load_dword (v\d+), v\d+, (\S+)", scalar, output)
+
+    assert lab.statuses(GFX9, ir) == {"f": "tested"}
+    assert lab.statuses(GFX9, ir, edit) == {"f": "wrong"}
 
 
 def test_both_halves_of_a_dual_instruction_read_first(lab):

@@ -52,6 +52,7 @@ UNFOLLOWED_METADATA = frozenset({
 })
 _METADATA = TAGS | _VALUE_METADATA | UNFOLLOWED_METADATA | {
     "invariant.load", "range", "fpmath", "dbg", "prof", "annotation", "llvm.loop", "nontemporal",
+    "amdgpu.last.use",
     "unpredictable", "srcloc", "DIAssignID", "nosanitize", "make.implicit", "pcsections",
     "irr_loop", "mmra", "sandboxvec", "heapallocsite", "callees", "memprof", "callsite",
     "inline_history", "alloc_token", "callee_type",

@@ -203,6 +203,8 @@ def _callable(function: Function, layout: Layout, target: Subtarget, halves: Hal
     found = Convention(saved=_SAVED_VGPRS | (_SAVED_GFX_SGPRS if graphics else _SAVED_SGPRS))
     if target.version == (9, 0, 8):  # its AGPRs are all caller-saved
         found.saved = frozenset(number for number in found.saved or () if number < AGPR)
+    if function.internal and "norecurse" in function.attributes:
+        found.saved = frozenset({32, 33})  # with IPRA, its callers know what it changes
     found.preset = {} if target.flat_scratch else dict(enumerate(_SCRATCH_DESCRIPTOR))
     taken = set(range(4) if graphics else found.preset)
     for name, registers in _IMPLICIT.items():

@@ -45,10 +45,12 @@ class Memory:
         self.raced = False  # a lane read where another had stored something else
         self._stack = range(stack_start, STACK_END)
         self._bytes: dict[int, dict[int, int]] = {}
+        self._initial: dict[int, int] = {}
         for lane, image in images.items():
             known = self._bytes[lane] = {}
             for address, data in image:
                 known.update(enumerate(data, address))
+            self._initial |= known  # a lane's input has all that the lanes before it read
 
     def load(self, lane: int, space: Space, address: int, size: int) -> int:
         if space is Space.GLOBAL and address >= KERNARG and address - self.bias not in _ARENA:
@@ -62,14 +64,11 @@ class Memory:
         return int.from_bytes(bytes(data), "little")
 
     def load_uniform(self, address: int, size: int) -> int:
-        """A lane's input has all that the lanes before it read, so the last to have a byte wins."""
+        """The scalar cache does not see the wave's stores."""
         if address - self.bias not in _ARENA:
             return self._constant(address, size)
-        views = [self._bytes[lane] for lane in reversed(self.stores)]
-        data = [
-            next((view[each] for view in views if each in view), each * 89 % 251)
-            for each in self._span(Space.GLOBAL, address, size)
-        ]
+        span = self._span(Space.GLOBAL, address, size)
+        data = [self._initial.get(each, each * 89 % 251) for each in span]
         return int.from_bytes(bytes(data), "little")
 
     def store(self, lane: int, space: Space, address: int, size: int, value: int) -> None:

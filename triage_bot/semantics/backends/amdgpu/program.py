@@ -27,7 +27,7 @@ _BRANCH = re.compile(r"s_c?branch\w* (\S+)")
 _ENDS = ("s_branch ", "s_setpc_b64", "s_set_pc_i64", "s_endpgm", "s_trap 2", EPILOG)
 _INDEX_MODE = re.compile(r"s_set_gpr_idx_o(?:n .*gpr_idx\((.*)\)|ff)")
 # table@rel32@lo+4   SCRATCH_RSRC_DWORD0, which the loader fills in
-_RELOCATION = re.compile(r'"?([^\s"@]+)"?@(rel32|gotpcrel32|abs32)@(lo|hi)([-+]\d{1,10})?')
+_RELOCATION = re.compile(r'(?<= )"?([^\s"@]++)"?@(rel32|gotpcrel32|abs32)@(lo|hi)([-+]\d{1,10})?')
 _SCRATCH_BASE = re.compile(r"SCRATCH_RSRC_DWORD[01]$")
 
 

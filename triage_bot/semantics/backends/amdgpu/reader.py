@@ -14,7 +14,8 @@ INLINE_ASSEMBLY = ";;#ASMSTART"
 EPILOG = "; return to shader part epilog"
 
 _MAX_LINES = 20_000
-_MAX_LINE = 1000
+_MAX_LINE = 2000
+_MAX_STATEMENT = 300
 _FUNCTION = re.compile(r'^\t\.type\t"?([^\n",]++)"?,@function$', re.MULTILINE)
 _LABEL = re.compile(r'(?:; (%bb\.\d++)|("[^"]*+"|[\w.$]++)):')  # .LBB0_2:   ; %bb.1:
 # v[0:1]   -|v2|   hwreg(HW_REG_MODE, 0, 4)   op_sel:[0,1]   and the comma after it
@@ -72,6 +73,8 @@ def read_listing(text: str) -> Listing:
 
 
 def read_statement(line: str) -> Statement:
+    if len(line) > _MAX_STATEMENT:
+        raise Unchecked(MachineCode.TOO_LARGE)
     opcode, _, rest = line.partition(" ")
     operands: list[str] = []
     modifiers = {}
