@@ -31,6 +31,7 @@ RULES = {
     "nsz on a sign": (FLOAT, "%r = call float @llvm.copysign(float 6.0, float %x)", "%r = call nsz float @llvm.copysign(float 6.0, float %x)", "%r = call float @llvm.copysign(float -6.0, float %x)"),
     "nsz on a divisor": (FLOAT, "%d = fdiv float 1.0, %x; %r = fadd nsz float %d, 0.0", "%r = fdiv nsz float 1.0, %x", "%r = fdiv float 1.0, %x"),
     "nsz and a zero result": (FLOAT, "%r = call float @llvm.fabs(float %x)", "%a = call float @llvm.fabs(float %x); %r = fmul nsz float %a, 1.0", "%r = call nsz float @llvm.fabs(float %x)"),
+    "a tie that rounds into range": ("i25 @f(i32 %x)", "%f = sitofp i32 %x to float; %r = fptosi float %f to i25", "%r = trunc i32 %x to i25", "%f = sitofp i32 %x to float; %i = fptosi float %f to i32; %r = trunc i32 %i to i25"),
     "ninf on uitofp": ("half @f(i32 %x)", "%r = uitofp i32 %x to half", "%r = uitofp ninf i32 %x to half", "%r = uitofp nnan nsz i32 %x to half"),
     "denormal inputs": ("i1 @f(float %x) denormal_fpenv(float: preservesign)", in_class(96), IS_ZERO, in_class(96)),
     "flushed inputs": ('i1 @f(float %x) "denormal-fp-math"="ieee,preserve-sign"', in_class(240), in_class(96), IS_ZERO),

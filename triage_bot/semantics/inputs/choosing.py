@@ -226,6 +226,14 @@ class Proposals:
                 for (index, type_, element), value in zip(numbers, combination, strict=True)
             }
             yield with_slots(self._fresh(Style.EDGES), changes)
+        for index, type_, element in numbers:
+            for value in (
+                self._pools.rounding_edges(element) if isinstance(element, IntType) else ()
+            ):
+                lanes = (value,) * self._world.layout.lanes(type_)
+                yield with_slots(
+                    self._fresh(Style.MIXED), {index: lanes if type_ != element else value}
+                )
 
     def redrawn(self, inputs: Inputs) -> Inputs:
         """With the same arguments, and other memory and results of calls."""

@@ -8,6 +8,7 @@ from itertools import chain, cycle, islice, permutations
 from random import Random
 
 from triage_bot.semantics.interpreter.attributes import range_bounds
+from triage_bot.semantics.interpreter.fast_math import format_of
 from triage_bot.semantics.interpreter.values import signed
 from triage_bot.semantics.ir.floats import FORMATS
 from triage_bot.semantics.ir.syntax import Constant, Function, walk
@@ -71,11 +72,11 @@ def _rarer_edges(type_: IntType | FloatType) -> tuple[int, ...]:
     return tuple(size | sign for size in sizes for sign in (0, format_.sign))
 
 
-def _rounding_edges(bits: int) -> list[int]:
+def _rounding_edges(bits: int, precisions: Iterable[int] = (8, 11, 24, 53)) -> list[int]:
     """Integers at and beside a tie between two floats, where rounding twice goes wrong."""
     return [
         sign * ((1 << top) + odd * (1 << top - precision) + step)
-        for precision in (8, 11, 24, 53)
+        for precision in precisions
         for top in sorted({precision, precision + 1, bits - 2, bits - 1})
         if precision <= top < bits
         for odd in (1, 3)
@@ -124,7 +125,7 @@ class Pools:
     def __init__(self, floats: Sequence[Callable[[FloatType, int], bool]] = ()) -> None:
         self._tests = floats
         self._integers: dict[int, None] = {}
-        self._converts = False  # from an integer to a float
+        self._precisions: set[int] = set()  # of the floats that integers are converted to
         self._floats: dict[float, None] = {}
         self._pools: dict[tuple[int | str, str], Sequence[int]] = {}
 
@@ -137,7 +138,8 @@ class Pools:
             ):
                 self._integers.update(dict.fromkeys(range_bounds(attributes.get("range", ""))))
             for instruction in function.instructions:
-                self._converts |= instruction.opcode in ("sitofp", "uitofp")
+                if instruction.opcode in ("sitofp", "uitofp"):
+                    self._precisions.add(format_of(instruction.type).fraction_bits + 1)
                 shuffle = instruction.opcode == "shufflevector"
                 for operand in instruction.operands[: 2 if shuffle else None]:
                     for part in walk(operand):
@@ -152,6 +154,11 @@ class Pools:
                 made = list(map(FORMATS[type_.name].canonical, made))
             self._pools[key] = made if style.mixed else self.admitted(type_, made)
         return self._pools[key]
+
+    def rounding_edges(self, type_: IntType) -> list[int]:
+        """Only for the floats that the code converts integers to, so few enough to try each."""
+        numbers = _rounding_edges(type_.bits, sorted(self._precisions))
+        return list(dict.fromkeys(number % (1 << type_.bits) for number in numbers))
 
     def admitted(self, type_: IntType | FloatType, numbers: Sequence[int]) -> Sequence[int]:
         if not self._tests or isinstance(type_, IntType):
@@ -169,7 +176,7 @@ class Pools:
         if isinstance(type_, FloatType):
             return _repeated(self._near_floats(type_) or edges(type_))
         near = _repeated(self._near_integers(type_.bits) or edges(type_))
-        near += _repeated(_rounding_edges(type_.bits)) if self._converts else []
+        near += _repeated(_rounding_edges(type_.bits)) if self._precisions else []
         return [number % (1 << type_.bits) for number in near]
 
     def _note(self, constant: Constant, bits: int) -> None:
