@@ -9,6 +9,7 @@ NAMES = (
     "desk",
     "semantics",
     "sweep",
+    "alive2",
     "drift",
     "front_end",
     "machine",

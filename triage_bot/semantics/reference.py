@@ -132,35 +132,38 @@ class Reference:
             hidden = [s for block, s in self.windows(inputs) if block.storage is not Storage.SHARED]
             seen = {a: byte for a, byte in actual.memory.items() if not any(a in s for s in hidden)}
             actual = replace(actual, memory=seen) if hidden else actual
-        answer = self._compare(inputs, first, actual)
-        if isinstance(answer, Agreement) or (first.all_options and not first.choices):
+        answer, shown = self._compare(inputs, first, actual), first
+        if isinstance(answer, Agreement):
             return answer
         complete = first.all_options
-        if not complete:
-            natural = self.source.run(inputs, Choices(natural_nans=True))
-            if self._compare(inputs, natural, actual) is Agreement.YES:
-                return Agreement.YES
-        for other in self.source.runs(inputs, first, _hints(actual), _MAX_SOURCE_RUNS):
+        others = self.source.runs(inputs, first, _hints(actual), _MAX_SOURCE_RUNS)
+        for other in others if first.choices else ():
             found = self._compare(inputs, other, actual) if other else Agreement.UNDECIDED
             if found in (Agreement.YES, Agreement.VACUOUS):
                 return found
             answer = found if isinstance(found, Finding) else answer
             complete &= other is not None and other.all_options and found is not Agreement.UNDECIDED
-        if complete or isinstance(answer, Finding):
+        if isinstance(answer, Finding):
             return answer
-        vague = self.source.run(inputs, Choices(unknown=True))
-        for path in chain([vague], self.source.runs(inputs, vague, (), _MAX_PATHS, unknown=True)):
-            found = self._compare(inputs, path, actual) if path else Agreement.UNDECIDED
-            if not isinstance(found, Mismatch):
-                return found if isinstance(found, Finding) else Agreement.UNDECIDED
-        return found
+        if not complete:  # what depends on no choice must still agree
+            shown = self.source.run(inputs, Choices(unknown=True))
+            paths = self.source.runs(inputs, shown, (), _MAX_PATHS, unknown=True)
+            for path in chain([shown], paths):
+                found = self._compare(inputs, path, actual) if path else Agreement.UNDECIDED
+                if not isinstance(found, Mismatch):
+                    return found if isinstance(found, Finding) else Agreement.UNDECIDED
+        return self._compare(inputs, shown, actual, worded=True)
 
-    def _compare(self, inputs: Inputs, expected: Outcome, actual: Outcome) -> Answer:
+    def _compare(
+        self, inputs: Inputs, expected: Outcome, actual: Outcome, *, worded: bool = False
+    ) -> Answer:
         if expected.undefined:
             return Agreement.VACUOUS
         if not expected.finished:
             return Agreement.UNDECIDED
-        comparison = Comparison(self.world, self.source.memory, inputs, self.function)
+        comparison = Comparison(
+            self.world, self.source.memory, inputs, self.function, worded=worded
+        )
         return comparison.answer(expected, actual)
 
     def _last_call(self, outcome: Outcome) -> int | None:

@@ -7,6 +7,7 @@ from functools import cache
 from triage_bot.findings.finding import Finding
 from triage_bot.findings.semantics import Semantic
 from triage_bot.semantics.interpreter import effects
+from triage_bot.semantics.interpreter.aliasing import tags_of
 from triage_bot.semantics.interpreter.allocation import run_allocation
 from triage_bot.semantics.interpreter.attributes import (
     both,
@@ -23,7 +24,7 @@ from triage_bot.semantics.interpreter.effects import (
 )
 from triage_bot.semantics.interpreter.events import Event, byval_size
 from triage_bot.semantics.interpreter.fast_math import flags_of, result_flags
-from triage_bot.semantics.interpreter.frames import promises_of, with_frame
+from triage_bot.semantics.interpreter.frames import TaggedCall, promises_of, with_frame
 from triage_bot.semantics.interpreter.gpu import build_gpu_call
 from triage_bot.semantics.interpreter.intrinsics import build_intrinsic, is_modelled
 from triage_bot.semantics.interpreter.library import is_library_function, run_library_call
@@ -69,19 +70,16 @@ def build_call(context: Context, instruction: Instruction) -> Operation:
     if site.bundles and name != "llvm.assume":
         raise Unchecked(Semantic.UNSUPPORTED, f'"{site.bundles[0][0]}"')
     check_function_attributes(site.attributes)
-    fast_math = None
+    is_intrinsic = name.startswith("llvm.")
+    fast_math = None if is_intrinsic else _with_fast_math(context, instruction)
     if on_gpu := build_gpu_call(context, instruction, name):
         operation = on_gpu
-    elif name.startswith("llvm."):
+    elif is_intrinsic:
         operation = _intrinsic(context, instruction, site, name)
     elif name:
         operation, site = _direct(context, instruction, site, name)
-        fast_math = _with_fast_math(context, instruction)
     else:
-        operation, fast_math = (
-            _indirect(context, instruction, site),
-            _with_fast_math(context, instruction),
-        )
+        operation = _indirect(context, instruction, site)
     implied = (with_implied(context, attributes) for attributes in site.argument_attributes)
     pairs = zip(operand_types(instruction), implied, strict=True)
     guards = [(i, g) for i, pair in enumerate(pairs) if (g := guard(context, *pair, lasts=False))]
@@ -153,7 +151,7 @@ def _direct(
         if run := run_library_call(context, instruction, name):
             return _as_tail_call(context, site, run), whole
     if not library and (body := context.body_of(name)):
-        return _running(context, whole, site, body), whole
+        return _running(context, instruction, site, body), whole
     # Passes also make calls of their own, such as to a vector library.
     library |= not (world.source.is_function(name) and _ALLOCATOR.isdisjoint(whole.attributes))
     pure = only_reads(allowed) and bool(allowed.may & effects.RETURN)
@@ -238,20 +236,28 @@ def _as_tail_call(context: Context, site: CallSite, operation: Operation) -> Ope
     return call if site.tail and not context.world.hardware else operation
 
 
-def _running(context: Context, whole: CallSite, site: CallSite, body: Operation) -> Operation:
-    state, memory = context.state, context.memory
+def _running(
+    context: Context, instruction: Instruction, site: CallSite, body: Operation
+) -> Operation:
+    """`site` has only the call's own attributes."""
+    state, memory, whole = context.state, context.memory, instruction.call
+    assert whole
     copies = [
         (i, n) for i, a in enumerate(whole.argument_attributes) if (n := byval_size(context, a))
     ]
     promises = promises_of("", site.attributes, site.argument_attributes, calls=True)
-    run = with_frame(memory, promises, body) if promises else body
+    run: Operation = with_frame(memory, promises, body) if promises else body
+    if tags := tags_of(context.module, instruction.metadata):
+        run = TaggedCall(memory, tags, run).call
 
     def call(*values: Value) -> Value:
         arguments = list(values)
         for index, size in copies:
             state.spend(size)
             data = memory.read(memory.accessible(arguments[index], size, 1, "byval"), size)
+            state.depth += 1  # the copy is the callee's
             arguments[index] = memory.allocate(size, 4096, 0)
+            state.depth -= 1
             memory.write(arguments[index], data, "byval")
         return run(arguments)
 

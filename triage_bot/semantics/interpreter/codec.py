@@ -157,7 +157,7 @@ class Codec:
 
         def encode(value: Value) -> list[Byte]:
             if value.__class__ is Pointer:
-                if self._provenance and value.block:
+                if self._provenance and (value.block or value.address):
                     return [Part(value, type_, index) for index in range(size)]
                 value = self.address_of(value)
                 value = value if value is UNKNOWN else value % (1 << 8 * size)

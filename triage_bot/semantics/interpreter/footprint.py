@@ -51,6 +51,7 @@ class Footprint:
     ) -> None:
         self._memory, self._state, self._site, self._given = memory, memory.state, site, given
         self.pointers: dict[Hashable, tuple[Pointer, int]] = {}  # with what the callee does
+        self._limit = site.limit & ~ACCESS if self._state.tagged_calls else site.limit
         self.may, self.spared = site.effects.may, list[Block]()
         for frame in self._state.frames:
             caught = effects.UNWIND * bool(self._state.invokes)
@@ -62,7 +63,7 @@ class Footprint:
                 self.broken("noalias")
             self.may, self.spared = given.may, list(given.spared)
         else:
-            self.may &= site.limit
+            self.may &= self._limit
         for index, argument in enumerate(arguments[: len(site.effects.arguments)]):
             if argument.__class__ is Pointer and index not in site.by_value:
                 self._add(index, argument, site.effects.arguments[index])
@@ -77,7 +78,9 @@ class Footprint:
 
     def view(self, *, follow: bool) -> tuple[dict[int, Byte], dict[Any, dict[int, Byte]]]:
         """What the callee can read, as a Call has it. With `follow`, the pointers there escape."""
-        state, shared, pointees = self._state, {}, dict[Any, dict[int, Byte]]()
+        state, pointees = self._state, dict[Any, dict[int, Byte]]()
+        if not (self.pointers or state.shared):
+            return {}, pointees
         seen = 0
         while True:
             readable = [(k, p) for k, (p, uses) in self.pointers.items() if uses & READ]
@@ -113,11 +116,11 @@ class Footprint:
             state.writers = (*kept, (*THE_CALLER[0][:2], number + 1))
         for key, (pointer, uses) in self.pointers.items():
             block = pointer.block
-            if uses & effects.PROVENANCE and key not in state.escaped:
-                state.escaped["escaped", number, key] = (pointer, uses & CAPTURES)
+            if uses & effects.PROVENANCE and (_is_private(pointer) or block in self.spared):
+                self._capture(("escaped", number, key), pointer, uses & CAPTURES)
             if not (block and block.name and uses & ACCESS):
                 continue
-            for frame in state.watching:
+            for frame in state.frames:
                 frame.access_by_callee(pointer, uses)
             if not uses & WRITE or block.storage is Storage.CONSTANT:
                 continue
@@ -136,13 +139,13 @@ class Footprint:
         allowed = effects.ANY_USE if stored and self._given else uses
         for frame in state.frames:
             allowed &= frame.allows(pointer) | effects.RETURNED
-        if self._site.tail and block.depth == state.depth:
+        if self._site.tail and state.depth == (block.depth or block.storage is Storage.BY_VALUE):
             allowed &= ~ACCESS
         if self._given:
             uses = self._given.pointers.get(key, 0)
             self._confirm(uses, allowed, argument=True)
         else:
-            uses = allowed & self._site.limit
+            uses = allowed & self._limit
             if block.storage is Storage.CONSTANT:
                 uses &= ~(WRITE | FREE)
             if block in state.dead or block in state.freed:
@@ -152,6 +155,8 @@ class Footprint:
     def _imply(self) -> None:
         """What follows from the attributes without their saying so."""
         state, site, outside = self._state, self._site, self.may
+        if outside & ACCESS == ACCESS and not self.pointers:
+            return
         for pointer, uses in self.pointers.values():
             outside |= 0 if pointer.block and pointer.block.depth else uses & ACCESS
         lost = 0
@@ -170,21 +175,22 @@ class Footprint:
             self.may &= ~lost
             self.pointers = {k: (p, uses & ~lost) for k, (p, uses) in self.pointers.items()}
 
+    def _capture(self, key: Hashable, pointer: Pointer, components: int) -> None:
+        """The new code keeps every key, since it cannot tell which of them the source has kept."""
+        escaped = self._state.escaped
+        earlier = () if self._given else escaped.values()
+        if not any(_same(pointer, other) and not components & ~had for other, had in earlier):
+            escaped[key] = (pointer, components)
+
     def _recall(self) -> None:
         """Any callee can use the pointers that an earlier one has captured."""
-        for key, (pointer, captured) in self._state.escaped.items():
-            if self._given:
-                wanted = key in self._given.pointers
-            else:
-                special = _is_private(pointer) or pointer.block in self.spared
-                wanted = special and not any(_same(pointer, p) for p, _ in self._escaped())
-            if wanted:
-                uses = self.may & (ACCESS if captured & effects.WRITE_PROVENANCE else READ)
-                self._add(key, pointer, uses, stored=True)
-        self._state.spend(len(self._state.escaped) // 4)
-
-    def _escaped(self) -> list[tuple[Pointer, int]]:
-        return [each for key, each in self.pointers.items() if key in self._state.escaped]
+        escaped = self._state.escaped
+        keys = [key for key in self._given.pointers if key in escaped] if self._given else escaped
+        self._state.spend(len(keys))
+        for key in keys:
+            pointer, captured = escaped[key]
+            uses = self.may & (ACCESS if captured & effects.WRITE_PROVENANCE else READ)
+            self._add(key, pointer, uses, stored=True)
 
     def _shared(self, blocks: Sequence[Block]) -> dict[int, Byte]:
         stores, named = self._state.shared, [block for block in blocks if block.name]

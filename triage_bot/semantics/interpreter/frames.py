@@ -94,6 +94,27 @@ def with_frame(memory: "Memory", promises: Promises, run: Operation) -> Operatio
     return framed
 
 
+class TaggedCall(NamedTuple):
+    """A call's alias metadata holds for each access of its callee."""
+
+    memory: "Memory"
+    tags: Sequence[Tag]
+    run: Operation
+
+    def call(self, arguments: Sequence[Value]) -> Value:
+        state = self.memory.state
+        outer = state.watching, state.tagged_calls
+        state.watching, state.tagged_calls = (*state.watching, self), state.tagged_calls + 1
+        try:
+            return self.run(arguments)
+        finally:
+            state.watching, state.tagged_calls = outer
+
+    def access(self, pointer: Pointer, size: int, kind: int) -> Sequence[int]:
+        self.memory.tag(pointer, size, self.tags, writes=kind == WRITE)
+        return ()
+
+
 class _Side(NamedTuple):
     """Whether an access is based on one `noalias` argument."""
 
@@ -163,7 +184,8 @@ class Frame:
     def access_by_callee(self, pointer: Pointer, kinds: int) -> None:
         """It may be anywhere in the object."""
         assert pointer.block
-        self._touch(pointer, range(pointer.block.start, pointer.block.end), kinds)
+        if self.noalias:
+            self._touch(pointer, range(pointer.block.start, pointer.block.end), kinds)
         if kinds & WRITE:
             self._written_by_callees.add(pointer.block)
 

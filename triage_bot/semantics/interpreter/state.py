@@ -29,7 +29,7 @@ from triage_bot.semantics.ir.types import I1, I8, FloatType, IntType, Type
 
 if TYPE_CHECKING:
     from triage_bot.semantics.interpreter.aliasing import Accesses
-    from triage_bot.semantics.interpreter.frames import Frame
+    from triage_bot.semantics.interpreter.frames import Frame, TaggedCall
 
 MAX_STEPS = 60_000  # of one run; an instruction takes one for each lane
 _MAX_ENUMERATED_BITS = 4
@@ -72,8 +72,8 @@ class State:
         self.depth = 0
         self.visited: set[int] = set()  # the blocks of the function itself
         self.frames: tuple[Frame, ...] = ()
-        self.watching: tuple[Frame, ...] = ()  # those that restrict accesses
-        self.invokes = 0  # under way
+        self.watching: tuple[Frame | TaggedCall, ...] = ()  # those that restrict accesses
+        self.invokes = self.tagged_calls = 0  # under way
         self.calls: list[Call] = []
         self.pure_calls: dict[Returned, Call] = {}
         self.options: dict[Option, int] = {}
