@@ -181,7 +181,7 @@ def test_faults_beside_the_result_register(lab, options, ir, old, new, actual):
 
 
 ENDS = """
-declare void @fail(i32) noreturn
+declare void @fail(i32)
 define i32 @f(i32 %a) nounwind {
   switch i32 %a, label %end [ i32 70, label %fails
                               i32 90, label %traps ]

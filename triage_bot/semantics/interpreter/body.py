@@ -23,7 +23,14 @@ from triage_bot.semantics.interpreter.values import (
     Value,
 )
 from triage_bot.semantics.ir.signatures import called_intrinsic
-from triage_bot.semantics.ir.syntax import Constant, Function, Instruction, Local, Operand
+from triage_bot.semantics.ir.syntax import (
+    Constant,
+    Function,
+    Instruction,
+    Local,
+    Operand,
+    with_noreturn,
+)
 from triage_bot.semantics.ir.types import VOID, Type, VectorType
 from triage_bot.semantics.unchecked import Unchecked
 
@@ -131,6 +138,8 @@ class Body:
 
     def _block(self, label: str, block: Sequence[Instruction]) -> tuple[int, list[Step], Jump]:
         context, steps, cost = self._context, [], 1
+        # A driver's callee returns unless it is told so beforehand.
+        block = with_noreturn(block) if context.world.hardware else block
         for instruction in block[:-1]:
             operands = call_operands(instruction) if instruction.call else instruction.operands
             types = [value.type for value in (instruction, *operands) if value.type != VOID]

@@ -72,7 +72,7 @@ _SUFFIXES = {"float": "f", "double": "", "x86_fp80": "l", "fp128": "l"}
 # The result, then the arguments: p for a pointer, i for an integer, v for void
 _PROTOTYPES = {
     **dict.fromkeys(("memcmp", "bcmp", "strncmp"), "ippi"),
-    **dict.fromkeys(("memcpy", "memmove", "mempcpy"), "pppi"),
+    **dict.fromkeys(("memcpy", "memmove", "mempcpy", "strncpy", "stpncpy", "strncat"), "pppi"),
     **dict.fromkeys(("memchr", "memrchr", "memset"), "ppii"),
     **dict.fromkeys(("strcpy", "stpcpy", "strcat"), "ppp"),
     **dict.fromkeys(("strchr", "strrchr"), "ppi"),
@@ -158,6 +158,19 @@ class _Strings:
 
     def strcat(self, target: Pointer, source: Pointer) -> Pointer:
         self.strcpy(target.at(target.address + self.strlen(target)), source)
+        return target
+
+    def strncpy(self, target: Pointer, source: Pointer, size: int) -> Pointer:
+        length = self.strnlen(source, size)
+        self.memset(self.mempcpy(target, source, length), 0, size - length)
+        return target
+
+    def stpncpy(self, target: Pointer, source: Pointer, size: int) -> Pointer:
+        return self.strncpy(target, source, size).at(target.address + self.strnlen(source, size))
+
+    def strncat(self, target: Pointer, source: Pointer, size: int) -> Pointer:
+        end = target.at(target.address + self.strlen(target))
+        self.memset(self.mempcpy(end, source, self.strnlen(source, size)), 0, 1)
         return target
 
     def strlen(self, text: Pointer) -> int:

@@ -1,7 +1,7 @@
 """Functions, instructions and operands, as the reader gives them."""
 
-from collections.abc import Iterator, Mapping
-from dataclasses import dataclass, field
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass, field, replace
 from enum import Enum
 
 from triage_bot.semantics.ir.types import Type
@@ -112,6 +112,14 @@ class Variable:
     space: int
     attributes: Attributes  # the linkage, `constant`, `align`
     initializer: Operand | None  # None only if it is external
+
+
+def with_noreturn(block: Sequence[Instruction]) -> Sequence[Instruction]:
+    """A call just before `unreachable` is defined only if it does not return."""
+    if len(block) < 2 or block[-1].opcode != "unreachable" or not (site := block[-2].call):
+        return block
+    site = replace(site, attributes={**site.attributes, "noreturn": ""})
+    return (*block[:-2], replace(block[-2], call=site), block[-1])
 
 
 def parts_of(operand: Operand) -> tuple[Operand, ...]:

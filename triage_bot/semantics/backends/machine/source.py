@@ -10,7 +10,7 @@ from triage_bot.filecheck.testfile import TestFile
 from triage_bot.findings.machine import MachineCode
 from triage_bot.semantics.ir.layout import layout_of_triple
 from triage_bot.semantics.ir.module import Module
-from triage_bot.semantics.ir.syntax import Function, Global, Instruction
+from triage_bot.semantics.ir.syntax import Function, Global, Instruction, with_noreturn
 from triage_bot.semantics.unchecked import Unchecked
 
 _TARGET = re.compile(r"^[ \t]*+target (?:datalayout|triple)\b.*+", re.MULTILINE)
@@ -26,7 +26,7 @@ def source_module(text: str, triple: str, more_layout: str = "") -> Module:
 
 
 def direct_calls(function: Function) -> Iterator[tuple[str, Instruction]]:
-    for instruction in function.instructions:
+    for instruction in (each for b in function.blocks.values() for each in with_noreturn(b)):
         if instruction.call and isinstance(callee := instruction.call.callee, Global):
             yield callee.name, instruction
 
