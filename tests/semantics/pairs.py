@@ -28,6 +28,14 @@ def judge(signature, source, new, rest=""):
     return result
 
 
+def refute_and_allow(signature, source, wrong, right, rest):
+    """Gives what the wrong rewrite gives on its counterexample."""
+    refuted, allowed = (judge(signature, source, new, rest) for new in (wrong, right))
+    assert refuted.status == "wrong", refuted
+    assert allowed.status in ("tested", "proved"), allowed
+    return refuted.counterexample.actual
+
+
 def checks(*lines):
     """A label, then a line that follows on each; a block's label starts afresh."""
     kinds = ["-LABEL"] + [

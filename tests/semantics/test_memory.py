@@ -2,7 +2,7 @@
 
 import pytest
 
-from tests.semantics.pairs import function, judge
+from tests.semantics.pairs import function, judge, refute_and_allow
 from triage_bot.findings.semantics import Assumed, Semantic
 from triage_bot.records.triage import Behaviour
 from triage_bot.semantics.backends.ir import check_function
@@ -29,6 +29,7 @@ declare ptr @malloc(i64)
 declare void @free(ptr)
 declare i32 @memcmp(ptr, ptr, i64)
 declare ptr @strcpy(ptr, ptr)
+declare ptr @strncpy(ptr, ptr, i64)
 declare float @sinf(float)
 @g = global ptr null
 @weak = weak constant i8 3
@@ -55,6 +56,7 @@ EQUAL = "%c = icmp eq ptr %p, %q; br i1 %c, label %t, label %e; e: ret {}; t: "
 START, END = (f"call void @llvm.lifetime.{mark}.p0(ptr %a); " for mark in ("start", "end"))
 COMPARE = "%m = call i32 @memcmp(ptr %p, ptr %q, i64 1); "
 BYTES = "%x = load i8, ptr %p; %y = load i8, ptr %q; "
+LOOP = "br label %l; l: %i = phi i32 [ 0, %0 ], [ %j, %l ]; %j = add i32 %i, 1; %a = icmp ult i32 %i, %n; %b = icmp ult i32 %i, %m; %go = select i1 %a, i1 %b, i1 false; br i1 %go, label %l, label %e; e: "
 DECLARE = "call void @llvm.experimental.noalias.scope.decl(metadata !22); "
 
 
@@ -109,11 +111,13 @@ RULES = {
     "a fixed address": ("i8 @f(i8 %x)", "store i8 %x, ptr inttoptr (i64 64 to ptr); ret i8 0", "store i8 %x, ptr inttoptr (i64 65 to ptr); ret i8 0", "store i8 %x, ptr getelementptr (i8, ptr inttoptr (i64 60 to ptr), i64 4); ret i8 0", "0x40"),
     "the sign of memcmp": ("i32 @f(ptr %p, ptr %q)", COMPARE + "ret i32 %m", BYTES + "%r = call i32 @llvm.scmp.i32.i8(i8 %x, i8 %y); ret i32 %r", BYTES + "%a = zext i8 %x to i32; %b = zext i8 %y to i32; %d = sub i32 %a, %b; %r = mul i32 %d, 77; ret i32 %r", "i32"),
     "a test of memcmp's sign": ("i1 @f(ptr %p, ptr %q)", COMPARE + "%r = icmp slt i32 %m, 0; ret i1 %r", BYTES + "%r = icmp ule i8 %x, %y; ret i1 %r", BYTES + "%r = icmp ult i8 %x, %y; ret i1 %r", "i1 true"),
+    "strncpy": (ONE, "%s = call ptr @strncpy(ptr %p, ptr @text, i64 4); ret i8 0", "store i16 97, ptr %p, align 1; ret i8 0", "store i32 97, ptr %p, align 1; ret i8 0", "at object 1"),
     "strcpy": (ONE, "%s = call ptr @strcpy(ptr %p, ptr @text); ret i8 0", "store i8 97, ptr %p; ret i8 0", "store i16 97, ptr %p, align 1; ret i8 0", "at object 1"),
     "an allocation": ("ptr @f(i8 %x)", "%t = call ptr @malloc(i64 1); call void @free(ptr %t); %m = call ptr @malloc(i64 1); store i8 %x, ptr %m; ret ptr %m", "%m = call ptr @malloc(i64 1); ret ptr %m", "%m = call ptr @malloc(i64 1); store i8 %x, ptr %m; ret ptr %m", "undef"),
     "a noalias result": (NONE, "%m = call ptr @make(); store i8 1, ptr %m; call void @any(); %r = load i8, ptr %m; ret i8 %r", "%m = call ptr @make(); call void @any(); ret i8 2", "%m = call ptr @make(); call void @any(); ret i8 1", "i8 2"),
     "what undef gives is no poison": ("i16 @f(i16 %x)", "%a = and i16 undef, 12; %r = mul i16 %a, 3; ret i16 %r", "ret i16 poison", "ret i16 0", "poison"),
     "the bytes beside undef": ("i32 @f(i16 %x)", "%v = insertelement <2 x i16> undef, i16 %x, i64 1; %r = bitcast <2 x i16> %v to i32; ret i32 %r", "%r = zext i16 %x to i32; ret i32 %r", "%z = zext i16 %x to i32; %r = mul i32 %z, 65537; ret i32 %r", "i32"),
+    "poison that a loop never uses": ("i8 @f(i32 %n, i32 %m)", LOOP + "ret i8 0", LOOP + "%c = icmp ule i32 %i, %m; call void @llvm.assume(i1 %c); ret i8 0", LOOP + "%c = icmp ule i32 %i, %n; call void @llvm.assume(i1 %c); ret i8 0", "llvm.assume"),
     "a branch on what undef gives": (NONE, "ret i8 0", "%c = icmp eq i16 undef, 5; br i1 %c, label %t, label %t; t: ret i8 0", "%u = freeze i16 undef; %c = icmp eq i16 %u, 5; br i1 %c, label %t, label %t; t: ret i8 0", "(br)"),
     "a branch on a frozen value": ("i8 @f(i32 %x)", "%u = freeze i32 %x; %c = icmp eq i32 %u, 5; br i1 %c, label %t, label %e; t: ret i8 1; e: ret i8 0", "%c = icmp eq i32 %x, 5; br i1 %c, label %t, label %e; t: ret i8 1; e: ret i8 0", "%u = freeze i32 %x; %c = icmp eq i32 %u, 5; %r = zext i1 %c to i8; ret i8 %r", "(br)"),
     "a byte type keeps poison apart": ("i8 @f(i8 %x)", "%a = alloca i16; store <2 x i8> <i8 7, i8 poison>, ptr %a; %b = load b16, ptr %a; store b16 %b, ptr %a; %r = load i8, ptr %a; ret i8 %r", "%a = alloca i16; store <2 x i8> <i8 7, i8 poison>, ptr %a; %b = load i16, ptr %a; store i16 %b, ptr %a; %r = load i8, ptr %a; ret i8 %r", "ret i8 7", "poison"),
@@ -123,11 +127,8 @@ RULES = {
 
 @pytest.mark.parametrize("rule", RULES)
 def test_rule(rule):
-    signature, source, wrong, right, actual = RULES[rule]
-    refuted, allowed = (judge(signature, source, new, REST) for new in (wrong, right))
-    assert refuted.status is Behaviour.WRONG, refuted
-    assert (actual or "") in refuted.counterexample.actual
-    assert allowed.status in (Behaviour.TESTED, Behaviour.PROVED), allowed
+    *rewrites, actual = RULES[rule]
+    assert (actual or "") in refute_and_allow(*rewrites, REST)
 
 
 def with_signature(old, new, body, new_body=None):
@@ -226,6 +227,27 @@ TO_GLOBAL = "%c = icmp eq ptr %p, @g; %r = select i1 %c, ptr {}, ptr null; ret p
 def test_a_difference_that_proves_nothing_is_unchecked(signature, source, new, why):
     result = judge(signature, source, new, REST)
     assert (result.status, result.finding.kind) == (Behaviour.UNCHECKED, why)
+
+
+def test_a_body_is_held_to_its_calls_metadata_and_owns_its_byval_copy():
+    rest = REST + function("void @put(ptr %p)", "store i8 2, ptr %p; ret void")
+    rest += function(
+        "void @own(ptr byval(i8) %p)", "call void @take(ptr %p); tail call void @any(); ret void"
+    )
+    scoped = (
+        "store i8 1, ptr %p, !alias.scope !22; {}, !noalias !22; %r = load i8, ptr %p; ret i8 {}"
+    )
+    copied = (
+        A
+        + "%x = load i8, ptr %p; store i8 %x, ptr %a; call void @take(ptr %a); tail call void @any(); ret i8 0"
+    )
+    for old, new in [
+        (scoped.format("call void @put(ptr %q)", "%r"), scoped.format("store i8 2, ptr %q", 1)),
+        ("call void @own(ptr byval(i8) %p); ret i8 0", copied),
+    ]:
+        source, inlined = (Module(rest + function(TWO, body)) for body in (old, new))
+        version, pipeline = (inlined, inlined.function("f")), Pipeline(passes=("inline",))
+        assert check_function(source, "f", version, pipeline=pipeline).status is Behaviour.TESTED
 
 
 def test_unknown_intrinsics_and_libm_are_compared():

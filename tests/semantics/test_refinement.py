@@ -4,7 +4,7 @@ from random import Random
 
 import pytest
 
-from tests.semantics.pairs import judge
+from tests.semantics.pairs import judge, refute_and_allow
 from triage_bot.findings.semantics import Semantic
 from triage_bot.records.triage import Behaviour
 
@@ -72,11 +72,8 @@ RULES = {
 
 @pytest.mark.parametrize("rule", RULES)
 def test_rule(rule):
-    signature, source, wrong, right, actual = RULES[rule]
-    refuted, allowed = (judge(signature, source, new, REST) for new in (wrong, right))
-    assert refuted.status is Behaviour.WRONG, refuted
-    assert actual in (None, refuted.counterexample.actual)
-    assert allowed.status in (Behaviour.TESTED, Behaviour.PROVED), allowed
+    *rewrites, actual = RULES[rule]
+    assert actual in (None, refute_and_allow(*rewrites, REST))
 
 
 def test_a_counterexample_is_shrunk():

@@ -216,10 +216,13 @@ class Proposals:
             for index, parameter in enumerate(self._function.parameters)
             if isinstance(element := scalar(parameter.type), IntType | FloatType)
         ][:3]
-        combinations = list(
+        combinations: list[tuple[Value, ...]] = list(
             product(*(self._pools.admitted(element, edges(element)) for _, _, element in numbers))
         )
         self._random.shuffle(combinations)
+        # Poison that a zero keeps from being used, as in a loop that never runs
+        places = range(len(numbers) if len(numbers) > 1 and not self._world.hardware else 0)
+        combinations[:0] = [tuple(None if n == place else 0 for n in places) for place in places]
         for combination in combinations[:_MAX_EDGE_COMBINATIONS] if numbers else ():
             changes = {
                 index: (value,) * self._world.layout.lanes(type_) if type_ != element else value
