@@ -13,10 +13,12 @@ APPLY = 'git -C "$(git rev-parse --show-toplevel)" apply'
 # The `build` of `build/bin/llc`, `-Ibuild/include` and `$top/build/a`; not of `test/build/a.ll`
 _BUILD = r"(?<![^\s=(|;&<>])(?<!--function=)(?P<flag>(?:-[IL])?)(?P<top>\$top/)?"
 _BUILD += r"""(?P<quote>['"]?)build(?=/)"""
-_QUOTED = r"""'[^']*+'|"(?:[^"\\]|\\.)*+"|\\."""
+# What follows an opening quote, up to and with the closing one
+_SINGLE, _DOUBLE = r"[^']*+'", r'(?>(?:[^"\\]|\\.)*)"'
 # A quoted word is taken whole, so that nothing in it passes for the build.
 _BUILD_OR_QUOTED = re.compile(
-    rf"""{_BUILD}(?P<rest>(?<='build)[^']*+'|(?<="build)(?:[^"\\]|\\.)*+"|)|{_QUOTED}"""
+    rf"""{_BUILD}(?P<rest>(?<='build){_SINGLE}|(?<="build){_DOUBLE}|)"""
+    rf"""|'{_SINGLE}|"{_DOUBLE}|\\."""
 )
 
 

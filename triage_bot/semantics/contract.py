@@ -12,13 +12,13 @@ from triage_bot.findings.finding import Finding
 from triage_bot.findings.gpu import GpuCode
 from triage_bot.findings.machine import MachineCode
 from triage_bot.findings.semantics import Assumed, Semantic
+from triage_bot.floats.formats import FORMATS
 from triage_bot.semantics import gpu_triggers, machine_triggers, memory_triggers, triggers
 from triage_bot.semantics.inputs.edge_values import SMALL_WHOLE_NUMBERS
 from triage_bot.semantics.inputs.objects import WHOLE_PAGES
 from triage_bot.semantics.interpreter.fast_math import MAY_REORDER
 from triage_bot.semantics.interpreter.gpu import REQUIRED_SIZE
 from triage_bot.semantics.interpreter.values import Pointer, Value, leaves
-from triage_bot.semantics.ir.floats import FORMATS
 from triage_bot.semantics.ir.syntax import Attributes
 from triage_bot.semantics.ir.types import FloatType, Type, member
 from triage_bot.semantics.triggers import Setting, Trigger

@@ -4,6 +4,7 @@ from decimal import Context, Decimal
 from fractions import Fraction
 from itertools import count
 
+from triage_bot.floats.formats import FORMATS
 from triage_bot.semantics.interpreter.run import Call, Inputs, Option, Returned
 from triage_bot.semantics.interpreter.values import (
     ANY_NAN,
@@ -20,7 +21,6 @@ from triage_bot.semantics.interpreter.values import (
     signed,
 )
 from triage_bot.semantics.interpreter.world import World
-from triage_bot.semantics.ir.floats import FORMATS
 from triage_bot.semantics.ir.syntax import Function
 from triage_bot.semantics.ir.types import (
     I8,

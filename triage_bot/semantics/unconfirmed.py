@@ -8,7 +8,7 @@ from triage_bot.semantics.blocks import successors
 from triage_bot.semantics.interpreter import aliasing
 from triage_bot.semantics.interpreter.attributes import UNFOLLOWED_METADATA
 from triage_bot.semantics.interpreter.effects import ADDRESS_CAPTURED, effects_of
-from triage_bot.semantics.ir.float_syntax import denormal_mode
+from triage_bot.semantics.ir.denormals import denormal_mode
 from triage_bot.semantics.ir.syntax import Constant, Function, Instruction
 from triage_bot.semantics.ir.types import PointerType, scalar
 from triage_bot.semantics.memory_triggers import is_call

@@ -5,6 +5,7 @@ from functools import cached_property
 
 from triage_bot.findings.finding import Finding
 from triage_bot.findings.semantics import Semantic
+from triage_bot.floats.formats import FORMATS
 from triage_bot.semantics.interpreter.codec import Codec, is_whole
 from triage_bot.semantics.interpreter.run import Inputs
 from triage_bot.semantics.interpreter.state import ADDRESS, State
@@ -25,7 +26,6 @@ from triage_bot.semantics.interpreter.values import (
     is_local,
 )
 from triage_bot.semantics.interpreter.world import World
-from triage_bot.semantics.ir.floats import FORMATS
 from triage_bot.semantics.ir.types import (
     I8,
     ByteType,

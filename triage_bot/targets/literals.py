@@ -28,8 +28,8 @@ def respelt(text: str) -> str:
 def _spelling(literal: str, type_name: str) -> str:
     """A short decimal where one gives the value back, and else its bits."""
     # These are slow to import, and a replay needs neither.
-    from triage_bot.semantics.ir.float_syntax import read_float
-    from triage_bot.semantics.ir.floats import FORMATS
+    from triage_bot.floats.formats import FORMATS
+    from triage_bot.floats.literals import read_float
 
     try:
         format_, bits = FORMATS[type_name], read_float(literal, type_name)

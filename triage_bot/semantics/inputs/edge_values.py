@@ -7,10 +7,10 @@ from functools import cache
 from itertools import chain, cycle, islice, permutations
 from random import Random
 
+from triage_bot.floats.formats import FORMATS
 from triage_bot.semantics.interpreter.attributes import range_bounds
 from triage_bot.semantics.interpreter.fast_math import format_of
 from triage_bot.semantics.interpreter.values import signed
-from triage_bot.semantics.ir.floats import FORMATS
 from triage_bot.semantics.ir.syntax import Constant, Function, walk
 from triage_bot.semantics.ir.types import FloatType, IntType
 

@@ -3,10 +3,10 @@
 from collections.abc import Iterator
 from math import inf, nan
 
+from triage_bot.floats.formats import FORMATS
 from triage_bot.semantics.inputs.choosing import slots, with_slots
 from triage_bot.semantics.interpreter.run import Inputs
 from triage_bot.semantics.interpreter.values import Pointer, Value, map_leaves, signed
-from triage_bot.semantics.ir.floats import FORMATS
 from triage_bot.semantics.ir.syntax import Function
 from triage_bot.semantics.ir.types import FloatType, IntType, Type, member
 

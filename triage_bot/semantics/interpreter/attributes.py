@@ -6,6 +6,7 @@ from functools import lru_cache
 import regex
 
 from triage_bot.findings.semantics import Semantic
+from triage_bot.floats.formats import FORMATS
 from triage_bot.semantics.interpreter.aliasing import TAGS
 from triage_bot.semantics.interpreter.context import Context, each_leaf, strict
 from triage_bot.semantics.interpreter.effects import PROMISES
@@ -24,7 +25,6 @@ from triage_bot.semantics.interpreter.values import (
     Value,
     leaves,
 )
-from triage_bot.semantics.ir.floats import FORMATS
 from triage_bot.semantics.ir.syntax import Attributes, Instruction
 from triage_bot.semantics.ir.types import FloatType, IntType, PointerType, Type
 from triage_bot.semantics.unchecked import Unchecked

@@ -5,6 +5,7 @@ from itertools import product
 
 from triage_bot.findings.finding import Finding
 from triage_bot.findings.semantics import Semantic
+from triage_bot.floats.formats import FORMATS, Format
 from triage_bot.semantics.interpreter.context import Context, each_leaf, strict
 from triage_bot.semantics.interpreter.state import State
 from triage_bot.semantics.interpreter.values import (
@@ -17,8 +18,7 @@ from triage_bot.semantics.interpreter.values import (
     Operation,
     Value,
 )
-from triage_bot.semantics.ir.float_syntax import denormal_mode
-from triage_bot.semantics.ir.floats import FORMATS, Format
+from triage_bot.semantics.ir.denormals import denormal_mode
 from triage_bot.semantics.ir.operands import FAST_MATH
 from triage_bot.semantics.ir.syntax import Attributes, Function, Instruction
 from triage_bot.semantics.ir.types import FloatType, Type, scalar

@@ -5,6 +5,7 @@ from collections.abc import Callable, Sequence
 from dataclasses import replace
 from fractions import Fraction
 
+from triage_bot.floats.formats import PREDICATES, Format
 from triage_bot.semantics.interpreter.context import (
     Builder,
     Context,
@@ -23,7 +24,6 @@ from triage_bot.semantics.interpreter.fast_math import (
 from triage_bot.semantics.interpreter.integers import width
 from triage_bot.semantics.interpreter.state import State
 from triage_bot.semantics.interpreter.values import ANY_NAN, ANY_ZERO, Operation, Value, signed
-from triage_bot.semantics.ir.floats import PREDICATES, Format
 from triage_bot.semantics.ir.syntax import Instruction
 from triage_bot.semantics.ir.types import Type, member, scalar
 

@@ -6,6 +6,7 @@ from typing import TYPE_CHECKING
 
 from triage_bot.findings.finding import Finding
 from triage_bot.findings.semantics import Semantic
+from triage_bot.floats.formats import FORMATS
 from triage_bot.semantics.interpreter.run import THE_CALLER, Call, Inputs, Note, Option, Returned
 from triage_bot.semantics.interpreter.values import (
     ANY_NAN,
@@ -24,7 +25,6 @@ from triage_bot.semantics.interpreter.values import (
     Undefined,
     Value,
 )
-from triage_bot.semantics.ir.floats import FORMATS
 from triage_bot.semantics.ir.types import I1, I8, FloatType, IntType, Type
 
 if TYPE_CHECKING:

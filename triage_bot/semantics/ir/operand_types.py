@@ -1,7 +1,7 @@
 """Whether an instruction's operands fit it. Part of the verifier."""
 
 from triage_bot.findings.semantics import Semantic
-from triage_bot.semantics.ir.floats import PREDICATES
+from triage_bot.floats.formats import PREDICATES
 from triage_bot.semantics.ir.signatures import (
     INSTRUCTIONS,
     called_intrinsic,

@@ -1,7 +1,7 @@
 """Reads values: names, constants and constant expressions."""
 
 from triage_bot.findings.semantics import Semantic
-from triage_bot.semantics.ir.float_syntax import read_float
+from triage_bot.floats.literals import read_float
 from triage_bot.semantics.ir.syntax import (
     Aggregate,
     Constant,

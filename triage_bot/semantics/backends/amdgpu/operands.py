@@ -5,6 +5,7 @@ from collections.abc import Callable, Sequence
 from typing import NamedTuple
 
 from triage_bot.findings.gpu import GpuCode
+from triage_bot.floats.formats import FORMATS
 from triage_bot.semantics.backends.amdgpu.wave import (
     AGPR,
     EXEC,
@@ -17,7 +18,6 @@ from triage_bot.semantics.backends.amdgpu.wave import (
     Wave,
     halves,
 )
-from triage_bot.semantics.ir.floats import FORMATS
 from triage_bot.semantics.unchecked import Unchecked
 
 FLOATS = {16: FORMATS["half"], 32: FORMATS["float"], 64: FORMATS["double"]}

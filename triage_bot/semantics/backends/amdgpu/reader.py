@@ -19,7 +19,7 @@ _MAX_STATEMENT = 300
 _FUNCTION = re.compile(r'^\t\.type\t"?([^\n",]++)"?,@function$', re.MULTILINE)
 _LABEL = re.compile(r'(?:; (%bb\.\d++)|("[^"]*+"|[\w.$]++)):')  # .LBB0_2:   ; %bb.1:
 # v[0:1]   -|v2|   hwreg(HW_REG_MODE, 0, 4)   op_sel:[0,1]   and the comma after it
-_WORD = re.compile(r"((?:[^\s,(\[]|\[[^\]]*+\]|\([^)]*+\))++)(,?)")
+_WORD = re.compile(r"((?>(?:[^\s,(\[]|\[[^\]]*+\]|\([^)]*+\))+))(,?)")
 _WITHOUT_CODE = (".cfi_", ".loc", ".file", ".p2align", ".type", ".size")
 _SETTING = re.compile(r"\.amdhsa_(\w++) (\d{1,9})$", re.MULTILINE)  # .amdhsa_user_sgpr_count 6
 

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from triage_bot.findings.gpu import GpuCode
 from triage_bot.findings.machine import MachineCode
 from triage_bot.semantics.interpreter.gpu import SHADERS
-from triage_bot.semantics.ir.float_syntax import denormal_mode
+from triage_bot.semantics.ir.denormals import denormal_mode
 from triage_bot.semantics.ir.syntax import Attributes
 from triage_bot.semantics.pipeline import Pipeline
 from triage_bot.semantics.unchecked import Unchecked

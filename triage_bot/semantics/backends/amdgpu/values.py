@@ -5,11 +5,11 @@ from enum import Enum, auto
 from typing import NamedTuple
 
 from triage_bot.findings.machine import MachineCode
+from triage_bot.floats.formats import FORMATS
 from triage_bot.semantics.backends.amdgpu.floats import convert
 from triage_bot.semantics.backends.amdgpu.wave import WORD
 from triage_bot.semantics.backends.machine.packing import bits_of
 from triage_bot.semantics.interpreter.values import Pointer, Value, leaves
-from triage_bot.semantics.ir.floats import FORMATS
 from triage_bot.semantics.ir.layout import Layout
 from triage_bot.semantics.ir.types import (
     ArrayType,

@@ -9,9 +9,9 @@ import struct
 from collections.abc import Mapping
 from typing import NamedTuple
 
+from triage_bot.floats.formats import FORMATS
 from triage_bot.semantics.interpreter.floating import APPROXIMATE, approximation
 from triage_bot.semantics.interpreter.values import signed
-from triage_bot.semantics.ir.floats import FORMATS
 from triage_bot.targets.abis.abi import Abi
 
 _ENTRIES = 255

@@ -3,9 +3,9 @@
 import math
 from collections.abc import Callable
 
+from triage_bot.floats.formats import FORMATS, Format
 from triage_bot.semantics.backends.ptx.integers import COMPARISONS
 from triage_bot.semantics.backends.ptx.opcodes import PREDICATE, Opcode, Operation, Type
-from triage_bot.semantics.ir.floats import FORMATS, Format
 
 _NAMES = {("f", 16): "half", ("bf", 16): "bfloat", ("f", 32): "float", ("f", 64): "double"}
 _TO_INTEGER: dict[str, Callable[[float], int]] = {

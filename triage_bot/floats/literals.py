@@ -1,13 +1,10 @@
-"""How IR writes floats and denormal modes, in LLVM 23 and before it."""
+"""How IR writes floats, in LLVM 23 and before it."""
 
 from fractions import Fraction
 
 import regex
 
-from triage_bot.findings.semantics import Semantic
-from triage_bot.semantics.ir.floats import FORMATS
-from triage_bot.semantics.ir.syntax import Attributes
-from triage_bot.semantics.unchecked import Unchecked
+from triage_bot.floats.formats import FORMATS
 
 # +qnan, -nan(0x1), +snan(0x1)
 _NAN = regex.compile(r"([-+])(?:qnan|(s?)nan\(0x([0-9a-fA-F]++)\))")
@@ -15,7 +12,6 @@ _NAN = regex.compile(r"([-+])(?:qnan|(s?)nan\(0x([0-9a-fA-F]++)\))")
 _DECIMAL = regex.compile(r"([-+]?)([0-9]++)\.([0-9]*+)(?:[eE]([-+]?[0-9]{1,4}))?")
 _HEXADECIMAL = regex.compile(r"([-+]?)0x(\w++)\.([0-9a-fA-F]*+)[pP]([-+]?[0-9]{1,5})")
 _OLD_PREFIXES = {"half": "0xH", "bfloat": "0xR", "x86_fp80": "0xK", "fp128": "0xL"}
-_DENORMAL_MODES = frozenset({"ieee", "preservesign", "positivezero", "dynamic"})
 _DOUBLE = FORMATS["double"]
 
 
@@ -46,18 +42,3 @@ def read_float(token: str, name: str) -> int:
     if not token.startswith("0x") or (bits := int(token, 16)) >> 64:
         raise ValueError(token)
     return (format_.nan_from if _DOUBLE.is_nan(bits) else format_.convert)(bits, _DOUBLE)
-
-
-def denormal_mode(attributes: Attributes, name: str) -> tuple[str, str]:
-    """A function's modes for the results and for the inputs of the named type.
-
-    Each is a word of `denormal_fpenv`: ieee, preservesign, positivezero or dynamic.
-    """
-    general, _, of_float = attributes.get("denormal_fpenv", "").partition("float")
-    general = general or attributes.get("denormal-fp-math", "")
-    of_float = of_float or attributes.get("denormal-fp-math-f32", "")
-    text = of_float if of_float and name == "float" else general
-    modes = regex.findall(r"\w+", text.replace("-", "")) or ["ieee"]
-    if not _DENORMAL_MODES.issuperset(modes):
-        raise Unchecked(Semantic.UNSUPPORTED, text)
-    return modes[0], modes[-1]
