@@ -6,7 +6,7 @@ from functools import partial
 
 from triage_bot.records.triage import Method
 from triage_bot.semantics.backends.amdgpu.invocation import Invocation
-from triage_bot.semantics.backends.amdgpu.lanes import Lane, WaveSample
+from triage_bot.semantics.backends.amdgpu.lanes import Lane, WaveSample, share_memory
 from triage_bot.semantics.backends.amdgpu.plans import Plan, plans_of, refuse
 from triage_bot.semantics.backends.amdgpu.program import Program
 from triage_bot.semantics.backends.amdgpu.reader import bodies, read_listing
@@ -37,10 +37,12 @@ def check_amdgpu(jobs: Sequence[Job], resources: Resources) -> list[Results]:
 
 def _check(job: Job, resources: Resources) -> Results:
     new, old = (_Code(job, texts) for texts in new_and_old(job, bodies))
-    return check_in_turn(job, partial(_subjects, job, new), (new, old), resources, "AMDGPU")
+    return check_in_turn(
+        job, partial(_subjects, job, new, resources.effort), (new, old), resources, "AMDGPU"
+    )
 
 
-def _subjects(job: Job, code: "_Code", name: str) -> list[Subject]:
+def _subjects(job: Job, code: "_Code", effort: int, name: str) -> list[Subject]:
     module = source_module(job.source, job.run.architecture)
     contract = contract_of(Setting(module, module.function(name), pipeline_of(job.after, job.run)))
     try:
@@ -50,7 +52,8 @@ def _subjects(job: Job, code: "_Code", name: str) -> list[Subject]:
     except Unchecked as error:
         error.finding = contract.never_tested or error.finding
         raise
-    return [Subject(name, WaveSample(reference, _INPUTS, _EVERY_INPUT), same_input(job, name))]
+    sample = WaveSample(reference, _INPUTS, _EVERY_INPUT, effort)
+    return [Subject(name, sample, same_input(job, name))]
 
 
 class _Code:
@@ -65,9 +68,8 @@ class _Code:
 
     def plans(self, reference: Reference) -> list[Plan]:
         if self._plans[0] is not reference:
-            target = subtarget_of(
-                pipeline_of(self._job.after, self._job.run), reference.function.attributes
-            )
+            pipeline = pipeline_of(self._job.after, self._job.run)
+            target = subtarget_of(pipeline, reference.function.attributes)
             listing = read_listing(self._texts.of(reference.function.name))
             self._plans = reference, plans_of(reference, Program(listing, target, reference))
         return self._plans[1]
@@ -126,18 +128,16 @@ class _Code:
         if not any(mismatches):
             return observations
         alone = [self._run_wave(plan, [trial])[0][0] for trial in wave]
-        if invocation.wave.memory.raced or any(map(_mismatch, wave, alone)):
+        # Lanes that share no uniform value only seem to use the same addresses.
+        raced = invocation.wave.memory.raced and share_memory(wave)
+        if raced or any(map(_mismatch, wave, alone)):
             return alone
         lanes = ", ".join(map(str, invocation.lanes))
-        return [
-            single._replace(
-                breach=found
-                and replace(
-                    found, actual=f"{found.actual} in lane {lane}, with lanes {lanes} active"
-                )
-            )
-            for single, found, lane in zip(alone, mismatches, invocation.lanes, strict=True)
-        ]
+        for number, (found, lane) in enumerate(zip(mismatches, invocation.lanes, strict=True)):
+            if found:
+                actual = f"{found.actual} in lane {lane}, with lanes {lanes} active"
+                alone[number] = alone[number]._replace(breach=replace(found, actual=actual))
+        return alone
 
 
 def _wave_of(trial: Trial) -> Sequence[Trial]:

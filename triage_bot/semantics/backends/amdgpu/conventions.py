@@ -8,6 +8,7 @@ from typing import NamedTuple
 from triage_bot.findings.machine import MachineCode
 from triage_bot.semantics.backends.amdgpu.accesses import ADD_TID
 from triage_bot.semantics.backends.amdgpu.memory import KERNARG, RUNTIME
+from triage_bot.semantics.backends.amdgpu.operands import integer
 from triage_bot.semantics.backends.amdgpu.subtarget import Subtarget
 from triage_bot.semantics.backends.amdgpu.values import (
     Halves,
@@ -29,12 +30,10 @@ STACK = 1024  # as a place, STACK + n is the word at the stack pointer + 4n
 
 _SCRATCH_DESCRIPTOR = (0, 0, WORD, ADD_TID)
 _IN_MEMORY = ("byval", "byref", "inalloca", "preallocated")
-_SAVED_VGPRS = frozenset(VGPR + n for n in range(40, 256) if n & 8) | set(
-    range(AGPR + 32, AGPR + 256)
-)
-_SAVED_SGPRS = frozenset(
-    (*range(32, 40), *(n for n in range(48, 96) if not n & 8), *range(96, 106))
-)
+# Callee-saved registers come in stripes of eight. LLVM 20 and older save more SGPRs.
+_SAVED_VGPRS = frozenset(VGPR + n for n in range(40, 256) if n & 8)
+_SAVED_AGPRS = frozenset(range(AGPR + 32, AGPR + 256))
+_SAVED_SGPRS = frozenset(n for n in range(32, 106) if n >= 96 or not n & 8)
 _SAVED_GFX_SGPRS = frozenset((*range(4, 30), 32, 33, *range(64, 106)))
 # A called function's implicit arguments, by the attribute that does without each.
 _IMPLICIT = {
@@ -94,9 +93,7 @@ def convention_of(
 
 def readings(function: Function, layout: Layout, target: Subtarget) -> Iterator[Reading]:
     """The likeliest comes first."""
-    types = [each.type for each in function.parameters] + [function.result] * (
-        function.result != VOID
-    )
+    types = {each.type for each in function.parameters} | {function.result} - {VOID}
     ways = [Halves.PACKED]
     if target.generation < 8 and KERNELS.isdisjoint(function.attributes):
         by_shapes = {tuple(in_registers(t, layout, way) for t in types): way for way in Halves}
@@ -121,8 +118,7 @@ def _unused(function: Function, dead_code_removed: bool) -> frozenset[int]:
             break
         live = kept
     inputs = [(n, p) for n, p in enumerate(function.parameters) if "inreg" not in p.attributes]
-    forced = function.attributes.get("InitialPSInputAddr", "0")
-    mask = int(forced, 0) if forced.isdecimal() or forced.startswith("0x") else 0
+    mask = integer(function.attributes.get("InitialPSInputAddr", "0"))  # those that are kept
     return frozenset(
         n for bit, (n, p) in enumerate(inputs[:16]) if p.name not in used and not mask >> bit & 1
     )
@@ -135,41 +131,35 @@ def _kernel(
         raise Unchecked(MachineCode.CONVENTION, "inreg")  # preloaded
     found, end = Convention(), 0
     for parameter in function.parameters:
-        offset, shape = (
-            round_up(end, layout.align(parameter.type)),
-            in_memory(parameter.type, layout),
-        )
-        found.kernarg.append((offset + (0 if target.os else 36), shape))
-        end = offset + shape.bits // 8
+        offset = round_up(end, layout.align(parameter.type))
+        found.kernarg.append((offset + (0 if target.os else 36), in_memory(parameter.type, layout)))
+        end = offset + layout.size(parameter.type)
 
-    def has(setting: str, usually: bool, attribute: str = "") -> bool:
-        return bool(
-            descriptor.get(setting, usually and f"amdgpu-no-{attribute}" not in function.attributes)
-        )
+    def wanted(name: str) -> bool:
+        return f"amdgpu-no-{name}" not in function.attributes
 
     hsa, runtime = target.os in ("amdhsa", "mesa3d"), words_of(RUNTIME, 2)
-    flat_init = (hsa or target.flat_scratch) and target.generation > 6
-    flat_init &= not target.architected_flat_scratch
-    user = [
-        *_SCRATCH_DESCRIPTOR
-        * has("user_sgpr_private_segment_buffer", hsa and not target.flat_scratch),
-        *runtime * has("user_sgpr_dispatch_ptr", True, "dispatch-ptr"),
-        *runtime * has("user_sgpr_queue_ptr", True, "queue-ptr"),
-        *words_of(KERNARG, 2)
-        * has("user_sgpr_kernarg_segment_ptr", True, "" if end else "implicitarg-ptr"),
-        *runtime * has("user_sgpr_dispatch_id", True, "dispatch-id"),
-        *runtime
-        * has(
-            "user_sgpr_flat_scratch_init",
-            flat_init,
-            "" if target.flat_scratch else "flat-scratch-init",
-        ),
-    ]
+    flat_scratch = target.flat_scratch or (hsa and wanted("flat-scratch-init"))
+    flat_scratch &= target.generation > 6 and not target.architected_flat_scratch
+    # In their order, and whether LLVM enables each. The kernel's descriptor has the last word.
+    user_sgprs = {
+        "private_segment_buffer": (_SCRATCH_DESCRIPTOR, hsa and not target.flat_scratch),
+        "dispatch_ptr": (runtime, wanted("dispatch-ptr")),
+        "queue_ptr": (runtime, wanted("queue-ptr")),
+        "kernarg_segment_ptr": (words_of(KERNARG, 2), end or wanted("implicitarg-ptr")),
+        "dispatch_id": (runtime, wanted("dispatch-id")),
+        "flat_scratch_init": (runtime, flat_scratch),
+    }
+    user: list[int] = []
+    for name, (words, enabled) in user_sgprs.items():
+        user += words if descriptor.get(f"user_sgpr_{name}", enabled) else ()
     found.preset = dict(enumerate(user))
     axes = [
         axis
-        for axis in "xyz"
-        if has(f"system_sgpr_workgroup_id_{axis}", True, f"workgroup-id-{axis}" * (axis != "x"))
+        for axis, usually in zip(
+            "xyz", (True, *(wanted(f"workgroup-id-{a}") for a in "yz")), strict=True
+        )
+        if descriptor.get(f"system_sgpr_workgroup_id_{axis}", usually)
     ]
     first = 16 - len(axes) if target.pads_user_sgprs else len(user)
     found.workgroup_ids = dict(zip(axes, count(descriptor.get("user_sgpr_count", first))))
@@ -200,9 +190,8 @@ def _shader(function: Function, layout: Layout, target: Subtarget, reading: Read
 
 def _callable(function: Function, layout: Layout, target: Subtarget, halves: Halves) -> Convention:
     graphics = "amdgpu_gfx" in function.attributes
-    found = Convention(saved=_SAVED_VGPRS | (_SAVED_GFX_SGPRS if graphics else _SAVED_SGPRS))
-    if target.version == (9, 0, 8):  # its AGPRs are all caller-saved
-        found.saved = frozenset(number for number in found.saved or () if number < AGPR)
+    saved = _SAVED_VGPRS | (_SAVED_GFX_SGPRS if graphics else _SAVED_SGPRS)
+    found = Convention(saved=saved if target.version == (9, 0, 8) else saved | _SAVED_AGPRS)
     if function.internal and "norecurse" in function.attributes:
         found.saved = frozenset({32, 33})  # with IPRA, its callers know what it changes
     found.preset = {} if target.flat_scratch else dict(enumerate(_SCRATCH_DESCRIPTOR))

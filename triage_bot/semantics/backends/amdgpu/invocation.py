@@ -85,7 +85,7 @@ class Invocation:
         except EarlyRead as early:
             load, reader = early.args
             outcome = Outcome(undefined=f"no wait between {load} and {reader}")
-            # It is a breach too, since no leave to round otherwise could excuse it.
+            # As a breach, it is wrong even where the contract tolerates other rounding.
             answers = (each.reference.judge(each.inputs, outcome) for each in self._trials.values())
             return [Observation(outcome, a if isinstance(a, Mismatch) else None) for a in answers]
         breach = next(entry.breaches(self._convention), None) if self._called else None
@@ -132,7 +132,6 @@ class Invocation:
 
     def _id(self, trial: Trial, intrinsic: str) -> int:
         """One that the source does not ask for is arbitrary."""
-        # The last lane's input has every uniform value that any lane has drawn.
         drawn = trial.inputs.drawn.get(Returned(intrinsic, 0))
         arbitrary = (trial.seed + 1) * ord(intrinsic[-1]) * 37 % self._plan.id_limits[intrinsic]
         return int(drawn[1]) if drawn else arbitrary
@@ -142,7 +141,7 @@ class Invocation:
         for place, word in convention.preset.items():
             for lane in self._trials if place >= VGPR else (0,):
                 self._set(lane, place, word)
-        *_, last = self._trials.values()
+        *_, last = self._trials.values()  # it has every uniform value that any lane has drawn
         groups = {axis: self._id(last, WORKGROUP_ID + axis) for axis in "xyz"}
         if self._plan.program.target.architected_sgprs:
             wave.s[TTMP + 9], wave.s[TTMP + 7] = groups["x"], groups["z"] << 16 | groups["y"]

@@ -35,17 +35,10 @@ class WaveSample(Sample):
         ]
 
     def _waves(self, trials: Sequence[Trial]) -> Iterator[tuple[Trial, ...]]:
-        reference, function = self.reference, self.reference.function
-        uniform = {is_uniform_parameter(function, each) for each in function.parameters}
-        drawn = {place for each in trials for place in each.inputs.drawn}
-        uniform |= {
-            not is_divergent(place.callee) for place in drawn if isinstance(place, Returned)
-        }
-        if False not in uniform or any(
-            e.kind is GpuCode.ONE_LANE for e in reference.contract.assumed
-        ):
+        one_lane = any(each.kind is GpuCode.ONE_LANE for each in self.reference.contract.assumed)
+        if one_lane or not trials or all(_uniformity(trials)):
             yield from ((each,) for each in trials)
-        elif True in uniform or reference.world.globals:
+        elif share_memory(trials):
             for number, first in enumerate(trials):
                 shares = number % max(len(trials) // _SHARING, 1) == 0 and not first.only_traps
                 others = (
@@ -81,6 +74,19 @@ class WaveSample(Sample):
             if isinstance(place, Returned) and is_divergent(place.callee):
                 del inputs.drawn[place]  # it is drawn again
         return inputs
+
+
+def share_memory(trials: Sequence[Trial]) -> bool:
+    """Whether the compiler can know that lanes have a value, and so perhaps an address, alike."""
+    return any(_uniformity(trials)) or bool(trials[0].reference.world.globals)
+
+
+def _uniformity(trials: Sequence[Trial]) -> set[bool]:
+    """For each argument and each value that is drawn, whether all lanes have the same."""
+    function = trials[0].reference.function
+    drawn = {place for each in trials for place in each.inputs.drawn if isinstance(place, Returned)}
+    found = {is_uniform_parameter(function, each) for each in function.parameters}
+    return found | {not is_divergent(place.callee) for place in drawn}
 
 
 def _divergent(last: Value, other: Value) -> Value:
