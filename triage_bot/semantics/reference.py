@@ -136,6 +136,10 @@ class Reference:
         if isinstance(answer, Agreement):
             return answer
         complete = first.all_options
+        if not complete:
+            natural = self.source.run(inputs, Choices(natural_nans=True))
+            if self._compare(inputs, natural, actual) is Agreement.YES:
+                return Agreement.YES
         others = self.source.runs(inputs, first, _hints(actual), _MAX_SOURCE_RUNS)
         for other in others if first.choices else ():
             found = self._compare(inputs, other, actual) if other else Agreement.UNDECIDED
