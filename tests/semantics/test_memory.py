@@ -229,11 +229,12 @@ def test_a_difference_that_proves_nothing_is_unchecked(signature, source, new, w
     assert (result.status, result.finding.kind) == (Behaviour.UNCHECKED, why)
 
 
-def test_a_body_is_held_to_its_calls_metadata_and_owns_its_byval_copy():
+def test_inlining_keeps_what_a_call_promises():
     rest = REST + function("void @put(ptr %p)", "store i8 2, ptr %p; ret void")
     rest += function(
         "void @own(ptr byval(i8) %p)", "call void @take(ptr %p); tail call void @any(); ret void"
     )
+    rest += function("void @pass(ptr %p)", "call void @take(ptr %p); ret void")
     scoped = (
         "store i8 1, ptr %p, !alias.scope !22; {}, !noalias !22; %r = load i8, ptr %p; ret i8 {}"
     )
@@ -243,6 +244,10 @@ def test_a_body_is_held_to_its_calls_metadata_and_owns_its_byval_copy():
     )
     for old, new in [
         (scoped.format("call void @put(ptr %q)", "%r"), scoped.format("store i8 2, ptr %q", 1)),
+        (
+            "call void @pass(ptr readnone %p); ret i8 0",
+            "call void @take(ptr readnone %p); ret i8 0",
+        ),
         ("call void @own(ptr byval(i8) %p); ret i8 0", copied),
     ]:
         source, inlined = (Module(rest + function(TWO, body)) for body in (old, new))

@@ -106,6 +106,8 @@ class Values:
             return False
         if old is new or self._world.hardware or not old or old.start == old.end:
             return True
+        if not new and FROM_INTEGER in expected.based_on:
+            return True  # it was a bare address all along
         # LLVM replaces a pointer by an equal null, and takes an integer to keep provenance.
         by_rule = not new or any(FROM_INTEGER in each.based_on for each in (expected, actual))
         if by_rule or not old.start <= expected.address <= old.end:

@@ -20,6 +20,7 @@ from triage_bot.semantics.interpreter.values import (
     Storage,
     Undefined,
     Value,
+    is_constant_global,
     leaves,
     pointers_in,
 )
@@ -143,7 +144,7 @@ class Footprint:
             allowed &= ~ACCESS
         if self._given:
             uses = self._given.pointers.get(key, 0)
-            self._confirm(uses, allowed, argument=True)
+            self._confirm(uses, allowed | READ * is_constant_global(pointer), argument=True)
         else:
             uses = allowed & self._limit
             if block.storage is Storage.CONSTANT:

@@ -18,6 +18,7 @@ from triage_bot.semantics.interpreter.values import (
     Undefined,
     Unwinding,
     Value,
+    is_constant_global,
     leaves,
     pointers_in,
 )
@@ -161,11 +162,13 @@ class Frame:
         if uses is None:
             own = block and block.storage is Storage.LOCAL and not 0 < block.depth < self._depth
             uses = ANY_USE if own else ANY_USE & ~(ACCESS | effects.FREE) | may & ANY_USE
-        return uses | READ if block and block.storage is Storage.CONSTANT else uses
+        return uses
 
     def access(self, pointer: Pointer, size: int, kind: int) -> Sequence[int]:
         """Gives the addresses at which a read finds poison."""
         allowed, span = self.allows(pointer), range(pointer.address, pointer.address + size)
+        if kind == READ and is_constant_global(pointer):
+            return ()
         if not allowed & (kind | WRITE):
             raise Undefined(effects.attribute_against(kind, argument=bool(pointer.based_on)))
         if self.noalias:

@@ -130,6 +130,12 @@ def is_local(value: Value) -> bool:
     return isinstance(value, Pointer) and bool(value.block and value.block.storage is Storage.LOCAL)
 
 
+def is_constant_global(pointer: Pointer) -> bool:
+    """Even a `memory(none)` function may read one."""
+    block = pointer.block
+    return bool(block and block.storage is Storage.CONSTANT and block.name.startswith("@"))
+
+
 def pointers_in(stores: Mapping[int, Byte]) -> list[tuple[int, Pointer]]:
     return [
         (address, byte.value)
