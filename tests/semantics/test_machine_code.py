@@ -33,6 +33,7 @@ define i64 @sub(i64 %a, i64 %b) nounwind {
 RIGHT = """
 @total = dso_local global i32 7
 @hidden = internal global i16 0
+@shared = common global i8 0
 @table = private constant [4 x i8] c"\\01\\02\\04\\08"
 declare signext i8 @ask(i1, double, ptr)
 
@@ -42,6 +43,7 @@ define dso_local i32 @variables(i2 %i) {
   %byte = load i8, ptr %at
   %wide = zext i8 %byte to i16
   store i16 %wide, ptr @hidden
+  store i8 %byte, ptr @shared
   %old = load i32, ptr @total
   ret i32 %old
 }
@@ -260,6 +262,8 @@ def test_order_is_never_tested(lab):
         ("-mtriple=riscv64 -mattr=+zcmp", SUB, "code with `zcmp` cannot be run"),
         ("-mtriple=sparc", SUB, "code for `sparc` cannot be run"),
         ("-mtriple=x86_64-pc-windows-msvc", SUB, "code for `x86_64-pc-windows-msvc` cannot be run"),
+        ("-mtriple=mips", SUB.replace("define", "define fastcc"), "cannot be run with `fastcc`"),
+        (X86, function("void @f()", "call void inttoptr (i64 400 to ptr)()", "ret void"), "uses the address of a function"),
         (X86, SUB.replace("define", "define ghccc"), "cannot be run with `ghccc`"),
         ("-mtriple=riscv64 -mattr=+zdinx", FUSABLE, "code with `fmul.d` cannot be run"),
     ],

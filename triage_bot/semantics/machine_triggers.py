@@ -160,4 +160,4 @@ def _lacks_sse2(setting: Setting) -> bool:
 
 
 def _callee(instruction: Instruction) -> str:
-    return getattr(instruction.call and instruction.call.callee, "name", "")
+    return getattr(instruction.call and instruction.call.callee, "name", None) or ""

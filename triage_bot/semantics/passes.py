@@ -78,6 +78,7 @@ _PLAIN_OPTIONS = regex.compile(
         x86-(asm-syntax|use-.*|cmov-.*|early-ifcvt|speculative-load-hardening|slh-.*|seses-.*)
         x86-enable-apx-for-relocation loongarch-(numeric-reg|annotate-tablejump)
         ppc-(asm-full-reg-names|vsr-nums-as-vr|gpr-icmps|convert-rr-to-ri|late-peephole)
+        ppc-(reduce-cr-logicals|formprep-.*|gep-opt|pcrel-linker-opt) arm-memtransfer-tploop
         mips-(jalr-reloc|tail-calls) nvptx-(short-ptr|no-f16-math|no-f32x2|mad-wide-opt)
         amdgpu-(enable-.*|scalarize-global-loads|load-store-vectorizer|bypass-slow-div)
         amdgpu-(atomic-optimizer-strategy|dpp-combine|sdwa-peephole|use-.*|early-ifcvt)

@@ -82,6 +82,7 @@ class Abi(NamedTuple):
     byte_order: Literal["little", "big"] = "little"
     only_with: str = ""  # is found in the triple or llc's options. The first `Abi` that fits wins
     other_abis: str = ""  # finds, in the same text, what the templates are not written for
+    other_conventions: tuple[str, ...] = ()  # they pass arguments in registers that those use
     syscalls: Syscalls = Syscalls()
     signals: Signals = Signals()
     old_cpu: str = ""  # for a qemu that lacks `cpu`

@@ -48,6 +48,7 @@ _O32 = Abi(
     ret=_RETURN,
     function_start=".set noreorder\n.set nomacro\n.set noat",
     other_abis=r"n32|\bn64|abi64|\+micromips|\+mips16|os16",
+    other_conventions=("fastcc",),
     syscalls=Syscalls(
         write=4004, preadv=4330, exit=4001, waitid=4278, setitimer=4104, sigaltstack=4206,
         rt_sigaction=4194, fork=4002,

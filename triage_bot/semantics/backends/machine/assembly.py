@@ -116,7 +116,9 @@ class Assembly:
             if (defines := _DEFINITION.match(line)) and (label := defines[1] or defines[2]):
                 name = label if label in moved else _PRIVATE.sub("", label)
                 if name in moved:
-                    labels[label], lines[index] = name, ""
+                    # Mips reaches a global symbol in another way than a local one.
+                    is_global = ".comm" in line and ".local" not in lines[index - 1]
+                    labels[label], lines[index] = name, f"\t.globl {label}" * is_global
             if _HUGE.match(line) or ((size := _SIZE.match(line)) and size[1] in labels):
                 lines[index] = ""
         for index, statement in added.items():

@@ -98,6 +98,8 @@ class Code:
                     if stubs.setdefault(callee, stub) != stub:
                         raise Unchecked(MachineCode.CONVENTION, f"@{callee}")
         signature = signature_of(module.function(name), module, layout)
+        if signature.convention in self._abi.other_conventions:
+            raise Unchecked(MachineCode.CONVENTION, signature.convention)
         lines = sum(len(assembly.spans[each]) for each in symbols)
         blocks = assembly.blocks(symbol)
         return Entry(symbol, signature, stubs, frozenset(symbols), frozenset(words), blocks, lines)
