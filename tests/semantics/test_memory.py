@@ -218,6 +218,7 @@ TO_GLOBAL = "%c = icmp eq ptr %p, @g; %r = select i1 %c, ptr {}, ptr null; ret p
         (NONE, A + "%b = alloca i8; call void @take(ptr %a); call void @take(ptr %b); ret i8 0", A + "call void @take(ptr %a); call void @take(ptr %a); ret i8 0", Semantic.ADDRESS),
         ("i8 @f(i8 %x)", UNKNOWN.format("%x"), UNKNOWN.format("0"), Semantic.UNSUPPORTED),
         (NONE, '%r = call i8 asm "nop", "=r"(); ret i8 %r', "ret i8 0", Semantic.UNSUPPORTED),
+        (ONE, '%m = call noalias ptr %p(i64 4) allockind("alloc"); ret i8 0', "ret i8 0", Semantic.ASSUMPTION),
         ("i8 @f() unheardof", "ret i8 0", "ret i8 1", Semantic.UNSUPPORTED),
         ('i8 @f() "unheard-of"="true"', "ret i8 0", "ret i8 0", Semantic.UNSUPPORTED),
         ("float @f(float %x)", "%r = call float @sinf(float %x); ret float %r", "ret float %x", Semantic.SOURCE_MAY_CHOOSE),

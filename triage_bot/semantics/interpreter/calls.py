@@ -167,7 +167,9 @@ def _direct(
 
 def _indirect(context: Context, instruction: Instruction, site: CallSite) -> Operation:
     allowed, state = effects_of_call(instruction, site, None), context.state
-    event = Event(context, instruction, "", allowed, movable=_is_movable(allowed))
+    allocates = sorted(_ALLOCATOR.intersection(site.attributes))
+    known = Finding(Semantic.ASSUMPTION, (allocates[0],)) if allocates else None
+    event = Event(context, instruction, "", allowed, known, movable=_is_movable(allowed))
     listed = None
     if "callees" in instruction.metadata:
         operands = context.module.metadata(instruction.metadata["callees"]).operands
