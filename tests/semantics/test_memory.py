@@ -256,6 +256,18 @@ def test_inlining_keeps_what_a_call_promises():
         assert check_function(source, "f", version, pipeline=pipeline).status is Behaviour.TESTED
 
 
+def test_a_front_ends_runtime_calls_are_ordinary_ones():
+    body = A + "store i8 {}, ptr %a; call void @__run(ptr %a); ret i8 0"
+    old, new = (
+        Module("declare void @__run(ptr)\n" + function(NONE, body.format(n))) for n in (1, 2)
+    )
+    found = [
+        check_function(old, "f", (new, new.function("f")), pipeline=Pipeline(tool)).finding.kind
+        for tool in ("opt", "clang")
+    ]
+    assert found == [Semantic.LIBRARY_CALL, Semantic.NOT_AS_OLD_CODE]
+
+
 def test_unknown_intrinsics_and_libm_are_compared():
     twice = "%y = add i8 %x, %x; " + UNKNOWN.format("%y")
     shifted = twice.replace("add i8 %x, %x", "shl i8 %x, 1")

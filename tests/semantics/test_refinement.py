@@ -153,7 +153,7 @@ def test_a_function_attribute_acts_as_a_flag():
         (I32, "%r = shl i32 %x, 32; ret i32 %r", "ret i32 1", Semantic.FEW_INPUTS),
         (I32, "br label %l; l: br label %l", "ret i32 1", Semantic.STEP_LIMIT),
         (I32, "ret i32 1", "br label %l; l: br label %l", Semantic.STEP_LIMIT),
-        (I32, "%r = mul i32 undef, 3; ret i32 %r", "%r = mul i32 %x, 3; %s = xor i32 %r, 5555; ret i32 %s", Semantic.SOURCE_MAY_CHOOSE),
+        ("i32 @f(i32 noundef %x)", "%r = mul i32 undef, 3; ret i32 %r", "%r = mul i32 %x, 3; %s = xor i32 %r, 5555; ret i32 %s", Semantic.SOURCE_MAY_CHOOSE),
         (FLOAT, "%r = fdiv arcp float %x, 7.0; ret float %r", "%r = fmul float %x, 0x3FC24924A0000000; ret float %r", Semantic.SOURCE_MAY_CHOOSE),
         (I32, "call i32 (ptr, ...) @printf(ptr @text); ret i32 0", "ret i32 0", Semantic.LIBRARY_CALL),
         ("i64 @f()", "%a = alloca i8; %r = ptrtoint ptr %a to i64; ret i64 %r", "%b = alloca i8; %a = alloca i8; %r = ptrtoint ptr %a to i64; ret i64 %r", Semantic.ADDRESS),

@@ -41,6 +41,7 @@ class Reference:
             Layout(module.layout.text, vscale),
             hardware=contract.hardware,
             callees_write=contract.callees_write,
+            optimized=not contract.old_code,
         )
         self.source = Program(
             module, self.function, self.world, source=True, follow_calls=contract.follows_calls

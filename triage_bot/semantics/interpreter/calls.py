@@ -154,6 +154,7 @@ def _direct(
         return _running(context, instruction, site, body), whole
     # Passes also make calls of their own, such as to a vector library.
     library |= not (world.source.is_function(name) and _ALLOCATOR.isdisjoint(whole.attributes))
+    library &= world.optimized
     pure = only_reads(allowed) and bool(allowed.may & effects.RETURN)
     known = (
         Finding(Semantic.LIBRARY_CALL, (name,)) if library or (pure and world.hardware) else None

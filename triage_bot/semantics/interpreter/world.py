@@ -21,12 +21,19 @@ _MAX_SLOT_BITS = 37  # any i32 index stays inside a buffer
 
 class World:
     def __init__(
-        self, source: Module, layout: Layout, *, hardware: bool = False, callees_write: bool = True
+        self,
+        source: Module,
+        layout: Layout,
+        *,
+        hardware: bool = False,
+        callees_write: bool = True,
+        optimized: bool = True,
     ) -> None:
         self.source = source
         self.layout = layout
         self.hardware = hardware
         self.callees_write = callees_write
+        self.optimized = optimized  # by passes, which know what library functions do
         self.globals: dict[str, Block] = {}
         self.scalable = False
         self._buffers: dict[tuple[int, int], Block] = {}
