@@ -9,7 +9,9 @@ import pytest
 from tests.review.checks import change, compare, numbers, reasons, review
 from tests.review.test_folding import each, edits, left
 from triage_bot.filecheck.runlines import read_command
+from triage_bot.filecheck.testfile import TestFile
 from triage_bot.findings.review import Metric, Worse
+from triage_bot.records.change import Change
 from triage_bot.records.execution import Output
 from triage_bot.records.triage import Verdict
 from triage_bot.review.verdict import judge
@@ -74,6 +76,12 @@ OTHER = {
 HAZARDS = {
     "stored data": ("buffer_store_dword v1, off, s[4:7], 0 | v_mov_b32_e32 v2, 0 | s_waitcnt expcnt(0) | v_not_b32_e32 v0, v2", "buffer_store_dword v1, off, s[4:7], 0 | v_mov_b32_e32 v1, 0 | s_waitcnt expcnt(0) | v_not_b32_e32 v0, v1"),
     "distance": ("v_cmp_eq_u32_e32 vcc, 0, v0 | v_not_b32_e32 v2, v1 | v_cndmask_b32_e32 v0, v1, v2, vcc", "v_not_b32_e32 v2, v1 | v_cmp_eq_u32_e32 vcc, 0, v0 | v_cndmask_b32_e32 v0, v1, v2, vcc"),
+    "a replayed load": ("global_load_dword v4, v[0:1], off | global_load_dword v5, v[2:3], off | s_waitcnt vmcnt(0) | v_sub_u32_e32 v0, v4, v5",
+        "global_load_dword v4, v[0:1], off | global_load_dword v2, v[2:3], off | s_waitcnt vmcnt(0) | v_sub_u32_e32 v0, v4, v2"),
+    "a descriptor": ("s_mov_b32 s7, 1 | v_not_b32_e32 v0, v0 | s_buffer_load_dword s8, s[4:7], 0x0 | s_waitcnt lgkmcnt(0) | v_sub_u32_e32 v0, s8, v0",
+        "v_not_b32_e32 v0, v0 | s_mov_b32 s7, 1 | s_buffer_load_dword s8, s[4:7], 0x0 | s_waitcnt lgkmcnt(0) | v_sub_u32_e32 v0, s8, v0"),
+    "into a clause": (f"v_not_b32_e32 v4, v4 | s_clause 0x1 | {LOADS} | s_waitcnt vmcnt(0) | v_or3_b32 v0, v2, v3, v4",
+        f"s_clause 0x1 | v_not_b32_e32 v4, v4 | {LOADS} | s_waitcnt vmcnt(0) | v_or3_b32 v0, v2, v3, v4"),
     "past s_nop": ("v_not_b32_e32 v2, v1 | s_nop 1 | v_not_b32_e32 v0, v2", "s_nop 1 | v_not_b32_e32 v2, v1 | v_not_b32_e32 v0, v2"),
 }
 # fmt: on
@@ -94,6 +102,28 @@ def test_other_code_is_neither_proved_nor_folded(case):
 @pytest.mark.parametrize("case", HAZARDS)
 def test_what_may_open_a_hazard_is_not_proved(case):
     assert not judged(*HAZARDS[case]).renamed
+
+
+@pytest.mark.parametrize(
+    ("code", "old", "new", "harmed", "unharmed"),
+    [
+        ("s_mov_b32 {0}, 7 | v_sub_u32_e32 v0, {0}, v0", "s4", "s0", "gfx900", "gfx942"),
+        ("v_not_b32_e32 {0}, v2 | v_lshlrev_b64 v[0:1], {0}, v[0:1]", "v6", "v7", "gfx90a", "gfx900"),
+        ("v_mad_u64_u32 v[{0}:{1}], null, v2, v3, 0 | v_or_b32_e32 v0, v{0}, v{1}", "45", "23", "gfx1100", "gfx1030"),
+        ("v_cndmask_b32_e64 v0, 0, 1, s[4:5] | s_mov_b32 {0}, 7 | v_or_b32_e32 v0, {0}, v0", "s6", "s4", "gfx1100", "gfx1030"),
+    ],
+)  # fmt: skip
+def test_some_processors_do_not_allow_some_names(code, old, new, harmed, unharmed):
+    sides = [code.format(*(name if name.isdigit() else [name])) for name in (old, new)]
+    assert not judged(*sides, f"amdgcn -mcpu={harmed}").renamed
+    assert judged(*sides, f"amdgcn -mcpu={unharmed}").renamed
+
+
+def test_the_last_line_of_a_shader_may_have_a_hazard_too():
+    lines = ["v_not_b32_e32 v0, v0", "s_mov_b32 s0, 1"]
+    last = "v_mov_b32_dpp v0, v0 row_shr:1"
+    old, new = (" | ".join([*order, last]) for order in (lines, lines[::-1]))
+    assert not review(GFX9, old, new, define="define amdgpu_ps float").renamed
 
 
 def test_nothing_moves_above_the_waits_for_the_caller():
@@ -154,6 +184,7 @@ LOST = [
     (f"{ATOMIC} | s_waitcnt vmcnt(0) | buffer_gl1_inv | buffer_gl0_inv", f"{ATOMIC} | s_waitcnt vmcnt(0) | buffer_gl0_inv", Worse.INVALIDATE_LOST),
     (f"global_wb scope:SCOPE_SYS | {ATOMIC}", f"v_not_b32_e32 v2, v2 | {ATOMIC}", Worse.WRITE_BACK_LOST),
     ("s_barrier | v_not_b32_e32 v0, v0 | s_barrier", "s_barrier | v_not_b32_e32 v0, v0", Worse.BARRIER_LOST),
+    (f"{ATOMIC} | s_barrier | {ATOMIC}", ATOMIC, Worse.BARRIER_LOST),
     (f"v_not_b32_e32 v2, v2 | s_waitcnt_vscnt null, 0x0 | {ATOMIC}", f"v_bfrev_b32_e32 v2, v2 | {ATOMIC}", Worse.WAIT_LOST),
     ("ds_write_b32 v0, v1 | s_wait_loadcnt_dscnt 0x0 | ds_write_b32 v2, v3", "ds_write_b32 v0, v1 | s_wait_loadcnt 0x0 | ds_write_b32 v2, v3", Worse.WAIT_LOST),
     ("v_not_b32_e32 v0, v0", "scratch_store_b32 off, v0, s32 | v_not_b32_e32 v0, v0", Worse.FIRST_SCRATCH),
@@ -216,6 +247,14 @@ def test_the_compilers_comments_beat_the_code():
     found = judge(replace(small, outputs=new, base_outputs=base))
     assert numbers(found) == {"occupancy": (5, 2), "lds": (16, 4096)}
     assert kinds(found) == {Worse.LOWER_OCCUPANCY}
+
+
+@pytest.mark.parametrize(("label", "expected"), [("; CHECK-LABEL: f:\n", {"vgprs": (43, 41)}), ("", {})])  # fmt: skip
+def test_a_hand_written_number_needs_a_label_and_is_compared_with_its_like(label, expected):
+    text = f"; RUN: llc -mtriple={GFX9} | FileCheck %s\ndefine void @f() {{\n{label}; CHECK: NumVgprs: 43\n}}\n"
+    outputs = (replace(printed(NumVgprs=5)[0], run_line=1),)
+    found = judge(Change("t.ll", TestFile(text), TestFile(text.replace("43", "41")), outputs))
+    assert numbers(found) == expected
 
 
 def test_registers_cost_no_occupancy_where_something_else_limits_it():

@@ -91,6 +91,9 @@ def differences(old: Line, new: Line, target: Target) -> Sequence[Name]:
     if old.cost != new.cost:
         return [Name(Finding(Title.COST, (shown,)), 1.0, (Title.COST, family))]
     if old.role is Role.LABEL:
+        key = old.code.partition(" ")[0]
+        if new.code.startswith(f"{key} "):  # `NumSgprs: 37` only looks like a label
+            return [Name(Finding(Title.PRINTED, (key,)), 0.3)]
         return [Name(Finding(Title.BLOCKS), 0.2)]
     if not family or (not target.flow and not old.cost):
         return [Name(Finding(Title.PRINTED, (old.opcode,)), 0.3)]

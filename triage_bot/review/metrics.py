@@ -5,8 +5,10 @@ from dataclasses import replace
 from typing import NamedTuple
 
 from triage_bot.filecheck.functions import function_started_by
+from triage_bot.filecheck.runlines import RunLine
 from triage_bot.findings.finding import Finding
 from triage_bot.findings.review import Metric
+from triage_bot.parsers.records import Kind
 from triage_bot.records.change import Change
 from triage_bot.records.execution import Output
 from triage_bot.review.listings import Function, Listing
@@ -51,11 +53,8 @@ def _of_listing(change: Change, listing: Listing) -> Iterator[Measured]:
         for function in functions:
             subjects = function.subject(function.old, run), function.subject(function.new, run)
             before, after = map(metrics.counted, subjects)
+            was, now = map(metrics.stated, _comments(function, run, printed))
             # A number from the code is compared only with another from the code.
-            was, now = (
-                metrics.stated(output.get(function.name) or side.texts)
-                for output, side in zip(printed, (function.old, function.new), strict=True)
-            )
             both = (before.keys() & after.keys()) - _overruled(after, now) | was.keys() & now.keys()
             yield Measured(
                 function,
@@ -63,6 +62,19 @@ def _of_listing(change: Change, listing: Listing) -> Iterator[Measured]:
                 {m: was[m] if m in was and m in now else before[m] for m in both},
                 {m: now[m] if m in was and m in now else after[m] for m in both},
             )
+
+
+def _comments(
+    function: Function, run: RunLine, printed: Sequence[Mapping[str, list[str]]]
+) -> tuple[Sequence[str], Sequence[str]]:
+    """Before and after: the compiler's comments on the function, or the checks of them."""
+    was, now = (output.get(function.name, ()) for output in printed)
+    if function.complete or (was and now):
+        return was or function.old.texts, now or function.new.texts
+    # A hand-written check without a label may match the comments of any function.
+    checks = function.test.view(run.prefixes).get(function.name, ())
+    labelled = any(check.kind is Kind.LABEL for check in checks)
+    return (function.old.texts, function.new.texts) if labelled else ((), ())
 
 
 def _overruled(counted: _Values, stated: _Values) -> set[Metric]:

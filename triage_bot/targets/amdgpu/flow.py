@@ -8,20 +8,14 @@ import re
 from collections.abc import Iterator, Sequence
 from functools import partial
 
-from triage_bot.targets.amdgpu.operands import (
-    STORE,
-    WAIT,
-    is_known,
-    is_numbered,
-    is_vector,
-    registers,
-    step,
-)
+from triage_bot.targets.amdgpu import hazards
+from triage_bot.targets.amdgpu.metrics import processor
+from triage_bot.targets.amdgpu.operands import WAIT, is_vector, registers, step
 from triage_bot.targets.amdgpu.waits import in_flight
 from triage_bot.targets.assembly import labels_only
 from triage_bot.targets.lines import Line
 from triage_bot.targets.registers import numbered, source_of
-from triage_bot.targets.steps import MEMORY, Convention, Exit, Flow, Step, Subject
+from triage_bot.targets.steps import Convention, Exit, Flow, Step, Subject
 
 _ALL = frozenset(name for kind in "vas" for name in numbered(kind, range(256)))
 _STATE = frozenset({"exec", "m0", "mode"})
@@ -31,17 +25,12 @@ _CALLEE_SAVED = frozenset(
     + [f"s{n}" for n in range(30, 106) if n < 40 or n % 16 < 8 or n >= 96]
     + numbered("a", range(32, 256))
 )
+_SCRATCH_DESCRIPTOR = frozenset(numbered("s", range(4)))  # the caller goes on using it
 _ARGUMENTS = frozenset(numbered("v", range(32)) + numbered("s", range(32)))
 _KERNEL_ARGUMENTS = frozenset(numbered("v", range(3)) + numbered("s", range(48)))
 
 # These reach registers that they do not name.
 _INDEXES = r"movrel|swaprel|gpr_idx|vgpr_msb|whole_wave"
-# With these, the compiler pads by the distance between instructions.
-_HAZARD = (
-    r"_dpp|_sdwa|lane_|mfma|wmma|_dot\d|accvgpr|div_fmas|op_sel:|_sel:|mix(?:lo|hi)|\bm0\b|xcnt"
-    r"|^[vs]_(?:rcp|rsq|sqrt|exp|log|sin|cos|cvt_(?:scale|sr)|ashr_pk)"
-)
-_LONGEST_HAZARD = 6  # wait states, after a vector instruction writes a scalar register
 _NARROWS_EXEC = r"v_cmpx|s_and_saveexec|s_and(?:n2|_not1)?_b\d\d exec(?:_lo)?, exec"
 
 
@@ -62,6 +51,10 @@ def flow(function: Subject) -> Flow:
     constrained = any("asm " in text and "{" in text.partition('"')[2] for text in source)
     arguments = _KERNEL_ARGUMENTS if kernel else _ALL if kind else _ARGUMENTS
     preserved = _CALLEE_SAVED if calls or not (kernel or shader) else frozenset()
+    cpu = processor(function)
+    flat_scratch = re.match(r"9-?4|95|1[1-9]", cpu) or "+enable-flat-scratch" in function.command
+    if preserved and not flat_scratch:
+        preserved |= _SCRATCH_DESCRIPTOR
     convention = Convention(
         _ALL - preserved,
         preserved | _STATE,
@@ -73,7 +66,7 @@ def flow(function: Subject) -> Flow:
         step,
         convention,
         loads_in_order=source_of(function.test).volatile,
-        in_context=partial(_in_context, convention, by_name),
+        in_context=partial(_in_context, convention, by_name, cpu),
     )
 
 
@@ -94,17 +87,20 @@ def _results(head: str, classes: str) -> frozenset[str]:
 
 
 def _in_context(
-    convention: Convention, by_name: bool, lines: Sequence[Line], steps: list[Step]
+    convention: Convention, by_name: bool, cpu: str, lines: Sequence[Line], steps: list[Step]
 ) -> list[Step]:
     pending = list(in_flight(lines))
+    body = slice(1, -1 if steps and steps[-1].exit else None)  # from the label to the return
     steps = _with_inactive_lanes(lines, steps, convention)
     if steps and not steps[-1].exit:  # A shader falls off its end.
         steps[-1] = steps[-1]._replace(exit=Exit.RETURN)
     early = [_too_early(*each) for each in zip(lines, steps, pending, strict=True)]
-    if by_name or any(early) or not _is_plain(lines, steps, pending):
-        exact = _in_order(lines, steps, convention, by_name)
+    plain = hazards.may_be_reordered(lines[body], steps[body], pending[body])
+    if by_name or any(early) or not plain:
+        places = _in_order(lines, steps, convention, by_name)
     else:
-        exact = _distances(lines, steps)
+        places = hazards.distances(lines, steps)
+    exact = map(str.__add__, places, hazards.of_names(cpu, lines, steps))
     # A function's first waits are for its caller's loads.
     first = next((n for n, x in enumerate(lines) if n and not re.match(WAIT, x.code)), 0)
     return [
@@ -136,33 +132,6 @@ def _with_inactive_lanes(
         if "exec" in own.writes and not re.match(_NARROWS_EXEC, lines[index].code):
             seen_wider.update(filter(is_vector, live))
     return steps
-
-
-def _is_plain(lines: Sequence[Line], steps: list[Step], pending: list[frozenset[str]]) -> bool:
-    """One block under one mask, where nothing overwrites what memory may yet read."""
-    stored, addresses = set[str](), set[str]()
-    for line, own, loads in zip(lines[1:-1], steps[1:-1], pending[1:-1], strict=True):
-        known = is_known(line) or line.opcode in ("s_delay_alu", "s_clause")
-        if not (known or line.code.startswith(";;#ASM")) or re.search(_HAZARD, line.code):
-            return False
-        addresses = addresses if loads else set()
-        if "exec" in own.writes or any(n in stored or n in addresses for n in own.writes):
-            return False
-        if MEMORY in own.reads:
-            (stored if re.match(STORE, line.code) else addresses).update(
-                filter(is_numbered, own.reads)
-            )
-    return True
-
-
-def _distances(lines: Sequence[Line], steps: list[Step]) -> Iterator[str]:
-    """How far each line is from the vector instructions that wrote its scalar operands."""
-    written: dict[str, int] = {}
-    for index, (line, own) in enumerate(zip(lines, steps, strict=True)):
-        gaps = (index - written[name] for name in own.reads if name in written)
-        yield str([min(gap, _LONGEST_HAZARD + 1) for gap in gaps])
-        if line.code.startswith("v_"):
-            written.update((name, index) for name in own.writes if not is_vector(name))
 
 
 def _in_order(

@@ -32,13 +32,13 @@ def losses(old: Subject, new: Subject) -> Iterator[Finding]:
     if not was or not now:
         return
     # Where atomics were merged or a loop around one went, their cache operations go too.
-    if len(_matching(_ATOMIC, now)) >= len(_matching(_ATOMIC, was)):
-        for kind, pattern in _ORDERING.items():
-            before, after = _matching(pattern, was), _matching(pattern, now)
-            if len(after) < len(before):
-                yield Finding(kind, _first_gone(before, after), (len(before), len(after)))
-        if any(re.search(_ORDERED_INPUT, text) for text in new.input):
-            yield from _ordering_waits(was, now)
+    keeps_atomics = len(_matching(_ATOMIC, now)) >= len(_matching(_ATOMIC, was))
+    for kind, pattern in _ORDERING.items():
+        before, after = _matching(pattern, was), _matching(pattern, now)
+        if len(after) < len(before) and (keeps_atomics or kind is Worse.BARRIER_LOST):
+            yield Finding(kind, _first_gone(before, after), (len(before), len(after)))
+    if keeps_atomics and any(re.search(_ORDERED_INPUT, text) for text in new.input):
+        yield from _ordering_waits(was, now)
     if _only_loses(_WAIT, was, now):
         yield from _early_reads(was, now)
     if re.search(_HAZARD_TEST, f"{new.path.rpartition('/')[2]} {new.name} {new.command}".lower()):

@@ -40,7 +40,7 @@ def counted(function: Subject) -> dict[Metric, int]:
         return {}
     lines = [line for line in function.lines if line.role is not Role.LABEL]
     found = dict.fromkeys(_REGISTERS.values(), 0)
-    # On gfx1250 the printer spells out a high register in a comment: v0 /*v256*/
+    # This also finds the high register that gfx1250 spells out in a comment: v0 /*v256*/
     for kind, single, _, last in set(re.findall(NUMBERED, "\n".join(x.code for x in lines))):
         found[_REGISTERS[kind]] = max(found[_REGISTERS[kind]], int(single or last) + 1)
     if (spills := _spills(lines)) is not None:
@@ -65,6 +65,13 @@ def worse_metrics(before: Mapping[Metric, int], after: Mapping[Metric, int]) -> 
     ratio, more = _MARKEDLY_MORE_SPILLS
     if spills[1] >= max(spills[0] * ratio, spills[0] + more):
         yield Finding(Worse.MORE_SPILLS, numbers=spills)
+
+
+def processor(function: Subject) -> str:
+    """`90a` for "target-cpu"="gfx90a", -mcpu=gfx90a, or else -mtriple=amdgpu9.0a-amd-amdhsa."""
+    named = re.search(r'cpu"?[= ]"?(?:gfx)?([\w-]++)', f"{function.attributes} {function.command}")
+    named = named or re.search(r"amdgpu(\d[\w.]*+)", function.triple)
+    return named[1].replace(".", "") if named else ""
 
 
 def _spills(lines: list[Line]) -> int | None:
@@ -94,10 +101,7 @@ def _occupancy(function: Subject, vgprs: int, agprs: int) -> int | None:
     # These set the number of waves by hand, or tell the compiler not to care.
     if re.search(r"dynamic-vgpr|amdgpu-waves-per-eu|amdgpu-num-vgpr| -O0|optnone", options):
         return None
-    # "target-cpu"="gfx90a", -mcpu=gfx90a, or else -mtriple=amdgpu9.0a-amd-amdhsa
-    named = re.search(r'cpu"?[= ]"?(?:gfx)?([\w-]++)', options)
-    named = named or re.search(r"amdgpu(\d[\w.]*+)", function.triple)
-    cpu = named[1].replace(".", "") if named else ""
+    cpu = processor(function)
     if re.match(r"90a|9-?4|95", cpu):  # One file holds VGPRs and AGPRs.
         most, total, granule = 8, 512, 8
         vgprs = -(-vgprs // 4) * 4 + agprs if agprs else vgprs
