@@ -18,7 +18,7 @@ from triage_bot.cli.output import (
 )
 from triage_bot.errors import TriageError
 from triage_bot.records.json_report import to_json
-from triage_bot.records.triage import Triage, diffs_of, join_diffs
+from triage_bot.records.triage import FailingTest, Triage, diffs_of, join_diffs
 from triage_bot.render.groups import count
 from triage_bot.render.terminal import LastTriage, render_terminal
 from triage_bot.render.text import printable
@@ -49,12 +49,7 @@ def finish(triage: Triage, named: Sequence[str] = (), **options: Any) -> int:
         try:
             _print(triage, saved, bool(changed), options)
         finally:
-            if options["output_dir"]:
-                write_all_formats(triage, options["output_dir"])
-            if options["patch"]:
-                write_whole(options["patch"], join_diffs(fixes))
-                tests = count(len(diffs_of(fixes)), "test")
-                click.echo(f"Wrote the fixes for {tests} to {options['patch']}", err=True)
+            _write(triage, fixes, options["output_dir"], options["patch"])
     if options["build"]:
         _warn_if_stale(triage, named, checkout, options["build"])
     return int(options["exit_code"] and (triage.failed or not triage.complete))
@@ -75,6 +70,19 @@ def _print(triage: Triage, saved: Triage | None, applied: bool, options: Mapping
         root=root_if_elsewhere(checkout),
     )
     print_result(text, format)
+
+
+def _write(
+    triage: Triage, fixes: Sequence[FailingTest], folder: Path | None, patch: Path | None
+) -> None:
+    try:
+        if folder:
+            write_all_formats(triage, folder)
+    finally:
+        if patch:
+            write_whole(patch, join_diffs(fixes))
+            tests = count(len(diffs_of(fixes)), "test")
+            click.echo(f"Wrote the fixes for {tests} to {patch}", err=True)
 
 
 def _save(

@@ -3,10 +3,10 @@
 import json
 from collections.abc import Callable
 from dataclasses import is_dataclass
-from enum import Enum
+from enum import EnumMeta
 from functools import cache, partial
-from types import NoneType
-from typing import TYPE_CHECKING, Any, TypeVar, cast, get_args, get_type_hints
+from types import NoneType, UnionType
+from typing import TYPE_CHECKING, Any, TypeVar, Union, cast, get_args, get_origin, get_type_hints
 
 from triage_bot.records.triage import Crash, Triage
 
@@ -58,8 +58,9 @@ def parsed(text: str | bytes) -> Any:
 
 def read_document(kind: type[_R], text: str | bytes) -> _R:
     """Raises ValueError. Fields that a later release added get their defaults in older text."""
+    read = _reader(cast(type, kind))
     try:
-        record: _R = _reader(cast(type, kind))(parsed(text))
+        record: _R = read(parsed(text))
     except (TypeError, AttributeError) as error:
         raise ValueError(f"not a {kind.__name__}: {error}") from None
     return record
@@ -68,16 +69,21 @@ def read_document(kind: type[_R], text: str | bytes) -> _R:
 @cache
 def _reader(kind: Any) -> Callable[[Any], Any]:
     """Checks a value's type, and makes a record of it. pydantic would double `show`'s time."""
-    parts = get_args(kind)
-    if NoneType in parts:
-        [read] = (_reader(part) for part in parts if part is not NoneType)
+    origin, parts = get_origin(kind), get_args(kind)
+    if kind in (str, int, float, bool):
+        return partial(_checked, kind)
+    if isinstance(kind, EnumMeta):
+        return kind
+    if origin in (UnionType, Union) and parts[1:] == (NoneType,):
+        read = _reader(parts[0])
         return lambda value: None if value is None else read(value)
-    if parts[1:] == (...,):
+    if origin is tuple and parts[1:] == (...,):
         read = _reader(parts[0])
         return lambda value: tuple(map(read, _checked(list, value)))
-    if parts:
+    if origin is tuple:
+        readers = list(map(_reader, parts))
         return lambda value: tuple(
-            _reader(part)(item) for part, item in zip(parts, _checked(list, value), strict=True)
+            read(item) for read, item in zip(readers, _checked(list, value), strict=True)
         )
     if is_dataclass(kind) and isinstance(kind, type):
         # `pass_` is `pass`, as `_fields` writes it.
@@ -85,7 +91,8 @@ def _reader(kind: Any) -> Callable[[Any], Any]:
         return lambda value: kind(
             **{fields[k][0]: fields[k][1](item) for k, item in value.items() if k in fields}
         )
-    return kind if issubclass(kind, Enum) else partial(_checked, kind)
+    # Not a ValueError, which would have a sound file called damaged, and replaced.
+    raise NotImplementedError(f"no reader for a field of type {kind}")
 
 
 def _checked(kind: type, value: Any) -> Any:

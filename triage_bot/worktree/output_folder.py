@@ -43,14 +43,23 @@ def attachments(triage: Triage) -> dict[str, str]:
 
 def _written_earlier(folder: Path, files: Mapping[str, str]) -> Iterator[str]:
     with contextlib.suppress(TriageError, OSError):
+        _require_ours(folder / TRIAGE_FILE)
         earlier = attachments(read_triage(folder))
         yield from (COMMENT_FILE, PAGE_FILE)
         if TRIAGE_FILE in files:
             yield from (name for name, text in earlier.items() if _holds(folder / name, text))
             yield TRIAGE_FILE
     with contextlib.suppress(TriageError, OSError):
+        _require_ours(folder / REVIEW_FILE)
         read_review(folder)
         yield from (COMMENT_FILE, PAGE_FILE, *files.keys() & {REVIEW_FILE})
+
+
+def _require_ours(file: Path) -> None:
+    """Every field has a default, so another program's JSON can be read as a triage."""
+    with file.open("rb") as stream:
+        if not stream.read(20).startswith(b'{\n "schema": '):
+            raise TriageError(f"triage-bot did not write {file}")
 
 
 def _holds(file: Path, text: str) -> bool:

@@ -47,6 +47,17 @@ def _read(file: str) -> bytes:
         return stream.read()
 
 
+def _write_spare(file: str, content: bytes) -> None:
+    with open(_spare(file), "xb") as stream:
+        stream.write(content)
+        stream.flush()
+        if sys.platform == "linux":
+            # Starts writing to the disk, as ext4 does before a rename but not before an exchange.
+            # A power cut could otherwise leave the test empty. fsync would take 5 ms a file.
+            os.posix_fadvise(stream.fileno(), 0, 0, os.POSIX_FADV_DONTNEED)
+    os.chmod(_spare(file), os.stat(file).st_mode)
+
+
 def _exchange(file: str) -> None:
     """With its spare. A rename would destroy whatever an editor has saved just now."""
     spare = _spare(file)
@@ -73,9 +84,7 @@ def _replace_all(contents: Contents) -> None:
         # Whatever needs room on the disk comes first. Exchanging needs none.
         for file, (_, new) in contents.items():
             _remove_spare(file)
-            with open(_spare(file), "xb") as stream:
-                stream.write(new)
-            os.chmod(_spare(file), os.stat(file).st_mode)
+            _write_spare(file, new)
         for file in contents:
             _exchange(file)
             exchanged.append(file)
