@@ -190,8 +190,17 @@ def test_in_a_regenerated_test_only_the_lines_by_hand_are_judged_as_rewritten(no
         ("a.ll:3:9: warning: unsupported call to function g", "suspicious"),
         ("a.ll:4:9: error: unsupported call to the function g", "suspicious"),
         ("a.ll:3:9: error: expected a type", "suspicious"),
+        ("a.ll:3:9: error: unsupported call to function 'g'", "changed"),
+        ("a.ll:3:9: error: unsupported call to function 'h'", "suspicious"),
+        ("a.ll:3:9: error: supported call to function g", "suspicious"),
     ],
 )
 def test_a_reworded_diagnostic_is_no_worse_but_another_one_may_be(new, expected):
     old = "a.ll:3:9: error: unsupported call to function g"
     assert verdict(f"{PTX} 2>&1", [old], [new]).verdict == expected
+
+
+def test_another_word_of_the_input_is_no_rewording():
+    text = f"; RUN: {PTX} 2>&1 | FileCheck %s\n; CHECK: error: too large a load\nload i8, ptr @g\n"
+    change = Change("t", TestFile(text), TestFile(text.replace("a load", "a store")), by_hand=True)
+    assert compare([change]).tests["t"].verdict == "suspicious"

@@ -12,6 +12,7 @@ from triage_bot.filecheck.edits import Difference
 from triage_bot.filecheck.emitted import Emitted, Unjudged
 from triage_bot.filecheck.inputs import InputChange
 from triage_bot.filecheck.patterns import definitions_as_uses, has_blocks
+from triage_bot.filecheck.relaxed import keeps_only_its_opcode
 from triage_bot.filecheck.shapes import missing, positives, shape
 from triage_bot.filecheck.testfile import View
 from triage_bot.findings.coverage import Lost
@@ -186,10 +187,10 @@ class Losses:
             for directive, line in emitted.unchecked(name, old, deleted, swapped):
                 yield self._finding(Lost.EMITTED, name, new, directive, str(directive), line)
         for was, now in difference.relaxed:
-            shorter = was and was.suffix == now.suffix and now.pattern in was.pattern
-            if emitted.reads(now) and not (
-                was and shorter and not emitted.still_matches(name, was, now)
-            ):
+            if not emitted.reads(now):
+                continue
+            # A check may lose the words that its line has lost.
+            if not (was and _is_shortened(was, now)) or emitted.still_matches(name, was, now):
                 yield _relaxed(name, was, now)
 
     def _finding(
@@ -198,6 +199,11 @@ class Losses:
         defined = self._change.after.functions.get(name) if name else None
         line = new[0].line if new and name else defined[0].number if defined else None
         return Finding(kind, texts, (old.line,), function=name or None, line=line)
+
+
+def _is_shortened(old: Directive, new: Directive) -> bool:
+    shorter = old.suffix == new.suffix and new.pattern in old.pattern
+    return shorter and not keeps_only_its_opcode(old.pattern, new.pattern)
 
 
 def _relaxed(name: str, old: Directive | None, new: Directive) -> Finding:

@@ -6,7 +6,7 @@ from collections.abc import Iterator, Sequence
 
 from triage_bot.filecheck.directives import Directive
 from triage_bot.filecheck.options import Options
-from triage_bot.filecheck.patterns import Piece, Syntax, has_blocks, matches_anything
+from triage_bot.filecheck.patterns import Piece, Syntax, has_blocks, matches_anything, substitute
 from triage_bot.filecheck.shapes import CHAINED, missing, positives, shape, words
 from triage_bot.filecheck.translation import TooComplex, canonical, find
 from triage_bot.parsers.records import Kind
@@ -27,6 +27,7 @@ def relaxed_by_hand(
         if (
             (looser and _is_looser(a, b))
             or _is_widened(a.pattern, b.pattern)
+            or keeps_only_its_opcode(a.pattern, b.pattern)
             or _has_regex_for_a_word(a, b)
             or _has_wildcard_for_a_use(a, b, defined)
         ):
@@ -89,6 +90,14 @@ def uses_made_definitions(
             ):
                 yield partner, directive
         defined.update(p.name for p in directive.pieces if p.syntax is Syntax.DEFINITION)
+
+
+def keeps_only_its_opcode(old: str, new: str) -> bool:
+    """`attributes #0 = {{.*}}"cold"` to `attributes #0 = {{.*}}`: it passes with or without."""
+    texts = (substitute(pattern, lambda _: " ") for pattern in (old, new))
+    was, now = ({word for word in words(text) if re.search("[A-Za-z]", word)} for text in texts)
+    is_open = _wildcards(new) > 0 or " ".join(old.split()).startswith(" ".join(new.split()))
+    return len(now) <= 1 and now < was and is_open
 
 
 def _defined(directives: Sequence[Directive]) -> set[str]:

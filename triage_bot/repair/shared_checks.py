@@ -5,7 +5,7 @@ them breaks no other, and all of them get the same diff.
 """
 
 import os
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
 from pathlib import PurePosixPath
@@ -14,6 +14,7 @@ from triage_bot.filecheck.check_files import check_file, checks_read, other_chec
 from triage_bot.filecheck.options import read_options
 from triage_bot.filecheck.runlines import RunLine
 from triage_bot.filecheck.testfile import TestFile
+from triage_bot.findings.finding import Finding
 from triage_bot.git.checkout import Checkout
 from triage_bot.records.execution import Output
 
@@ -33,16 +34,26 @@ class SharedChecks:
 
     def outputs(self, reader: str, outputs: Sequence[Output]) -> Iterator[Output]:
         """A reader's calls that read this file, as if `as_test` had made them."""
-        test, first = self.readers[reader], self.text.count("\n") + 2
-        lines = {(path, run.line): n for n, (path, run) in enumerate(self._runs, first)}
+        lines = {real: line for line, real in self._real_lines(reader).items()}
         for output in outputs:
-            file, name = (
-                checks_read(test, reader, output),
-                read_options(output.arguments).check_file,
-            )
-            if file and file.path == self.path and (line := lines.get((reader, output.run_line))):
+            file = checks_read(self.readers[reader], reader, output)
+            if file and file.path == self.path and (line := lines.get(output.run_line)):
+                name = read_options(output.arguments).check_file
                 arguments = tuple(self.path if each == name else each for each in output.arguments)
                 yield replace(output, run_line=line, arguments=arguments)
+
+    def for_reader(self, reader: str, findings: Iterable[Finding]) -> tuple[Finding, ...]:
+        """With the numbers that the RUN lines have in this reader, and none for another's."""
+        lines = self._real_lines(reader)
+        return tuple(
+            replace(f, run_line=lines.get(f.run_line, f.run_line)) if f.run_line else f
+            for f in findings
+        )
+
+    def _real_lines(self, reader: str) -> dict[int, int | None]:
+        """By their numbers in `as_test`."""
+        runs = enumerate(self._runs, self.text.count("\n") + 2)
+        return {line: run.line if path == reader else None for line, (path, run) in runs}
 
     @cached_property
     def _runs(self) -> list[tuple[str, RunLine]]:

@@ -15,6 +15,7 @@ from triage_bot.filecheck.accepting import Rewrite, rewritten
 from triage_bot.filecheck.callees import callees
 from triage_bot.filecheck.directives import Directive
 from triage_bot.filecheck.patterns import Syntax, substitute
+from triage_bot.filecheck.testfile import TestFile
 from triage_bot.filecheck.tokens import word_parts
 from triage_bot.findings.finding import Finding
 from triage_bot.findings.handwritten import Decided, Edited
@@ -30,6 +31,8 @@ from triage_bot.targets import parse_line
 from triage_bot.targets.lines import DIAGNOSTIC, Line
 
 _NUMBER = re.compile(r"[#$]?-?\d\w*+")
+_QUOTED = r"(?<!\w)['\"`][^'\"`]*+"  # the `'neon` of `requires 'neon'`
+_FACT = r"(?i)\d|^(?:no|not|cannot|never|t)$|^(?:un|non|invalid|illegal)"  # `t` is that of `can't`
 _ANY = "_"  # a name, or one of FileCheck's blocks, as in `Line.shape`
 
 
@@ -76,7 +79,7 @@ def judge_hand_edit(comparison: Comparison, shown: Shown) -> Comparison:
         first = (*edit.old, *edit.new)[0]
         test = change.before if edit.old else change.after
         where = edit.run.line, test.function_at(first.line, first.prefix), first.line
-        if _is_reworded(edit):
+        if _is_reworded(edit, change.before):
             evidence.append(Finding(Evidence.REWORDED))
         elif other := _other_callee(edit):
             undecided.insert(0, Finding(Worse.CALLEE_REWRITTEN, other, (), *where))
@@ -127,8 +130,8 @@ def _without_accepted(
     return edit._replace(old=old, new=new), used
 
 
-def _is_reworded(edit: CheckEdit) -> bool:
-    """Each line is a diagnostic that keeps its place, severity, numbers and most of its words."""
+def _is_reworded(edit: CheckEdit, test: TestFile) -> bool:
+    """Each line is a diagnostic that keeps its place, severity, facts and most of its words."""
     if len(edit.old) != len(edit.new):
         return False
     for old, new in zip(edit.old, edit.new, strict=True):
@@ -136,12 +139,22 @@ def _is_reworded(edit: CheckEdit) -> bool:
         if not head or not new.pattern.startswith(old.pattern[: head.end()]):
             return False
         was, now = (each.pattern[head.end() :].split() for each in (old, new))
-        numbers = [re.findall(r"\d++", each.pattern) for each in (old, new)]
-        if old.suffix != new.suffix or numbers[0] != numbers[1]:
+        if old.suffix != new.suffix or not _same_facts(old.pattern, new.pattern, test):
             return False
         if 2 * len(common(was, now)) < len(was):
             return False
     return True
+
+
+def _same_facts(old: str, new: str, test: TestFile) -> bool:
+    """The same numbers, negations, quoted names and words of the test's input."""
+    named = [*re.findall(_QUOTED, f"{old} {new}"), *(line.text for line in test.rest)]
+    names = set(re.findall(r"\w++", " ".join(named)))
+    was, now = (
+        [word for word in re.findall(r"\w++", text) if word in names or re.search(_FACT, word)]
+        for text in (old, new)
+    )
+    return was == now
 
 
 def _other_callee(edit: CheckEdit) -> tuple[str, str] | None:

@@ -88,6 +88,19 @@ def test_comments_are_edited_in_the_authors_style_and_left_to_the_author(suite):
     assert {name: suite.read(name) for name in EDITS} == {n: new for n, (_, new) in EDITS.items()}
 
 
+def test_an_accepted_rewording_needs_no_second_decision(suite):
+    body = "void f(void) {{ int x; }} // expected-warning {{{{unused {} 'x'}}}}\n".format
+    suite.write("accepted.c", CLANG + body("local"))
+    suite.write("other.c", CLANG + body("object"))
+    suite.write("more.c", CLANG + body("local") + "int y; // expected-error {{gone}}\n")
+    tests = suite.json("fix", "llvm/test/T", "--accept", "local=variable", "--apply")
+    assert {name: test["fix"]["review"] for name, test in tests.items()} == {
+        "accepted.c": "changed", "other.c": "suspicious", "more.c": "suspicious",
+    }  # fmt: skip
+    assert suite.read("accepted.c") == CLANG + body("variable")
+    assert body("local") in suite.read("more.c")
+
+
 def test_a_log_alone_shows_every_mismatch_and_groups_equal_ones():
     def log(name, variable, more=""):
         return samples.external(

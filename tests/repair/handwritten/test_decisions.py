@@ -67,6 +67,15 @@ def test_one_decision_mends_many_tests(suite):
     assert suite.read("more.ll").endswith("CHECK: vector.splat x, y, 1\n")
 
 
+def test_no_check_is_cut_down_to_its_opcode(suite):
+    run = "; RUN: echo 'attributes #0 = {{ nounwind }}' | FileCheck %s\n; CHECK: {}\n".format
+    suite.write("end.ll", run('attributes #0 ={{.*}} "fast"="true" {{.*}}'))
+    suite.write("middle.ll", run("attributes #0 = { {{.*}}cold{{.*}} }"))
+    suite.write("one_of_two.ll", run("attributes #0 = { cold nounwind }"))
+    tests = suite.json("fix", "llvm/test/T")
+    assert [name for name, test in tests.items() if test["fix"]["diff"]] == ["one_of_two.ll"]
+
+
 def test_checks_in_other_files_are_edited_there(suite):
     reader = "; RUN: cp %S/c.inc %t.inc\n; RUN: echo '{}' | FileCheck --check-prefix={} %t.inc\n"
     suite.write("c.inc", "; A: add r1, 1\n; B: sub r1, 1\n; C: neg r1\n")
@@ -76,6 +85,8 @@ def test_checks_in_other_files_are_edited_there(suite):
     suite.write("d.inc", "; CHECK: add r1, 1\n")
     for name, number in (("d1.ll", 1), ("d2.ll", 2)):
         suite.write(name, f"; RUN: echo 'add r1, {number}' | FileCheck %S/d.inc\n")
+    suite.write("e.inc", "; CHECK: add r1, 1\n")
+    suite.write("e.ll", "".join(f"; RUN: echo 'add r1, {n}' | FileCheck %S/e.inc\n" for n in "12"))
     parts = (
         "; RUN: split-file %s %t\n; RUN: echo 'or r1, 1' | FileCheck %t/x\n"
         "; RUN: echo 'or r1, 5' | FileCheck %t/y\n;--- x\n; CHECK: or r1, 1\n;--- y\n; CHECK: or r1, "
@@ -88,6 +99,8 @@ def test_checks_in_other_files_are_edited_there(suite):
     assert tests["a.ll"]["fix"]["diff"] == tests["b.ll"]["fix"]["diff"]
     assert tests["d2.ll"]["fix"]["state"] == "still-fails"  # or d1.ll would fail
     assert tests["d2.ll"]["fix"]["reasons"][0].startswith("its checks are in `llvm/test/T/d.inc`")
+    assert "disagree (with another test's)" in tests["d2.ll"]["fix"]["reasons"][1]
+    assert "disagree (RUN at line 1)" in tests["e.ll"]["fix"]["reasons"][1]
 
     checkout = suite.project.checkout
     report = samples.reports(suite.report_failing("a.ll", "parts.ll"))

@@ -1,6 +1,7 @@
 """A case at the end of the pipeline, with its findings put into words."""
 
 from dataclasses import replace
+from functools import partial
 
 from triage_bot.diagnosis.diagnose import Diagnosis
 from triage_bot.findings.repair import Repair
@@ -14,6 +15,7 @@ from triage_bot.semantics.result import wrong_findings
 
 
 def worded_test(case: Case) -> FailingTest:
+    case = _with_real_run_lines(case)
     test, fix = case.test, case.test.fix
     if case.diagnosis:
         test = in_words(Diagnosis(test, case.diagnosis.findings))
@@ -35,6 +37,17 @@ def worded_test(case: Case) -> FailingTest:
         semantics=_semantics(case),
     )
     return replace(test, fix=fix)
+
+
+def _with_real_run_lines(case: Case) -> Case:
+    """A file of checks has no RUN lines of its own."""
+    if not case.shared:
+        return case
+    own = partial(case.shared.for_reader, case.path)
+    if comparison := case.comparison:
+        metrics = tuple(each for each in own(comparison.metrics) if each.run_line)
+        comparison = replace(comparison, findings=own(comparison.findings), metrics=metrics)
+    return replace(case, findings=own(case.findings), comparison=comparison)
 
 
 def _semantics(case: Case) -> Semantics | None:

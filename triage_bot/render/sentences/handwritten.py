@@ -101,8 +101,9 @@ def _refusal(finding: Finding) -> str:
         case NotEdited.BESIDE_CODE:
             return f"line {line} has code before its check, and checks must be added or deleted"
         case NotEdited.CONFLICT:
+            run = f"RUN at line {finding.run_line}" if finding.run_line else "with another test's"
             return (
-                f"its RUN lines share checks and now disagree (RUN at line {finding.run_line}); "
+                f"its RUN lines share checks and now disagree ({run}); "
                 "split the shared lines by prefix"
             )
     return f"no edit makes the checks around line {line} pass: {pattern}"
