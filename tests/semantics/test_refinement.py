@@ -192,3 +192,18 @@ def test_damaged_text_ends_in_a_result():
         damaged[random.randrange(len(damaged))] = random.choice(words)
         statuses.add(judge(signature, source, " ".join(damaged), REST).status)
     assert {Behaviour.UNCHECKED, Behaviour.WRONG} <= statuses
+
+
+def test_poison_in_one_lane_alone():
+    lanes = "%c = icmp eq <2 x i32> %x, %y; %a = extractelement <2 x i1> %c, i32 0; %b = extractelement <2 x i1> %c, i32 1"
+    source = f"{lanes}; br i1 %a, label %t, label %f; t: ret i1 %b; f: ret i1 false"
+    found = judge(
+        "i1 @f(<2 x i32> %x, <2 x i32> %y)", source, f"{lanes}; %r = and i1 %a, %b; ret i1 %r"
+    )
+    assert found.status is Behaviour.WRONG
+
+
+def test_an_allocation_that_is_reached_through_memory_is_named_in_words():
+    body = "%m = call noalias ptr @make(); store ptr %m, ptr %p; store i8 1, ptr %m; ret void"
+    found = judge("void @f(ptr %p)", body, body.replace("i8 1", "i8 2"), "declare ptr @make()")
+    assert "of an escaped object" in found.counterexample.expected

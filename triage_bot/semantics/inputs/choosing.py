@@ -121,7 +121,11 @@ class Proposals:
             # Poison that spreads too far shows only where all else is defined.
             index = self._may_be_poison[len(self._defined) % len(self._may_be_poison)]
             if len(self._defined) <= _FILLINGS * len(self._may_be_poison):
-                poison = map_leaves(lambda _: None, inputs.arguments[index])
+                value = inputs.arguments[index]
+                poison = map_leaves(lambda _: None, value)
+                if value.__class__ is tuple and value and self._random.random() < 0.75:
+                    lane = self._random.randrange(len(value))
+                    poison = (*value[:lane], poison[lane], *value[lane + 1 :])
                 self._queue.append(with_slots(inputs, {index: poison}))
         if self._world.hardware or objects.WHOLE_PAGES in self._function.attributes:
             return

@@ -233,7 +233,7 @@ def allocations_left(memory: Memory, result: Value) -> dict[Hashable, Mapping[in
     state, found, seen = memory.state, dict[Hashable, Mapping[int, Byte]](), set[Block]()
     waiting: list[tuple[Hashable, Value]] = [
         *((("result", number), leaf) for number, leaf in enumerate(leaves(result))),
-        *pointers_in(state.shared),
+        *((("at", address), pointer) for address, pointer in pointers_in(state.shared)),
         *((key, pointer) for key, (pointer, _) in state.escaped.items()),
     ]
     for key, pointer in waiting:
