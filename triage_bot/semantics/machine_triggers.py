@@ -7,7 +7,7 @@ import regex
 from triage_bot.semantics.ir.module import Module
 from triage_bot.semantics.ir.syntax import Function, Global, Instruction, walk
 from triage_bot.semantics.ir.types import FLOATS, FloatType, VectorType, scalar
-from triage_bot.semantics.triggers import Setting
+from triage_bot.semantics.triggers import Setting, globals_of
 from triage_bot.targets.abis import abi_of
 
 # These need a run-time library, or change what a call may assume or must keep.
@@ -55,6 +55,9 @@ def another_convention(setting: Setting) -> Iterator[str]:
     for function in setting.functions:
         yield from _REFUSED_OPTIONS.findall(function.attributes.get("target-features", ""))
         yield from (name for name in _REFUSED_ATTRIBUTES if name in function.attributes)
+    for name in sorted({name for function in setting.functions for name in globals_of(function)}):
+        if not module.is_function(name) and " thread_local" in (module.source_of("@" + name) or ""):
+            yield "thread_local"
     for each in setting.instructions:
         if each.call and module.is_function(callee := _callee(each)):
             attributes = {**module.function(callee).attributes, **each.call.attributes}
