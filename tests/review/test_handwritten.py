@@ -186,21 +186,23 @@ def test_in_a_regenerated_test_only_the_lines_by_hand_are_judged_as_rewritten(no
 @pytest.mark.parametrize(
     ("new", "expected"),
     [
-        ("a.ll:3:9: error: unsupported call to the function g", "changed"),
-        ("a.ll:3:9: warning: unsupported call to function g", "suspicious"),
-        ("a.ll:4:9: error: unsupported call to the function g", "suspicious"),
-        ("a.ll:3:9: error: expected a type", "suspicious"),
-        ("a.ll:3:9: error: unsupported call to function 'g'", "changed"),
-        ("a.ll:3:9: error: unsupported call to function 'h'", "suspicious"),
-        ("a.ll:3:9: error: supported call to function g", "suspicious"),
+        ("a.ll:3:9: error: unsupported call to the function g", True),
+        ("a.ll:3:9: warning: unsupported call to function g", False),
+        ("a.ll:4:9: error: unsupported call to the function g", False),
+        ("a.ll:3:9: error: expected a type", False),
+        ("a.ll:3:9: error: unsupported call to function 'g'", True),
+        ("a.ll:3:9: error: unsupported call to function 'h'", False),
+        ("a.ll:3:9: error: supported call to function g", False),
     ],
 )
 def test_a_reworded_diagnostic_is_no_worse_but_another_one_may_be(new, expected):
     old = "a.ll:3:9: error: unsupported call to function g"
-    assert verdict(f"{PTX} 2>&1", [old], [new]).verdict == expected
+    found = verdict(f"{PTX} 2>&1", [old], [new])
+    assert found.verdict == "suspicious"  # the author's to decide
+    assert (found.findings[0].kind.name == "REWORDED") == expected
 
 
 def test_another_word_of_the_input_is_no_rewording():
     text = f"; RUN: {PTX} 2>&1 | FileCheck %s\n; CHECK: error: too large a load\nload i8, ptr @g\n"
     change = Change("t", TestFile(text), TestFile(text.replace("a load", "a store")), by_hand=True)
-    assert compare([change]).tests["t"].verdict == "suspicious"
+    assert compare([change]).tests["t"].findings[0].kind.name == "CHECK_REWRITTEN"

@@ -1,7 +1,6 @@
 """Hand-written checks state an intent. May our edit of them go into the default patch?
 
-Only if it changes names or a diagnostic's wording, if the user accepted it, or if a regenerated
-test shows it too.
+Only if it changes names, if the user accepted it, or if a regenerated test shows it too.
 """
 
 import re
@@ -80,7 +79,7 @@ def judge_hand_edit(comparison: Comparison, shown: Shown) -> Comparison:
         test = change.before if edit.old else change.after
         where = edit.run.line, test.function_at(first.line, first.prefix), first.line
         if _is_reworded(edit, change.before):
-            evidence.append(Finding(Evidence.REWORDED))
+            undecided.append(Finding(Evidence.REWORDED))
         elif other := _other_callee(edit):
             undecided.insert(0, Finding(Worse.CALLEE_REWRITTEN, other, (), *where))
         elif witness := _witness(edit, shown):

@@ -50,7 +50,7 @@ _SENTENCES: dict[Enum, str] = {
     Evidence.LITERALS: "floating-point literals are spelled differently, with equal values",
     Evidence.MOVED: "{0} now comes before {1}",
     Evidence.NOT_PROVED: "not shown to be equivalent",
-    Evidence.REWORDED: "a diagnostic is reworded",
+    Evidence.REWORDED: "a diagnostic is reworded, which is no worse and yours to decide",
     Evidence.SAME_OUTPUT: "the two compilers' outputs are equivalent",
     Evidence.FAILS_WITH_BUILD: "it does not pass with this build, so only its checks were read",
     Evidence.REORDERED: "reordered, with every dependency kept",
