@@ -8,6 +8,7 @@ inputs:
   mode:
     description: >-
       "triage" for lit's failures, or "review", which needs neither a checkout nor a build.
+      "comment", in a job that waits for all others, writes their comment once more.
     default: triage
   reports:
     description: lit's xunit files or logs, one path or glob per line.
@@ -50,9 +51,9 @@ runs:
         COMMENTS: ${{ inputs.comments }}
       run: |
         case $MODE:$COMMENTS in
-          review:* | triage:true) list=requirements-github.txt ;;
+          review:* | comment:* | triage:true) list=requirements-github.txt ;;
           triage:*) list=requirements.txt ;;
-          *) echo "triage-bot: the mode must be triage or review, not $MODE" >&2; exit 1 ;;
+          *) echo "triage-bot: the mode must be triage, review or comment, not $MODE" >&2; exit 1 ;;
         esac
         "$PYTHON" -c 'import sys; sys.version_info >= (3, 11) or sys.exit("triage-bot needs Python 3.11 or later")'
         packages=$RUNNER_TEMP/triage-bot-packages
@@ -110,6 +111,7 @@ runs:
         CHECKOUT: ${{ inputs.checkout }}
         ADVISOR: ${{ inputs.advisor }}
         LEG: ${{ runner.os }} ${{ runner.arch }}
+        JOB: ${{ github.job }}-${{ strategy.job-index }}
         STATUS: ${{ job.status }}
         ARTIFACT_URL: ${{ steps.upload.outputs.artifact-url }}
       run: |
@@ -119,8 +121,8 @@ runs:
         advice=($ADVISOR)
         PYTHONPATH=$RUNNER_TEMP/triage-bot-packages "$PYTHON" -P -m triage_bot.cli.action triage \
           --folder "$RUNNER_TEMP/triage-bot" --parts "$RUNNER_TEMP/triage-bot-parts" \
-          --checkout "$CHECKOUT" --leg "$LEG" --status "$STATUS" --artifact-url "$ARTIFACT_URL" \
-          -- "${advice[@]}" >>"$GITHUB_OUTPUT"
+          --checkout "$CHECKOUT" --leg "$LEG" --job "$JOB" --status "$STATUS" \
+          --artifact-url "$ARTIFACT_URL" -- "${advice[@]}" >>"$GITHUB_OUTPUT"
 
     - name: Review
       id: review
@@ -162,13 +164,16 @@ runs:
       uses: actions/upload-artifact@043fb46d1a93c77aae656e7c1c64a875d1fc6a0a # v7.0.1
       continue-on-error: true
       with:
-        name: part-${{ inputs.mode }}-${{ runner.os }}-${{ runner.arch }}-triage-bot
+        name: part-${{ inputs.mode }}-${{ runner.arch }}-${{ github.job }}-${{ strategy.job-index }}-triage-bot
         path: ${{ steps.leg.outputs.part || steps.review.outputs.part }}
         overwrite: true
 
     - name: Download all parts
       id: download
-      if: steps.upload-part.outcome == 'success'
+      if: >-
+        steps.upload-part.outcome == 'success' ||
+        (steps.install.outcome == 'success' && inputs.mode == 'comment' &&
+        github.event_name == 'pull_request')
       uses: actions/download-artifact@3e5f45b2cfb9172054b4087a40e8e0b5a5461e7c # v8.0.1
       continue-on-error: true
       with:
@@ -182,6 +187,7 @@ runs:
       shell: bash
       continue-on-error: true
       env:
+        MODE: ${{ inputs.mode }}
         PYTHON: ${{ inputs.python }}
         TRIAGE_GITHUB_TOKEN: ${{ github.token }}
         TRIAGE_GITHUB_API_URL: ${{ github.api_url }}
@@ -245,6 +251,9 @@ runs:
           ${{ steps.review.outcome }} Review
           ${{ steps.upload-review.outcome }} Upload the review
           ${{ steps.upload-part.outcome }} Upload this job's part
+          ${{ inputs.mode == 'comment' && steps.download.outcome || '' }} Download all parts
+          ${{ inputs.mode == 'comment' && steps.comment.outcome || '' }} Write the comment
+          ${{ inputs.mode == 'comment' && steps.upload-comment.outcome || '' }} Upload the comment
           ${{ steps.download-again.outcome }} Download all parts again
           ${{ steps.comment-again.outcome }} Write the comment again
           ${{ steps.upload-comment-again.outcome }} Upload the comment again

@@ -84,6 +84,7 @@ def test_the_action_installs_what_it_needs_from_a_list_with_hashes(options):
 
 def test_the_examples_run_only_in_llvm_and_review_only_by_a_label():
     for name in ("premerge", "review"):
-        [job] = yaml.safe_load((ROOT / f"docs/examples/{name}.yaml").read_text())["jobs"].values()
-        assert "github.repository_owner == 'llvm'" in job["if"]
+        jobs = yaml.safe_load((ROOT / f"docs/examples/{name}.yaml").read_text())["jobs"]
+        for job in jobs.values():
+            assert "github.repository_owner == 'llvm'" in job["if"]
     assert "pull_request.labels" in job["if"]

@@ -175,6 +175,7 @@ def test_a_test_that_moves_where_lit_does_not_run_it_is_lost(suite, place, why):
         ("X86/lit.local.cfg", 'config.unsupported = "X86" not in config.root.targets', None),
         ("New/lit.local.cfg", NEEDS.format("ARM"), None),
         ("Any/lit.local.cfg", "# config.unsupported = True\nif (", None),
+        pytest.param("Any/lit.local.cfg", "config.unsupported = 0" + "*0" * 600, None, id="deep"),
     ],
 )
 def test_a_configuration_that_switches_tests_off_loses_them(suite, config, text, lost):

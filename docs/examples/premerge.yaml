@@ -1,4 +1,5 @@
-# A premerge workflow with triage-bot's CI step. In a workflow of your own, add only the last step.
+# A premerge workflow with triage-bot's CI step. In a workflow of your own, add only the Triage step
+# and the last job.
 name: CI Checks
 
 on:
@@ -47,3 +48,14 @@ jobs:
         uses: OWNER/triage-bot@COMMIT # your copy of this repository, pinned
         with:
           comments: true # leave this out if you run the service
+
+  # Leave this out too if you run the service.
+  comment:
+    needs: [linux] # every other job, since the comment is posted only when all have ended
+    if: >-
+      !cancelled() && github.repository_owner == 'llvm' && github.event_name == 'pull_request'
+    runs-on: ubuntu-24.04
+    steps:
+      - uses: OWNER/triage-bot@COMMIT
+        with:
+          mode: comment

@@ -26,7 +26,9 @@ _NAME = re.compile(r"'[^']*'|([a-z][\w-]*(?:\.[\w-]+)+)")
 class Runner:
     """One job. The legs of a matrix share `artifacts`, which holds each one's files by its name."""
 
-    def __init__(self, github, pull, temp, artifacts, *, arch="X64", status="failure", **inputs):
+    def __init__(
+        self, github, pull, temp, artifacts, *, arch="X64", index=0, status="failure", **inputs
+    ):
         self.temp, self.artifacts, self.log = temp, artifacts, ""
         temp.mkdir(parents=True, exist_ok=True)
         (temp / "summary").touch()
@@ -41,6 +43,8 @@ class Runner:
             "github.event.pull_request.head.sha": pull.head,
             "github.token": ACTIONS_TOKEN,
             "github.api_url": github.url,
+            "github.job": "build",
+            "strategy.job-index": index,
             "job.status": status,
             "runner.os": "Linux",
             "runner.arch": arch,
@@ -121,7 +125,7 @@ class Runner:
         return True, {"artifact-url": "https://ci.example/artifact"}
 
     def _link_packages(self):
-        github = self.inputs["comments"] == "true" or self.inputs["mode"] == "review"
+        github = self.inputs["comments"] == "true" or self.inputs["mode"] != "triage"
         argv = [sys.executable, ROOT / "action/requirements.py", *["--github"] * github]
         wanted = list(map(Requirement, subprocess.check_output(argv, text=True).splitlines()))
         links = {"triage_bot": ROOT / "triage_bot"}

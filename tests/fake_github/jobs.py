@@ -40,6 +40,12 @@ class Handler:
                 self._run(Job(EVENT_JSON.validate_json(text), datetime.now(UTC)), tries)
         return outcome
 
+    def finish(self, job):
+        """Takes a saved job to its outcome."""
+        self._steps = self.steps(self._settings, self._engine, self._inbox, self._scratch)
+        self.job = job
+        return self.resume()
+
     def take_step(self):
         self.job = try_step(self._steps, self.job)
         return self.job

@@ -33,10 +33,10 @@ def environment(github, data_dir, **settings):
     return kept | {f"TRIAGE_{n.upper()}": str(v) for n, v in values.items() if v is not None}
 
 
-def unpack_released(folder):
+def unpack_released(folder, commit=RELEASED):
     """Puts the released commit in the folder. False if this clone lacks it."""
     root = Path(__file__).parents[2]
-    archive = subprocess.run(["git", "archive", RELEASED], cwd=root, capture_output=True)
+    archive = subprocess.run(["git", "archive", commit], cwd=root, capture_output=True)
     if not archive.returncode:
         subprocess.run(["tar", "-x"], cwd=folder, input=archive.stdout, check=True)
     return not archive.returncode

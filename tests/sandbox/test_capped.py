@@ -10,6 +10,7 @@ from functools import partial
 import psutil
 import pytest
 
+from triage_bot.sandbox.bubblewrap import SandboxUnavailable
 from triage_bot.sandbox.capped import PastCap, run_capped, within
 
 
@@ -58,3 +59,21 @@ def test_results_and_errors_come_back():
         run_capped(partial(int, "x"), 60, start="fork")
     with pytest.raises(ChildProcessError, match="exit code 3"):
         run_capped(partial(os._exit, 3), 60, start="fork")
+
+
+def fail(error):
+    raise error
+
+
+class Odd(Exception):
+    def __init__(self, status, text):
+        super().__init__(f"{status} {text}")
+
+
+def test_an_error_with_arguments_of_its_own_keeps_its_words():
+    error = SandboxUnavailable("no bwrap")
+    with pytest.raises(SandboxUnavailable) as raised:
+        run_capped(partial(fail, error), 60, start="fork")
+    assert str(raised.value) == str(error)
+    with pytest.raises(RuntimeError, match="Odd: 502 Bad Gateway"):
+        run_capped(partial(fail, Odd(502, "Bad Gateway")), 60, start="fork")

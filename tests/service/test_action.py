@@ -7,6 +7,7 @@ import pytest
 from tests.fake_github.action import Runner, issue_write
 from tests.fake_github.fixtures import DOUBLE_WRONG, IR_TEST, STALE, TEST, advice, xunit
 from tests.fake_github.github import ACTIONS_BOT
+from triage_bot.forge.comment_parts import Parts
 from triage_bot.parsers.inputs import read_reports
 from triage_bot.pipeline import diagnose, resolve
 from triage_bot.records.json_report import to_json
@@ -51,7 +52,7 @@ def post(github, pull, artifacts):
 def test_a_passing_leg_never_overwrites_a_failing_legs_comment(github, pull, leg):
     artifacts = {}
     leg(artifacts, "x64.ll")
-    leg(artifacts, arch="ARM64")
+    leg(artifacts, index=1)  # on the same kind of runner
     [comment] = post(github, pull, artifacts)
     assert "x64.ll" in comment and "https://ci.example/artifact" in comment
     github.repository.add_comment(pull.number, "mallory", comment)
@@ -114,6 +115,23 @@ def test_of_two_legs_that_finish_together_neither_is_lost(github, pull, leg):
     list(slow)  # it now uploads a comment that it wrote before the other leg's part was there
     [comment] = post(github, pull, artifacts)
     assert "`Linux ARM64`" in comment and "`Linux X64`" in comment
+
+
+def test_a_last_job_restores_a_lost_leg_and_keeps_another_workflows_review(
+    github, pull, leg, tmp_path
+):
+    artifacts = {}
+    leg(artifacts, "x64.ll")
+    leg(artifacts, "arm64.ll", arch="ARM64", until="upload-part")  # no comment has this part
+    review = Parts().with_review("wrong code in 1", pull.head).body
+    github.repository.add_comment(pull.number, ACTIONS_BOT, review)
+    last = Runner(github, pull, tmp_path / "temp", artifacts, mode="comment").run(tmp_path)
+    assert not last.summary, last.log
+    [comment] = post(github, pull, artifacts)
+    assert all(text in comment for text in ("`Linux ARM64`", "`Linux X64`", "wrong code in 1"))
+
+    idle = Runner(github, pull, tmp_path / "idle", {}, mode="comment").run(tmp_path)
+    assert (idle.summary, idle.artifacts) == ("", {})
 
 
 def test_a_review_in_the_same_workflow_keeps_the_triage(github, leg, pull, tmp_path):

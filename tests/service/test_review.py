@@ -198,7 +198,7 @@ def test_an_error_of_ours_is_said_counted_and_tried_again(
 def test_a_long_review_goes_on_in_the_shared_slot(github, pull, handle, monkeypatch):
     review_changes, seen = pull_review.review_changes, []
 
-    def late_at_first(changes, seconds):
+    def late_at_first(changes, llc, seconds):
         seen.append((seconds > steps.FIRST_REVIEW_SECONDS, github.comments(pull.number)))
         return review_changes(changes, seconds=seconds if len(seen) > 1 else 0)
 

@@ -47,6 +47,7 @@ def action() -> None:
 @_FOLDER
 @click.option("--checkout", type=_PATH, required=True)
 @click.option("--leg", required=True, help="The runner's system and processor.")
+@click.option("--job", required=True, help="Tells apart the jobs on one kind of runner.")
 @click.option("--status", required=True, help="The job's, so far.")
 @click.option("--artifact-url")
 def triage(
@@ -55,6 +56,7 @@ def triage(
     folder: Path,
     checkout: Path,
     leg: str,
+    job: str,
     status: str,
     artifact_url: str,
 ) -> None:
@@ -73,7 +75,7 @@ def triage(
         advised=bool(reports),
         already_failing=tuple(sorted(advisor.already_failing(reports))),
     )
-    _write_part(parts / f"part-leg {leg}.json", part)
+    _write_part(parts / f"part-leg {leg} {job}.json", part)
 
 
 @action.command()
@@ -85,12 +87,13 @@ def triage(
 @click.option("--llc", default="", help="Assembles check lines, which then run in the sandbox.")
 def review(parts: Path, folder: Path, pr: int, commit: str, summary: Path, llc: str) -> None:
     """Reviews the pull request's tests, and writes the report and the part."""
+    from triage_bot.cli.review import stopped_review
     from triage_bot.forge.publish_review import ReviewPart, review_text, source_url
     from triage_bot.forge.pull_changes import pull_changes
     from triage_bot.forge.runs import get_pull
     from triage_bot.render.review_html import render_review_html
     from triage_bot.review_pipeline import review_changes
-    from triage_bot.sandbox.capped import run_capped, with_grace
+    from triage_bot.sandbox.capped import PastCap, run_capped, with_grace
     from triage_bot.semantics.check import Options
 
     program = Path(found_at) if (found_at := shutil.which(llc)) else None
@@ -103,7 +106,10 @@ def review(parts: Path, folder: Path, pr: int, commit: str, summary: Path, llc: 
         work = partial(
             review_changes, changes, llc=program, behaviour=behaviour, seconds=_REVIEW_SECONDS
         )
-        found = run_capped(work, with_grace(_REVIEW_SECONDS), start="fork")
+        try:
+            found = run_capped(work, with_grace(_REVIEW_SECONDS), start="fork")
+        except PastCap as past:  # or the comment would keep an older commit's review
+            found = stopped_review(changes, past)
         subject = f"{forge.name}#{pr} at {commit[:12]}"
         page = render_review_html(found, subject=subject, source_url=source_url(forge, pull))
         text = review_text(forge, pull, found)

@@ -43,4 +43,5 @@ def command(names: tuple[str, ...], **options: Any) -> int:
     triage = run_tests(tests, **options)
     if options["regenerate"] and not triage.tests and triage.complete:
         click.echo("No update script has other checks for these tests.", err=True)
-    return finish(triage, named, **options)
+    # A run that was cut short must not make us forget the tests that it did not reach.
+    return finish(triage, tests if triage.truncated else named, **options)

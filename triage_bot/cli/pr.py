@@ -47,7 +47,7 @@ def command(pull_request: str, post: bool, **options: Any) -> int:
     if not results.reports and not run.green:
         hint = "" if forge.token else "; set TRIAGE_GITHUB_TOKEN to download them"
         raise TriageError(f"no test results could be read from {run.url}{hint}")
-    triage = results.qualify(run_triage(results.reports, touched=touched, **options))
+    triage = results.qualify(run_triage(lambda: results.reports, touched=touched, **options))
     exit_code = finish(triage, **options)
     if post:
         with connect(settings, repository) as forge:

@@ -32,7 +32,10 @@ def command(
         raise click.UsageError("--pr and --commit need --history")
     _refuse_tests(inputs)
     blame = (lambda triage: _ask_history(triage, pr, commit)) if history else None
-    return finish(run_triage(read_reports(inputs), blame=blame, **options), **options)
+    # The time budget must not run while lit is still writing to the pipe.
+    piped = read_reports(inputs) if "-" in inputs else None
+    triage = run_triage(lambda: piped or read_reports(inputs), blame=blame, **options)
+    return finish(triage, **options)
 
 
 def _refuse_tests(inputs: tuple[str, ...]) -> None:

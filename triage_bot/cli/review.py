@@ -3,8 +3,9 @@
 import logging
 from contextlib import ExitStack
 from dataclasses import replace
+from functools import partial
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import click
 import regex
@@ -27,6 +28,9 @@ from triage_bot.render.terminal_diffs import Reading
 from triage_bot.worktree.saved import Saved
 from triage_bot.worktree.selection import from_root, matches
 from triage_bot.worktree.trees import find_checkout
+
+if TYPE_CHECKING:
+    from triage_bot.sandbox.capped import PastCap
 
 # 93575, #93575 or a URL. Seven digits or more are the start of a commit's hash.
 _PULL = regex.compile(r"[0-9]{1,6}|#[0-9]++|https?://.*")
@@ -135,7 +139,14 @@ def _only(found: Changes, patterns: list[str]) -> Changes:
 def _reviewed(found: Changes, options: dict[str, Any]) -> DiffReview:
     if options["paths"]:
         found = _only(found, options["paths"])
-    return within_budget(lambda: _review(found, options), options)
+    return within_budget(partial(_review, found, options), partial(stopped_review, found), options)
+
+
+def stopped_review(found: Changes, past: "PastCap") -> DiffReview:
+    """What is known once the process that reviews these changes has been killed."""
+    paths = sorted([*(change.path for change in found.changes), *found.too_large])
+    unread = tuple((path, f"the review passed the cap on {past.cap}") for path in paths)
+    return DiffReview(unread=unread, gaps=(past.gap,), base=found.base)
 
 
 def _review(found: Changes, options: dict[str, Any]) -> DiffReview:

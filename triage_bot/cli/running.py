@@ -5,8 +5,10 @@ import math
 import shutil
 import signal
 import sys
+import time
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
+from dataclasses import replace
 from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, TypeVar
@@ -19,42 +21,51 @@ from triage_bot.git.checkout import Checkout
 from triage_bot.parsers.limits import MIB
 from triage_bot.parsers.records import Report
 from triage_bot.records.execution import Cap
-from triage_bot.records.triage import Blame, Triage
+from triage_bot.records.triage import Blame, Compiler, Triage
 from triage_bot.repair.case import Options, Progress, Repairer
 from triage_bot.worktree.saved import was_applied
 
 if TYPE_CHECKING:  # a replay with no build does not load the sandbox
+    from triage_bot.sandbox.capped import PastCap
     from triage_bot.sandbox.runner import RunOptions
 
 _R = TypeVar("_R")
 
 
 def run_triage(
-    reports: Sequence[Report],
+    read: Callable[[], Sequence[Report]],
     *,
     blame: Callable[[Triage], Mapping[str, Blame]] | None = None,
     touched: Sequence[str] = (),
     **options: Any,
 ) -> Triage:
     _check(options)
-    return within_budget(partial(_triage, reports, blame, touched, options), options)
+    return within_budget(partial(_triage, read, blame, touched, options), _stopped, options)
 
 
 def _triage(
-    reports: Sequence[Report],
+    read: Callable[[], Sequence[Report]],
     blame: Callable[[Triage], Mapping[str, Blame]] | None,
     touched: Sequence[str],
     options: Mapping[str, Any],
 ) -> Triage:
-    checkout = options["checkout"]
+    checkout, budget, started = options["checkout"], options["time_budget"], time.monotonic()
+    reports = read()
     if not options["build"]:
         triage = pipeline.diagnose(reports, checkout)
         return pipeline.resolve(triage, history=blame(triage) if blame else {}, touched=touched)
 
+    from triage_bot.sandbox.capped import keep_so_far
+
     def history_of(triage: Triage) -> Mapping[str, Blame]:
         _check_checkout(checkout, triage)
-        return blame(triage) if blame else {}
+        history = blame(triage) if blame else {}
+        diagnosis = replace(triage, compiler=Compiler.NONE)
+        keep_so_far(partial(pipeline.resolve, diagnosis, history=history, touched=touched))
+        return history
 
+    if budget:
+        options = {**options, "time_budget": max(budget - (time.monotonic() - started), 0)}
     with _repairer(Checkout(checkout), options) as repairer:
         touched = touched or _local_changes(checkout)
         return pipeline.diagnose_and_resolve(reports, repairer, history_of, touched)
@@ -68,11 +79,20 @@ def run_tests(paths: Sequence[str], **options: Any) -> Triage:
         with _repairer(Checkout(options["checkout"]), options) as repairer:
             return pipeline.run_and_resolve(paths, repairer, _local_changes(options["checkout"]))
 
-    return within_budget(run, options)
+    return within_budget(run, _stopped, options)
 
 
-def within_budget(work: Callable[[], _R], options: Mapping[str, Any]) -> _R:
-    """With `--time-budget`, in a process that is killed if the work does not stop by itself."""
+def _stopped(past: "PastCap") -> Triage:
+    return (past.so_far or Triage(truncated=True)).with_gaps(past.gap)
+
+
+def within_budget(
+    work: Callable[[], _R], stopped: Callable[["PastCap"], _R], options: Mapping[str, Any]
+) -> _R:
+    """With `--time-budget`, in a process that is killed if the work does not stop by itself.
+
+    `stopped` then gives the incomplete result.
+    """
     if options["time_budget"] is None or sys.platform == "win32":
         return work()
     from triage_bot.sandbox.capped import PastCap, run_capped, with_grace
@@ -83,7 +103,8 @@ def within_budget(work: Callable[[], _R], options: Mapping[str, Any]) -> _R:
             return run_capped(work, seconds, memory or math.inf, start="fork")
     except PastCap as past:
         option = "--time-budget" if past.cap is Cap.TIME else "--memory-limit"
-        raise TriageError(f"stopped with no result: the work went past {option}") from None
+        click.echo(f"triage-bot: stopped, as the work went past {option}", err=True)
+        return stopped(past)
 
 
 def _check(options: Mapping[str, Any]) -> None:

@@ -31,10 +31,13 @@ class Config:
     depends_on: frozenset[str] = frozenset()  # the strings and attributes in those conditions
 
     def after(self, text: str) -> "Config":
-        """Once a file with this text has been loaded."""
+        """Once a file with this text has been loaded. One that we cannot read changes nothing."""
         config = self
-        for statement, conditions in _statements(text):
-            config = _applied(config, statement, conditions)
+        try:
+            for statement, conditions in _statements(ast.parse(text).body, ()):
+                config = _applied(config, statement, conditions)
+        except (SyntaxError, ValueError, RecursionError, MemoryError):
+            return self
         return config
 
 
@@ -89,24 +92,17 @@ def _config_of(path: str, files: Mapping[str, str]) -> tuple[Config, str | None]
 _loaded = lru_cache(maxsize=256)(Config.after)  # a folder can hold thousands of tests
 
 
-def _statements(text: str) -> list[tuple[ast.stmt, tuple[ast.expr, ...]]]:
-    """Each with the conditions of the `if`s around it. None of a file that lit cannot load."""
-
-    def walk(
-        body: list[ast.stmt], conditions: tuple[ast.expr, ...]
-    ) -> Iterator[tuple[ast.stmt, tuple[ast.expr, ...]]]:
-        for statement in body:
-            if isinstance(statement, ast.If):
-                yield from walk(statement.body, (*conditions, statement.test))
-                otherwise = ast.UnaryOp(ast.Not(), statement.test)
-                yield from walk(statement.orelse, (*conditions, otherwise))
-            else:
-                yield statement, conditions
-
-    try:
-        return list(walk(ast.parse(text).body, ()))
-    except (SyntaxError, ValueError, RecursionError, MemoryError):
-        return []
+def _statements(
+    body: list[ast.stmt], conditions: tuple[ast.expr, ...]
+) -> Iterator[tuple[ast.stmt, tuple[ast.expr, ...]]]:
+    """Each with the conditions of the `if`s around it."""
+    for statement in body:
+        if isinstance(statement, ast.If):
+            yield from _statements(statement.body, (*conditions, statement.test))
+            otherwise = ast.UnaryOp(ast.Not(), statement.test)
+            yield from _statements(statement.orelse, (*conditions, otherwise))
+        else:
+            yield statement, conditions
 
 
 def _applied(config: Config, statement: ast.stmt, conditions: tuple[ast.expr, ...]) -> Config:

@@ -64,7 +64,7 @@ class Publisher:
         self, triage: Triage, *, page: str | None = None, suggestable: Collection[str] = ()
     ) -> Outcome:
         """`page` is where the service shows the whole report."""
-        if not triage.failed and not self.run.green:
+        if not (triage.failed or triage.gaps or self.run.green):
             return self.note(NO_FAILING_TEST)
         commit = self.run.head_sha
         body = render_comment(triage, commit=commit, page_url=page, max_bytes=TRIAGE_BYTES)

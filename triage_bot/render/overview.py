@@ -55,6 +55,8 @@ def _outcome(triage: Triage, may_fail_on_base: bool) -> str:
     failed = max(len(triage.tests), triage.totals.failed or 0)
     if not failed and triage.build_errors:
         return "The build failed"
+    if not failed and triage.truncated and triage.gaps:
+        return "Stopped before a failing test was found"
     if not failed and triage.truncated:
         return "The report is cut short, and no test fails in it"
     if not failed:

@@ -29,9 +29,11 @@ _NO_ENV: Mapping[str, str] = MappingProxyType({})
 class SandboxUnavailable(TriageError):
     def __init__(self, cause: str) -> None:
         self.problem = f"the sandbox is unavailable ({cause})"  # for callers with other advice
-        super().__init__(
-            f"{self.problem}; see `triage-bot doctor`, or pass --no-sandbox if the tree is your own"
-        )
+        super().__init__(cause)  # pickle calls us again with these arguments
+
+    def __str__(self) -> str:
+        advice = "see `triage-bot doctor`, or pass --no-sandbox if the tree is your own"
+        return f"{self.problem}; {advice}"
 
 
 @dataclass(frozen=True)

@@ -1,22 +1,25 @@
 """Caps on our own work on a pull request's text, whose cost its author chooses.
 
 `within` interrupts the work on one test, so that the others go on. It cannot stop a call into C,
-such as a regex. `run_capped` can: it kills the process that does the whole job.
+such as a regex, and an interrupt at the wrong moment can leave a lock held. So it is for use under
+`run_capped`, which kills the process that does the whole job.
 """
 
 import ctypes
 import math
 import multiprocessing
 import os
+import pickle
 import signal
 import threading
 import time
 import traceback
 from collections.abc import Callable
 from contextlib import suppress
+from enum import Enum, auto
 from multiprocessing.connection import Connection, wait
 from multiprocessing.process import BaseProcess
-from typing import Any, TypeVar
+from typing import Any, TypeVar, cast
 
 import psutil
 
@@ -31,11 +34,20 @@ _SAMPLE_SECONDS = 0.1
 _STOP_SECONDS = 2  # between SIGTERM and SIGKILL
 _R = TypeVar("_R")
 
+_to_parent: Connection | None = None  # set in a process of `run_capped`
+
+
+class _Sent(Enum):
+    SO_FAR = auto()
+    RESULT = auto()
+    ERROR = auto()
+
 
 class PastCap(TriageError):
     def __init__(self, cap: Cap) -> None:
         super().__init__(cap)
         self.cap = cap
+        self.so_far: Any = None  # what the work last gave to `keep_so_far`
 
     def __str__(self) -> str:
         return f"the work on it passed the cap on {self.cap}"
@@ -97,18 +109,22 @@ def run_capped(
         with sending:
             child.start()
         try:
-            _wait(child, receiving, time.monotonic() + seconds, memory)
-            result: _R
-            result, error = receiving.recv()
+            sent, value = _receive(child, receiving, time.monotonic() + seconds, memory)
             child.join(_STOP_SECONDS)
-        except (EOFError, psutil.NoSuchProcess):
+        except EOFError:
             child.join(_STOP_SECONDS)
             raise ChildProcessError(f"a process ended with exit code {child.exitcode}") from None
         finally:
             _stop(child)
-    if error:
-        raise error
-    return result
+    if sent is _Sent.ERROR:
+        raise value
+    return cast(_R, value)
+
+
+def keep_so_far(result: Callable[[], object]) -> None:
+    """Under `run_capped`, leaves the caller a result in case this process is killed."""
+    if _to_parent:
+        _to_parent.send((_Sent.SO_FAR, result()))
 
 
 def _cap_passed(process: psutil.Process, deadline: float, memory: float) -> Cap | None:
@@ -116,6 +132,21 @@ def _cap_passed(process: psutil.Process, deadline: float, memory: float) -> Cap 
     if process.memory_info().rss > memory:
         return Cap.MEMORY
     return Cap.TIME if time.monotonic() > deadline else None
+
+
+def _receive(
+    child: BaseProcess, receiving: Connection, deadline: float, memory: float
+) -> tuple[_Sent, Any]:
+    """The child's last message."""
+    sent, value = _Sent.SO_FAR, None
+    try:
+        while sent is _Sent.SO_FAR:
+            _wait(child, receiving, deadline, memory)
+            sent, value = receiving.recv()
+    except PastCap as past:
+        past.so_far = value
+        raise
+    return sent, value
 
 
 def _wait(child: BaseProcess, receiving: Connection, deadline: float, memory: float) -> None:
@@ -151,6 +182,9 @@ def _kill(processes: list[psutil.Process]) -> None:
 
 
 def _child(work: Callable[[], object], seconds: float, sending: Connection) -> None:
+    global _to_parent
+    _to_parent = sending
+
     def follow_parent() -> None:
         parent = multiprocessing.parent_process()
         assert parent
@@ -162,9 +196,19 @@ def _child(work: Callable[[], object], seconds: float, sending: Connection) -> N
     # A call into C can keep that thread from running. The alarm kills us even then.
     signal.alarm(int(min(seconds + 60, 2**30)))
     try:
-        sending.send((work(), None))
+        sending.send((_Sent.RESULT, work()))
     except Exception as error:
-        error.add_note(traceback.format_exc())  # pickling drops the traceback
-        sending.send((None, error))
+        sending.send((_Sent.ERROR, _portable(error)))
     except KeyboardInterrupt:  # the parent has had it too
         pass
+
+
+def _portable(error: Exception) -> Exception:
+    """Pickling drops the traceback, and fails on many exceptions with arguments of their own."""
+    trace = "".join(traceback.format_exception(error))
+    try:
+        pickle.loads(pickle.dumps(error))
+    except Exception:
+        error = RuntimeError(f"{type(error).__name__}: {error}")
+    error.add_note(trace)
+    return error

@@ -22,7 +22,7 @@ def page_url(forge: Forge, kind: str, page_id: str) -> str | None:
     """For a comment. Its readers can see the repository, so the link holds the page's key."""
     if not forge.settings.public_url:
         return None
-    key = forge.repository.private and _key(forge.settings, page_id)
+    key = forge.repository.private is not False and _key(forge.settings, page_id)
     return f"{forge.settings.public_url}/{kind}/{page_id}" + (f".{key}" if key else "")
 
 
