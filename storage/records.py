@@ -44,11 +44,20 @@ class Extent:
     size: int | None  # tests that ran; None unless the reports name every failure
     failed: int  # failing tests and build errors
     names_all: bool = False  # whether the reports name each passing test, as `lit -s` does not
+    cut_short: bool = False
+    unbuilt: str = ""  # the systems on which the build failed, joined by commas
+    build_error: str | None = None  # a target that ninja could not build
 
     @property
     def by_size(self) -> bool:
         """Whether the size, and not the roster, is the better guide to which tests ran."""
         return bool(self.size) and not self.names_all
+
+
+class DayRuns(NamedTuple):
+    runs: int = 0
+    failed: int = 0
+    saved: datetime | None = None  # when a run was last stored; None if before that was noted
 
 
 class FailureRow(NamedTuple):

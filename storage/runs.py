@@ -11,7 +11,7 @@ from sqlalchemy import case, delete, func, insert, select, true, update
 
 from .database import Engine, exclusive, reading
 from .names import assign_numbers, batches
-from .records import Extent, FailureRow, PastRun, Roster, Run, storable
+from .records import DayRuns, Extent, FailureRow, PastRun, Roster, Run, storable
 from .schema import failures, runs, times, triages
 from .times import add_times
 
@@ -39,6 +39,7 @@ def save_run(engine: Engine, run: Run, results: Results) -> bool:
     values = {**vars(run), **vars(results.extent)}
     with exclusive(engine) as connection:
         numbers = assign_numbers(connection, results.names) if results.names else {}
+        values["saved"] = datetime.now(UTC)
         values["roster"] = Roster.of(numbers.values()).packed
         number = connection.scalar(select(runs.c.number).where(runs.c.id == run.id))
         new = number is None
@@ -100,12 +101,13 @@ def failures_of(engine: Engine, run_id: str) -> dict[int, FailureRow]:
         return {row[0]: FailureRow._make(row[1:]) for row in connection.execute(query)}
 
 
-def runs_by_day(engine: Engine) -> dict[date, tuple[int, int]]:
-    """How many runs each UTC day has, and how many of them failed."""
-    day = func.date(runs.c.at)
-    query = select(day, func.count(), func.count(case((runs.c.failed > 0, 1)))).group_by(day)
+def runs_by_day(engine: Engine) -> dict[date, DayRuns]:
+    """By UTC day."""
+    day, failed = func.date(runs.c.at), func.count(case((runs.c.failed > 0, 1)))
+    query = select(day, func.count(), failed, func.max(runs.c.saved)).group_by(day)
     with reading(engine) as connection:
-        return {date.fromisoformat(str(row[0])): row[1:] for row in connection.execute(query)}
+        rows = connection.execute(query).all()
+    return {date.fromisoformat(str(row[0])): DayRuns(*row[1:]) for row in rows}
 
 
 def latest_run(

@@ -16,6 +16,7 @@ from sqlalchemy import (
     Table,
     Text,
     TypeDecorator,
+    false,
 )
 
 from .records import storable
@@ -80,6 +81,10 @@ runs = Table(
     Column("roster", LargeBinary, nullable=False),
     Column("author", Text),
     Column("touched", Paths),
+    Column("cut_short", Boolean, nullable=False, server_default=false()),
+    Column("unbuilt", Text, nullable=False, server_default=""),
+    Column("build_error", Text),
+    Column("saved", UtcTime),  # when it was last stored
 )
 
 # Apart from `runs`, so that a scan of a month's runs reads none of them.

@@ -5,16 +5,30 @@ import os
 import random
 import subprocess
 import sys
+import zlib
 from datetime import UTC, datetime, timedelta
 
 import pytest
+from alembic import command
+from alembic.config import Config
 from click.testing import CliRunner
+from sqlalchemy import text
 
 from tests.fake_github.github import NAME, TOKEN
 from tests.history.script import SUITE, hours, lit_log, mismatch, succinct_log, xunit
 from tests.samples import external
 from tests.service.test_recovery import released  # noqa: F401
 from triage_bot.cli.main import cli
+from triage_bot.history.nightly import summarize
+from triage_bot.parsers.records import BuildError
+from triage_bot.records.json_report import to_json
+from triage_bot.records.triage import Triage
+from triage_bot.render.nightly import state_of_main
+from triage_bot.service.stored import stored_run
+from triage_bot.service.summaries import Days
+from triage_bot.storage.database import connect_database, open_database
+from triage_bot.storage.runs import latest_run
+from triage_bot.storage.summaries import summary_page
 
 FLAKY, BROKEN, FIXED = SUITE[:3]
 SCRIPT = [
@@ -127,13 +141,18 @@ def test_posting_a_day_again_edits_its_comment(triage_bot, github, tmp_path):
     assert printed.strip() in comment
 
 
-def test_a_break_that_only_pull_requests_show(run):
+def test_a_break_that_only_pull_requests_show(run, database_url):
     for pr, failing in enumerate([[], [BROKEN], [BROKEN], [BROKEN]], 1):
         base = [f"--base={pr}aaaaaaa", "--base-time", hours(pr), f"--author=a{pr}"]
         report = xunit(failures(failing))
         run("record", "-", f"--commit=p{pr}", f"--pr={pr}", "--at", hours(5), *base, stdin=report)
     triage = run("replay", "-", "--format=json", "--history", "--commit=p2", stdin=report)
     assert json.loads(triage)["tests"][0]["origin"] == "pre-existing"
+    engine = open_database(database_url)
+    for commit in ("p2", "p3", "p4"):  # their pages agree with the summary
+        [test] = stored_run(engine, latest_run(engine, commit=commit).id)[1].tests
+        assert test.excused
+    engine.dispose()
     summary = run("nightly", "--date=2026-03-10")
     assert f"| `LLVM :: {BROKEN}` | 1aaaaaaa | 2aaaaaaa |" in summary
     assert "| not yet | 3 (inferred from 2, 3, 4) |" in summary
@@ -153,3 +172,30 @@ def test_history_that_the_released_commit_wrote_still_counts(run, database_url, 
     summary = json.loads(run("nightly", "--date=2026-03-10", "--format=json"))
     assert summary["by_platform"] == [{"name": "macOS AArch64", "count": 2}]
     assert [(len(each["tests"]), each["first_bad"]) for each in summary["breaks"]] == [(2, "m1")]
+
+
+def test_an_upgrade_finds_build_errors_and_keeps_summaries(database_url):
+    """The tables are as migration 0004 left them."""
+    engine, config = connect_database(database_url), Config()
+    config.set_main_option("script_location", "triage_bot.storage:migrations")
+    config.set_main_option("path_separator", "os")
+    triage = to_json(Triage(build_errors=(BuildError("lib/A.cpp.o", "error: no"),)))
+    with engine.begin() as connection:
+        config.attributes["connection"] = connection
+        command.upgrade(config, "0004")
+        for statement in (
+            """INSERT INTO runs (number, id, repository, "commit", at, systems, failed, names_all,
+               roster) VALUES (1, 'r', 'o/r', 'm1', '2026-03-10 01:00:00.000000', 'Linux x64', 1,
+               false, :roster)""",
+            "INSERT INTO triages VALUES (1, :triage)",
+            "INSERT INTO summaries (day, html) VALUES ('2026-03-09', 'old'), ('2026-03-10', 'old')",
+        ):
+            packed = {"roster": zlib.compress(b"\0"), "triage": zlib.compress(triage.encode())}
+            connection.execute(text(statement), packed)
+    open_database(database_url).dispose()
+    assert state_of_main(summarize(engine, hours(0).date())) == "Main does not build."
+    days = Days.load(engine)
+    assert [days.outdated(day) for day in days.all] == [True, False]
+    assert summary_page(engine, days.all[1]) == "old"
+    assert days.made[days.all[1]].repositories == ("o/r",)
+    engine.dispose()

@@ -1,7 +1,7 @@
 from dataclasses import replace
 
 from tests.history.script import FAIL, NAME, PASS, SUITE, TEST, hours, mismatch, xunit
-from triage_bot.history.breaks import prune_history
+from triage_bot.history.spans import prune_history
 from triage_bot.records.summary import Count, Day
 from triage_bot.records.triage import Fix, FixState, Verdict
 
@@ -30,7 +30,7 @@ def test_the_days_figures(history):
     assert summary.by_kind == (Count("NEXT", 3), Count("crash", 1))
     assert summary.by_drift == (Count("opcode", 3),)
     assert summary.by_target == (Count("NVPTX", 3), Count("none", 1))
-    assert summary.by_platform == (Count("unknown", 3), Count("Linux x64", 1))
+    assert summary.by_platform == (Count("Linux x64", 4),)
     assert [(cause.pull_requests, cause.tests) for cause in summary.causes] == [(2, 1), (1, 1)]
     assert not summary.main_recorded
 

@@ -9,7 +9,7 @@ from cmarkgfm.cmark import Options
 
 from tests.render import showcase
 from tests.render.test_pages import MARKUP, appended
-from triage_bot.records.summary import Day, Summary
+from triage_bot.records.summary import Count, Day, Summary
 from triage_bot.render.nightly import (
     render_nightly_html,
     render_nightly_json,
@@ -36,7 +36,7 @@ def test_markdown_has_every_section(summary):
         "Broken on main",
         "Flaky over 30 days",
         "Failures",
-        "Causes that hit most pull requests",
+        "Causes that hit most pull requests, crashes first",
         "Brittle over 30 days",
         "Got slower",
         "Slowest",
@@ -79,3 +79,16 @@ def test_a_day_with_no_runs_is_short_and_true(summary):
     assert json.loads(render_nightly_json(empty))["runs"] == 0
     still = render_nightly_markdown(replace(empty, broken_on_main=summary.broken_on_main))
     assert still.endswith("on this day. When main last ran, 1 test was broken.\n")
+
+
+def test_it_uses_filechecks_words_and_says_where_a_list_is_cut(summary):
+    summary = replace(
+        summary,
+        by_kind=(Count("PLAIN", 2), Count("NEXT", 1)),
+        by_target=(Count("none", 20), *(Count(f"T{n}", 1) for n in range(11))),
+        causes=summary.causes[:1] * 230,
+    )
+    page, markdown = render_nightly_html(summary), render_nightly_markdown(summary)
+    assert re.findall(r"<td>(CHECK[\w-]*|PLAIN|NEXT|none)<", page) == ["CHECK", "CHECK-NEXT"]
+    assert "And 30 more." in page
+    assert "And 220 more." in markdown and "`T8` 1 and 2 more" in markdown

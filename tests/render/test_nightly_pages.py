@@ -11,11 +11,10 @@ from tests.fake_github.fixtures import github, no_outside_settings, settings  # 
 from tests.fake_github.github import NAME
 from tests.history.script import START, History, hours, mismatch, xunit
 from tests.render import showcase
-from triage_bot.render.nightly import render_nightly_html, state_of_main
-from triage_bot.render.nightly_links import SERVED, Links
+from triage_bot.render.nightly import render_nightly_html
+from triage_bot.render.nightly_links import Links
 from triage_bot.service.server import make_app
 from triage_bot.storage.database import open_database
-from triage_bot.storage.summaries import save_summary
 
 TESTS = [f"CodeGen/Toy/t{number:02}.ll" for number in range(91)]
 GITHUB = f"https://github.com/{NAME}"
@@ -29,9 +28,6 @@ def engine(settings):  # noqa: F811
         report = xunit({test: mismatch(test) for test in TESTS if pr > 2}, TESTS)
         where = {"base_commit": f"{pr}" * 40, "base_time": hours(9 * pr - 1), "repository": NAME}
         history.add(9 * pr, f"p{pr}", report, pr=pr, url=f"https://ci.invalid/{pr}", **where)
-    for summary in map(history.summary, range(3)):
-        page = render_nightly_html(summary, Links(SERVED))
-        save_summary(history.engine, summary.today.date, page, None, state_of_main(summary))
     yield history.engine
     history.engine.dispose()
 
@@ -76,6 +72,13 @@ def test_a_reader_walks_from_the_root_to_a_broken_test(browser, url):
     page.click(f"text={TESTS[70]}")
     assert page.url.startswith(f"{url}/runs/")
     assert TESTS[70] in page.inner_text(":target")
+    page.click("text=Tests on 2026-03-11")
+    assert page.url == f"{url}/nightly/2026-03-11"
+
+    page.goto(f"{url}/nightly/2026-03-20/")
+    assert page.inner_text("h1") == "There is no summary of 2026-03-20"
+    page.click("text=Tests on 2026-03-12")
+    assert "91 tests are broken" in page.inner_text(".lead")
     page.close()
 
 

@@ -5,10 +5,11 @@ from tests.fake_github.server import error
 from triage_bot.history.record import record_run
 from triage_bot.records.triage import Triage
 from triage_bot.service.schedules import Schedules
+from triage_bot.service.summaries import Days, Maker
 from triage_bot.storage.deliveries import mark_polled, waiting_deliveries
 from triage_bot.storage.records import Run
 from triage_bot.storage.runs import load_run
-from triage_bot.storage.summaries import save_summary, summary_days
+from triage_bot.storage.summaries import made_summaries, mark_due, summary_page
 
 
 def test_polling_finds_what_ended_since_the_last_poll(github, settings, engine, inbox, pull):
@@ -31,28 +32,49 @@ def test_polling_finds_what_ended_since_the_last_poll(github, settings, engine, 
     assert set(waiting_deliveries(inbox, 10)) == missed
 
 
-def test_missed_days_are_made_up_and_each_is_posted_once(github, settings, engine, inbox):
-    today = datetime.now(UTC).date()
-    days = [today - timedelta(ago) for ago in (1, 2, 3)]
-    save_summary(engine, days[-1], "<p>", None)
+def record(engine, age, name=""):
+    at = datetime.now(UTC) - timedelta(age)
+    record_run(engine, Run(f"aged-{age}{name}", "0" * 40, at, NAME, pr=1), Triage())
+    return at.date()
+
+
+def test_a_posted_summary_follows_its_runs(github, settings, engine, inbox):
     tracked = settings.model_copy(update={"nightly_issue": f"{NAME}#7"})
+    nightly = Schedules(tracked, engine, inbox).nightly
+    days = [record(engine, age) for age in (0, 2, 3)]
     github.on("POST", error(502, "Bad Gateway"), applied=True)
-    Schedules(tracked, engine, inbox).nightly()
-    assert summary_days(engine) == days
-    Schedules(tracked, engine, inbox).nightly()
+    nightly()
+    nightly()
+    [comment] = github.comments(7)  # yesterday's: today goes on, and the others came before us
+    assert "No runs were recorded" in comment
     asked = len(github.requests)
-    Schedules(tracked, engine, inbox).nightly()
+    nightly()
     assert len(github.requests) == asked
+
+    days.append(record(engine, 1))
+    nightly()
+    [comment] = github.comments(7)
+    assert "0 of 1 run failed" in comment
+    assert all("0 of 1 run failed" in summary_page(engine, day) for day in days)
+
+
+def test_days_that_an_outage_missed_are_posted(github, settings, engine, inbox):
+    tracked = settings.model_copy(update={"nightly_issue": f"{NAME}#7"})
+    days = [record(engine, age) for age in (3, 2, 1)]
+    Maker.of(settings).make(engine, days[0], Days.load(engine))
+    mark_due(engine, days[0])
+    Schedules(tracked, engine, inbox).nightly()
     headings = [body.splitlines()[1] for body in github.comments(7)]
-    assert headings == [f"## Tests on {day} (UTC)" for day in (days[1], days[0])]
+    assert headings == [f"## Tests on {day} (UTC)" for day in days[1:]]
 
 
-def test_retention_drops_old_runs_and_summaries(github, settings, engine, inbox):
-    now = datetime.now(UTC)
-    for age in (1, 5):
-        record_run(engine, Run(f"aged-{age}", "0" * 40, now - timedelta(age), NAME, pr=1), Triage())
-    save_summary(engine, now.date() - timedelta(400), "<p>", None)
-    Schedules(settings.model_copy(update={"retention_days": 2}), engine, inbox).nightly()
+def test_a_summary_outlives_its_runs(github, settings, engine, inbox):
+    nightly = Schedules(settings.model_copy(update={"retention_days": 2}), engine, inbox).nightly
+    days = {record(engine, 1), old := record(engine, 5), record(engine, 5, "b")}
+    nightly()
     assert (bool(load_run(engine, "aged-1")), load_run(engine, "aged-5")) == (True, None)
-    assert summary_days(engine) == [now.date() - timedelta(ago) for ago in (1, 2)]
+    record(engine, 5, "late")
+    nightly()
+    assert set(made_summaries(engine)) == days
+    assert "0 of 2 runs failed" in summary_page(engine, old)
     assert not github.requests

@@ -3,10 +3,12 @@
 import asyncio
 import gzip
 import json
+import re
 import threading
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import replace
 from datetime import UTC, date, datetime
+from urllib.parse import urljoin
 
 import pytest
 import requests
@@ -29,7 +31,7 @@ from triage_bot.storage.database import StorageError, exclusive
 from triage_bot.storage.deliveries import waiting_deliveries
 from triage_bot.storage.records import Run
 from triage_bot.storage.reviews import StoredReview, save_review
-from triage_bot.storage.summaries import save_summary
+from triage_bot.storage.summaries import Made, save_summary
 
 
 @pytest.fixture
@@ -118,7 +120,7 @@ def test_pages_and_patches(url, engine):
     fix = Fix(FixState.VERIFIED, Verdict.MECHANICAL, diff=diff())
     triage = Triage(tests=(FailingTest("LLVM :: <script>alert(1)</script>", TEST, fix=fix),))
     record_run(engine, Run("abc", "0" * 40, datetime.now(UTC), NAME, pr=7), triage)
-    save_summary(engine, date(2026, 1, 2), "<p>summary", None)
+    save_summary(engine, date(2026, 1, 2), "<p>summary", None, Made())
 
     def get(path):
         return requests.get(url + path, timeout=60)
@@ -130,7 +132,9 @@ def test_pages_and_patches(url, engine):
     assert page.headers["Content-Security-Policy"].startswith(POLICY)
     patch = get("/runs/abc/fixes.patch")
     assert patch.text == diff()
-    assert patch.headers["Content-Type"].startswith("text/plain")
+    assert patch.headers["Content-Type"] == "text/plain; charset=utf-8"
+    assert patch.headers["Content-Disposition"] == 'attachment; filename="fixes.patch"'
+    assert f"/{NAME}/commit/{'0' * 40}" in page.text
     assert patch.headers["X-Content-Type-Options"] == "nosniff"
     assert 'href="2026-01-02"' in get("/nightly/").text
     assert "<p>summary" in get("/nightly/2026-01-02").text
@@ -138,6 +142,38 @@ def test_pages_and_patches(url, engine):
     assert get("/healthz").ok
     absent = ["/runs/abd", "/runs/%00", "/runs/abc/suspicious.patch", "/nightly/2026-01-03"]
     assert {get(path).status_code for path in [*absent, "/nightly/soon", "/runs/"]} == {404}
+
+
+def test_a_dead_end_says_why_and_leads_on(url, paths):
+    for path, why, onward in [
+        ("/runs/abd", "A run is kept for 90 days", "/nightly/"),
+        ("/reviews/abd", "/triage review", "/nightly/"),
+        ("/runs/abc/suspicious.patch", "no such patch", "/runs/abc"),
+        ("/runs/abc/other", "no such patch", "/runs/abc"),
+        ("/nightly/2026-01-03", "No run is on record", "/nightly/2026-01-02"),
+        ("/nightly/<b>", "not a day", "/nightly/"),
+        ("/a/b/c/d", "no page at this address", "/nightly/"),
+    ]:
+        answer = requests.get(url + path, timeout=60)
+        assert (answer.status_code, why in answer.text) == (404, True), path
+        links = re.findall('href="(.*?)"', answer.text)
+        assert url + onward in [urljoin(url + path, link) for link in links]
+    for path in ("/runs/abc", "/reviews/def", "/nightly/2026-01-02"):
+        assert requests.get(f"{url}{path}/", timeout=60).url == url + path
+
+
+def test_a_days_page_and_the_list_follow_the_runs(url, engine):
+    now = datetime.now(UTC)
+    for number in (1, 2):
+        record_run(engine, Run(f"r{number}", "0" * 40, now, NAME, pr=number), Triage())
+        page = requests.get(f"{url}/nightly/{now.date()}", timeout=60).text
+        assert f"0 of {number} run" in page
+    assert 'data-label="runs">2<' in requests.get(f"{url}/nightly/", timeout=60).text
+
+
+def test_a_summary_stays_private_after_its_runs_are_gone(url, engine):
+    save_summary(engine, date(2026, 1, 2), "<p>", None, Made(repositories=("o/secret",)))
+    assert requests.get(f"{url}/nightly/2026-01-02", timeout=60).status_code == 401
 
 
 def test_a_reviews_page_links_to_the_lines(url, engine):
@@ -156,7 +192,7 @@ def paths(engine):
     record_run(engine, Run("abc", "0" * 40, datetime.now(UTC), NAME, pr=7), triage)
     record = StoredReview("def", NAME, 7, "1" * 40, datetime.now(UTC))
     save_review(engine, record, TypeAdapter(DiffReview).dump_json(REVIEW))
-    save_summary(engine, date(2026, 1, 2), "<p>summary", None)
+    save_summary(engine, date(2026, 1, 2), "<p>summary", None, Made())
     return [
         "/runs/abc",
         "/runs/abc/fixes.patch",

@@ -16,8 +16,8 @@ from triage_bot.render.nightly_days import with_navigation
 from triage_bot.render.nightly_links import Links
 from triage_bot.settings import load_settings
 from triage_bot.storage.database import Engine, open_database
-from triage_bot.storage.runs import first_time
-from triage_bot.storage.summaries import summary_days
+from triage_bot.storage.runs import first_time, runs_by_day
+from triage_bot.storage.summaries import made_summaries
 from triage_bot.worktree.trees import find_checkout
 from triage_bot.worktree.writing import write_whole
 
@@ -59,7 +59,8 @@ def command(
     links = Links(settings.public_url, settings.github_api_url)
     page = render_nightly_html(summary, links)
     if settings.public_url:
-        page = with_navigation(page, day, summary_days(engine), f"{settings.public_url}/nightly/")
+        days = {*made_summaries(engine), *runs_by_day(engine)}
+        page = with_navigation(page, day, days, f"{settings.public_url}/nightly/")
     texts = {
         "markdown": render_nightly_markdown(summary, links),
         "html": page,

@@ -4,6 +4,8 @@ from datetime import UTC, datetime
 
 import click
 
+from triage_bot.history.blame import blame_run
+from triage_bot.history.excuses import excuse_stored, newly_excused
 from triage_bot.history.record import Collector, fingerprint, record_run
 from triage_bot.history.timeline import YEARS
 from triage_bot.parsers.inputs import read_reports
@@ -69,7 +71,7 @@ def command(
     settings = load_settings()
     seen = Collector()
     reports = read_reports(inputs, seen)
-    triage = resolve(diagnose(reports))
+    triage = diagnose(reports)
     repository = settings.repositories[0] if settings.repositories else ""
     where = (repository, commit, pr, branch, at and at.isoformat())
     run_id = digest(*where, fingerprint(reports, seen), *filter(None, [base]))
@@ -85,7 +87,12 @@ def command(
         author=author,
     )
     engine = open_database(settings.database_url)
+    triage = resolve(triage, history=blame_run(engine, run, triage.tests))
     new = record_run(engine, run, triage, seen, reports)
+    for other in newly_excused(engine, run, only_latest=False):
+        excuse_stored(engine, other.id)
     failing = count(len(triage.tests), "failing test")
+    failing += f", {count(len(triage.build_errors), 'build error')}" * bool(triage.build_errors)
+    failing += "; the report is cut short" * triage.truncated
     click.echo(f"{'Recorded' if new else 'Already recorded'} run {run.id}: {failing}")
     return 0

@@ -8,7 +8,7 @@ from triage_bot.forge.comments import StickyComment
 from triage_bot.settings import Settings
 
 
-def post_summary(settings: Settings, day: date, body: str) -> None:
+def post_summary(settings: Settings, day: date, body: str, *, only_edit: bool = False) -> None:
     """One comment per day: posting a day again edits its comment."""
     if not settings.nightly_issue:
         raise TriageError("set TRIAGE_NIGHTLY_ISSUE to the tracking issue, as owner/name#NUMBER")
@@ -18,4 +18,5 @@ def post_summary(settings: Settings, day: date, body: str) -> None:
     # The issue gains a comment a day for ever, so do not page through them all.
     since = datetime.combine(day, time(), UTC) if day <= datetime.now(UTC).date() else None
     with connect(settings, repository) as forge:
-        StickyComment(forge, int(number), marker, since).write(lambda _old: f"{marker}\n{body}")
+        comment = StickyComment(forge, int(number), marker, since)
+        comment.write(lambda old: None if only_edit and old is None else f"{marker}\n{body}")

@@ -6,9 +6,10 @@ from datetime import UTC, datetime, timedelta
 
 from triage_bot.findings.finding import Finding
 from triage_bot.findings.history import Seen
+from triage_bot.history.bases import with_base_times
 from triage_bot.history.flakes import by_chance, find_flakes
 from triage_bot.history.inference import TOGETHER
-from triage_bot.history.outcomes import MAIN, NEAR, branch_name, position
+from triage_bot.history.outcomes import MAIN, NEAR, base_of, branch_name, position
 from triage_bot.history.record import failure_row
 from triage_bot.history.signature import signature, symptom, systems
 from triage_bot.history.timeline import WINDOW_DAYS, TestOnSystem, Timeline
@@ -58,15 +59,19 @@ def blame(
     window = timedelta(WINDOW_DAYS)
     own: list[PastRun] = []
     others: list[PastRun] = []
-    for past in load_history(engine, time - window, time + window, set(numbers.values())):
+    history = load_history(engine, time - window, time + window, set(numbers.values()))
+    on_base = None  # when the base was committed, by other runs on it
+    for past in with_base_times(history):
         if past.run.repository == latest.repository:
+            if base_commit and base_of(past.run) == base_commit:
+                on_base = position(past.run)
             mine = past.run.commit == commit or (pr is not None and past.run.pr == pr)
             (own if mine else others).append(past)
     if at is not None:
         own = [past for past in own if past.run.at <= at]
     timeline = Timeline(others)
     base = timeline.branch(branch)
-    place = base.place(base_commit, time)
+    place = base.place(base_commit, base_time or on_base or time)
     known_tests = [
         (test, numbers[key]) for test in tests if (key := name_key(test.name)) in numbers
     ]
@@ -78,7 +83,7 @@ def blame(
         pr=pr or 0,
         branch=MAIN if (branch or "").startswith(_STACKED) else branch,
         base_commit=base_commit,
-        base_time=base_time,
+        base_time=base_time or on_base,
         author=author,
         touched=tuple(touched),
     )

@@ -1,35 +1,22 @@
-"""The breaks of main that a day's summary names: those that its runs show, and inferred ones."""
+"""The breaks of main that a day's summary names: tests that broke together, and the build."""
 
 from collections import defaultdict
-from collections.abc import Collection, Iterator, Mapping, Sequence
-from dataclasses import dataclass
-from datetime import UTC, datetime, timedelta
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import replace
+from datetime import datetime
 
-from triage_bot.history.flakes import Flake, by_chance
-from triage_bot.history.inference import base_of
-from triage_bot.history.outcomes import MAIN, branch_name, position, sightings
-from triage_bot.history.timeline import WINDOW_DAYS, Timeline
+from triage_bot.history.builds import as_build
+from triage_bot.history.outcomes import MAIN, base_of, branch_name, position, sightings
+from triage_bot.history.spans import Flakes, Span, find_spans
+from triage_bot.history.timeline import Timeline
 from triage_bot.records.summary import Break, BrokenTest
 from triage_bot.storage.database import Engine
 from triage_bot.storage.names import load_names
 from triage_bot.storage.records import PastRun
-from triage_bot.storage.runs import first_time, load_history, prune
 
-Flakes = Mapping[int, list[Flake]]  # by test
-
-
-@dataclass(frozen=True)
-class _Span:
-    """One test's failures in a row, on one system."""
-
-    test: int
-    good: PastRun | None  # the last pass before them
-    bad: Sequence[PastRun]
-    end: PastRun | None  # where it passed again, or was gone
-
-    @property
-    def inferred(self) -> bool:
-        return self.bad[0].run.pr is not None
+# One test's spans that overlap, as they do on several systems. The one that bounds it comes first.
+_Overlapping = list[Span]
+_Together = list[_Overlapping]  # the first is the one that was first seen to fail
 
 
 def find_breaks(
@@ -39,88 +26,62 @@ def find_breaks(
 
     `timeline` holds one repository's runs from `start` on.
     """
-    spans = _traced(engine, timeline, flakes, start, end)
+    spans = find_spans(engine, timeline, flakes, start, end)
     names = load_names(engine, {span.test for span in spans})
-    # A test that is still broken is listed once, whenever each of its systems broke.
-    by_test: dict[tuple[int, str | None], list[_Span]] = defaultdict(list)
-    for span in spans:
-        by_test[span.test, _place(span.bad[0]) if span.end else None].append(span)
-    together: dict[tuple[str, str | None], list[list[_Span]]] = defaultdict(list)
-    for systems in by_test.values():
-        systems.sort(key=lambda span: (span.inferred, position(span.bad[0].run)))
-        oldest = systems[0]
-        ended = _place(oldest.end) if oldest.end else None
-        together[_place(oldest.bad[0]), ended].append(systems)
-    breaks = [_break(tests, names, timeline) for tests in together.values()]
-    broken = [_broken(systems, names) for systems in by_test.values() if not systems[0].end]
+    breaks, broken = [], []
+    for tests in _together(spans):
+        breaks.append(_break(tests, names, timeline))
+        broken += [_broken(each, tests[0][0], names) for each in tests if _open(each)]
+    if any(past.extent.unbuilt for past in timeline.runs):
+        builds = Timeline(map(as_build, timeline.runs))
+        for tests in _together(find_spans(engine, builds, {}, start, end, as_build)):
+            target = _last_failure(tests[0]).extent.build_error
+            breaks.append(replace(_break(tests, {}, builds), build_error=target))
     return breaks, broken
 
 
-def prune_history(engine: Engine, retention_days: int, now: datetime | None = None) -> int:
-    """Drops old runs, but for those of main between which a test broke that is still broken."""
-    end = now or datetime.now(UTC)
-    start = end - timedelta(WINDOW_DAYS)
-    repositories: dict[str, list[PastRun]] = defaultdict(list)
-    for past in load_history(engine, start, end, branches_only=True):
-        repositories[past.run.repository].append(past)
-    keep = {
-        past.run.id
-        for runs in repositories.values()
-        for span in _traced(engine, Timeline(runs), {}, start, end)
-        for past in (span.good, span.bad[0])
-        if past and not span.end
-    }
-    return prune(engine, retention_days, now, keep)
+def _overlapping(spans: Sequence[Span]) -> Iterator[_Overlapping]:
+    by_test: dict[int, list[_Overlapping]] = defaultdict(list)
+    for span in sorted(spans, key=lambda span: position(span.bad[0].run)):
+        found = by_test[span.test]
+        if found and any(_stands_at(earlier, span.bad[0]) for earlier in found[-1]):
+            found[-1].append(span)
+        else:
+            found.append([span])
+    for found in by_test.values():
+        yield from (sorted(each, key=lambda span: span.inferred) for each in found)
 
 
-def _traced(
-    engine: Engine, timeline: Timeline, flakes: Flakes, start: datetime, end: datetime
-) -> list[_Span]:
-    """The day's spans. One that has no pass before it in the timeline is followed further back."""
-    day = end - timedelta(days=1)
-    spans = list(_spans(timeline, timeline.failing, flakes, day))
-    earliest, repository = first_time(engine) or start, timeline.runs[0].run.repository
-    while earliest < start and (tests := {span.test for span in spans if not span.good}):
-        start = max(start - (end - start), earliest)
-        only = not any(span.inferred for span in spans if span.test in tests)
-        runs = load_history(engine, start, end, tests, branches_only=only)
-        longer = Timeline(past for past in runs if past.run.repository == repository)
-        spans = [span for span in spans if span.test not in tests]
-        spans += _spans(longer, tests, flakes, day)
-    return spans
+def _together(spans: Sequence[Span]) -> list[_Together]:
+    """The tests, by the break that each is a part of. Breaks of earlier days are left out."""
+    by_place: dict[str, _Together] = {}
+    for test in sorted(_overlapping(spans), key=lambda test: position(test[0].bad[0].run)):
+        hidden_at = (place for place, (first, *_) in by_place.items() if _hidden(test[0], first[0]))
+        own = base_of(test[0].bad[0].run) or test[0].bad[0].run.id
+        by_place.setdefault(next(hidden_at, own), []).append(test)
+    return [tests for tests in by_place.values() if not all(s.over for t in tests for s in t)]
 
 
-def _spans(
-    timeline: Timeline, tests: Collection[int], flakes: Flakes, day: datetime
-) -> Iterator[_Span]:
-    """Those that had not ended when the day began."""
-    main = timeline.branch(MAIN)
-    recorded = [
-        (subject, bad, end)
-        for subject, bad, end in main.breaks()
-        if not (end and end.run.at < day)
-        and not by_chance(bad, subject[0], flakes.get(subject[0], []))
-    ]
-    # A test can break twice in a day, so each round asks about it once.
-    while recorded:
-        first = {subject: (bad, end) for subject, bad, end in recorded}
-        places = {s: main.place(bad[0].run.commit, bad[0].run.at) for s, (bad, _) in first.items()}
-        passes = main.last_passes(places)
-        yield from (_Span(s[0], passes.get(s), *found) for s, found in first.items())
-        recorded = [each for each in recorded if each[1] is not first[each[0]][0]]
-    runs = timeline.by_base(MAIN)
-    for test in tests:
-        for found in timeline.inferred(MAIN, test):
-            if any(timeline.failed_on_branch(past, test) for past in found.failing):
-                continue  # main's own runs show it
-            end = runs.end_of(test, found)
-            if not end or max(end.run.at, *(past.run.at for past in found.failing)) >= day:
-                yield _Span(test, runs.pass_before(test, found), found.failing, end)
+def _hidden(span: Span, earlier: Span) -> bool:
+    """Whether it may have begun with `earlier`, unseen: up to its first failure, each run that
+    showed `earlier` was cut short, or failed this test in another way."""
+    began = position(earlier.bad[0].run)
+    if span.system != earlier.system or not _stands_at(earlier, span.bad[0]):
+        return False
+    if span.good and position(span.good.run) >= began:
+        return False
+    before = (past for past in earlier.bad if position(past.run) < position(span.bad[0].run))
+    return began < position(span.bad[0].run) and all(
+        not past.extent.size or span.test in past.failures for past in before
+    )
 
 
-def _place(past: PastRun) -> str:
-    """Equal for runs that tested one commit of main."""
-    return base_of(past.run) or past.run.id
+def _stands_at(span: Span, past: PastRun) -> bool:
+    return not span.end or position(past.run) < position(span.end.run)
+
+
+def _open(spans: Sequence[Span]) -> list[Span]:
+    return [span for span in spans if not span.end]
 
 
 def _time(past: PastRun) -> datetime:
@@ -128,39 +89,49 @@ def _time(past: PastRun) -> datetime:
     return past.run.at if past.run.pr is None else position(past.run)
 
 
-def _platforms(spans: Sequence[_Span]) -> tuple[str, ...]:
+def _in_order(past: PastRun) -> tuple[datetime, datetime]:
+    return position(past.run), past.run.at
+
+
+def _last_failure(spans: Sequence[Span]) -> PastRun:
+    """Of those that still fail, if any do."""
+    return max((span.bad[-1] for span in _open(spans) or spans), key=_in_order)
+
+
+def _platforms(spans: Sequence[Span]) -> tuple[str, ...]:
     named = (span.bad[-1].failures[span.test].platforms.split(",") for span in spans)
     return tuple(sorted({name for names in named for name in names if name}))
 
 
-def _broken(systems: Sequence[_Span], names: Mapping[int, str]) -> BrokenTest:
-    oldest = systems[0]
-    last = max((span.bad[-1] for span in systems), key=_time)
+def _broken(spans: _Overlapping, first: Span, names: Mapping[int, str]) -> BrokenTest:
+    """`first` began the break that the test is a part of."""
+    good, last = spans[0].good, _last_failure(spans)
     return BrokenTest(
-        name=names[oldest.test],
+        name=names[spans[0].test],
         repository=last.run.repository or None,
-        platforms=_platforms(systems),
-        last_good=base_of(oldest.good.run) if oldest.good else None,
-        first_bad=base_of(oldest.bad[0].run) or "",
-        since=_time(oldest.bad[0]),
+        platforms=_platforms(_open(spans)),
+        last_good=base_of(good.run) if good else None,
+        first_bad=base_of(first.bad[0].run) or "",
+        since=_time(first.bad[0]),
         last_seen=_time(last),
         run=last.run.id,
-        inferred=oldest.inferred,
+        inferred=spans[0].inferred,
     )
 
 
-def _break(tests: Sequence[Sequence[_Span]], names: Mapping[int, str], timeline: Timeline) -> Break:
-    """`tests` broke together, and were mended together if at all. Each has a span per system."""
-    spans = [span for systems in tests for span in systems]
-    first, end = tests[0][0].bad[0], tests[0][0].end
-    good = max(filter(None, (systems[0].good for systems in tests)), key=_time, default=None)
-    last = max((span.bad[-1] for span in spans), key=_time)
+def _break(tests: _Together, names: Mapping[int, str], timeline: Timeline) -> Break:
+    """It is mended only once all of its tests are."""
+    spans = [span for test in tests for span in test]
+    first, last, shown = spans[0].bad[0], _last_failure(spans), _open(spans) or spans
+    good = max(filter(None, (test[0].good for test in tests)), key=_in_order, default=None)
+    end = None if _open(spans) else max(filter(None, (s.end for s in spans)), key=_in_order)
     hit = {past: None for span in spans for past in _hit(span, timeline)}
+    listed = {span.test for span in shown}
     return Break(
-        tests=tuple(sorted(names[systems[0].test] for systems in tests)),
+        tests=tuple(sorted(names[test] for test in listed & names.keys())),
         repository=last.run.repository or None,
-        platforms=_platforms(spans),
-        inferred=tests[0][0].inferred,
+        platforms=_platforms(shown),
+        inferred=spans[0].inferred,
         last_good=base_of(good.run) if good else None,
         last_good_at=_time(good) if good else None,
         first_bad=base_of(first.run),
@@ -171,10 +142,11 @@ def _break(tests: Sequence[Sequence[_Span]], names: Mapping[int, str], timeline:
         mended_at=_time(end) if end else None,
         latest=sightings([last])[0],
         pull_requests=sightings(sorted(hit, key=_time)),
+        passing_again=len({span.test for span in spans} - listed),
     )
 
 
-def _hit(span: _Span, timeline: Timeline) -> Sequence[PastRun]:
+def _hit(span: Span, timeline: Timeline) -> Sequence[PastRun]:
     """The pull requests' runs that failed because of it."""
     if span.inferred:
         return span.bad
@@ -182,7 +154,6 @@ def _hit(span: _Span, timeline: Timeline) -> Sequence[PastRun]:
         past
         for past in timeline.failing.get(span.test, ())
         if past.run.pr is not None and branch_name(past.run.branch) == MAIN
-        if position(span.bad[0].run) <= position(past.run)
-        if not span.end or position(past.run) < position(span.end.run)
+        if position(span.bad[0].run) <= position(past.run) and _stands_at(span, past)
         if timeline.failed_on_branch(past, span.test)
     ]

@@ -14,18 +14,18 @@ from triage_bot.storage.records import Run
 from triage_bot.storage.runs import failures_of, load_history, load_run, replace_triage
 
 
-def newly_excused(engine: Engine, run: Run) -> list[Run]:
-    """After `run` was recorded: other pull requests' latest runs whose blame it takes away."""
+def newly_excused(engine: Engine, run: Run, *, only_latest: bool = True) -> list[Run]:
+    """After `run` was recorded: the runs of other pull requests whose blame it takes away."""
     failed = failures_of(engine, run.id)
     if not failed:
         return []
-    latest = {
-        past.run.pr: past
+    others = {
+        past.run.pr if only_latest else past.run.id: past
         for past in load_history(engine, run.at - NEAR, run.at + NEAR, failed.keys())
         if past.run.repository == run.repository and past.run.pr not in (None, run.pr)
     }
     found = []
-    for past in latest.values():
+    for past in others.values():
         shared = {
             test
             for test, row in past.failures.items()

@@ -11,7 +11,15 @@ from datetime import timedelta
 from enum import Enum, auto
 from itertools import pairwise
 
-from triage_bot.history.outcomes import NEAR, failed_on, passed, position, ran_on, same_suites
+from triage_bot.history.outcomes import (
+    NEAR,
+    base_of,
+    failed_on,
+    passed,
+    position,
+    ran_on,
+    same_suites,
+)
 from triage_bot.storage.records import PastRun, Run
 
 # So many unrelated pull requests must fail alike. Two could be two authors with the same mistake.
@@ -33,6 +41,7 @@ class _Gap(Enum):
 class InferredBreak:
     system: str
     failing: tuple[PastRun, ...]  # in the order of their bases
+    last: PastRun  # the last of those, or a like failure that only one pass parts from them
 
 
 class RunsByBase:
@@ -60,9 +69,20 @@ class RunsByBase:
                 continue
             stretches = self._stretches(test, system, runs)
             needed = min(WITNESSES + len(stretches) - 1, _MOST_WITNESSES)
-            for stretch in stretches:
+            for stretch, following in zip(stretches, [*stretches[1:], []], strict=True):
                 if self._is_break(test, system, stretch, needed):
-                    yield InferredBreak(system, tuple(stretch))
+                    gap = following and self._gap(test, system, stretch[-1], following[0])
+                    last = following[-1] if gap is _Gap.ONE_PASS else stretch[-1]
+                    yield InferredBreak(system, tuple(stretch), last)
+
+    def from_first_bad(self, test: int, found: InferredBreak) -> Sequence[PastRun]:
+        """Where others pass on the first base, its failure may be the change that broke main."""
+        size = _size(found.failing)
+        for place, past in enumerate(found.failing):
+            others = self._on_base.get(base_of(past.run) or "", ())
+            if not any(passed(other, test, found.system, size) for other in others):
+                return found.failing[place:]
+        return found.failing
 
     def pass_before(self, test: int, found: InferredBreak) -> PastRun | None:
         first = found.failing[0]
@@ -71,7 +91,7 @@ class RunsByBase:
 
     def end_of(self, test: int, found: InferredBreak) -> PastRun | None:
         """The first run on a later base that passed the test, or ran its suite without it."""
-        last = found.failing[-1]
+        last = found.last
         later = self._runs[self._places[last] + 1 :]
         without = (
             past
@@ -132,11 +152,6 @@ class RunsByBase:
         # in another way outweighs one: a brittle test fails in many ways.
         needed += 2 * len(passing) + min(len(otherwise), _MOST_WITNESSES)
         return None not in passing and _has_unrelated(stretch, needed)
-
-
-def base_of(run: Run) -> str | None:
-    """The branch's commit that this run tested."""
-    return run.commit if run.pr is None else run.base_commit
 
 
 def _pulls(runs: Sequence[PastRun]) -> set[int | None]:

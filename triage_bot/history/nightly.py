@@ -7,12 +7,14 @@ from contextlib import contextmanager
 from datetime import UTC, date, datetime, time, timedelta
 from pathlib import Path
 
-from triage_bot.history.breaks import Flakes, find_breaks
+from triage_bot.history.bases import with_base_times
+from triage_bot.history.breaks import find_breaks
 from triage_bot.history.flakes import find_flakes
-from triage_bot.history.outcomes import MAIN, branch_name, count_runs, sightings
+from triage_bot.history.outcomes import MAIN, branch_name, count_runs, position, sightings
 from triage_bot.history.slow import slow_tests
+from triage_bot.history.spans import Flakes
 from triage_bot.history.timeline import WINDOW_DAYS, Timeline
-from triage_bot.parsers.platforms import platform_of
+from triage_bot.parsers.platforms import DEFAULT, platform_of
 from triage_bot.records.summary import (
     Break,
     BrittleTest,
@@ -24,7 +26,7 @@ from triage_bot.records.summary import (
     Sighting,
     Summary,
 )
-from triage_bot.records.triage import Drift, FixState, Verdict
+from triage_bot.records.triage import Drift, Failure, FixState, Verdict
 from triage_bot.render.sentences.history import sentence
 from triage_bot.storage.database import Engine
 from triage_bot.storage.names import load_names
@@ -32,7 +34,6 @@ from triage_bot.storage.records import FailureRow, PastRun
 from triage_bot.storage.runs import load_history
 from triage_bot.storage.times import DayTimes, load_times
 
-_TOP = 20  # of causes and brittle tests; broken and flaky tests are all listed
 _BRITTLE_PRS = 3
 _LATEST = 5  # runs that stand for a cause, or for a flaky or brittle test
 _MECHANICAL_DRIFT = (Drift.REG_COUNT, Drift.REGISTER)
@@ -60,7 +61,7 @@ def summarize(engine: Engine, day: date, checkout: Path | None = None) -> Summar
     dates = [day - timedelta(age) for age in reversed(range(WINDOW_DAYS))]
     start = datetime.combine(dates[0], time(), UTC)
     end = start + timedelta(WINDOW_DAYS)
-    history = load_history(engine, start, end)
+    history = with_base_times(load_history(engine, start, end))
     times = load_times(engine, dates[0], day)
     by_date: dict[date, list[PastRun]] = defaultdict(list)
     by_repository: dict[str, list[PastRun]] = defaultdict(list)
@@ -87,6 +88,8 @@ def summarize(engine: Engine, day: date, checkout: Path | None = None) -> Summar
     today = [(test, row) for past in by_date[day] for test, row in past.failures.items()]
     names = load_names(engine, {test for test, _ in today})
     slowest, slower = slow_tests(engine, times, day, checkout)
+    of_main = [p for p in history if not p.run.pr and branch_name(p.run.branch) == MAIN]
+    last = max((past.run for past in of_main), key=position, default=None)
     return Summary(
         days=tuple(_day(each, by_date[each]) for each in dates),
         by_kind=_counts(row.kind for _, row in today),
@@ -94,16 +97,20 @@ def summarize(engine: Engine, day: date, checkout: Path | None = None) -> Summar
         by_target=_counts(_target(names[test]) for test, _ in today),
         by_platform=_counts(name for _, row in today for name in _platforms(row)),
         causes=_causes(by_date[day]),
-        main_recorded=any(
-            not past.run.pr and branch_name(past.run.branch) == MAIN for past in history
-        ),
+        main_recorded=bool(of_main),
+        main_cut_short=last is not None
+        and all(past.extent.cut_short for past in of_main if past.run.commit == last.commit),
         broken_on_main=tuple(sorted(broken, key=lambda test: (-test.since.timestamp(), test.name))),
         flaky=tuple(sorted(flaky, key=lambda test: (-test.rate, test.name))),
-        brittle=tuple(sorted(brittle, key=lambda test: (-test.pull_requests, test.name))[:_TOP]),
+        brittle=tuple(sorted(brittle, key=lambda test: (-test.pull_requests, test.name))),
         slowest=slowest,
         slower=slower,
-        breaks=tuple(sorted(breaks, key=lambda b: (bool(b.mended_at), -b.since.timestamp()))),
+        breaks=tuple(sorted(breaks, key=_urgency)),
     )
+
+
+def _urgency(broken: Break) -> tuple[bool, bool, float]:
+    return bool(broken.mended_at), bool(broken.tests), -broken.since.timestamp()
 
 
 def _day(day: date, runs: Sequence[PastRun]) -> Day:
@@ -120,6 +127,7 @@ def _day(day: date, runs: Sequence[PastRun]) -> Day:
         failing_pull_requests=pull_requests(failing),
         failures=fixes.total(),
         verified=fixes[FixState.VERIFIED],
+        cut_short=sum(past.extent.cut_short and not past.extent.failed for past in runs),
     )
 
 
@@ -129,7 +137,7 @@ def _counts(names: Iterable[str]) -> tuple[Count, ...]:
 
 
 def _platforms(row: FailureRow) -> set[str]:
-    return {platform_of(name) or name or "unknown" for name in row.platforms.split(",")}
+    return {platform_of(name) or name or DEFAULT for name in row.platforms.split(",")}
 
 
 def _target(name: str) -> str:
@@ -140,17 +148,20 @@ def _target(name: str) -> str:
 def _causes(runs: Iterable[PastRun]) -> tuple[CommonCause, ...]:
     hit: dict[str, dict[PastRun, None]] = defaultdict(dict)
     tests: dict[str, set[int]] = defaultdict(set)
+    crashes = set()
     for past in runs:
         for test, row in past.failures.items():
             if past.run.pr and row.cause:
                 hit[row.cause][past] = None
                 tests[row.cause].add(test)
+                if row.kind == Failure.CRASH:
+                    crashes.add(row.cause)
     seen = {title: sightings(runs) for title, runs in hit.items()}
     causes = (
-        CommonCause(title, len(pulls), len(tests[title]), pulls[-_LATEST:])
+        CommonCause(title, len(pulls), len(tests[title]), pulls[-_LATEST:], title in crashes)
         for title, pulls in seen.items()
     )
-    return tuple(sorted(causes, key=lambda c: (-c.pull_requests, -c.tests, c.title))[:_TOP])
+    return tuple(sorted(causes, key=lambda c: (not c.crash, -c.pull_requests, -c.tests, c.title)))
 
 
 def _flaky(

@@ -25,6 +25,11 @@ def position(run: Run) -> datetime:
     return run.base_time or run.at
 
 
+def base_of(run: Run) -> str | None:
+    """The branch's commit that this run tested."""
+    return run.commit if run.pr is None else run.base_commit
+
+
 @lru_cache(maxsize=256)
 def _systems(joined: str) -> frozenset[str]:
     return systems(joined.split(","))

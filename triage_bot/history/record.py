@@ -1,7 +1,7 @@
 """Puts a run into history."""
 
 import hashlib
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field
 
 from triage_bot.history.signature import signature, symptom, systems
@@ -9,7 +9,7 @@ from triage_bot.parsers.records import Report, name_key
 from triage_bot.records.json_report import to_json
 from triage_bot.records.triage import FailingTest, Failure, Triage
 from triage_bot.storage.database import Engine
-from triage_bot.storage.records import Extent, FailureRow, Run, digest
+from triage_bot.storage.records import Extent, FailureRow, Run, digest, storable
 from triage_bot.storage.runs import Results, save_run
 
 _LARGEST_COUNT = 2**31 - 1  # a report may claim any total
@@ -56,7 +56,7 @@ def record_run(
     run: Run,
     triage: Triage,
     seen: Collector | None = None,
-    reports: Iterable[Report] = (),
+    reports: Sequence[Report] = (),
 ) -> bool:
     """Stores the run and says whether it is new. Recording an id again replaces its triage.
 
@@ -67,25 +67,43 @@ def record_run(
     failures = {
         name_key(test.name): failure_row(test, causes.get(test.name)) for test in triage.tests
     }
-    names = {key: seen.names[key] for key in seen.passed}
+    extent = _extent(triage, reports, len(seen.passed))
+    # Passes are not kept by system, so with several that all stopped early, none is believed.
+    unfinished = "," in extent.systems and not (extent.size or _finished(reports))
+    passes = () if unfinished else seen.passed
+    names = {key: seen.names[key] for key in passes}
     names |= {name_key(test.name): test.name for test in triage.tests}
     seconds = {key: taken for key, taken in seen.seconds.items() if key in names}
-    results = Results(
-        to_json(triage), _extent(triage, reports, len(seen.passed)), names, failures, seconds
-    )
-    return save_run(engine, run, results)
+    return save_run(engine, run, Results(to_json(triage), extent, names, failures, seconds))
 
 
-def _extent(triage: Triage, reports: Iterable[Report], named: int) -> Extent:
+def _systems_of(reports: Iterable[Report]) -> set[str]:
+    return {system for report in reports for system in systems([report.platform or ""])}
+
+
+def _finished(reports: Sequence[Report]) -> set[str]:
+    """The systems on which the build and the tests ran to their end."""
+    whole = _systems_of(report for report in reports if not report.truncated)
+    return whole - _systems_of(report for report in reports if report.build_errors)
+
+
+def _extent(triage: Triage, reports: Sequence[Report], named: int) -> Extent:
     platforms = {platform for test in triage.tests for platform in test.platforms}
     platforms |= {report.platform for report in reports if report.platform}
+    ran = systems(platforms)
     passed, failed = triage.totals.passed, triage.totals.failed or 0
     whole = not (triage.truncated or triage.build_errors) and failed <= len(triage.tests)
+    unbuilt = (ran & _systems_of(r for r in reports if r.build_errors)) or ran
+    target = min((error.target for error in triage.build_errors), default=None)
     return Extent(
-        systems=",".join(sorted(systems(platforms))),
+        # One system's passes say nothing of another, on which the tests did not all run.
+        systems=",".join(sorted(ran if whole else (ran & _finished(reports)) or ran)),
         size=min((passed or 0) + failed, _LARGEST_COUNT) if whole and (passed or failed) else None,
         failed=min(max(len(triage.tests), failed) + len(triage.build_errors), _LARGEST_COUNT),
         names_all=named >= (passed or 1),
+        cut_short=triage.truncated,
+        unbuilt=",".join(sorted(unbuilt)) if triage.build_errors else "",
+        build_error=target and storable(target),
     )
 
 

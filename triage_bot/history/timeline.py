@@ -31,6 +31,7 @@ class _Break:
     places: list[int] = field(default_factory=list)
     runs: list[PastRun] = field(default_factory=list)
     end: int | None = None  # the place at which it passed again, or was removed
+    ended_by: PastRun | None = None
 
 
 class Branch:
@@ -59,10 +60,10 @@ class Branch:
         return []
 
     def breaks(self) -> Iterator[tuple[TestOnSystem, list[PastRun], PastRun | None]]:
-        """Each test's failures in a row, and a run of the commit that ended them, if one did."""
+        """Each test's failures in a row, and the run that ended them, if one did."""
         for subject, breaks in self._breaks.items():
             for each in breaks:
-                yield subject, each.runs, self._commits[each.end - 1][0] if each.end else None
+                yield subject, each.runs, each.ended_by
 
     def last_passes(
         self, places: Mapping[TestOnSystem, int], since: datetime | None = None
@@ -94,20 +95,20 @@ class Branch:
                     for system in failed_on(past, test):
                         bad[test, system].append(past)
             for subject in failing.keys() | bad.keys():
-                if self._passing(runs, subject):
-                    if subject in failing:
-                        failing.pop(subject).end = place
-                elif subject in bad:
+                end = self._passing(runs, subject)
+                if not end and subject in bad:
                     if subject not in failing:
                         failing[subject] = _Break()
                         self._breaks[subject].append(failing[subject])
                     failing[subject].places += [place] * len(bad[subject])
                     failing[subject].runs += bad[subject]
-                elif any(
-                    subject[1] in ran_on(past) and alike(failing[subject].runs[-1], past)
-                    for past in runs
-                ):
-                    failing.pop(subject).end = place  # its suite ran without it
+                elif subject in failing:
+                    last = failing[subject].runs[-1]
+                    # Its suite ran without it.
+                    without = (p for p in runs if subject[1] in ran_on(p) and alike(last, p))
+                    if end := end or next(without, None):
+                        ended = failing.pop(subject)
+                        ended.end, ended.ended_by = place, end
 
 
 class Timeline:

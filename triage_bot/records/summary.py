@@ -13,6 +13,7 @@ class Day:
     failing_pull_requests: int = 0  # with a failing run that day, even if fixed since
     failures: int = 0  # one for each failing test of each run
     verified: int = 0  # failures with a verified fix
+    cut_short: int = 0  # runs that show no failure, and did not end
 
 
 @dataclass(frozen=True)
@@ -38,13 +39,14 @@ class CommonCause:
     pull_requests: int
     tests: int
     latest: tuple[Sighting, ...] = ()
+    crash: bool = False
 
 
 @dataclass(frozen=True)
 class Break:
-    """Tests that broke on main together. Commits are main's; None where none is on record."""
+    """Tests that broke on main together, or its build. A commit is None if none is on record."""
 
-    tests: tuple[str, ...]
+    tests: tuple[str, ...]  # while it stands, those that still fail
     repository: str | None
     platforms: tuple[str, ...]
     inferred: bool  # from pull requests alone, so the commits and times are those of their bases
@@ -58,6 +60,8 @@ class Break:
     mended_at: datetime | None
     latest: Sighting
     pull_requests: tuple[Sighting, ...]  # that failed because of it
+    passing_again: int = 0  # its other tests
+    build_error: str | None = None  # the target that does not build; it then has no tests
 
 
 @dataclass(frozen=True)
@@ -114,6 +118,7 @@ class Summary:
     slowest: tuple[SlowTest, ...] = ()
     slower: tuple[SlowTest, ...] = ()
     breaks: tuple[Break, ...] = ()  # those that still stand, then those mended on this day
+    main_cut_short: bool = False  # no run of its last commit ended
 
     @property
     def today(self) -> Day:

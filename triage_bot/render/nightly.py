@@ -6,11 +6,14 @@ from dataclasses import dataclass
 from datetime import date, datetime
 from typing import TypeVar
 
+from triage_bot.parsers.records import Kind
 from triage_bot.records.summary import Break, Count, Day, SlowTest, Summary
 from triage_bot.render.groups import count
 from triage_bot.render.markdown import code, link, prose, table
 from triage_bot.render.nightly_links import Links, is_hash
+from triage_bot.render.overview import directive
 from triage_bot.render.pages import environment
+from triage_bot.render.text import some_of
 
 SCHEMA = 1
 # Together these keep the Markdown within a GitHub comment's 65,536 characters.
@@ -21,6 +24,22 @@ _SHOWN_TESTS = 3  # of a break; the page folds the others
 _NAMED_PULLS = 5
 _FOLDED_TESTS = 2000
 _NO_SERVICE = Links()
+# For the JSON's names, where an LLVM developer would not know them.
+_KINDS = {kind.value: directive(kind) for kind in Kind} | {
+    "mismatch": "another FileCheck error",
+    "tool-error": "a tool's error",
+    "bad-check": "an invalid check",
+    "xpass": "XPASS",
+    "verify": "-verify",
+    "unit": "unit test",
+    "unknown": "not shown in the report",
+}
+_DRIFTS = {
+    "reg-count": "number of registers",
+    "inserted-line": "a new line",
+    "removed-line": "a line is gone",
+    "unknown": "not shown in the report",
+}
 
 _Item = TypeVar("_Item")
 
@@ -69,18 +88,22 @@ def render_nightly_markdown(summary: Summary, links: Links = _NO_SERVICE) -> str
 
 def state_of_main(summary: Summary) -> str:
     broken = len(summary.broken_on_main)
+    unbuilt = any(not (each.tests or each.mended_at) for each in summary.breaks)
     mended = sum(bool(each.mended_at) for each in summary.breaks)
     tests = count(broken, "test")
     if not summary.today.runs:
-        still = f"When main last ran, {tests} {'was' if broken == 1 else 'were'} broken."
-        return still if broken else ""
-    sentences = []
+        still = ["it did not build"] * unbuilt
+        still += [f"{tests} {'was' if broken == 1 else 'were'} broken"] * bool(broken)
+        return f"When main last ran, {' and '.join(still)}." if still else ""
+    sentences = ["Main does not build."] * unbuilt
     if broken:
         sentences.append(f"{tests} {'is' if broken == 1 else 'are'} broken on main.")
     if mended:
         sentences.append(
             f"{count(mended, 'break')} of main {'was' if mended == 1 else 'were'} mended."
         )
+    if summary.main_cut_short and not unbuilt:
+        sentences.append("The last run of main was cut short.")
     if sentences:
         return " ".join(sentences)
     if summary.main_recorded:
@@ -92,7 +115,9 @@ def _headline(summary: Summary) -> str:
     today, main = summary.today, state_of_main(summary)
     if not today.runs:
         return f"No runs were recorded on this day. {main}".rstrip()
-    return f"{main} {today.failing_runs:,} of {count(today.runs, 'run')} failed."
+    cut = f", and {today.cut_short:,} {'was' if today.cut_short == 1 else 'were'} cut short"
+    failed = f"{today.failing_runs:,} of {count(today.runs, 'run')} failed"
+    return f"{main} {failed}{cut if today.cut_short else ''}."
 
 
 def _figures(summary: Summary) -> list[_Figure]:
@@ -117,10 +142,13 @@ def _figures(summary: Summary) -> list[_Figure]:
 
 
 def _breakdowns(summary: Summary) -> dict[str, tuple[Count, ...]]:
+    def worded(counts: Sequence[Count], words: dict[str, str]) -> tuple[Count, ...]:
+        return tuple(Count(words.get(each.name, each.name), each.count) for each in counts)
+
     every = {
-        "kind": summary.by_kind,
-        "drift": summary.by_drift,
-        "target": summary.by_target,
+        "kind": worded(summary.by_kind, _KINDS),
+        "first difference": worded(summary.by_drift, _DRIFTS),
+        "target": worded(summary.by_target, {"none": "not for one target"}),
         "platform": summary.by_platform,
     }
     return {title: counts for title, counts in every.items() if counts}
@@ -130,7 +158,7 @@ def _sections(summary: Summary, links: Links) -> list[str]:
     window = f"{len(summary.days)} days"
     breakdowns = [
         f"- By {title}: "
-        + ", ".join(f"{_text(each.name)} {each.count:,}" for each in counts[:_ROWS])
+        + some_of([f"{_text(each.name)} {each.count:,}" for each in counts], _ROWS)
         for title, counts in _breakdowns(summary).items()
     ]
     return [
@@ -142,7 +170,7 @@ def _sections(summary: Summary, links: Links) -> list[str]:
         ),
         _table(
             "Broken on main",
-            ("Tests", "Last good", "First bad", "Since", "Good again", "Pull requests hit"),
+            ("What", "Last good", "First bad", "Since", "Good again", "Pull requests hit"),
             summary.breaks,
             lambda broken: _break_row(broken, links),
         ),
@@ -154,7 +182,7 @@ def _sections(summary: Summary, links: Links) -> list[str]:
         ),
         "\n".join(["### Failures", *breakdowns]) if breakdowns else "",
         _table(
-            "Causes that hit most pull requests",
+            "Causes that hit most pull requests, crashes first",
             ("Cause", "Pull requests", "Tests"),
             summary.causes,
             lambda cause: (
@@ -178,16 +206,19 @@ def _break_row(broken: Break, links: Links) -> tuple[str, ...]:
     def point(commit: str | None, time: datetime | None, absent: str) -> str:
         return _commit(commit) if commit else f"{time:%Y-%m-%d %H:%M}" if time else absent
 
-    first, *others = broken.tests
-    page = links.run(broken.latest, first) if links.service else None
-    tests = link(_text(first), page) if page and len(page) < 3 * _CELL else _text(first)
+    first = next(iter(broken.tests), None)
+    page = links.run(broken.latest, first) if links.service or not first else None
+    what = _text(first) if first else f"The build, at {_text(broken.build_error or '')}"
+    what = link(what, page) if page and len(page) < 3 * _CELL else what
+    what += f" and {len(broken.tests) - 1:,} more" if broken.tests[1:] else ""
+    what += f"; {broken.passing_again:,} passing again" if broken.passing_again else ""
     bad = point(broken.first_bad, broken.since, "")
     since = f"{broken.since:%Y-%m-%d %H:%M}"
     suspects = links.suspects(broken)
     numbers = ", ".join(str(seen.pr) for seen in broken.pull_requests[:_NAMED_PULLS])
     witnesses = f" (inferred from {numbers}{', …' if broken.pull_requests[_NAMED_PULLS:] else ''})"
     return (
-        f"{tests} and {len(others):,} more" if others else tests,
+        what,
         point(broken.last_good, broken.last_good_at, "unknown"),
         bad if broken.last_good_at else f"{bad} or earlier",
         link(since, suspects) if suspects else since,

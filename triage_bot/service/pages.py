@@ -2,14 +2,16 @@
 
 import asyncio
 import gzip
+import logging
 import multiprocessing
 from collections.abc import Awaitable, Callable, Iterable
 from concurrent.futures import Future, ThreadPoolExecutor
-from datetime import date
+from datetime import UTC, date, datetime
 from functools import lru_cache, partial
 
 from aiohttp import hdrs, web
 
+from triage_bot.render import missing
 from triage_bot.render.nightly_days import render_days, with_navigation
 from triage_bot.render.nightly_links import Links
 from triage_bot.render.pages import POLICY
@@ -17,11 +19,12 @@ from triage_bot.render.patches import PATCHES
 from triage_bot.sandbox.capped import PastCap, run_capped
 from triage_bot.service.access import Access
 from triage_bot.service.rendering import Render, packed, patch, review_page, run_page
+from triage_bot.service.summaries import Days, Maker
 from triage_bot.settings import Settings
 from triage_bot.storage.database import Engine, url_of
 from triage_bot.storage.reviews import review_version
-from triage_bot.storage.runs import recorded_repositories, run_version, runs_by_day
-from triage_bot.storage.summaries import summary_days, summary_headlines, summary_page
+from triage_bot.storage.runs import recorded_repositories, run_version
+from triage_bot.storage.summaries import summary_page
 
 _HEADERS = {
     "Content-Security-Policy": f"{POLICY}; frame-ancestors 'none'",
@@ -32,6 +35,8 @@ _HEADERS = {
 _RENDER_SECONDS = 120
 _PAGES_KEPT = 64  # compressed
 
+log = logging.getLogger(__name__)
+
 _Handler = Callable[[web.Request], Awaitable[web.Response]]
 # From an id to the repository of what is stored, and a digest that changes when that does.
 _Version = Callable[[Engine, str], tuple[str, str] | None]
@@ -39,9 +44,11 @@ _Version = Callable[[Engine, str], tuple[str, str] | None]
 
 class Pages:
     def __init__(self, settings: Settings, engine: Engine) -> None:
-        multiprocessing.set_forkserver_preload([packed.__module__])
+        multiprocessing.set_forkserver_preload([packed.__module__, Maker.__module__])
         self._engine = engine
         self._links = Links(github_api=settings.github_api_url)
+        self._maker = Maker.of(settings)
+        self._retention_days = settings.retention_days
         self._access = Access(settings)
         self._threads = ThreadPoolExecutor(4)  # their own, so that /healthz never waits for a page
         self._renderer = ThreadPoolExecutor(1)
@@ -57,6 +64,7 @@ class Pages:
             "/nightly": _to_days,
             "/nightly/": self._nightly,
             "/nightly/{day}": self._nightly,
+            "/{anything:.*}": _elsewhere,
         }
         return [web.get(path, partial(_answer, handler)) for path, handler in handlers.items()]
 
@@ -67,8 +75,11 @@ class Pages:
         page_id, dot, key = address.partition(".")
         loop = asyncio.get_running_loop()
         found = await loop.run_in_executor(self._threads, version, self._engine, page_id)
-        if not found or name not in ("", *PATCHES):
-            raise web.HTTPNotFound
+        if not found:
+            what = "review" if render is review_page else "run"
+            return _not_found(request, missing.stored(what, self._retention_days))
+        if name not in ("", *PATCHES):
+            return _not_found(request, missing.patch(address))
         if not (dot and self._access.has_key(page_id, key)):
             await loop.run_in_executor(self._threads, self._admit, request, [found[0]])
             address = page_id
@@ -81,13 +92,15 @@ class Pages:
             self._rendered.cache_clear()
             raise
         if body is None:
-            raise web.HTTPNotFound
+            return _not_found(request, missing.patch(address) if name else missing.ADDRESS)
         headers = {"Vary": "Accept-Encoding"}
         if "gzip" in request.headers.get(hdrs.ACCEPT_ENCODING, ""):
             headers["Content-Encoding"] = "gzip"
         else:
             body = await loop.run_in_executor(self._threads, gzip.decompress, body)
-        headers["Content-Type"] = "text/plain" if name else "text/html; charset=utf-8"
+        headers["Content-Type"] = f"text/{'plain' if name else 'html'}; charset=utf-8"
+        if name:
+            headers["Content-Disposition"] = f'attachment; filename="{name}"'
         return web.Response(body=body, headers=headers)
 
     def _start_rendering(
@@ -97,22 +110,38 @@ class Pages:
         return self._renderer.submit(run_capped, work, _RENDER_SECONDS)
 
     async def _nightly(self, request: web.Request) -> web.Response:
-        page = await asyncio.get_running_loop().run_in_executor(self._threads, self._day, request)
-        body = page.encode(errors="replace")
-        return web.Response(body=body, content_type="text/html", charset="utf-8")
+        loop = asyncio.get_running_loop()
+        days = await loop.run_in_executor(self._threads, self._admitted_days, request)
+        asked, today = request.match_info.get("day"), datetime.now(UTC).date()
+        wanted = [day for day in days.all if asked in (None, str(day))]
+        if asked and not wanted:
+            return _not_found(request, missing.day(asked, days.all))
+        if any(map(days.outdated, wanted)):
+            days = await loop.run_in_executor(self._renderer, self._brought_up_to_date, wanted)
+        if not asked:
+            return _html(render_days(list(days.listed()), today))
+        page = await loop.run_in_executor(self._threads, summary_page, self._engine, wanted[0])
+        if page is None:
+            raise web.HTTPServiceUnavailable(text="this day's summary is not made yet\n")
+        return _html(with_navigation(page, wanted[0], days.all, today=today))
 
-    def _day(self, request: web.Request) -> str:
-        """A summary covers every repository."""
-        self._admit(request, ["", *recorded_repositories(self._engine)])
-        if "day" not in request.match_info:
-            return render_days(summary_headlines(self._engine), runs_by_day(self._engine))
+    def _admitted_days(self, request: web.Request) -> Days:
+        """A summary covers every repository, and outlives its runs."""
+        days = Days.load(self._engine)
+        summarized = {name for made in days.made.values() for name in made.repositories}
+        self._admit(request, ["", *recorded_repositories(self._engine), *summarized])
+        return days
+
+    def _brought_up_to_date(self, wanted: list[date]) -> Days:
+        days = Days.load(self._engine)  # the reader before this one may have had it done
+        if not any(map(days.outdated, wanted)):
+            return days
+        work = partial(self._maker.make_for_reader, url_of(self._engine), wanted)
         try:
-            day = date.fromisoformat(request.match_info["day"])
-        except ValueError:
-            raise web.HTTPNotFound from None
-        if (page := summary_page(self._engine, day)) is None:
-            raise web.HTTPNotFound
-        return with_navigation(page, day, summary_days(self._engine))
+            run_capped(work, _RENDER_SECONDS)
+        except PastCap as past:
+            log.warning("the summary is left to the hourly schedule: %s", past)
+        return Days.load(self._engine)
 
     def _admit(self, request: web.Request, repositories: Iterable[str]) -> None:
         signed_in = self._access.has_password(request.headers.get(hdrs.AUTHORIZATION, ""))
@@ -136,3 +165,20 @@ async def _answer(handler: _Handler, request: web.Request) -> web.Response:
 
 async def _to_days(_request: web.Request) -> web.Response:
     raise web.HTTPFound("nightly/")  # relative, for a service that is served below a path
+
+
+async def _elsewhere(request: web.Request) -> web.Response:
+    *_, before, last = request.rel_url.raw_path.split("/")
+    if before and not last:
+        raise web.HTTPFound(f"../{before}")  # without the trailing slash
+    return _not_found(request, missing.ADDRESS)
+
+
+def _not_found(request: web.Request, why: missing.Missing) -> web.Response:
+    root = "../" * (request.rel_url.raw_path.count("/") - 1) or "./"
+    return _html(missing.render_missing(why, root), status=404)
+
+
+def _html(page: str, status: int = 200) -> web.Response:
+    body = page.encode(errors="replace")
+    return web.Response(body=body, status=status, content_type="text/html", charset="utf-8")

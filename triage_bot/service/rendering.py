@@ -4,7 +4,7 @@ import gzip
 from collections.abc import Callable
 
 from triage_bot.render.html import render_html
-from triage_bot.render.nightly_links import Links
+from triage_bot.render.nightly_links import SERVED, Links
 from triage_bot.render.patches import patch_files
 from triage_bot.render.review_html import render_review_html
 from triage_bot.service.stored import stored_review, stored_run
@@ -32,6 +32,9 @@ def run_page(engine: Engine, links: Links, address: str, _name: str) -> str | No
     urls = {"CI run": record.url} if record.url else {}
     if record.pr and (pull := links.on_github(record.repository, f"pull/{record.pr}")):
         urls["Pull request"] = pull
+    if commit := links.commit(record.repository, record.commit):
+        urls["Commit"] = commit
+    urls[f"Tests on {record.at.date()}"] = f"{SERVED}/nightly/{record.at.date()}"
     return render_html(triage, subject=subject, links=urls, patches_at=f"{address}/")
 
 

@@ -10,10 +10,8 @@ from triage_bot.forge.events import EVENT_JSON, run_event
 from triage_bot.forge.limits import ARTIFACT_LIFE
 from triage_bot.forge.runs import runs_created
 from triage_bot.forge.tracking import post_summary
-from triage_bot.history.breaks import prune_history
-from triage_bot.history.nightly import summarize
-from triage_bot.render.nightly import render_nightly_html, render_nightly_markdown, state_of_main
-from triage_bot.render.nightly_links import SERVED, Links
+from triage_bot.history.spans import prune_history
+from triage_bot.service.summaries import Days, Maker
 from triage_bot.settings import Settings
 from triage_bot.storage import deliveries, jobs, reviews, summaries
 from triage_bot.storage.database import Engine
@@ -41,24 +39,22 @@ class Schedules:
                 log.warning("cannot poll for runs: %s", error)
 
     def nightly(self) -> None:
-        """Makes and posts each finished day's summary that is missing, and drops what is old."""
+        """Makes and posts each summary that is missing or outdated, and then drops what is old."""
         now = datetime.now(UTC)
         oldest = now.date() - timedelta(self.settings.retention_days)
-        made = summaries.summary_days(self.engine)
-        day = max(made[0] + _DAY, oldest) if made else now.date() - _DAY
-        while day < now.date():
-            self._summarize(day)
-            day += _DAY
+        yesterday = now.date() - _DAY
+        days, maker = Days.load(self.engine), Maker.of(self.settings)
+        wanted = {*filter(days.outdated, days.all), *({yesterday} - days.made.keys())}
+        for day in sorted(wanted, reverse=True):
+            maker.make(self.engine, day, days)
         prune_history(self.engine, self.settings.retention_days)
-        summaries.prune_summaries(self.engine, oldest)
         reviews.prune_reviews(self.engine, now - timedelta(self.settings.retention_days))
         deliveries.prune_deliveries(self.inbox, now - _REDELIVERY_WINDOW)
         # Never past its run, or a job would be taken for done with nothing to show for it.
         jobs.prune_jobs(self.engine, now - min(_REDELIVERY_WINDOW, now.date() - oldest))
         try:
-            for day, body in summaries.unposted_summaries(self.engine).items():
-                post_summary(self.settings, day, body)
-                summaries.mark_posted(self.engine, day)
+            if self.settings.nightly_issue:
+                self._post(yesterday)
         except TriageError as error:
             log.warning("cannot post the summary; trying again in an hour: %s", error)
 
@@ -79,11 +75,9 @@ class Schedules:
         deliveries.store_deliveries(self.inbox, found)
         deliveries.mark_polled(self.inbox, repository, now)
 
-    def _summarize(self, day: date) -> None:
-        summary = summarize(self.engine, day)
-        api = self.settings.github_api_url
-        page = render_nightly_html(summary, Links(SERVED, api))
-        comment = render_nightly_markdown(summary, Links(self.settings.public_url, api))
-        to_post = comment if self.settings.nightly_issue else None
-        summaries.save_summary(self.engine, day, page, to_post, state_of_main(summary))
-        log.info("made the summary of %s", day)
+    def _post(self, yesterday: date) -> None:
+        """A history that was recorded before the service began does not flood the issue."""
+        first = summaries.mark_due(self.engine, yesterday)
+        for day, body in summaries.unposted_summaries(self.engine, yesterday).items():
+            post_summary(self.settings, day, body, only_edit=day < first)
+            summaries.mark_posted(self.engine, day, body)
