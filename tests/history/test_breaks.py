@@ -76,7 +76,7 @@ def test_a_late_pass_on_an_old_base_mends_nothing(history):
 
 
 def test_one_pass_before_another_failure_mends_nothing(history):
-    pulls(history, [PASS, FAIL, FAIL, FAIL, PASS, FAIL])
+    pulls(history, [PASS, *[FAIL] * 4, PASS, FAIL])
     assert history.broken() == [("b0", "b1")]
 
 

@@ -31,7 +31,7 @@ def test_the_days_figures(history):
     assert summary.by_drift == (Count("opcode", 3),)
     assert summary.by_target == (Count("NVPTX", 3), Count("none", 1))
     assert summary.by_platform == (Count("Linux x64", 4),)
-    assert [(cause.pull_requests, cause.tests) for cause in summary.causes] == [(2, 1), (1, 1)]
+    assert [(cause.pull_requests, cause.tests) for cause in summary.causes] == [(1, 1), (2, 1)]
     assert not summary.main_recorded
 
 

@@ -27,6 +27,7 @@ from triage_bot.records.triage import (
     Fix,
     FixState,
     FunctionBehaviour,
+    HeldTo,
     Instructions,
     Method,
     Origin,
@@ -40,12 +41,16 @@ from triage_bot.records.triage import (
 
 FOLDER = "llvm/test/A"
 AGAIN = "build/bin/llc -O2 < llvm/test/A/wrong.ll"
+SOURCE = "define i32 @f(i16 %a, i1 %b) {\n  ret i32 6\n}"
 WRONG = FunctionBehaviour(
     "f", 2, Behaviour.WRONG, Method.NATIVE, 3,
-    counterexample=Counterexample(("i16 2", "i1 true"), "i32 6", "i32 0", AGAIN), line=7, target="x86-64",
+    counterexample=Counterexample(("i16 2", "i1 true"), "i32 6", "i32 0", AGAIN, source=SOURCE), line=7, target="x86-64",
 )  # fmt: skip
 TESTED = FunctionBehaviour("g", 2, Behaviour.TESTED, Method.QEMU, 24)
 UNCHECKED = FunctionBehaviour("h", 2, Behaviour.UNCHECKED, reason="uses atomics")
+DIFFERS = FunctionBehaviour(
+    "d", 2, Behaviour.UNCHECKED, counterexample=Counterexample(("i8 1",), "i8 2", "i8 3"), reference=HeldTo.OLD_CODE,
+)  # fmt: skip
 HUNKS = "@@ -1 +1 @@ g\n-old in g\n+new in g\n@@ -9 +9 @@ h\n-old in h\n+new in h\n"
 EDIT = RepeatedEdit("`Folded Spill` → `Spill`", 1131, (f"{FOLDER}/partial.ll",), "-a\n+b")
 

@@ -12,8 +12,10 @@ from hypothesis import strategies as st
 from tests import samples
 from tests.render.examples import (
     AGAIN,
+    DIFFERS,
     HUNKS,
     REVIEW,
+    SOURCE,
     TESTED,
     TRIAGE,
     UNCHECKED,
@@ -40,6 +42,7 @@ from triage_bot.records.triage import (
     Triage,
     Verdict,
 )
+from triage_bot.render import instructions
 from triage_bot.render.comment import MARKER, render_comment
 from triage_bot.render.excerpts import excerpt
 from triage_bot.render.groups import Group, group_of
@@ -157,13 +160,21 @@ def test_a_cut_sentence_keeps_its_span():
 
 def test_wrong_code_comes_first_and_cannot_be_applied():
     comment = render_comment(TRIAGE)
-    assert comment.split("\n\n")[:3] == [
+    head, instruction, summary, *rest = filter(None, unfolded(comment).split("\n\n"))
+    assert head == (
         f"{MARKER}\n## 10 tests fail: the new code is wrong in 1; 4 pass lit with the patch; "
-        "4 more need you; 1 is not from this change",
+        "4 more need you; 1 is not from this change"
+    )
+    assert instruction.startswith("**Fix the compiler first.")
+    assert summary.startswith("| Tests |")
+    assert rest[:4] == [
+        "### The new code is wrong (1)",
         "`wrong.ll`, `@f(i16 2, i1 true)`: the IR gives `i32 6`, the new x86-64 code gives `i32 0` "
         "(RUN at line 2).",
+        "To see it again, from the repository's root:",
         f"```sh\n{AGAIN}\n```",
     ]
+    assert SOURCE in comment and SOURCE not in unfolded(comment)
     assert "A/wrong.ll" not in comment.replace(AGAIN, "")
     assert not any("A/wrong.ll" in patch for patch in patch_files(TRIAGE).values())
     assert "erified" not in comment
@@ -354,3 +365,38 @@ def test_long_lines_are_cut_so_that_their_difference_shows():
 def test_a_hand_edit_with_no_room_names_the_command_that_makes_it():
     big = fixed("big", by=(HAND_EDIT,), command=None, diff=diff_of("big", "+line\n" * 20_000))
     assert "run `triage-bot fix llvm/test/A/big.ll`" in render_comment(of(big))
+
+
+@pytest.mark.parametrize("where", [{}, {"page_url": URL}, {"artifact_url": URL}])
+def test_each_open_command_has_a_label(where):
+    comment = unfolded(render_comment(TRIAGE, **where))
+    ends = regex.findall(r"(.)\s*```sh\n", comment)
+    assert len(ends) >= 3 and set(ends) == {":"}
+
+
+def test_every_group_has_an_instruction():
+    assert set(Group) - instructions._FOR_GROUP.keys() == {Group.PRE_EXISTING, Group.FLAKY}
+    assert "\n\n**Apply the patch.**\n\n|" in render_comment(of(fixed("a", Verdict.MECHANICAL)))
+
+
+def test_a_list_that_is_cut_says_so():
+    many = replace(TRIAGE, build_errors=WITH_BUILD_ERROR.build_errors * 5, edits=TRIAGE.edits * 9)
+    comment = render_comment(many)
+    assert "And 2 more build errors." in comment and "And 1 more edit." in comment
+    review = replace(REVIEW, edits=REVIEW.edits * 5, unread=REVIEW.unread * 12)
+    comment = render_review_comment(review)
+    assert "And 2 more repeated edits" in comment and "And 2 more tests." in comment
+
+
+def test_a_difference_from_the_old_code_leads_the_unchecked():
+    plain = fixed("a", semantics=Semantics(Behaviour.UNCHECKED, (UNCHECKED,)), hunks=HUNKS)
+    other = fixed("b", semantics=Semantics(Behaviour.UNCHECKED, (UNCHECKED, DIFFERS)), hunks="")
+    said = "`@d(i8 1)`: the old code gives `i8 2`, the new code gives `i8 3`"
+    assert f"code changes (2)\n\n`b.ll`, {said}" in render_comment(of(plain, other))
+    review = replace(REVIEW, tests=(replace(REVIEW.tests[4], semantics=other.fix.semantics),))
+    assert said in unfolded(render_review_comment(review))
+
+
+def test_new_checks_of_a_passing_test_come_with_their_patch():
+    test = replace(fixed("a"), failure=Failure.NONE)
+    assert Page(render_comment(of(test))).diffs == [f"{test.fix.diff}# end of patch\n"]

@@ -117,3 +117,38 @@ def test_it_says_why_code_is_unchecked_and_which_tests_fail_with_the_build(rende
     assert "Why unchecked: uses atomics." in text
     assert "Failing with this build" in text
     assert "Failing with this build" not in render(REVIEW)
+
+
+def test_the_comment_says_what_to_do_and_what_its_command_needs():
+    comment = render_review_comment(REVIEW)
+    assert comment.split("\n\n")[1].startswith("**Do not merge yet")
+    assert "with this pull request checked out:" in unfolded(comment)
+    assert "ret i32 6" in comment and "ret i32 6" not in unfolded(comment)
+
+
+def test_a_section_counts_as_the_headline_does(visit):
+    both = replace(REVIEW.tests[0], worse=REVIEW.tests[3].worse)
+    page = visit(render_review_html(DiffReview((both, REVIEW.tests[3]))))
+    assert "worse code in 2" in page.inner_text("h1")
+    assert page.inner_text("h2:has-text('Worse code')") == "Worse code · 2 tests"
+    page.fill("[name=search]", "@table")
+    assert page.inner_text("h2:has-text('Worse code')") == "Worse code · 2 tests"
+
+
+def test_old_and_new_are_labelled_and_stack_on_a_phone(show):
+    page = show(render_review_html(REVIEW))
+    assert page.locator(".function.wrong p b").all_inner_texts() == ["f"]
+    assert page.locator(".function.wrong .heads span").all_inner_texts() == ["old", "new"]
+    assert "ret i32 6" in page.inner_text(".counterexample")
+    page.set_viewport_size({"width": 360, "height": 800})
+    old, new = (page.locator(f".wrong .{kind}").first for kind in ("removed", "added"))
+    assert old.bounding_box()["x"] == new.bounding_box()["x"]
+    label = "cell => getComputedStyle(cell, '::before').content"
+    assert [cell.evaluate(label) for cell in (old, new)] == ['"old"', '"new"']
+
+
+def test_a_fold_marks_what_changed():
+    test = REVIEW.tests[5]
+    function = replace(test.functions[0], rows=(Row("neg %r1, 1", "neg %r2, 1", folded=True),) * 3)
+    page = render_review_html(DiffReview((replace(test, functions=(function,)),)))
+    assert page.count('<span class="explained">neg <b>%r2</b>, 1</span>') == 3

@@ -5,9 +5,29 @@ from dataclasses import replace
 
 import pytest
 
-from tests.render.examples import TRIAGE, WITH_BUILD_ERROR, diff_of, failing, fixed, of
-from triage_bot.parsers.records import Kind, Totals
-from triage_bot.records.triage import Cause, Check, Drift, Triage, Verdict
+from tests.render.examples import (
+    AGAIN,
+    DIFFERS,
+    SOURCE,
+    TESTED,
+    TRIAGE,
+    WITH_BUILD_ERROR,
+    diff_of,
+    failing,
+    fixed,
+    of,
+)
+from triage_bot.parsers.records import BuildError, Kind, Totals
+from triage_bot.records.triage import (
+    Behaviour,
+    Blocks,
+    Cause,
+    Check,
+    Drift,
+    Semantics,
+    Triage,
+    Verdict,
+)
 from triage_bot.render import html
 from triage_bot.render.addresses import address_of_cause, address_of_test
 from triage_bot.render.comment import render_comment
@@ -162,4 +182,61 @@ def test_the_diffs_that_need_a_decision_get_the_room_first(monkeypatch):
     ],
 )
 def test_the_heading_claims_no_more_than_is_known(triage, heading):
-    assert f"<h1>{heading}</h1>" in render_html(triage)
+    assert f"<h1>{heading}" in render_html(triage)
+
+
+def test_a_counterexample_stands_with_its_source_and_its_command(visit):
+    page = visit(PAGE, "#wrong.ll")
+    box = page.locator(".test[open] .counterexample")
+    assert box.locator("pre:visible").all_inner_texts()[:2] == [AGAIN, SOURCE]
+    assert page.inner_text(".test[open]").count(AGAIN) == 1
+    for button, text in [
+        (box.get_by_label("Copy"), AGAIN),
+        (page.locator(".test[open]").get_by_label("Copy link"), "report.html#LLVM::A/wrong.ll"),
+    ]:
+        button.click()
+        page.fill("[name=search]", "")
+        page.press("[name=search]", "Control+v")
+        assert page.input_value("[name=search]").endswith(text)
+        page.fill("[name=search]", "")
+
+
+def test_it_shows_what_was_assumed_and_which_blocks_ran(show):
+    function = replace(TESTED, assumed=("no NaN is given",), blocks=Blocks(3, 3))
+    page = show(render_html(of(fixed("a", semantics=Semantics(Behaviour.TESTED, (function,))))))
+    assert "(assuming that no NaN is given); 3 of 3 blocks ran" in page.inner_text(".test")
+
+
+def test_a_difference_from_the_old_code_leads_the_unchecked(visit):
+    other = fixed("b", semantics=Semantics(Behaviour.UNCHECKED, (DIFFERS,)))
+    page = visit(render_html(of(fixed("a"), other)))
+    assert shown(page) == ["b", "a"]
+    assert "the old code gives i8 2, the new code gives i8 3" in page.inner_text(".counterexample")
+
+
+def test_search_finds_a_function_as_ir_spells_it_and_where_a_tool_crashed(visit):
+    page = visit(PAGE)
+    for word, found in [("@h", ["partial"]), ("@sine", ["crashed"]), ("sine", ["crashed"])]:
+        page.fill("[name=search]", word)
+        assert shown(page) == found
+
+
+def test_a_reload_stays_at_the_linked_test(visit):
+    page = visit(PAGE)
+    page.click("summary:has-text('wrong.ll')")
+    page.click("summary:has-text('partial.ll')")
+    page.reload()
+    page.wait_for_timeout(200)  # the browser restores a position after `load`
+    assert 0 <= page.locator(".test[open]").bounding_box()["y"] < 100
+
+
+def test_an_address_that_fits_two_tests_shows_both(visit):
+    triage = replace(TRIAGE, tests=(*TRIAGE.tests, failing("B/partial")))
+    page = visit(render_html(triage), "#partial.ll")
+    assert opened(page) == ["B/partial.ll", "A/partial.ll"]
+    assert page.inner_text(".narrowed").startswith("2 of 11 tests")
+
+
+def test_a_build_error_wraps(show):
+    page = show(render_html(Triage(build_errors=(BuildError("a.o", "c++ -Ia " * 200),))))
+    assert page.locator("pre").evaluate("pre => pre.scrollWidth <= pre.clientWidth")

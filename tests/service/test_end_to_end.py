@@ -1,6 +1,8 @@
 """A fork's failed run ends as one comment whose diff makes the real lit pass."""
 
+import json
 import os
+import re
 import shlex
 import subprocess
 from pathlib import Path
@@ -51,6 +53,18 @@ def ci_machine(github, pull, origin, folder):
     return machine
 
 
+def apply_from_the_artifact(runner, machine):
+    """Downloads the artifact into the build folder, and pastes the comment's command there."""
+    [files] = [files for files in runner.artifacts.values() if "fixes.patch" in files]
+    [posts] = [
+        files for name, files in runner.artifacts.items() if name.startswith("workflow-args")
+    ]
+    [[comment]] = [json.loads(text) for name, text in posts.items() if name.startswith("comments")]
+    [command] = re.findall(r"artifact\):\n\n```sh\n(.* < fixes.patch)\n", comment["body"])
+    (machine.build / "fixes.patch").write_bytes(files["fixes.patch"])
+    subprocess.run(command, shell=True, cwd=machine.build, check=True)
+
+
 @pytest.mark.parametrize("compiler", ["ci", "operator"])
 def test_the_comments_diff_makes_lit_pass(origin, compiler, tmp_path):
     source, tests = origin
@@ -68,20 +82,31 @@ def test_the_comments_diff_makes_lit_pass(origin, compiler, tmp_path):
             run.add_job(log=failed.stdout)
             run.upload({results.name: results.read_bytes()})
             if compiler == "ci":
-                runner = Runner(github, pull, tmp_path / "temp", {}).run(machine.checkout)
+                runner = Runner(github, pull, tmp_path / "temp", {}, comments="true")
+                runner.run(machine.checkout)
                 assert not runner.summary, runner.log
                 for name, files in runner.artifacts.items():
-                    run.upload(files, name)
+                    if not name.startswith("workflow-args"):  # the Action's own comment
+                        run.upload(files, name)
 
             assert github.deliver(service.url, github.run_event(run)).status_code == 202
             service.settle(300)
             [comment] = github.comments(pull.number)
             link = comment.partition("curl -fsSL https://triage.example")[2].split()[0]
             served = requests.get(service.url + link, timeout=60).text
+            page = requests.get(service.url + link.rpartition("/")[0], timeout=60).text
+
+    addresses = re.findall(r"https://triage\.example/runs/\w+#(LLVM::[^)]+)\)", comment)
+    assert addresses and all(f'id="{address}"' in page for address in addresses)
 
     assert {"ci": "CI job", "operator": "the bot's own build"}[compiler] in comment
     assert served and set(served.splitlines()) <= set(patches_in(comment).splitlines())
+    if compiler == "ci":  # the comment that the Action would post in the service's place
+        apply_from_the_artifact(runner, machine)
+        from_artifact = machine.git("diff")
+        machine.git("checkout", ".")
     machine.git("apply", stdin=patches_in(comment))
+    assert compiler != "ci" or machine.git("diff") == from_artifact
     passed = machine.lit(tests=tests)
     assert passed.returncode == 0, passed.stdout + comment
     assert not list((tmp_path / "data").glob("workers/*/scratch/*"))

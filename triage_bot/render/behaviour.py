@@ -72,6 +72,14 @@ def unchecked(semantics: Semantics | None) -> list[FunctionBehaviour]:
     return [f for f in weakest(semantics) if _outcome(f) in ("differs", "unchecked")]
 
 
+def differing(semantics: Semantics | None) -> list[FunctionBehaviour]:
+    return [function for function in weakest(semantics) if _outcome(function) == "differs"]
+
+
+def with_counterexamples(semantics: Semantics | None) -> list[FunctionBehaviour]:
+    return [*newly_wrong(semantics), *wrong_before(semantics), *differing(semantics)]
+
+
 def tally(tests: Iterable[Semantics | None]) -> str | None:
     """None if no function was looked at."""
     outcomes = Counter(_outcome(f) for semantics in tests for f in weakest(semantics))
@@ -157,3 +165,13 @@ def result(function: FunctionBehaviour, *alike: FunctionBehaviour) -> str:
     said = "does what the old code did, tested" if outcome == "as before" else outcome
     parts = (said, how, least if outcome != "proved" and min(tried) else "", assuming)
     return " ".join(filter(None, parts))
+
+
+def extent(function: FunctionBehaviour) -> str:
+    """tested natively on 24 inputs (assuming that …); 3 of 3 blocks ran"""
+    parts = [result(function)]
+    if function.assumed and _outcome(function) not in ("as before", "tested", "proved"):
+        parts.append(f"assuming that {'; '.join(function.assumed)}")
+    if blocks := function.blocks:
+        parts.append(f"{blocks.run:,} of {count(blocks.total, 'block')} ran")
+    return "; ".join(parts)

@@ -3,11 +3,20 @@
 from dataclasses import replace
 
 from triage_bot.records.triage import Triage
-from triage_bot.render import overview
+from triage_bot.render import instructions, overview
 from triage_bot.render.comment_patch import PatchOffer
 from triage_bot.render.comment_sections import Detail, Section, Sections
 from triage_bot.render.groups import TO_DECIDE, Group, Groups, in_reading_order
-from triage_bot.render.markdown import code, fence, link, prose, size, table, visible_words
+from triage_bot.render.markdown import (
+    and_more,
+    code,
+    fence,
+    link,
+    prose,
+    size,
+    table,
+    visible_words,
+)
 
 MARKER = "<!-- triage-bot -->"
 # GitHub's limit is 65,536 characters. Counting bytes is safe however it counts them.
@@ -39,12 +48,12 @@ def render_comment(
     max_bytes: int = MAX_BYTES,
 ) -> str:
     """`page_url` is the service's page of the run. `artifact_url` is a zip of `--output-dir`."""
-    if not triage.failed:
+    if not (triage.failed or triage.tests):
         at = f" at {code(commit[:12])}" if commit else ""
         return f"{MARKER}\n{overview.headline(triage)}{at}.\n"
     groups = in_reading_order(triage)
     offer = PatchOffer(groups, page_url, artifact_url)
-    head = f"{MARKER}\n## {overview.headline(triage)}"
+    head = f"{MARKER}\n## {overview.headline(triage)}\n\n**{instructions.for_triage(triage)}**"
     caveats = " ".join(prose(note) for note in overview.caveats(triage))
     foot = _foot(triage, commit, page_url or artifact_url)
     summary = _summary(groups)
@@ -52,7 +61,7 @@ def render_comment(
     # A page lists every test, so the comment need not.
     for detail in _DETAILS[1:] if page_url else _DETAILS:
         wrong, *sections = _sections(Sections(triage, detail, page_url), groups, offer, words)
-        top = [head, wrong, summary]
+        top = [head, summary, wrong]
         middle = [caveats, _build_errors(triage, detail), *sections]
         if (used := size(*top, *middle, foot)) < max_bytes * 2 // 3:
             break
@@ -88,7 +97,7 @@ def _sections(writer: Sections, groups: Groups, offer: PatchOffer, words: int) -
             # Repeated edits are part of what there is to read of unchecked changes.
             if edits and group is Group.UNCHECKED and edits.words <= words:
                 words, edits_open = words - edits.words, True
-            texts[group] = section.opened(heading=group is not Group.WRONG)
+            texts[group] = section.opened()
         else:
             texts[group] = section.folded()
             words = 0 if section.may_open else words  # nothing less urgent opens in its place
@@ -111,7 +120,8 @@ def _build_errors(triage: Triage, detail: Detail) -> str:
         return ""
     shown = triage.build_errors[: min(detail.rows, _BUILD_ERRORS) or 1]
     text = "\n".join(f"FAILED: {error.target[:300]}\n{error.message[:800]}" for error in shown)
-    return f"### Build errors ({len(triage.build_errors):,})\n\n{fence(text, 'text')}"
+    more = and_more(len(triage.build_errors), len(shown), "build error")
+    return f"### Build errors ({len(triage.build_errors):,})\n\n{fence(text, 'text')}{more}"
 
 
 def _foot(triage: Triage, commit: str | None, url: str | None) -> str:

@@ -9,6 +9,7 @@ from triage_bot.records.triage import FailingTest, Triage
 from triage_bot.render import behaviour, evidence, overview
 from triage_bot.render.addresses import address_of_cause, address_of_test
 from triage_bot.render.commands import reproducer
+from triage_bot.render.comment_examples import SEE_AGAIN, folded_source, labelled
 from triage_bot.render.excerpts import excerpt
 from triage_bot.render.groups import (
     PATCHED,
@@ -18,9 +19,11 @@ from triage_bot.render.groups import (
     Group,
     by_cause,
     count,
+    differs,
     short_names,
 )
 from triage_bot.render.markdown import (
+    and_more,
     code,
     details,
     excerpt_fence,
@@ -63,10 +66,9 @@ class Section:
     def words(self) -> int:
         return visible_words(*self.shown, *(summary for summary, _ in self.more))
 
-    def opened(self, *, heading: bool = True) -> str:
-        head = [f"### {self.title}"] if heading else []
+    def opened(self) -> str:
         folded = [details(summary, text) for summary, text in self.more if text]
-        return "\n\n".join(filter(None, [*head, *self.shown, *folded]))
+        return "\n\n".join(filter(None, [f"### {self.title}", *self.shown, *folded]))
 
     def folded(self) -> str:
         parts = [*self.shown, *(text for _, text in self.more)]
@@ -115,6 +117,7 @@ class Sections:
         top = edits[: self.detail.featured or 1]
         section.shown.append(
             "\n".join(f"- {overview.edit_extent(e)}: {prose(e.title, _WIDTH)}" for e in top)
+            + and_more(len(edits), len(top), "edit")
         )
         examples = [
             _clipped_lines(
@@ -122,7 +125,8 @@ class Sections:
             )
             for edit in edits[: min(self.detail.rows, 8)]
         ]
-        section.more.append(("Examples", excerpt_fence("\n".join(examples))))
+        more = and_more(len(edits), len(examples), "edit")
+        section.more.append(("Examples", excerpt_fence("\n".join(examples)) + more))
         return section
 
     def _wrong(self, section: Section, tests: list[FailingTest]) -> None:
@@ -131,7 +135,7 @@ class Sections:
             section.shown.append(f"{self._names([test])}, {self._evidence(test)}")
             if lines := excerpt(test.fix, _EXCERPT_LINES):
                 section.shown.append(excerpt_fence(lines))
-            section.shown.append(shell_block([evidence.see_again(test)]))
+            section.shown.extend(_source_and_command(test))
         if rest := tests[featured:]:
             section.shown.append(f"Wrong code also in {self._names(rest, 2 * _OPEN_NAMES)}")
             section.more.append(("Their counterexamples", self._evidence_table(rest)))
@@ -141,7 +145,8 @@ class Sections:
         for part in parts[: self.detail.featured]:
             names = self._names(part.tests, _OPEN_NAMES)
             section.shown.append(f"Cause {self._number(part)}: {self._title(part)}. In {names}.")
-            section.shown.append(shell_block([part.cause.command or part.tests[0].reproduce]))
+            command = part.cause.command or part.tests[0].reproduce
+            section.shown.append(labelled(SEE_AGAIN, [command]))
         if rest := parts[self.detail.featured :]:
             self._causes(section, rest)
             self._commands(section, [p.cause.command or p.tests[0].reproduce for p in rest])
@@ -157,7 +162,7 @@ class Sections:
             if lines := excerpt(test.fix, _EXCERPT_LINES):
                 section.shown.append(excerpt_fence(lines))
             if behaviour.wrong_before(test.fix.semantics):
-                section.shown.append(shell_block([evidence.see_again(test)]))
+                section.shown.extend(_source_and_command(test))
         if rest := tests[self.detail.featured :]:
             section.shown.append(f"Also: {self._names(rest, _OPEN_NAMES)}")
             if evidence_table := self._evidence_table(rest):
@@ -167,14 +172,25 @@ class Sections:
                     if (lines := excerpt(test.fix, _EXCERPT_LINES))
                 ]
                 text = "\n\n".join([evidence_table, *excerpts])
+                if excerpts and len(excerpts) < len(rest):
+                    text += f"\n\nThose are excerpts of {len(excerpts):,} of the {len(rest):,}."
                 section.shown.append(details("Their evidence", text))
 
     def _unchecked(self, section: Section, tests: list[FailingTest]) -> None:
-        """Excerpts from the tests that grew most, and then all by cause."""
+        """What differs from the old code, the tests that grew most, and then all by cause."""
+        differing = list(filter(differs, tests))
+        featured = self.detail.featured or 1
+        for test in differing[:featured]:
+            function = behaviour.differing(test.fix.semantics)[0]
+            said = prose(behaviour.counterexample(function), _COUNTEREXAMPLE_WIDTH)
+            section.shown.extend([f"{self._names([test])}, {said}", *_source_and_command(test)])
+        if rest := differing[featured:]:
+            names = self._names(rest, _OPEN_NAMES)
+            section.shown.append(f"Results differ from the old code's also in {names}")
         excerpts = (
             (test, lines)
             for test in sorted(tests, key=_growth, reverse=True)
-            if (lines := excerpt(test.fix, _EXCERPT_LINES - 2))
+            if not differs(test) and (lines := excerpt(test.fix, _EXCERPT_LINES - 2))
         )
         most = 1 if self.triage.edits else 2  # repeated edits are listed too, and say more
         for test, lines in islice(excerpts, min(self.detail.featured, most)):
@@ -225,11 +241,13 @@ class Sections:
 
     def _commands(self, section: Section, commands: list[str | None]) -> None:
         if not self.page_url and (block := shell_block(commands[: self.detail.rows])):
-            section.more.append(("Commands that show these again", block))
+            more = and_more(len(commands), self.detail.rows, "command")
+            section.more.append(("Commands that show these again", block + more))
 
     def _differences(self, section: Section, tests: list[FailingTest]) -> None:
         blocks = []
-        for test in [test for test in tests if test.checks][: self.detail.rows]:
+        tests = [test for test in tests if test.checks]
+        for test in tests[: self.detail.rows]:
             # Where a repair was tried, its reason already says where to look.
             checks = test.checks[: 1 if test.fix.reasons else self.detail.featured or 1]
             lines = [line for check in checks for line in evidence.difference(check)]
@@ -238,7 +256,7 @@ class Sections:
             blocks.append("\n  ".join([test.path or test.name, *(s[:_WIDTH] for s in lines)]))
         if blocks:
             warning = "FileCheck reports one error per block, so these are no complete fix."
-            text = fence("\n\n".join(blocks), "text")
+            text = fence("\n\n".join(blocks), "text") + and_more(len(tests), len(blocks), "test")
             section.more.append(("First differing lines", f"{warning}\n\n{text}"))
 
     def _notes(self, group: Group, tests: list[FailingTest]) -> list[str]:
@@ -254,16 +272,19 @@ class Sections:
                 said.append("part of the diff is not from this change: the base build gives it too")
             for note in said:
                 noted.setdefault(note, []).append(test)
-        return [
+        notes = [
             f"{self._names(alike, _OPEN_NAMES)}: {prose(note)}"
             for note, alike in list(noted.items())[: min(self.detail.rows, _OPEN_ROWS)]
         ]
+        return [*notes, and_more(len(noted), len(notes), "note").strip()] if notes else []
 
     def _evidence(self, test: FailingTest) -> str:
         wrong = test.fix.miscompiled or behaviour.wrong_before(test.fix.semantics)
-        said = evidence.reasons(test)[:3] or [test.message or ""]
+        reasons = evidence.reasons(test)
+        said = reasons[:3] or [test.message or ""]
+        more = f"; and {len(reasons) - 3:,} more" if reasons[3:] else ""
         width = _COUNTEREXAMPLE_WIDTH if wrong else _EVIDENCE_WIDTH // len(said)
-        return "; ".join(prose(text, width) for text in said if text) or "–"
+        return "; ".join(prose(text, width) for text in said if text) + more or "–"
 
     def _title(self, part: CauseTests) -> str:
         text = prose(evidence.title(part), _WIDTH)
@@ -286,6 +307,11 @@ class Sections:
 
     def _url(self, address: str) -> str | None:
         return self.page_url and self.page_url + address
+
+
+def _source_and_command(test: FailingTest) -> list[str]:
+    function = behaviour.with_counterexamples(test.fix.semantics)[0]
+    return [folded_source(function), labelled(SEE_AGAIN, [evidence.see_again(test)])]
 
 
 def _growth(test: FailingTest) -> int:

@@ -99,10 +99,10 @@ def elsewhere(test: FailingTest) -> list[str]:
 
 
 def see_again(test: FailingTest) -> str | None:
-    """The command that shows the test's wrong code, or else its failure."""
+    """The command that shows the test's first counterexample, or else its failure."""
     semantics = test.fix.semantics
-    wrong = behaviour.newly_wrong(semantics) or behaviour.wrong_before(semantics)
-    example = wrong[0].counterexample if wrong else None
+    shown = behaviour.with_counterexamples(semantics)
+    example = shown[0].counterexample if shown else None
     return pasteable((example and example.command) or test.reproduce)
 
 

@@ -120,6 +120,12 @@ def _group_of_fix(fix: Fix) -> Group:
     return Group.CHECKED if checked else Group.UNCHECKED
 
 
+def differs(test: FailingTest) -> bool:
+    """Whether an unchecked function gave another result than the old code."""
+    functions = test.fix.semantics.functions if test.fix.semantics else ()
+    return any(f.status is Behaviour.UNCHECKED and f.counterexample for f in functions)
+
+
 def grouped(triage: Triage) -> Groups:
     groups: Groups = {group: [] for group in Group}
     for test in triage.tests:
@@ -140,7 +146,10 @@ def tests_in(groups: Groups, *wanted: Group) -> list[FailingTest]:
 
 
 def by_cause(triage: Triage, tests: Iterable[FailingTest]) -> list[CauseTests]:
-    """These tests under their causes: larger first, and those of only hand edits last."""
+    """These tests under their causes: larger first, and those of only hand edits last.
+
+    What differs from the old code comes before all else.
+    """
     named = {test.name: test for test in tests}
     found = [
         CauseTests(number, cause, members)
@@ -150,7 +159,9 @@ def by_cause(triage: Triage, tests: Iterable[FailingTest]) -> list[CauseTests]:
     found.sort(key=lambda part: (all(HAND_EDIT in t.fix.by for t in part.tests), -len(part.tests)))
     if named:
         found.append(CauseTests(None, Cause("Other failures", tuple(named)), [*named.values()]))
-    return found
+    for part in found:
+        part.tests.sort(key=differs, reverse=True)
+    return sorted(found, key=lambda part: differs(part.tests[0]), reverse=True)
 
 
 def count(number: int, noun: str) -> str:

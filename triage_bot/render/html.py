@@ -1,18 +1,27 @@
 """One run as one page. It tells the comment's story, with nothing left out."""
 
 from collections.abc import Mapping
+from dataclasses import replace
 from types import MappingProxyType
 
-from triage_bot.records.triage import FailingTest, Triage
-from triage_bot.render import addresses, behaviour, evidence, overview
+from triage_bot.records.triage import (
+    Behaviour,
+    Crash,
+    FailingTest,
+    FunctionBehaviour,
+    Semantics,
+    Triage,
+)
+from triage_bot.render import addresses, behaviour, evidence, instructions, overview
 from triage_bot.render.commands import APPLY, reproducer
-from triage_bot.render.excerpts import what_to_read
+from triage_bot.render.excerpts import excerpt, what_to_read
 from triage_bot.render.groups import Group, Groups, by_cause, in_reading_order, short_names
 from triage_bot.render.pages import environment
 from triage_bot.render.patches import DEFAULT_PATCH, PATCHES, patch_files
 
 # Characters of all diffs together. A browser stalls on much more.
 _DIFF_ROOM = 10_000_000
+_EXCERPT_LINES = 30
 
 
 def render_html(
@@ -46,6 +55,9 @@ def render_html(
         default_patch=DEFAULT_PATCH,
         apply=APPLY,
         too_large=_past_the_room(groups),
+        instruction=instructions.for_triage(triage) if groups else None,
+        besides_counterexamples=_besides_counterexamples,
+        changes_in=_changes_in,
         kinds_of=_kinds,
         searchable=_searchable,
         reproducer=reproducer,
@@ -63,10 +75,30 @@ def _kinds(test: FailingTest) -> list[str]:
 
 
 def _searchable(test: FailingTest) -> str:
-    """Its name, and the functions that fail or change."""
+    """Its name, the functions that fail or change, and where it crashes."""
     functions = test.fix.semantics.functions if test.fix.semantics else ()
-    names = [test.name, *(check.function for check in test.checks), *(f.name for f in functions)]
-    return " ".join(dict.fromkeys(filter(None, names)))
+    crash = test.crash or Crash()
+    names = [
+        crash.function,
+        *(check.function for check in test.checks),
+        *(f.name for f in functions),
+    ]
+    spelt = dict.fromkeys(f"@{name.removeprefix('@')}" for name in names if name)
+    return " ".join([test.name, *spelt, crash.pass_ or ""])
+
+
+def _besides_counterexamples(test: FailingTest) -> list[str]:
+    """The page shows those apart."""
+    shown = list(map(behaviour.counterexample, behaviour.with_counterexamples(test.fix.semantics)))
+    return [text for text in evidence.in_full(test) if not any(each in text for each in shown)]
+
+
+def _changes_in(test: FailingTest, function: FunctionBehaviour) -> str | None:
+    """Of a wrong function, the changed lines."""
+    if function.status is not Behaviour.WRONG:
+        return None
+    alone = replace(test.fix, semantics=Semantics(function.status, (function,)))
+    return excerpt(alone, _EXCERPT_LINES)
 
 
 def _files_in(patch: str) -> int:

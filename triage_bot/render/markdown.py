@@ -5,6 +5,7 @@ from urllib.parse import quote
 
 import regex
 
+from triage_bot.render.groups import count
 from triage_bot.render.text import clipped, pasteable, printable
 
 _LONGEST_URL = 500  # a test's name is in it, and must not use up the comment
@@ -107,6 +108,11 @@ def shell_block(commands: Iterable[str | None]) -> str:
 def details(summary_html: str, body: str) -> str:
     """Markdown has no effect in the summary, so it must hold our own words only."""
     return f"<details><summary>{summary_html}</summary>\n\n{body}\n\n</details>"
+
+
+def and_more(total: int, shown: int, noun: str) -> str:
+    """The paragraph that ends a list which is cut. Empty if it is whole."""
+    return f"\n\nAnd {count(total - shown, f'more {noun}')}." if total > shown else ""
 
 
 def size(*paragraphs: str) -> int:

@@ -4,12 +4,13 @@ from dataclasses import dataclass
 from functools import cached_property
 
 from triage_bot.records.review import DiffReview, ReviewedTest
-from triage_bot.render import overview
+from triage_bot.render import instructions, overview
 from triage_bot.render import review_summary as summary
 from triage_bot.render.addresses import address_of_test
 from triage_bot.render.comment import MARKER, MAX_BYTES
+from triage_bot.render.comment_examples import folded_source, labelled
 from triage_bot.render.groups import count, short_paths
-from triage_bot.render.markdown import code, details, link, prose, shell_block, size, table
+from triage_bot.render.markdown import and_more, code, details, link, prose, size, table
 from triage_bot.render.review_summary import Concern, Concerned
 from triage_bot.render.text import clipped
 
@@ -18,6 +19,7 @@ _MOST_TESTS = (60, 20, 5, 1)
 _OPEN_ITEMS = 6  # under one concern; with fewer tests, each gets several
 _EXTREMES = 3
 _REMARK_WIDTH = 1000
+_SEE_AGAIN = "To see it again, with this pull request checked out"
 
 
 def render_review_comment(
@@ -30,6 +32,8 @@ def render_review_comment(
 ) -> str:
     """`source_url` is GitHub's `blob/COMMIT`, and `page_url` the service's page of the review."""
     head = f"{MARKER}\n## {summary.headline(review)}"
+    if instruction := instructions.for_review(review):
+        head += f"\n\n**{instruction}**"
     foot = [
         f"Review of the check lines{f' at {code(commit[:12])}' if commit else ''}.",
         prose(summary.against(review)),
@@ -69,8 +73,6 @@ class _Comment:
             parts += [f"### {title}", "\n".join(items[:_OPEN_ITEMS])]
             if rest := items[_OPEN_ITEMS:]:
                 parts.append(details(count(len(found) - _OPEN_ITEMS, "more test"), "\n".join(rest)))
-            if commands := shell_block(each.command for each in found[: self.most]):
-                parts.append(details("To see it again", commands))
         return parts
 
     def _item(self, found: Concerned, most: int) -> str:
@@ -83,6 +85,10 @@ class _Comment:
         if rest := found.remarks[most:]:
             more = link(f"{len(rest):,} more in this test", self._on_page(found.test))
             lines[-1] += f" ({more})"
+        if found.functions:
+            beside = (folded_source(found.functions[0]), labelled(_SEE_AGAIN, [found.command]))
+            # Indented, they stay in the item.
+            lines += [f"  {s}" for part in beside if part for s in f"\n{part}\n".split("\n")]
         return "\n".join(lines)
 
     def extent(self) -> list[str]:
@@ -94,6 +100,8 @@ class _Comment:
             + summary.before_and_after(total.instructions)
             for total in review.targets[: max(self.most, 8)]
         ]
+        if rest := review.targets[len(facts) :]:
+            facts.append(f"And {count(len(rest), 'more target')}")
         for title, functions in summary.resized(review, min(_EXTREMES, self.most)).items():
             named = [
                 f"{code(each.function.name, 80)} in {self._place(each.test, each.function.line)}, "
@@ -106,6 +114,8 @@ class _Comment:
             f"Repeated, {overview.edit_extent(edit)}: {prose(edit.title, 200)}"
             for edit in edits[: min(_EXTREMES, self.most)]
         ]
+        if others := edits[min(_EXTREMES, self.most) :]:
+            facts.append(f"And {count(len(others), 'more repeated edit')}")
         notes = filter(None, (summary.what_to_read(review), summary.what_was_checked(review)))
         return [
             "### What changed",
@@ -126,13 +136,14 @@ class _Comment:
             for test in shown
         ]
         text = table("| Lines | Test | Change |\n|--:|---|---|", rows)
-        text += f"\n\nAnd {len(tests) - len(shown):,} more." if len(tests) > len(shown) else ""
+        text += and_more(len(tests), len(shown), "test")
         return details(f"Left to read: {count(len(tests), 'test')}", text) if tests else ""
 
     def unread(self) -> str:
         unread = self.review.unread
         items = [f"- {code(path, 120)}: {prose(why)}" for path, why in unread[: min(self.most, 10)]]
-        return details(f"<b>Not reviewed ({len(unread):,})</b>", "\n".join(items)) if unread else ""
+        text = "\n".join(items) + and_more(len(unread), len(items), "test")
+        return details(f"<b>Not reviewed ({len(unread):,})</b>", text) if unread else ""
 
     def _place(self, test: ReviewedTest, line: int | None) -> str:
         name = clipped(self._short[test.path], 120) + (f":{line}" if line else "")

@@ -5,10 +5,17 @@ from functools import partial
 
 from triage_bot.records.review import ChangedFunction, DiffReview, ReviewedTest
 from triage_bot.records.triage import FunctionBehaviour
-from triage_bot.render import addresses, behaviour, overview, review_summary, side_by_side
+from triage_bot.render import (
+    addresses,
+    behaviour,
+    instructions,
+    overview,
+    review_summary,
+    side_by_side,
+)
 from triage_bot.render.groups import short_paths
 from triage_bot.render.pages import environment
-from triage_bot.render.review_summary import Concern, concerns, concerns_of
+from triage_bot.render.review_summary import Concern, Concerned, concerns, concerns_of
 
 # Rows of all functions together. A browser stalls on much more.
 _ROWS = 150_000
@@ -27,6 +34,9 @@ def render_review_html(
         subject=subject,
         concerning=len(sections.keys() - {_TO_READ, _NOISE}),
         sections=sections,
+        instruction=instructions.for_review(review),
+        above=_listed_above(review, sections),
+        searchable=_searchable,
         short=short_paths(test.path for test in review.tests),
         cause_of={path: n for n, cause in enumerate(review.causes, 1) for path in cause.tests},
         causes=[(n, f"{n}: {cause.title}") for n, cause in enumerate(review.causes, 1)],
@@ -55,7 +65,25 @@ def _sections(review: DiffReview) -> dict[tuple[str, str], list[ReviewedTest]]:
             explained = not test.lines.to_read and (test.lines.renamed or test.lines.repeated)
             sections[_NOISE if explained else _TO_READ].append(test)
     sections[_TO_READ].sort(key=lambda test: -test.lines.to_read)
-    return {key: tests for key, tests in sections.items() if tests}
+    found = {(concern.word, concern.heading) for concern in concerns(review)}
+    return {key: tests for key, tests in sections.items() if tests or key in found}
+
+
+def _listed_above(
+    review: DiffReview, sections: dict[tuple[str, str], list[ReviewedTest]]
+) -> dict[str, list[Concerned]]:
+    """By a concern's word, the tests that have it and stand under a weightier one."""
+    above = {}
+    for concern, found in concerns(review).items():
+        own = {test.path for test in sections[concern.word, concern.heading]}
+        above[concern.word] = [each for each in found if each.test.path not in own]
+    return above
+
+
+def _searchable(test: ReviewedTest) -> str:
+    remarks = (remark for found in concerns_of(test).values() for remark in found.remarks)
+    names = [*(function.name for function in test.functions), *(r.function for r in remarks)]
+    return " ".join(dict.fromkeys(f"@{name}" for name in names if name))
 
 
 def _functions_of(
@@ -67,7 +95,9 @@ def _functions_of(
     results = {(f.name, f.run_line): f for f in test.semantics.functions} if test.semantics else {}
     to_read: list[tuple[ChangedFunction, FunctionBehaviour | None]] = []
     folded = to_read.copy()
-    for function in sorted(test.functions, key=lambda function: function.name not in named):
+    for function in sorted(
+        test.functions, key=lambda f: (f.name not in wrong, f.name not in named)
+    ):
         # A miscompile or a regression may itself be a repeated edit.
         if function.name in wrong or (function.name in named and _all_folded(function)):
             function = _unfolded(function)

@@ -4,12 +4,13 @@ Sentences are plain text, with quoted code in backticks.
 """
 
 from collections import Counter
+from collections.abc import Sequence
 from dataclasses import dataclass
 from enum import Enum
 from urllib.parse import quote
 
 from triage_bot.records.review import ChangedFunction, DiffReview, FileStatus, Remark, ReviewedTest
-from triage_bot.records.triage import Behaviour, Gap, Instructions
+from triage_bot.records.triage import Behaviour, FunctionBehaviour, Gap, Instructions
 from triage_bot.render import behaviour
 from triage_bot.render.groups import count, short_paths
 from triage_bot.render.overview import incomplete
@@ -22,6 +23,7 @@ class Concern(Enum):
     WRONG = "wrong", "Wrong code"
     LOST = "lost", "Lost coverage"
     WORSE = "worse", "Worse code"
+    DIFFERS = "differs", "Unchecked, with other results than the old code"
     NO_CHECKS = "no-checks", "New, with no checks"
     WRONG_BEFORE = "wrong-before", "Wrong code that this change did not cause"
 
@@ -34,7 +36,13 @@ class Concern(Enum):
 class Concerned:
     test: ReviewedTest
     remarks: list[Remark]
-    command: str | None = None  # shows the first counterexample again
+    functions: Sequence[FunctionBehaviour] = ()  # where the remarks are counterexamples
+
+    @property
+    def command(self) -> str | None:
+        """Shows the first counterexample again."""
+        example = self.functions[0].counterexample if self.functions else None
+        return example.command if example else None
 
 
 @dataclass(frozen=True)
@@ -59,11 +67,11 @@ def concerns_of(test: ReviewedTest) -> dict[Concern, Concerned]:
     }
     for concern, functions in (
         (Concern.WRONG, behaviour.newly_wrong(test.semantics)),
+        (Concern.DIFFERS, behaviour.differing(test.semantics)),
         (Concern.WRONG_BEFORE, behaviour.wrong_before(test.semantics)),
     ):
         remarks = [Remark(behaviour.counterexample(f), f.line, f.name) for f in functions]
-        example = functions[0].counterexample if functions else None
-        found[concern] = Concerned(test, remarks, example.command if example else None)
+        found[concern] = Concerned(test, remarks, functions)
     return {concern: found[concern] for concern in Concern if found[concern].remarks}
 
 

@@ -2,7 +2,7 @@
 //
 // A `.test` has its filters' values, separated by spaces, in data attributes of the same names.
 // A `.holder` holds tests and counts those that show. A `.whole-run` speaks of tests that a filter
-// may hide, so it shows only with no filter.
+// may hide, so it shows only with no filter. An `.also` stands for a test that is in another holder.
 "use strict";
 (() => {
   const all = (selector, root = document) => [...root.querySelectorAll(selector)];
@@ -18,13 +18,13 @@
     }
   }
 
+  let named = []; // the tests that the address fits, where it fits several
+
   // A test's own address, or any end of its path or name.
-  function testNamed(name) {
+  function testsNamed(name) {
     const ends = (whole) => `/${whole.replace("::", "/")}`.endsWith(`/${name}`);
-    return (
-      tests.find((test) => decoded(test.id) === name || test.dataset.path === name) ??
-      tests.find((test) => ends(test.dataset.path) || ends(decoded(test.id)))
-    );
+    const exact = tests.filter((test) => decoded(test.id) === name || test.dataset.path === name);
+    return exact.length ? exact : tests.filter((test) => ends(test.dataset.path) || ends(decoded(test.id)));
   }
 
   function passes(test, { name, value }) {
@@ -37,11 +37,14 @@
   const counted = (number) => `${number.toLocaleString("en")} test${number === 1 ? "" : "s"}`;
 
   function filter() {
-    for (const test of tests) test.hidden = !controls.every((control) => passes(test, control));
+    for (const test of tests)
+      test.hidden = named.length ? !named.includes(test) : !controls.every((control) => passes(test, control));
+    for (const also of all(".also"))
+      also.hidden = document.getElementById(also.dataset.test).hidden || !passes(also, form.elements.group);
     const shown = tests.filter((test) => !test.hidden);
     const narrowed = shown.length < tests.length;
     for (const holder of all(".holder")) {
-      const count = all(".test:not([hidden])", holder).length;
+      const count = all(":is(.test, .also):not([hidden])", holder).length;
       holder.hidden = !count;
       holder.querySelector(".count").textContent = counted(count);
     }
@@ -59,16 +62,19 @@
     const chosen = controls.filter((control) => control.value);
     const parts = chosen.map(({ name, value }) => `${name}=${encodeURIComponent(value)}`);
     history.replaceState(null, "", `#${[...(test ? [test.id] : []), ...parts].join("&") || "all"}`);
+    history.scrollRestoration = test ? "manual" : "auto";
   }
 
   function readAddress() {
     const wanted = new Map();
-    let test;
+    let found = [];
     for (const part of location.hash.slice(1).split("&").filter(Boolean)) {
       const [, name, value] = part.match(/^([a-z]+)=(.*)$/) ?? part.match(/^(cause)-(\d+)$/) ?? [];
       if (name) wanted.set(name, decoded(value));
-      else if (part !== "all" && !(test = testNamed(decoded(part)))) wanted.set("search", decoded(part));
+      else if (part !== "all" && !(found = testsNamed(decoded(part))).length) wanted.set("search", decoded(part));
     }
+    const test = found.length === 1 ? found[0] : null;
+    named = test ? [] : found;
     for (const control of controls) {
       const value = wanted.get(control.name) ?? "";
       // A group that this run lacks has no tests; showing all of them would mislead.
@@ -80,16 +86,36 @@
       for (const control of controls) control.value = "";
     filter();
     all(".chosen").forEach((other) => other.classList.remove("chosen"));
-    if (test) {
-      test.open = true;
-      test.classList.add("chosen");
+    for (const each of found) {
+      each.open = true;
+      each.classList.add("chosen");
     }
-    (test ?? (wanted.size ? form : null))?.scrollIntoView();
+    const target = test ?? (wanted.size || found.length ? form : null);
+    // A reload would go back to the old position, at which other folds were open.
+    history.scrollRestoration = target ? "manual" : "auto";
+    target?.scrollIntoView();
+  }
+
+  function addCopyButton(parent, label, text) {
+    const button = Object.assign(document.createElement("button"), { className: "copy", ariaLabel: label });
+    button.addEventListener("click", () => {
+      // navigator.clipboard is missing on a page that is served over plain HTTP.
+      const write = (event) => {
+        event.clipboardData.setData("text/plain", text());
+        event.preventDefault();
+      };
+      document.addEventListener("copy", write);
+      button.ariaLabel = document.execCommand("copy") ? "Copied" : "Cannot copy";
+      document.removeEventListener("copy", write);
+      setTimeout(() => (button.ariaLabel = label), 1500);
+    });
+    parent.prepend(button);
   }
 
   form.hidden = false;
   form.addEventListener("submit", (event) => event.preventDefault());
   form.addEventListener("input", () => {
+    named = [];
     filter();
     writeAddress();
   });
@@ -108,4 +134,9 @@
     if (protocol === "file:") command.textContent = `${apply} < ${shellQuoted(decoded(pathname))}`;
     else if (protocol.startsWith("http")) command.textContent = `curl -fsSL ${shellQuoted(href)} | ${apply}`;
   }
+
+  const linkTo = (address) => () => new URL(address, location.href).href;
+  for (const command of all(".command")) addCopyButton(command, "Copy", () => command.textContent);
+  for (const test of tests) addCopyButton(test.lastElementChild, "Copy link", linkTo(`#${test.id}`));
+  for (const cause of all("h3 > a")) addCopyButton(cause.parentElement, "Copy link", linkTo(cause.hash));
 })();
