@@ -88,7 +88,7 @@ def test_every_shown_command_splits_into_the_words_that_were_meant(names):
         *in_comment(render_comment(triage)),
         *in_comment(render_comment(triage, page_url="https://bot.invalid/1")),
         *in_comment(render_review_comment(review)),
-        *in_html(render_html(triage) + render_review_html(review), '<pre class="wrap">'),
+        *in_html(render_html(triage) + render_review_html(review), '<pre class="wrap command">'),
     ]
     for line in on_github:
         assert shlex.split(line) in meant

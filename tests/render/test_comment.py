@@ -50,7 +50,7 @@ from triage_bot.render.markdown import prose
 from triage_bot.render.patches import patch_files
 from triage_bot.render.review_comment import render_review_comment
 from triage_bot.render.review_terminal import render_review_terminal
-from triage_bot.render.terminal import render_terminal
+from triage_bot.render.terminal import LastTriage, render_terminal
 from triage_bot.render.terminal_tests import render_tests
 
 OUR_TAGS = {"h2", "h3", "p", "table", "thead", "tbody", "tr", "th", "td", "strong", "b", "code", "pre", "details", "summary", "sub", "ul", "li", "a"}  # fmt: skip
@@ -121,7 +121,7 @@ def test_text_stays_text(text, failure, state, review, origin):
     cause = Cause(text, (text,), text, text, (text,))
     triage = Triage(tests=(test,), causes=(cause,), build_errors=(BuildError(text, text),))
     assert_stays_text(render_comment(triage, commit=text))
-    assert "\x1b[2J" not in render_terminal(triage, saved=True)
+    assert "\x1b[2J" not in render_terminal(triage, saved=LastTriage(triage))
 
 
 @settings(max_examples=60)
@@ -130,7 +130,9 @@ def test_text_stays_text_in_every_field(text, url):
     triage, review = appended(WITH_BUILD_ERROR, text), appended(REVIEW, text)
     assert_stays_text(render_comment(triage, commit=text, page_url=url))
     assert_stays_text(render_review_comment(review, commit=text, page_url=url, source_url=url))
-    terminal = render_terminal(triage, saved=True) + render_tests(triage, triage.tests)
+    terminal = render_terminal(triage, saved=LastTriage(triage)) + render_tests(
+        triage, triage.tests
+    )
     assert "\x1b[2J" not in terminal + render_review_terminal(review)
 
 
@@ -167,8 +169,9 @@ def test_wrong_code_comes_first_and_cannot_be_applied():
     )
     assert instruction.startswith("**Fix the compiler first.")
     assert summary.startswith("| Tests |")
-    assert rest[:4] == [
-        "### The new code is wrong (1)",
+    wrong = rest.index("### The new code is wrong (1)")
+    assert not any(part.startswith("###") for part in rest[:wrong])
+    assert rest[wrong + 1 : wrong + 4] == [
         "`wrong.ll`, `@f(i16 2, i1 true)`: the IR gives `i32 6`, the new x86-64 code gives `i32 0` "
         "(RUN at line 2).",
         "To see it again, from the repository's root:",
@@ -223,7 +226,8 @@ def test_patch_files_keep_their_meaning():
 
 
 def test_what_needs_a_decision_is_open_and_in_order():
-    shown = unfolded(render_comment(TRIAGE, page_url=URL))
+    tests = tuple(test for test in TRIAGE.tests if "old-bug" not in test.name)  # so that all fits
+    shown = unfolded(render_comment(replace(TRIAGE, tests=tests), page_url=URL))
     wanted = [
         "`Cannot select: f32 = fsin`, in pass `DAG->DAG Selection` on function `sine`",
         "`brx.idx` 2 → 0\n\n```udiff\n@@ g @@\n-old in g\n+new in g\n```",

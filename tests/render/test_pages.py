@@ -11,7 +11,7 @@ from triage_bot.render.nightly import render_nightly_html
 from triage_bot.render.nightly_links import Links
 from triage_bot.render.review_html import render_review_html
 
-MARKUP = '"></style></title><img id=bad src=x onerror=alert(1)><script>alert(1)</script>&amp;'
+MARKUP = '""></style></title><img id=bad src=x onerror=alert(1)><script>alert(1)</script>&amp;'
 PHONE = 360
 
 

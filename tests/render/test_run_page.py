@@ -160,8 +160,8 @@ def test_when_served_the_command_downloads_the_patch(visit):
 
 
 def test_a_guess_of_filecheck_is_called_one():
-    check = Check("a.ll", 3, "CHECK", Kind.NEXT, "", None, "a", "b", Drift.OPCODE, guessed=True)
-    assert "? b  (FileCheck&#39;s guess)" in render_html(of(failing("a", checks=(check,))))
+    check = Check("a.ll", 3, "CHECK", Kind.NEXT, "", None, "a 1", "b 1", Drift.OPCODE, guessed=True)
+    assert "? b 1  (FileCheck&#39;s guess)" in render_html(of(failing("a", checks=(check,))))
 
 
 def test_the_diffs_that_need_a_decision_get_the_room_first(monkeypatch):

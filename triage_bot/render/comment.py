@@ -61,8 +61,8 @@ def render_comment(
     # A page lists every test, so the comment need not.
     for detail in _DETAILS[1:] if page_url else _DETAILS:
         wrong, *sections = _sections(Sections(triage, detail, page_url), groups, offer, words)
-        top = [head, summary, wrong]
-        middle = [caveats, _build_errors(triage, detail), *sections]
+        top = [head, summary]
+        middle = [caveats, wrong, _build_errors(triage, detail), *sections]
         if (used := size(*top, *middle, foot)) < max_bytes * 2 // 3:
             break
     how, patch = offer.default_patch(max_bytes - used)

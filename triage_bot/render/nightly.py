@@ -147,7 +147,7 @@ def _breakdowns(summary: Summary) -> dict[str, tuple[Count, ...]]:
 
     every = {
         "kind": worded(summary.by_kind, _KINDS),
-        "first difference": worded(summary.by_drift, _DRIFTS),
+        "difference": worded(summary.by_drift, _DRIFTS),
         "target": worded(summary.by_target, {"none": "not for one target"}),
         "platform": summary.by_platform,
     }
