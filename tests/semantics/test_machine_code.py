@@ -265,6 +265,7 @@ def test_order_is_never_tested(lab):
         ("-mtriple=mips", SUB.replace("define", "define fastcc"), "cannot be run with `fastcc`"),
         (X86, function("void @f()", "call void inttoptr (i64 400 to ptr)()", "ret void"), "uses the address of a function"),
         ("-mtriple=i686 -relocation-model=pic", "@t = thread_local global i8 0\n" + function("ptr @f()", "ret ptr @t"), "cannot be run with `thread_local`"),
+        ("-mtriple=thumbv8.1m.main -mattr=+mve", "declare arm_aapcs_vfpcc double @sqrt(double)\n" + function("double @f(double %a)", "%r = call arm_aapcs_vfpcc double @sqrt(double %a)", "ret double %r"), "cannot be run with `arm_aapcs_vfpcc`"),
         (X86, SUB.replace("define", "define ghccc"), "cannot be run with `ghccc`"),
         ("-mtriple=riscv64 -mattr=+zdinx", FUSABLE, "code with `fmul.d` cannot be run"),
     ],

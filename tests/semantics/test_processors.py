@@ -94,6 +94,11 @@ def test_routines_agree_with_the_interpreter(lab, options, operations):
     assert list(statuses.values()) == ["tested"] * len(operations)
 
 
+def test_a_routine_extends_an_unsigned_result_as_the_abi_says(lab):
+    ir = function("zeroext i32 @f(fp128 %a)", "%r = fptoui fp128 %a to i32", "ret i32 %r")
+    assert lab.statuses("-mtriple=powerpc64le", ir) == {"f": "tested"}
+
+
 def test_libm_must_get_the_same_calls(lab):
     ir = function(
         "float @f(float %a)",

@@ -89,6 +89,7 @@ class Abi(NamedTuple):
     host: str = ""  # one that may run the code without qemu, as `uname -m` names it
 
     extends_to: int = 64  # how many bits of a register `signext` and `zeroext` define
+    unsigned_int: str = "signext"  # how a routine extends such a result
     bool_bits: int = 1  # how many bits of a plain i1 argument the caller defines
     half_as_integer: bool = False  # in calls of the routines that convert half and bfloat
     aeabi: bool = False  # the code calls the routines of ARM's run-time ABI

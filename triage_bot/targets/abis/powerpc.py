@@ -66,6 +66,7 @@ _LITTLE = Abi(
         fork=2,
     ),
     signals=Signals(pc_at=488),
+    unsigned_int="zeroext",
     half_as_integer=True,
     fp128_suffix="f128",
     respell=_respelled,

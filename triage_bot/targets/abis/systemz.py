@@ -38,6 +38,7 @@ ABIS = (
             write=4, preadv=328, exit=1, waitid=281, setitimer=104, sigaltstack=186,
             rt_sigaction=174, fork=2,
         ),
+        unsigned_int="zeroext",
         assembler_features="{features}",
         traps=(b"\x00\x01",),  # the second half of `j .+2`
         cannot_run=r"\bear\b",  # reads the thread pointer

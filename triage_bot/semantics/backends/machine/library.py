@@ -61,7 +61,10 @@ def definitions(abi: Abi, names: Iterable[str]) -> str:
     lines = []
     for name in names:
         result, parameters, body, convention = routines(abi)[name]
-        extension = {"i32": "signext", "i16": "zeroext"}.get(result, "")
+        unsigned = name.startswith(("__fixuns", "__udiv", "__umod"))
+        extension = {"i32": abi.unsigned_int if unsigned else "signext", "i16": "zeroext"}.get(
+            result, ""
+        )
         named = ", ".join(f"{t} %{value}" for value, t in zip("abc", parameters, strict=False))
         lines.append(f"define weak {convention} {extension} {result} @{name}({named}) #0 {{")
         lines += [body, f"ret {result} %r\n}}"]

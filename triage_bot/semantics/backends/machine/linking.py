@@ -93,10 +93,14 @@ class Code:
             for callee, call in direct_calls(function):
                 if callee in words and callee in module.defined:  # the interpreter runs its body
                     raise Unchecked(Semantic.NOT_IN_OUTPUT)
-                if callee in words and callee not in library.INTERPRETED:
-                    stub = stub_signature(module.function(callee), call, module, layout)
-                    if stubs.setdefault(callee, stub) != stub:
-                        raise Unchecked(MachineCode.CONVENTION, f"@{callee}")
+                if callee not in words:
+                    continue
+                stub = stub_signature(module.function(callee), call, module, layout)
+                if callee in library.INTERPRETED:
+                    if stub.convention != "ccc":  # the driver's own has that one
+                        raise Unchecked(MachineCode.CONVENTION, stub.convention)
+                elif stubs.setdefault(callee, stub) != stub:
+                    raise Unchecked(MachineCode.CONVENTION, f"@{callee}")
         signature = signature_of(module.function(name), module, layout)
         if signature.convention in self._abi.other_conventions:
             raise Unchecked(MachineCode.CONVENTION, signature.convention)
