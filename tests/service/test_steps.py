@@ -18,9 +18,13 @@ from tests.fake_github.fixtures import (
     premerge_comment,
     xunit,
 )
-from tests.fake_github.github import ACTIONS_BOT, APP_BOT
+from tests.fake_github.github import ACTIONS_BOT, APP_BOT, NAME
 from tests.fake_github.server import error
 from tests.fake_github.service import patches_in
+from triage_bot.forge.client import connect
+from triage_bot.forge.publish import Publisher
+from triage_bot.forge.runs import get_pull
+from triage_bot.records.triage import Gap, Triage
 from triage_bot.service import patch_limit, steps
 
 
@@ -283,3 +287,13 @@ def test_the_behaviour_of_a_ci_jobs_fix_is_checked_by_default(github, handle):
     assert handle(run) == "created"
     [comment] = github.comments(pull.number)
     assert "new code is wrong" in comment and not patches_in(comment)
+
+
+def test_a_stopped_triage_does_not_say_that_the_results_hold_no_failure(
+    github, pull, handle, settings
+):
+    handle(finished_run(github, pull, "add.ll"))
+    with connect(settings, NAME) as forge:
+        publisher = Publisher(forge, get_pull(forge, pull.number), handle.job.run)
+        publisher.triage(Triage(truncated=True, gaps=(Gap.TIME,)))
+    assert "incomplete, as the time ran out" in github.comments(pull.number)[0]
