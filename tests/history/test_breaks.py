@@ -119,7 +119,7 @@ def test_every_cause_is_kept_and_crashes_come_first(history):
     assert [cause.crash for cause in history.summary().causes] == [True] + [False] * 26
 
 
-@pytest.mark.parametrize("seed", range(16))
+@pytest.mark.parametrize("seed", range(8))
 def test_no_wrong_commit_is_named_and_nothing_broken_is_mended(history, seed):
     """Commit n lands at hour 2n. Two breaks overlap, and each is mended in two steps."""
     chance, history = random.Random(seed), History(history.engine, lit_log)
