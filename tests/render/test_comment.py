@@ -167,7 +167,7 @@ def test_wrong_code_comes_first_and_cannot_be_applied():
         f"{MARKER}\n## 10 tests fail: the new code is wrong in 1; 4 pass lit with the patch; "
         "4 more need you; 1 is not from this change"
     )
-    assert instruction.startswith("**Fix the compiler first.")
+    assert instruction.startswith("**Fix the compiler first,")
     assert summary.startswith("| Tests |")
     wrong = rest.index("### The new code is wrong (1)")
     assert not any(part.startswith("###") for part in rest[:wrong])

@@ -7,7 +7,7 @@ from triage_bot.render.review_summary import Concern, concerns, most_to_read
 
 # `{}` is how many tests: "3 tests"
 _FOR_GROUP = {
-    Group.WRONG: "Fix the compiler first. Do not regenerate the {} with wrong code.",
+    Group.WRONG: "Fix the compiler first, and do not regenerate a test with wrong code.",
     Group.CRASH: "Fix the crash in {} first.",
     Group.SUSPICIOUS: "Decide whether the change is intended in the {} that may hide a regression.",
     Group.WRONG_BEFORE: "Report the older bug in {}, then decide on the new checks.",
