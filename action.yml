@@ -84,6 +84,7 @@ runs:
           exit 0
         fi
         export PYTHONPATH=$RUNNER_TEMP/triage-bot-packages${PYTHONPATH:+:$PYTHONPATH}
+        export XDG_CACHE_HOME=$RUNNER_TEMP/triage-bot-cache  # no job reuses another's results
         "$PYTHON" -P -m triage_bot replay --no-sandbox \
           --checkout "$CHECKOUT" --build "$BUILD" --output-dir "$RUNNER_TEMP/triage-bot" \
           -- "${reports[@]}"

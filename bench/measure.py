@@ -8,14 +8,14 @@ import tempfile
 import time
 from collections.abc import Callable, Sequence
 from pathlib import Path
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 REPLAY = [str(Path(sys.executable).with_name("triage-bot")), "replay"]
 # Both sides get to cache their bytecode, as on a developer's machine.
 os.environ.pop("PYTHONDONTWRITEBYTECODE", None)
-# The developer's own last triage stays as it is.
+# The developer's own last triage and stored results stay as they are.
 _STATE = tempfile.TemporaryDirectory()
-os.environ["XDG_STATE_HOME"] = _STATE.name
+os.environ["XDG_STATE_HOME"] = os.environ["XDG_CACHE_HOME"] = _STATE.name
 
 
 class Cost(NamedTuple):
@@ -23,10 +23,14 @@ class Cost(NamedTuple):
     megabytes: float = 0
 
 
-def run(argv: Sequence[str | Path], output: Path, **options: object) -> Cost:
-    """`time` measures the peak: a child forked from here would start with our own."""
+def run(argv: Sequence[str | Path], output: Path, cache: str = "", **options: Any) -> Cost:
+    """`time` measures the peak: a child forked from here would start with our own.
+
+    The command finds no results to reuse, unless it is given the `cache` of an earlier one.
+    """
     peak = output.with_suffix(".peak")
-    with output.open("wb") as stream:
+    with output.open("wb") as stream, tempfile.TemporaryDirectory() as empty:
+        options["env"] = {**options.get("env", os.environ), "XDG_CACHE_HOME": cache or empty}
         started = time.perf_counter()
         timed = ["/usr/bin/time", "-qf%M", "-o", peak, *argv]
         subprocess.run(timed, stdout=stream, stderr=subprocess.DEVNULL, **options)

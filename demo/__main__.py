@@ -20,7 +20,9 @@ def step(text: str) -> None:
 def triage_bot(project: Project, arguments: list[str]) -> None:
     sys.stdout.flush()
     command = [sys.executable, "-m", "triage_bot", *arguments]
-    if subprocess.run(command, cwd=project.checkout).returncode:
+    kept = str(project.checkout.parent / "kept")  # and not in the home folder
+    env = {**os.environ, "XDG_CACHE_HOME": kept, "XDG_STATE_HOME": kept}
+    if subprocess.run(command, cwd=project.checkout, env=env).returncode:
         sys.exit(1)
 
 

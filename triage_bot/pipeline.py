@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import replace
+from functools import partial
 from pathlib import Path
 from types import MappingProxyType
 
@@ -11,7 +12,7 @@ from triage_bot.parsers.records import Report
 from triage_bot.records.triage import Blame, Compiler, FailingTest, Fix, FixState, Gap, Triage
 from triage_bot.render.sentences.diagnosis import in_words
 from triage_bot.render.sentences.edits import worded_causes, worded_edits
-from triage_bot.repair.case import Context, Repairer, Stage
+from triage_bot.repair.case import Case, Context, Repairer, Stage
 from triage_bot.review.causes import group_by_cause
 
 
@@ -64,9 +65,8 @@ def run_and_resolve(paths: Sequence[str], repairer: Repairer, touched: Sequence[
 
 def _repair(triage: Triage, context: Context) -> Triage:
     # Imported here, since they take longer to load than most reports take to read.
-    from triage_bot.render.sentences.cases import worded_test  # noqa: I001
-    from triage_bot.repair import behaviour, blame, compare, gaps, guard, hand_edit, prefixes
-    from triage_bot.repair import read, reduction, regenerate, restore, run, schedule, verify
+    from triage_bot.repair import blame, compare, guard, hand_edit, prefixes, read  # noqa: I001
+    from triage_bot.repair import reduction, regenerate, restore, reuse, run, schedule, verify
     from triage_bot.repair.expected.stage import edit_expectations
 
     stages: Sequence[Stage] = (
@@ -75,23 +75,33 @@ def _repair(triage: Triage, context: Context) -> Triage:
         run.run,
         blame.blame,
         run.keep_mismatches,
-        restore.restore,
-        regenerate.regenerate,
-        prefixes.add_prefixes,
-        regenerate.keep_new_checks,
-        hand_edit.edit_by_hand,
-        edit_expectations,
-        verify.verify,
-        guard.guard,
-        blame.discount_churn,
+        reuse.unless_stored(
+            restore.restore,
+            regenerate.regenerate,
+            prefixes.add_prefixes,
+            regenerate.keep_new_checks,
+            hand_edit.edit_by_hand,
+            edit_expectations,
+            verify.verify,
+            guard.guard,
+            blame.discount_churn,
+        ),
         compare.compare,
     )
     if context.take_fix:
         stages = (context.take_fix, compare.compare)
     cases = schedule.take_through(stages, triage.tests, context)
-    cases = behaviour.check(cases, context)
-    cases, edits = compare.compare_across(cases)
+    triage = triage.with_gaps(Gap.UNREAD) if context.setup_errors else triage
+    triage = reuse.verdicts(partial(_judged, triage, cases, context), triage, cases, context)
+    return replace(triage, causes=reduction.reduce_crashes(triage.causes, cases, context))
 
+
+def _judged(triage: Triage, cases: list[Case], context: Context) -> Triage:
+    """What needs all tests together."""
+    from triage_bot.render.sentences.cases import worded_test
+    from triage_bot.repair import compare, gaps
+
+    cases, edits = compare.compare_across(cases)
     worded = {case.test.name: worded_test(case) for case in cases}
     tests = tuple(worded.get(test.name, test) for test in triage.tests)
     # A passing test that its script leaves as it is needs no word.
@@ -99,9 +109,7 @@ def _repair(triage: Triage, context: Context) -> Triage:
     # Checks that were missing show no change of the compiler's.
     compared = {c.test.name: c.comparison for c in cases if c.comparison and not c.wants_checks}
     causes = worded_causes(group_by_cause(tests, compared, context.touched))
-    causes = reduction.reduce_crashes(causes, cases, context)
     triage = triage.with_gaps(*(gap for case in cases for gap in gaps.gaps_of_case(case)))
-    triage = triage.with_gaps(Gap.UNREAD) if context.setup_errors else triage
     return replace(triage, tests=tests, causes=causes, edits=worded_edits(edits))
 
 

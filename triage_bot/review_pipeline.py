@@ -19,10 +19,10 @@ from triage_bot.render.sentences import sentences
 from triage_bot.render.sentences.edits import worded_causes, worded_edits
 from triage_bot.render.sentences.review import about_one_function, worded_metrics
 from triage_bot.render.sentences.semantics import to_model
+from triage_bot.repair.compare import judge_together
 from triage_bot.repair.gaps import gap_of_run, gaps_of_check
 from triage_bot.repair.outputs import runs_of
 from triage_bot.review.causes import causes_of_changes
-from triage_bot.review.compare import compare_run
 from triage_bot.review.comparison import Comparison
 from triage_bot.review.functions import changed_functions, line_counts, target_totals
 from triage_bot.review.moves import without_moves
@@ -64,20 +64,8 @@ def review_changes(
         if seconds is not None:
             behaviour = replace(behaviour, seconds=max(deadline - time.monotonic(), 0))
         sound = [change for change in changes if change.after.text and change.path not in unread]
-        renamed = {test.change.path: test.renamed for test in alone}
-        behaviour = replace(behaviour, committed=True)
-        if runner or not llc or not any(r.tool == "llc" for c in sound for r in c.after.runs):
-            checked = check_behaviour(sound, runner, behaviour, renamed)
-        else:
-            options = RunOptions(
-                behaviour.jobs, budget_seconds=behaviour.seconds, programs=programs()
-            )
-            with open_llc(llc, options) as installed:
-                checked = check_behaviour(
-                    sound, installed, replace(behaviour, alive_tv=None), renamed
-                )
-    wrong = {path: [f.function or "" for f in wrong_findings(own)] for path, own in checked.items()}
-    compared = compare_run(alone, wrong=wrong)
+        checked = _checked(sound, runner, llc, replace(behaviour, committed=True))
+    compared, checked = judge_together(alone, checked)
 
     tests = [
         replace(
@@ -101,6 +89,16 @@ def review_changes(
         in_order([*gaps, *(gap for own in checked.values() for gap in gaps_of_check(own))]),
         found.base,
     )
+
+
+def _checked(
+    changes: Sequence[Change], runner: Runner | None, llc: Path | None, behaviour: Options
+) -> dict[str, tuple[Checked, ...]]:
+    if runner or not llc or not any(r.tool == "llc" for c in changes for r in c.after.runs):
+        return check_behaviour(changes, runner, behaviour)
+    options = RunOptions(behaviour.jobs, budget_seconds=behaviour.seconds, programs=programs())
+    with open_llc(llc, options) as installed:
+        return check_behaviour(changes, installed, replace(behaviour, alive_tv=None))
 
 
 def _with_outputs(

@@ -64,6 +64,10 @@ class Settings(BaseSettings):
     worker_jobs: PositiveInt = 2
     takeover_seconds: PositiveInt = 60
 
+    @property
+    def cache_dir(self) -> Path:
+        return self.data_dir / "cache"
+
     def watched(self, repository: str) -> str | None:
         """The operator's spelling of a repository's name, if listed. GitHub ignores its case."""
         return next((r for r in self.repositories if r.lower() == repository.lower()), None)

@@ -1,13 +1,16 @@
 """Which functions and RUN lines are checked, and what the reader is told."""
 
 import json
-import multiprocessing
 import os
+import select
 import shlex
 import subprocess
 import time
+from concurrent.futures import CancelledError, ThreadPoolExecutor
 from dataclasses import replace
+from functools import partial
 
+import psutil
 import pytest
 
 from demo import miscompile
@@ -16,15 +19,17 @@ from triage_bot.filecheck.testfile import TestFile
 from triage_bot.findings.semantics import Semantic
 from triage_bot.records.change import Change
 from triage_bot.records.execution import Output
-from triage_bot.records.triage import Behaviour
+from triage_bot.records.triage import Behaviour, Verdict
 from triage_bot.render.sentences import sentences
 from triage_bot.render.sentences.semantics import to_model
+from triage_bot.repair.compare import judge_together
+from triage_bot.review.comparison import Comparison
 from triage_bot.semantics.backends.ir import check_ir
 from triage_bot.semantics.candidate import Resources
 from triage_bot.semantics.changed import jobs_of
 from triage_bot.semantics.check import Options, check_behaviour
 from triage_bot.semantics.interpreter.library import is_library_function
-from triage_bot.semantics.processes import mapped
+from triage_bot.semantics.processes import Processes
 from triage_bot.semantics.result import Checked, Result, unchecked, wrong_findings
 
 SOURCE = function("i32 @f(i32 %x)", "%r = sdiv i32 %x, 2; ret i32 %r")
@@ -111,7 +116,8 @@ def test_the_inliner_is_held_to_the_callees_body():
 def test_the_old_code_renamed_is_proved_only_where_nothing_can_run():
     def status(run):
         change = Change("t.ll", NOTHING, with_checks(SOURCE, LINES, run))
-        [checked] = check_behaviour([change], None, renamed={"t.ll": {(2, "f")}})["t.ll"]
+        renamed = Comparison(change, Verdict.MECHANICAL, renamed=frozenset({(2, "f")}))
+        [checked] = judge_together([renamed], check_behaviour([change], None))[1]["t.ll"]
         return checked.result.status, checked.result.by
 
     assert status(RUN.replace("instcombine", "asan")) == ("proved", "renaming")
@@ -119,7 +125,7 @@ def test_the_old_code_renamed_is_proved_only_where_nothing_can_run():
 
 
 def test_processes_change_no_result_and_import_nothing_from_the_checkout(tmp_path, monkeypatch):
-    (tmp_path / "multiprocessing.py").write_text("raise SystemExit('imported from the checkout')")
+    (tmp_path / "pickle.py").write_text("raise SystemExit('imported from the checkout')")
     monkeypatch.chdir(tmp_path)
 
     def many(name):
@@ -245,11 +251,15 @@ def test_a_miscompile_stays_out_of_the_patch(project, triage_bot):
     assert "`@low_bits(i32 -1)`: the IR gives `i32 7`" in again.stdout
 
 
-def test_an_interrupt_ends_the_processes():
-    with pytest.raises(KeyboardInterrupt), mapped(time.sleep, [3600, 3600], 2):
-        assert len(multiprocessing.active_children()) == 2
-        raise KeyboardInterrupt
-    assert not multiprocessing.active_children()
+def test_closing_ends_the_processes():
+    processes, others = Processes(), set(psutil.Process().children())
+    with ThreadPoolExecutor(1) as pool:
+        waiting = pool.submit(processes.call, partial(select.select, [], [], []), None)
+        while not set(psutil.Process().children()) - others:
+            time.sleep(0.01)
+        processes.close()
+        assert isinstance(waiting.exception(), CancelledError)
+    assert not set(psutil.Process().children()) - others
 
 
 def test_the_loop_vectorizer_may_put_nsz_on_a_fast_reductions_start():

@@ -8,10 +8,12 @@ from tests.semantics.pairs import RUN, checks, function, judge, results, with_ch
 from triage_bot.filecheck.testfile import TestFile
 from triage_bot.findings.semantics import Semantic
 from triage_bot.records.change import Change
-from triage_bot.records.triage import Blocks
+from triage_bot.records.triage import Blocks, Verdict
 from triage_bot.render import behaviour
 from triage_bot.render.sentences import sentences
 from triage_bot.render.sentences.semantics import to_model
+from triage_bot.repair.compare import judge_together
+from triage_bot.review.comparison import Comparison
 from triage_bot.semantics import check
 from triage_bot.semantics.backends import ir
 from triage_bot.semantics.result import Checked
@@ -146,9 +148,9 @@ def test_a_value_that_is_only_permitted_is_said_so_beside_the_source():
 def test_an_exception_of_ours_is_reported_as_one(monkeypatch):
     monkeypatch.setattr(ir, "check_function", lambda *_: [][0])
     test = with_checks(function("i8 @f()", "ret i8 0"), checks("@f(", "ret i8 1"))
-    (found,) = check.check_behaviour([Change("t", NOTHING, test)], None, None, {"t": {(2, "f")}})[
-        "t"
-    ]
+    change = Change("t", NOTHING, test)
+    renamed = Comparison(change, Verdict.MECHANICAL, renamed=frozenset({(2, "f")}))
+    (found,) = judge_together([renamed], check.check_behaviour([change], None))[1]["t"]
     assert found.result.incomplete and "IndexError" in found.result.traceback
     assert "a bug in triage-bot" in to_model([found]).functions[0].reason
 

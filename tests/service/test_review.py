@@ -17,6 +17,7 @@ from tests.fake_github.fixtures import (
 from tests.fake_github.github import ACTIONS_BOT, NAME, TOKEN
 from tests.fake_github.server import error
 from triage_bot.review import reading
+from triage_bot.semantics.tasks import Task
 from triage_bot.service import isolation, pull_review, steps
 from triage_bot.service.job import Step
 from triage_bot.service.metrics import Metrics
@@ -63,6 +64,16 @@ def test_wrong_code_is_found_with_no_build(github, pull, handle_on_each):
     assert handle_on_each(pull, review_pushes=True) == "created"
     [comment] = github.comments(pull.number)
     assert "wrong code in 1" in comment and link(github, pull) in comment
+
+
+def test_a_push_reuses_the_results_of_the_one_before(github, pull, handle, monkeypatch):
+    github.repository.push(pull, {IR_TEST: DOUBLE_RENAMED})
+    assert handle(ask(github, pull)) == "created"
+    monkeypatch.setattr(Task, "do", None)
+    github.repository.push(pull, {"README": "Another file\n"})
+    assert handle(ask(github, pull)) == "edited"
+    [comment] = github.comments(pull.number)
+    assert pull.head[:12] in comment and "found no wrong code" in comment
 
 
 def test_a_run_makes_up_for_a_push_whose_webhook_was_lost(github, pull, handle):
@@ -198,9 +209,9 @@ def test_an_error_of_ours_is_said_counted_and_tried_again(
 def test_a_long_review_goes_on_in_the_shared_slot(github, pull, handle, monkeypatch):
     review_changes, seen = pull_review.review_changes, []
 
-    def late_at_first(changes, llc, seconds):
+    def late_at_first(changes, seconds, **options):
         seen.append((seconds > steps.FIRST_REVIEW_SECONDS, github.comments(pull.number)))
-        return review_changes(changes, seconds=seconds if len(seen) > 1 else 0)
+        return review_changes(changes, seconds=seconds if len(seen) > 1 else 0, **options)
 
     monkeypatch.setattr(pull_review, "review_changes", late_at_first)
     github.repository.push(pull, {IR_TEST: DOUBLE_WRONG})

@@ -102,6 +102,7 @@ _TRIAGE = _together(
     ),
     RUNNING,
     click.option("--no-reduce", is_flag=True, help="Do not reduce the inputs of crashes."),
+    click.option("--fresh", is_flag=True, help="Reuse nothing from an earlier run."),
     click.option("--exit-code", is_flag=True, help="Exit 1 when tests failed, or if incomplete."),
 )
 

@@ -2,6 +2,7 @@
 
 import gc
 import math
+import os
 import shutil
 import signal
 import sys
@@ -158,12 +159,14 @@ def alive_tv(options: Mapping[str, Any]) -> Path | None:
 @contextmanager
 def _repairer(checkout: Checkout, options: Mapping[str, Any]) -> Iterator[Repairer]:
     from triage_bot.repair.build import BuildRepairer
+    from triage_bot.store import Store
 
     # Nearly all that we allocate lives to the end, and collecting takes a fifth of our time.
     gc.set_threshold(200_000)
     # While one job computes in Python, another waits this long for each read and write that it
     # makes, and its sandbox stands idle. Python's default is 5 ms.
     sys.setswitchinterval(0.0002)
+    cache = os.environ.get("XDG_CACHE_HOME") or os.path.expanduser("~/.cache")  # noqa: PTH111
     with exit_on_signals(), _progress_bar() as on_progress:
         yield BuildRepairer(
             checkout,
@@ -177,6 +180,7 @@ def _repairer(checkout: Checkout, options: Mapping[str, Any]) -> Iterator[Repair
                 regenerate=options.get("regenerate", False),
                 was_applied=partial(was_applied, checkout.root),
                 accepted=options.get("accept", ()),
+                store=Store(Path(cache, "triage-bot"), private=True, fresh=options["fresh"]),
                 on_progress=on_progress,
                 on_setup_error=_on_setup_error,
             ),

@@ -3,8 +3,9 @@
 import json
 from collections.abc import Callable
 from dataclasses import is_dataclass
-from enum import EnumMeta
+from enum import Enum, EnumMeta
 from functools import cache, partial
+from importlib import import_module
 from types import NoneType, UnionType
 from typing import TYPE_CHECKING, Any, TypeVar, Union, cast, get_args, get_origin, get_type_hints
 
@@ -32,7 +33,14 @@ def document(fields: dict[str, object]) -> str:
     return text.encode(errors="backslashreplace").decode() + "\n"
 
 
-def _fields(record: object) -> dict[str, object]:
+def write_record(record: object) -> str:
+    """For `read_document`, and for no other reader."""
+    return json.dumps(record, default=_fields)
+
+
+def _fields(record: object) -> object:
+    if isinstance(record, Enum):  # the kind of a finding: `semantics.Semantic.TOO_LARGE`
+        return f"{type(record).__module__.rpartition('.')[2]}.{record}"
     if isinstance(record, Crash):
         return {"pass": record.pass_, "function": record.function}
     return vars(record)
@@ -73,7 +81,7 @@ def _reader(kind: Any) -> Callable[[Any], Any]:
     if kind in (str, int, float, bool):
         return partial(_checked, kind)
     if isinstance(kind, EnumMeta):
-        return kind
+        return _kind_of_finding if kind is Enum else kind
     if origin in (UnionType, Union) and parts[1:] == (NoneType,):
         read = _reader(parts[0])
         return lambda value: None if value is None else read(value)
@@ -93,6 +101,11 @@ def _reader(kind: Any) -> Callable[[Any], Any]:
         )
     # Not a ValueError, which would have a sound file called damaged, and replaced.
     raise NotImplementedError(f"no reader for a field of type {kind}")
+
+
+def _kind_of_finding(text: str) -> Any:
+    module, kinds, name = text.split(".")
+    return getattr(getattr(import_module(f"triage_bot.findings.{module}"), kinds), name)
 
 
 def _checked(kind: type, value: Any) -> Any:

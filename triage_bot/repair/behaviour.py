@@ -1,27 +1,54 @@
 """Stage: checks that the code in each fix still computes what the test's IR says."""
 
 import math
+import threading
+from collections.abc import Callable
 from dataclasses import replace
+from functools import partial
 from typing import TYPE_CHECKING
 
 from triage_bot.records.triage import Behaviour, Verdict
 from triage_bot.repair.case import Case, Context
 
 if TYPE_CHECKING:
+    from triage_bot.semantics.check import Checker
     from triage_bot.semantics.result import Checked
 
 
-def check(cases: list[Case], context: Context) -> list[Case]:
-    fixed = [case for case in cases if case.verified]
-    if context.options.semantics and fixed:
-        context.options.on_progress("Checking what the new code computes", 0, None)
-        found = _check(fixed, context)
-        cases = [_with_results(case, found[case.path]) if case.verified else case for case in cases]
-    # So that neither a patch nor a command writes wrong code into a test.
-    return [
-        case.with_fix(review=Verdict.SUSPICIOUS, command=None) if case.wrong_functions else case
-        for case in cases
-    ]
+class Checks:
+    """A fix is checked as soon as a job has no test left to fix."""
+
+    def __init__(self, context: Context, tests: int) -> None:
+        self._context, self._tests = context, tests
+        self._lock = threading.Lock()
+        self._checker: Checker | None = None
+
+    def start(self, case: Case) -> Callable[[], Case]:
+        """What it gives waits for the result."""
+        if not (self._context.options.semantics and case.verified):
+            return partial(_barred_if_wrong, case)
+        checker, runner = self._opened(), self._context.runner
+        rank = checker.expect(len(case.before.text))
+
+        def check() -> Case:
+            return _barred_if_wrong(_with_results(case, checker.check(case.change)))
+
+        return runner.later(check, rank) if runner else check
+
+    def close(self) -> None:
+        if self._checker:
+            self._checker.close()
+
+    def _opened(self) -> "Checker":
+        from triage_bot.semantics.check import Checker, Options  # not for --no-semantics
+
+        context = self._context
+        jobs = context.runner.options.jobs if context.runner else 1
+        seconds = None if math.isinf(context.deadline) else context.seconds_left
+        options = Options(jobs, context.options.alive_tv, seconds, store=context.options.store)
+        with self._lock:
+            self._checker = self._checker or Checker(context.runner, options, self._tests)
+            return self._checker
 
 
 def _with_results(case: Case, ours: "tuple[Checked, ...]") -> Case:
@@ -32,11 +59,6 @@ def _with_results(case: Case, ours: "tuple[Checked, ...]") -> Case:
     return replace(case, behaviour=kept, ci_wrong=tuple(theirs.values()))
 
 
-def _check(cases: list[Case], context: Context) -> "dict[str, tuple[Checked, ...]]":
-    from triage_bot.semantics.check import Options, check_behaviour  # not for --no-semantics
-
-    jobs = context.runner.options.jobs if context.runner else 1
-    seconds = None if math.isinf(context.deadline) else context.seconds_left
-    options = Options(jobs, context.options.alive_tv, seconds)
-    renamed = {case.path: case.comparison.renamed for case in cases if case.comparison}
-    return check_behaviour([case.change for case in cases], context.runner, options, renamed)
+def _barred_if_wrong(case: Case) -> Case:
+    """So that neither a patch nor a command writes wrong code into a test."""
+    return case.with_fix(review=Verdict.SUSPICIOUS, command=None) if case.wrong_functions else case

@@ -8,7 +8,7 @@ from collections.abc import Callable, Hashable, Mapping, Sequence
 from contextlib import AbstractContextManager
 from dataclasses import dataclass, field, replace
 from pathlib import Path
-from typing import TYPE_CHECKING, Any, Protocol
+from typing import TYPE_CHECKING, Any, Protocol, TypeVar
 
 from triage_bot.diagnosis.authoring import Script, has_no_checks
 from triage_bot.diagnosis.diagnose import Diagnosis
@@ -33,6 +33,9 @@ if TYPE_CHECKING:  # slow to import, and a replay with no build needs none of th
     from triage_bot.review.comparison import Comparison
     from triage_bot.sandbox.runner import Runner
     from triage_bot.semantics.result import Checked
+    from triage_bot.store import Store
+
+R = TypeVar("R")
 
 log = logging.getLogger(__name__)
 
@@ -59,6 +62,7 @@ class Case:
     comparison: "Comparison | None" = None
     behaviour: "tuple[Checked, ...] | None" = None  # None where it was not checked
     ci_wrong: tuple[FunctionBehaviour, ...] = ()  # counterexamples that a CI job reports
+    reused: bool = False  # the edit and its proof are from an earlier run
     ended: bool = False  # there will be no fix, and later stages pass it by
 
     @property
@@ -111,6 +115,7 @@ class Options:
     # Whether `apply` alone has made the second text of the first, in the test at this path.
     was_applied: Callable[[str, TestFile, TestFile], bool] = lambda path, old, new: False
     accepted: tuple[Rewrite, ...] = ()
+    store: "Store | None" = None
     on_progress: Progress = lambda what, done, total: None
     # Told each SetupError once, and whether they kept every test from running.
     on_setup_error: Callable[[str, bool], None] = lambda error, _: log.warning("%s", error)
@@ -130,15 +135,16 @@ class Context:
     touched: Sequence[str] = ()  # the change's own files
     deadline: float = math.inf  # on time.monotonic()
     setup_errors: dict[str, None] = field(default_factory=dict)  # each is told once
-    _once: dict[Hashable, tuple[threading.Lock, list[LitRun]]] = field(default_factory=dict)
+    _once: dict[Hashable, tuple[threading.Lock, list[Any]]] = field(default_factory=dict)
 
-    def once(self, key: Hashable, run: Callable[..., LitRun], *arguments: object) -> LitRun:
-        """A run that several cases need."""
+    def once(self, key: Hashable, run: Callable[..., R], *arguments: object) -> R:
+        """What several cases need."""
         lock, done = self._once.setdefault(key, (threading.Lock(), []))
         with lock:
             if not done:
                 done.append(run(*arguments))
-        return done[0]
+        result: R = done[0]
+        return result
 
     @property
     def build(self) -> "Runner":

@@ -39,7 +39,7 @@ from triage_bot.records.triage import (
     FixState,
     FunctionBehaviour,
 )
-from triage_bot.repair.case import Case, Context
+from triage_bot.repair.case import Case, Context, Options
 from triage_bot.repair.diffs import patched
 from triage_bot.repair.guard import accepted
 from triage_bot.repair.lit_results import with_not_run
@@ -101,12 +101,13 @@ class CiRepairer:
     checkout: Path  # of the commit that the CI job tested
     fixes: Mapping[str, CiFix]
     deadline: float = math.inf  # on time.monotonic()
+    options: Options = Options()
     compiler: Compiler = Compiler.CI
 
     @contextmanager
     def open(self, tests: Sequence[FailingTest]) -> Iterator[Context]:
         checkout = Checkout(self.checkout.resolve())
-        yield Context(checkout, take_fix=self.take_ci_fix, deadline=self.deadline)
+        yield Context(checkout, self.options, take_fix=self.take_ci_fix, deadline=self.deadline)
 
     def take_ci_fix(self, case: Case, context: Context) -> Case:
         return _take(self.fixes.get(name_key(case.test.name)), case, context)

@@ -2,8 +2,8 @@
 
 import logging
 import math
-from collections.abc import Sequence
-from contextlib import suppress
+from collections.abc import Callable, Sequence
+from contextlib import closing, suppress
 from functools import partial
 from itertools import count
 
@@ -12,6 +12,7 @@ from triage_bot.findings.finding import Finding
 from triage_bot.findings.repair import Repair
 from triage_bot.records.execution import SetupError
 from triage_bot.records.triage import FailingTest, FixState
+from triage_bot.repair.behaviour import Checks
 from triage_bot.repair.case import Case, Context, Stage
 from triage_bot.repair.run import worth_a_run
 from triage_bot.sandbox.capped import PastCap, within
@@ -24,18 +25,23 @@ log = logging.getLogger(__name__)
 def take_through(
     stages: Sequence[Stage], tests: Sequence[FailingTest], context: Context
 ) -> list[Case]:
-    """A case for each test that can be tried."""
+    """A case for each test that can be tried, with the behaviour check of its fix."""
     cases = [Case(test, test.path) for test in tests if test.path and worth_a_run(test)]
     cases.sort(key=lambda case: largest_first(case.path, context))
     each = context.runner.map if context.runner else map
     finished = count(1)
 
-    def take(case: Case) -> Case:
+    def take(case: Case) -> Callable[[], Case]:
         case = _in_time(stages, context, case)
         context.options.on_progress("Fixing", next(finished), len(cases))
-        return case
+        return checks.start(case)
 
-    done = list(each(take, cases))
+    with closing(Checks(context, len(cases))) as checks:
+        started = list(each(take, cases))
+        if context.options.semantics:
+            context.options.on_progress("Checking what the new code computes", 0, None)
+        # With no runner the checks are made here, and small tests leave their time to large ones.
+        done = [wait() for wait in reversed(started)][::-1]
     no_setup = [any(f.kind is Repair.NO_SETUP for f in case.findings) for case in done]
     for error in context.setup_errors:
         context.options.on_setup_error(error, bool(done) and all(no_setup))
@@ -62,6 +68,10 @@ def _in_time(stages: Sequence[Stage], context: Context, case: Case) -> Case:
 def _one_case(stages: Sequence[Stage], context: Context, case: Case) -> Case:
     if not context.seconds_left:
         return case.end(FixState.NOT_TRIED, Finding(Repair.OUT_OF_TIME))
+    return through(stages, case, context)
+
+
+def through(stages: Sequence[Stage], case: Case, context: Context) -> Case:
     for stage in stages:
         try:
             case = stage(case, context)

@@ -13,6 +13,7 @@ from functools import partial
 from pathlib import Path
 from typing import Any, Literal, TypeVar
 
+from triage_bot.filecheck.testfile import TestFile
 from triage_bot.records.execution import (
     Cap,
     Command,
@@ -24,6 +25,7 @@ from triage_bot.records.execution import (
 )
 from triage_bot.sandbox.bubblewrap import Sandbox
 from triage_bot.sandbox.mounts import Mounts, mounts_for, python
+from triage_bot.sandbox.parts import Part, joined, parts_of
 from triage_bot.sandbox.process import Limits, Process
 from triage_bot.sandbox.workers import Reply, Worker, Workers
 
@@ -37,6 +39,8 @@ _START = (
 )
 _START_SECONDS = 120
 _GRACE_SECONDS = 5  # a worker ends a command itself; this is for when it cannot
+_LARGE_BYTES = 50_000  # of a test that could be the last to end, however early it starts
+_MAX_READ_BYTES = 32 << 20
 
 
 @dataclass(frozen=True)
@@ -72,6 +76,7 @@ class Runner:
     _workers: Workers
     deadline: float  # on time.monotonic()
     _mounts: Mounts = field(default_factory=Mounts)
+    _troubles: list[str] = field(default_factory=list)
 
     def with_build(self, build: Path) -> "Runner":
         """Shares this one's jobs and time budget."""
@@ -84,12 +89,20 @@ class Runner:
         given = (self.checkout, _INSIDE, *self.options.readable)
         return replace(self, build=build, _mounts=mounts_for(build, given, self.options.programs))
 
+    def telling(self, troubles: list[str]) -> "Runner":
+        """Adds the path of each test whose lit or script a limit stops, or that breaks off."""
+        return replace(self, _troubles=troubles)
+
     def has_tool(self, name: str) -> bool:
         return (self.build / "bin" / name).is_file()
 
     def map(self, function: Callable[[T], R], items: Iterable[T]) -> Iterator[R]:
         """Calls `function` on `jobs` items at a time. It may use this runner."""
         return self._workers.map(function, items)
+
+    def later(self, function: Callable[[], R], rank: int) -> Callable[[], R]:
+        """Leaves it to a job that has nothing else to do. What it gives waits for the result."""
+        return self._workers.later(function, rank).result
 
     def prepare(self, tests: int) -> None:
         """Starts lit for this many tests without waiting. What goes wrong shows when they run."""
@@ -114,9 +127,52 @@ class Runner:
         With `record`, FileCheck's inputs are kept, and RUN lines run on after it has failed.
         With `unchecked`, FileCheck is not started at all, and each call counts as passed.
         `others` are the texts of further files, by path.
+        RUN lines that share no file may run side by side, each in a sandbox of its own.
         """
-        request = {"path": path, "text": text, "record": record, "others": dict(others or {})}
-        reply = self._ask("lit", {"kind": "test", **request})
+        request = {"kind": "test", "path": path, "text": text, "record": record}
+        whole, parts = {**request, "others": dict(others or {})}, self._parts(path, text)
+        run = self._in_parts(whole, parts) if parts[1:] else None
+        run = run or self._as_run(self._ask("lit", whole))
+        if run.code in ("", "TIMEOUT"):
+            self._troubles.append(path)
+        return run
+
+    def _parts(self, path: str, text: str | None) -> list[Part]:
+        """Each costs a little, which is of no use while the other jobs have tests of their own."""
+        file = self.checkout / path
+        with contextlib.suppress(OSError, ValueError):
+            size = file.stat().st_size if text is None else len(text)
+            worth = self.options.jobs > 1 and (size > _LARGE_BYTES or not self._workers.busy)
+            if worth and 0 < size < _MAX_READ_BYTES:
+                return parts_of((TestFile(text) if text else TestFile.of(file.read_bytes())).runs)
+        return []
+
+    def _in_parts(self, request: dict[str, Any], parts: Sequence[Part]) -> LitRun | None:
+        """None unless the parts prove independent, and pass. They share the test's time limit."""
+        lines = sorted(line for part in parts for line in part.lines)
+        limit, spent, unfit = self.options.test_seconds, list[float](), list[Part]()
+
+        def run_part(part: Part) -> LitRun:
+            if unfit or (left := limit - sum(spent)) <= 0:
+                return LitRun()
+            reply = self._ask("lit", {**request, "lines": part.lines}, left)
+            spent.append(reply.seconds)
+            run, said = self._as_run(reply), reply.fields
+            alone = said.get("lines") == lines and not said.get("dirty") and _left_only(said, part)
+            if reply.stopped is not Cap.TIME and not (run.code == "PASS" and alone):
+                unfit.append(part)
+            return run
+
+        load = partial(self.list_tests, request["path"])
+        runs = list(self._workers.map(run_part, parts, prepare=load))
+        if unfit:
+            return None
+        if sum(spent) > limit or any(run.code != "PASS" for run in runs):
+            return self._as_run(Reply(stopped=Cap.TIME))
+        run = joined(runs)
+        return replace(run, outputs=()) if request["record"] == "on failure" and run.passed else run
+
+    def _as_run(self, reply: Reply) -> LitRun:
         with contextlib.suppress(*_MALFORMED):
             return _lit_run(reply.fields)
         if reply.stopped is Cap.TIME:  # in the words of lit's own --timeout
@@ -128,6 +184,8 @@ class Runner:
         """Runs an update script on a copy. `outputs` are what its commands are known to print."""
         request = {"script": script, "path": path, "text": text, "outputs": dict(outputs)}
         reply = self._ask("lit", {"kind": "script", **request})
+        if not isinstance(reply.fields.get("text"), str):
+            self._troubles.append(path)
         with contextlib.suppress(*_MALFORMED):
             new = reply.fields.get("text")
             log = _text(reply.fields.get("log", ""))
@@ -209,6 +267,12 @@ class Runner:
 
 # What reading a reply raises when the worker gave none, or a test wrote it.
 _MALFORMED = (KeyError, TypeError, ValueError, AttributeError, OverflowError)
+
+
+def _left_only(fields: dict[str, Any], part: Part) -> bool:
+    with contextlib.suppress(*_MALFORMED):
+        return part.files.issuperset(fields["left"])
+    return False
 
 
 def _lit_run(fields: dict[str, Any]) -> LitRun:

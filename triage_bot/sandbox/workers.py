@@ -16,8 +16,8 @@ from concurrent.futures import CancelledError, Future
 from dataclasses import dataclass, field
 from functools import partial
 from pathlib import Path
-from queue import SimpleQueue
-from typing import Any, TypeVar
+from queue import PriorityQueue
+from typing import Any, Generic, TypeVar
 
 from triage_bot.records.execution import Cap
 from triage_bot.sandbox.process import Process
@@ -26,6 +26,8 @@ T = TypeVar("T")
 R = TypeVar("R")
 
 _JOIN_SECONDS = 0.5
+# What a free thread takes first. A call's own items come right after the calls of its level.
+_FIRST, _LATER, _END = 0, 10, 20
 
 
 @dataclass(frozen=True)
@@ -54,6 +56,20 @@ class Reply:
     fields: dict[str, Any] = field(default_factory=dict)  # empty when the worker gave none
     stopped: Cap | None = None
     stderr: str = ""
+    seconds: float = 0
+
+
+class _Call(Generic[R]):
+    """Made by the first thread that comes for it."""
+
+    def __init__(self, function: Callable[[], R], prepare: Callable[[], object] | None = None):
+        self.future: Future[R] = Future()
+        self.function = function
+        self.prepare = prepare
+        self.taken = threading.Lock()
+
+    def take(self) -> bool:
+        return self.taken.acquire(blocking=False)
 
 
 class Workers:
@@ -63,7 +79,8 @@ class Workers:
         # bwrap dies with the thread that started it, so these threads live until `close`. They are
         # not a ThreadPoolExecutor's, for which Ctrl-C would wait to the end of a long hand edit.
         self._threads: list[threading.Thread] = []
-        self._calls: SimpleQueue[tuple[Future[Any], Callable[[], Any]] | None] = SimpleQueue()
+        self._calls: PriorityQueue[tuple[int, int, int, _Call[Any] | None]] = PriorityQueue()
+        self._backlog = 0  # calls of the first level that no thread has taken
         self._lock = threading.Lock()
         self._all: set[Worker] = set()
         self._closed = False
@@ -71,30 +88,71 @@ class Workers:
 
     def _work(self) -> None:
         self._local.workers = {}
-        for future, call in iter(self._calls.get, None):
+        while True:
+            self._local.level, _, _, call = self._calls.get()
+            if not call:
+                return
+            with self._lock:
+                self._backlog -= self._local.level == _FIRST
+            self._make(call)
+
+    def _make(self, call: _Call[Any]) -> None:
+        if call.prepare and not call.taken.locked():
+            with contextlib.suppress(Exception):  # the call itself will meet it
+                call.prepare()
+        if call.take():
             try:
                 if self._closed:
                     raise CancelledError
-                future.set_result(call())
+                call.future.set_result(call.function())
             except BaseException as error:
-                future.set_exception(error)
+                call.future.set_exception(error)
 
-    def _submit(self, call: Callable[[], R]) -> Future[R]:
-        future: Future[R] = Future()
+    def _submit(self, call: _Call[R], level: int, rank: int = 0) -> Future[R]:
         with self._lock:
             if self._closed:
                 raise CancelledError
-            self._calls.put((future, call))
+            self._calls.put((level, rank, next(self._ids), call))
+            self._backlog += level == _FIRST
             if len(self._threads) < self._jobs:
                 self._threads.append(threading.Thread(target=self._work, daemon=True))
                 self._threads[-1].start()
-        return future
+        return call.future
 
-    def map(self, function: Callable[[T], R], items: Iterable[T]) -> Iterator[R]:
-        """At most N calls run at a time, whoever asks. Within such a call, in its own thread."""
-        if hasattr(self._local, "workers"):
-            return map(function, items)
-        return map(Future.result, [self._submit(partial(function, item)) for item in items])
+    @property
+    def busy(self) -> bool:
+        """Whether every thread has its next call waiting."""
+        return self._backlog >= self._jobs
+
+    def map(
+        self,
+        function: Callable[[T], R],
+        items: Iterable[T],
+        prepare: Callable[[], object] | None = None,
+    ) -> Iterator[R]:
+        """At most N calls run at a time, whoever asks.
+
+        Within such a call, its own thread works through the items, and free threads help. Each of
+        those calls `prepare` before it takes an item, so that nobody waits for that.
+        """
+        if not hasattr(self._local, "workers"):
+            futures = [self._submit(_Call(partial(function, item)), _FIRST) for item in items]
+            return map(Future.result, futures)
+        calls = [_Call(partial(function, item), prepare) for item in items]
+        try:
+            for call in calls[1:] if self._jobs > 1 else ():
+                self._submit(call, self._local.level + 1)
+            for call in calls:
+                if call.take():
+                    call.future.set_result(call.function())
+        finally:
+            for call in calls:  # after an exception, nobody is to start the rest
+                call.take()
+        return iter([call.future.result() for call in calls])
+
+    def later(self, function: Callable[[], R], rank: int) -> Future[R]:
+        """Calls it when `map` has no work for a thread. The least rank goes first."""
+        return self._submit(_Call(function), _LATER, rank)
 
     def ask(
         self, key: Hashable, start: Callable[[], Worker], request: dict[str, Any], seconds: float
@@ -109,6 +167,7 @@ class Workers:
                 self._all.add(mine[key])
             number = next(self._ids)
         line = json.dumps({**request, "id": number}).encode() + b"\n"
+        started = time.monotonic()
         done = mine[key].process.exchange(line, seconds, one_line=True)
         fields: dict[str, Any] = {}
         # Tests share the sandbox with the worker, so its line is not trusted to be well formed.
@@ -121,7 +180,8 @@ class Workers:
                 self._all.discard(mine.pop(key))
         if self._closed:
             raise CancelledError
-        return Reply(fields, done.stopped, done.stderr[-4000:].decode(errors="replace"))
+        said = done.stderr[-4000:].decode(errors="replace")
+        return Reply(fields, done.stopped, said, time.monotonic() - started)
 
     def has(self, key: Hashable) -> bool:
         return key in self._local.workers
@@ -140,7 +200,7 @@ class Workers:
             for worker in self._all:
                 worker.process.kill()
         for _ in self._threads:
-            self._calls.put(None)
+            self._calls.put((_END, 0, next(self._ids), None))
         deadline = time.monotonic() + _JOIN_SECONDS
         for thread in self._threads:
             thread.join(max(deadline - time.monotonic(), 0))

@@ -33,6 +33,14 @@ class Result:
         kinds = (Semantic.OUT_OF_TIME, Semantic.INTERNAL_ERROR)
         return self.finding is not None and self.finding.kind in kinds
 
+    @property
+    def lasts(self) -> bool:
+        """Whether another run would find the same. A clock also ends the shrinking of a
+        counterexample, and the two searches that end in these findings."""
+        timed = (Semantic.TOO_LARGE, Semantic.UNNAMED_ARGUMENTS)
+        by_clock = self.incomplete or (self.finding is not None and self.finding.kind in timed)
+        return not by_clock and self.status is not Behaviour.WRONG
+
 
 Results = dict[str, Result]  # by function
 

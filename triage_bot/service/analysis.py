@@ -17,7 +17,7 @@ from triage_bot.history.blame import blame_run
 from triage_bot.history.record import Collector, record_run
 from triage_bot.pipeline import diagnose, resolve
 from triage_bot.records.triage import Compiler, FixState, Gap, Triage
-from triage_bot.repair.case import Repairer
+from triage_bot.repair.case import Options, Repairer
 from triage_bot.repair.ci_fixes import CiRepairer, read_ci_fixes
 from triage_bot.service.job import Analysed, Lack
 from triage_bot.service.operator import OperatorRepairer
@@ -25,6 +25,7 @@ from triage_bot.service.patch_limit import capped
 from triage_bot.service.stored import run_id_of
 from triage_bot.storage import records
 from triage_bot.storage.database import Engine
+from triage_bot.store import Store
 
 log = logging.getLogger(__name__)
 
@@ -133,10 +134,13 @@ class Analysis:
         return None
 
     def _repairer(self, tested: Tested) -> Repairer | None:
+        options = Options(store=Store(self._forge.settings.cache_dir))
         if fixes := read_ci_fixes(self._files.ci_triages()):
-            return CiRepairer(self._checkout, fixes, self._forge.deadline)
+            return CiRepairer(self._checkout, fixes, self._forge.deadline, options)
         if self._forge.settings.build_command:
             build = self._files.folder / "build"
             settings = self._forge.settings
-            return OperatorRepairer(settings, self._clone, tested.commit, self._checkout, build)
+            return OperatorRepairer(
+                settings, self._clone, tested.commit, self._checkout, build, options
+            )
         return None

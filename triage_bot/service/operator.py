@@ -13,7 +13,7 @@ from triage_bot.git.checkout import Checkout
 from triage_bot.parsers.limits import MIB
 from triage_bot.records.triage import Compiler, FailingTest
 from triage_bot.repair.build import BuildRepairer
-from triage_bot.repair.case import Context
+from triage_bot.repair.case import Context, Options
 from triage_bot.repair.run import worth_a_run
 from triage_bot.sandbox.bubblewrap import Sandbox
 from triage_bot.sandbox.mounts import mounts_for
@@ -35,6 +35,7 @@ class OperatorRepairer:
     commit: str
     checkout: Path
     build: Path
+    options: Options = Options()
     compiler: Compiler = Compiler.OPERATOR
 
     @contextmanager
@@ -55,7 +56,7 @@ class OperatorRepairer:
         options = RunOptions(
             budget_seconds=self._seconds_left, programs=programs(), readable=mounts
         )
-        return BuildRepairer(checkout, self.build, run_options=options)
+        return BuildRepairer(checkout, self.build, run_options=options, options=self.options)
 
     @property
     def _seconds_left(self) -> float:

@@ -14,12 +14,14 @@ from triage_bot.forge.runs import Pull
 from triage_bot.records.triage import Gap
 from triage_bot.review_pipeline import review_changes
 from triage_bot.sandbox.installed import installed_llc
+from triage_bot.semantics.check import Options
 from triage_bot.service.access import page_url
 from triage_bot.service.job import Analysed, Job, Lack
 from triage_bot.service.stored import review_id_of, store_review, stored_review
 from triage_bot.storage import jobs
 from triage_bot.storage.database import Engine
 from triage_bot.storage.reviews import count_reviews
+from triage_bot.store import Store
 
 MAX_REVIEWS_PER_DAY = 30  # of one pull request
 
@@ -44,8 +46,9 @@ def review_pull(engine: Engine, forge: Forge, pull: Pull, folder: Path, job: Job
         raise
     except TriageError as limit:
         return Analysed(review_id, lacks=Lack.LIMIT, why_none=str(limit))
+    behaviour = Options(store=Store(forge.settings.cache_dir))
     seconds = max(forge.deadline - time.monotonic(), 0)
-    review = review_changes(changes, llc=installed_llc(), seconds=seconds)
+    review = review_changes(changes, llc=installed_llc(), behaviour=behaviour, seconds=seconds)
     late = Gap.TIME in review.gaps
     # A short try that runs out of time must not replace what a long one has found.
     if not (late and stored and not job.stalled):

@@ -11,7 +11,7 @@ from collections.abc import Callable, Iterator
 from pathlib import Path
 from typing import Any
 
-from .recorder import Recorder
+from .recorder import Recorder, run_line_of
 from .scripts import run_script
 from .serve import Litter, Setup
 from .shadow import Shadow
@@ -62,10 +62,16 @@ class Tests:
         test = self._test(Path(request["path"]))
         if not test:
             return {"code": "EXCLUDED"}
-        recorder = Recorder(folder)
+        recorder, part = Recorder(folder), request.get("lines")
+        every_line: list[int | None] = []
+        copy = self._shadow.root / request["path"]
+        text = copy.read_bytes() if part else None
 
         def substitute(*args: Any, **kwargs: Any) -> list[str]:
             lines: list[str] = self._substitute(*args, **kwargs)
+            if part:
+                every_line.extend(map(run_line_of, lines))
+                lines = [line for line in lines if run_line_of(line) in part]
             if not request["record"] or _expected_to_fail(test):
                 return lines
             mode = "skip" if request["record"] == "unchecked" else "go-on"
@@ -82,9 +88,18 @@ class Tests:
             "commands": recorder.commands,
         }
         failed = code == "FAIL" or (code == "PASS" and not recorder.all_passed())
-        if failed or request["record"] in ("always", "unchecked"):
+        if failed or part or request["record"] in ("always", "unchecked"):
             reply["outputs"] = recorder.outputs()
+        if part and copy.is_file() and copy.read_bytes() == text:
+            reply.update(lines=every_line, left=self._left_by(test, folder, recorder))
         return reply
+
+    def _left_by(self, test: Any, folder: Path, recorder: Recorder) -> list[str]:
+        """The files that its RUN lines have written, with `%t` for what that stands for."""
+        stem = self._runner.getTempPaths(test)[1]
+        files = (each for each in folder.rglob("*") if not (each.is_dir() or recorder.made(each)))
+        names = (str(file).replace(f"{stem}.tmp", "%t") for file in files)
+        return [name for name in names if name != f"{stem}.script"]
 
     def _test(self, path: Path) -> Any:
         root = self._root_of(path.parent)

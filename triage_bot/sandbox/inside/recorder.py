@@ -67,6 +67,14 @@ _QUOTED = r"""|\\.|'[^']*'|"(?:[^"\\]|\\.)*\""""
 # The shell acts on FileCheck's status here: `FileCheck ... || true`, `! ... | FileCheck`
 _USES_STATUS = re.compile(r"\|\||(?:^|\s)(?:!|if|while|until|not\s+(?:ba)?sh)\s")
 
+# `record`, `give`, `3.0.input`, `3.given.ll`
+_OUR_FILE = re.compile(r"record|give|\d+\.(?:\d+\.(?:args|input|errors|status)|given(?:\.ll)?)")
+
+
+def run_line_of(command: str) -> int | None:
+    run = _RUN_LINE.match(command)
+    return int(run[2]) if run else None
+
 
 class Recorder:
     def __init__(self, folder: Path) -> None:
@@ -110,6 +118,9 @@ class Recorder:
         return re.sub(
             rf"/bin/sh {folder}/(record|give) {folder}/\d+( [a-z-]+|\.given) ", "", output
         )
+
+    def made(self, file: Path) -> bool:
+        return file.parent == self._folder and bool(_OUR_FILE.fullmatch(file.name))
 
     def all_passed(self) -> bool:
         return all(read(status).strip() == "0" for status in self._folder.glob("*.status"))

@@ -51,6 +51,11 @@ def check_ptx(jobs: Sequence[Job], resources: Resources) -> list[Results]:
     return [_check(job, resources) for job in jobs]
 
 
+def split_ptx(output: str) -> dict[str, str]:
+    """Each function's body. Of the rest, only the widths of parameters are read."""
+    return {**bodies(output), "": "_".join(map("_".join, _WIDE_PARAMETER.findall(output)))}
+
+
 def _check(job: Job, resources: Resources) -> Results:
     new, old = map(_Code, new_and_old(job, bodies))
     return check_in_turn(job, partial(_subjects, job, new), (new, old), resources, "PTX")
@@ -77,7 +82,7 @@ def _has_short_pointer_abi(job: Job, pipeline: Pipeline) -> bool:
     return not any(
         module.declaration(name).parameters[int(number)].type in _SHORT_POINTER_TYPES
         for name, number in _WIDE_PARAMETER.findall(job.output or "")
-        if name in job.functions and int(number) < len(module.declaration(name).parameters)
+        if name in module.defined and int(number) < len(module.declaration(name).parameters)
     )
 
 
