@@ -278,6 +278,11 @@ def test_rounding_that_is_tolerated_does_not_excuse_a_missing_wait(lab):
     assert lab.statuses(GFX6, ir, replacing("vmcnt(0)", "")) == {"f": "wrong"}
 
 
+def test_a_half_that_is_rounded_once_is_held_to_the_ir_on_gfx6_too(lab):
+    ir = binary("f", "half", "fsub half %a, %b")
+    assert lab.statuses(GFX6, ir, replacing("v_sub_f32", "v_add_f32")) == {"f": "wrong"}
+
+
 def with_checks(job, output, options):
     """The test as update_llc_test_checks.py writes it."""
     code = bodies(output)["kernel"].partition("\t.section")[0].strip().split("\n")

@@ -36,7 +36,7 @@ EXAMPLES = {
     "strict_floats": (OPT, SUM.replace(") {", ") strictfp {"), "strictfp"),
     "floating_point_option": (f"{LLC} -enable-no-nans-fp-math", SUM, "no-nans-fp-math=true"),
     "forced_vector_width": (f"{VECTORIZE} -force-vector-width=4", SUM, "force-vector-width"),
-    "halves_kept_in_float": (f"{GPU} -mcpu=tahiti", SUM.replace("float", "half"), "half"),
+    "halves_kept_in_float": (f"{GPU} -mcpu=tahiti", SUM.replace("float", "bfloat"), "bfloat"),
     "value_taken_for_uniform": (GPU, PLAIN.replace("define", "define amdgpu_ps"), "ret"),
     "required_workgroup_size": (GPU, function("amdgpu_kernel void @f() !reqd_work_group_size !0", "%x = call i32 @llvm.amdgcn.workitem.id.x(); ret void") + "!0 = !{i32 8, i32 2, i32 1}", "8,2,1"),
     "attributor": ("opt -S -passes=attributor", PLAIN, "attributor"),

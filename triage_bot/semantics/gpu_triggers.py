@@ -14,11 +14,16 @@ from triage_bot.semantics.interpreter.gpu import (
     is_uniform_parameter,
     read_assembly,
 )
+from triage_bot.semantics.ir.signatures import called_intrinsic
+from triage_bot.semantics.ir.syntax import Instruction
 from triage_bot.semantics.ir.tokens import type_parts
-from triage_bot.semantics.ir.types import FloatType, IntType, PointerType
+from triage_bot.semantics.ir.types import FloatType, IntType, PointerType, Type
 from triage_bot.semantics.triggers import Setting
 
 _REQUIRED_SIZE = regex.compile(r"!reqd_work_group_size (!\d++)")
+_MOVES = r"load|store|ret|phi|select|freeze|bitcast|fneg|fabs|(insert|extract)\w+|shufflevector"
+_MOVING = regex.compile(_MOVES)
+_EXACT = regex.compile(rf"{_MOVES}|copysign|(min|max)\w+|floor|ceil|trunc|rint|roundeven")
 
 
 def _for_amdgpu(setting: Setting) -> bool:
@@ -33,13 +38,42 @@ def required_workgroup_size(setting: Setting) -> Iterator[str]:
 
 
 def halves_kept_in_float(setting: Setting) -> Iterator[str]:
-    """Without 16-bit instructions, LLVM 22 and older keep `half` and `bfloat` in `float`. That
-    skips roundings, cuts a `bfloat` off, and quiets a NaN."""
-    if _for_amdgpu(setting) and setting.has_floats:
-        types = {part.type for each in setting.instructions for part in (each, *each.operands)}
-        found = {str(part) for type_ in types for part in type_parts(type_)} & {"half", "bfloat"}
-        if found and subtarget_of(setting.pipeline, setting.function.attributes).generation < 8:
-            yield min(found)
+    """Without 16-bit instructions, LLVM 22 and older keep `half` and `bfloat` in `float`."""
+    if not (_for_amdgpu(setting) and setting.has_floats):
+        return
+    found = [name for name in ("half", "bfloat") if _differs_in_float(setting, name)]
+    if found and subtarget_of(setting.pipeline, setting.function.attributes).generation < 8:
+        yield found[0]
+
+
+def _differs_in_float(setting: Setting, name: str) -> bool:
+    """Bits that make a signalling NaN are quieted, a `bfloat` is cut off where it should be
+    rounded, and a `half` is not rounded before it is used again."""
+
+    def has(*types: Type) -> bool:
+        return any(str(part) == name for type_ in types for part in type_parts(type_))
+
+    making = [each for each in setting.instructions if has(each.type)]
+    if any(each.opcode == "bitcast" and not has(each.operands[0].type) for each in making):
+        return True
+    rounding = [each for each in making if not _EXACT.fullmatch(_operation(each))]
+    using = [
+        each
+        for each in setting.instructions
+        if has(*(operand.type for operand in each.operands))
+        and not _MOVING.fullmatch(_operation(each))
+    ]
+    if name == "bfloat":
+        return bool(rounding)
+    return any(
+        user is not rounded or len(setting.function.blocks) > 1
+        for rounded in rounding[:2]
+        for user in using[:2]
+    ) or any("reduce" in callee_of(each) for each in rounding)
+
+
+def _operation(instruction: Instruction) -> str:
+    return called_intrinsic(instruction) or instruction.opcode
 
 
 def value_taken_for_uniform(setting: Setting) -> Iterator[str]:

@@ -83,6 +83,7 @@ _PLAIN_OPTIONS = regex.compile(
         amdgpu-(enable-.*|scalarize-global-loads|load-store-vectorizer|bypass-slow-div)
         amdgpu-(atomic-optimizer-strategy|dpp-combine|sdwa-peephole|use-.*|early-ifcvt)
         amdgpu-(vgpr-index-mode|opt-.*|prealloc-sgpr-spill-vgprs|scalar-ir-passes|loop-prefetch)
+        enable-amdgpu-aa
         amdgpu-codegenprepare-.* amdgpu-spill-sgpr-to-vgpr amdhsa-code-object-version
         """.split()  # noqa: SIM905
     )

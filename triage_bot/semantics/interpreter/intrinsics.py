@@ -166,7 +166,7 @@ def _stack_restore(context: Context, instruction: Instruction) -> Operation:
 
     def restore(saved: Value) -> None:
         mark = saved.block if isinstance(saved, Pointer) else None
-        if mark not in state.allocas:
+        if mark is None or mark not in state.allocas or saved.address != mark.start:
             raise Inconclusive(ADDRESS)
         while state.allocas[-1] is not mark:
             state.freed.add(state.allocas.pop())

@@ -226,7 +226,9 @@ def _buffer(
         words, within = descriptor(wave), [each + offset for each in vector(wave)]
         base, records, flags = words % (1 << 48), words >> 64 & WORD, words >> 96
         if flags & ADD_TID and not wide:  # the scalar offset counts the bytes of all lanes
-            start = scalar(wave) // wave.size
+            start, rest = divmod(scalar(wave), wave.size)
+            if rest and within:
+                raise Fault("a scratch offset that is no multiple of the wave's size")
             return Space.PRIVATE, [start + each & WORD for each in within]
         if within and (flags & ADD_TID or flags >> 30 or words >> 48 & 0xFFFF):
             raise Fault("a buffer descriptor that does not describe plain memory")

@@ -6,6 +6,8 @@ from collections.abc import Callable
 from functools import partial, reduce
 
 from triage_bot.floats.formats import FORMATS, Format
+from triage_bot.semantics.unchecked import Unchecked
+from triage_bot.findings.gpu import GpuCode
 from triage_bot.semantics.backends.amdgpu.integers import COMPARISONS, Compute, Operation, operation
 from triage_bot.semantics.backends.amdgpu.operands import FLOATS, Type
 from triage_bot.semantics.backends.amdgpu.subtarget import Subtarget
@@ -127,7 +129,7 @@ def _arithmetic(name: str, target: Subtarget) -> Operation | None:
         "maximum3": (3, lambda *values: reduce(highest, values)),
         "mul_legacy": (2, lambda a, b: form.mul(a, b) if form.decode(a) and form.decode(b) else 0),
         "min_legacy": (2, lambda a, b: a if form.decode(a) < form.decode(b) else b),
-        "max_legacy": (2, lambda a, b: a if form.decode(a) > form.decode(b) else b),
+        "max_legacy": (2, partial(_legacy_maximum, form)),
         "subrev": (2, lambda a, b: form.sub(b, a)),
         "maxmin": (3, lambda a, b, c: low(high(a, b), c)),
         "minmax": (3, lambda a, b, c: high(low(a, b), c)),
@@ -147,6 +149,12 @@ def _extreme(form: Format, pick: Compute, signals: bool, propagates: bool, a: in
     if form.is_nan(a) or form.is_nan(b):
         return b if form.is_nan(a) else a
     return pick(a, b, key=lambda bits: -1 - (bits ^ form.sign) if bits & form.sign else bits)
+
+
+def _legacy_maximum(form: Format, a: int, b: int) -> int:
+    if a ^ b == form.sign and not a & form.magnitude:  # the ISA has >= here, and LLVM has >
+        raise Unchecked(GpuCode.UNKNOWN_INSTRUCTION, "v_max_legacy_f32 of 0.0 and -0.0")
+    return a if form.decode(a) > form.decode(b) else b
 
 
 def _median(form: Format, low: Compute, high: Compute, a: int, b: int, c: int) -> int:
