@@ -5,12 +5,12 @@ import re
 from collections.abc import Callable
 from functools import partial, reduce
 
-from triage_bot.floats.formats import FORMATS, Format
-from triage_bot.semantics.unchecked import Unchecked
 from triage_bot.findings.gpu import GpuCode
+from triage_bot.floats.formats import FORMATS, Format
 from triage_bot.semantics.backends.amdgpu.integers import COMPARISONS, Compute, Operation, operation
 from triage_bot.semantics.backends.amdgpu.operands import FLOATS, Type
 from triage_bot.semantics.backends.amdgpu.subtarget import Subtarget
+from triage_bot.semantics.unchecked import Unchecked
 
 # Division and square roots are built from these too.
 APPROXIMATE = re.compile(r"(?:s_)?(?:rcp|rsq|sqrt|log|exp|sin|cos|tanh|div|trig_preop)_\w+")
