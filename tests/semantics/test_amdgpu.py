@@ -248,6 +248,16 @@ def test_what_is_never_tested(lab):
     ]
 
 
+def test_a_stack_pointer_that_stacksave_did_not_give_is_no_alarm(lab):
+    ir = function(
+        "void @f(i32 %n)",
+        """%saved = call ptr addrspace(5) @llvm.stacksave.p5()
+        %moved = getelementptr i8, ptr addrspace(5) %saved, i32 %n
+        call void @llvm.stackrestore.p5(ptr addrspace(5) %moved); ret void""",
+    )
+    assert lab.statuses(GFX9, ir) != {"f": "wrong"}
+
+
 def test_blocks_are_counted_and_one_that_never_ran_is_named(lab):
     assert lab.check(GFX9, DIVERGENT)["divergent"].blocks == Blocks(5, 5)
     rare = "v_cmp_eq_u32_e32 vcc, 0x12d687, v0\ns_cbranch_vccz .LBB0_9\n; %bb.8:\nv_mov_b32_e32 v0, 0\n.LBB0_9:\ns_setpc"
