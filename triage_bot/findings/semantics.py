@@ -71,6 +71,7 @@ class Assumed(Enum):
     CALLEES_LEAVE_MEMORY = auto()
     PLAIN_BYTES = auto()
     WHOLE_UNITS = auto()
+    SHORT_LOOPS = auto()
     # What check lines do not spell out was not run.
     HIDDEN_METADATA = auto()  # texts: its kind
     HIDDEN_ATTRIBUTES = auto()

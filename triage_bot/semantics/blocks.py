@@ -12,8 +12,11 @@ from triage_bot.semantics.ir.syntax import (
 )
 
 # Their results may differ between two runs with equal operands.
-_VARYING = ("phi", "load", "alloca", "freeze", "landingpad", "atomicrmw", "cmpxchg", "invoke")
+_VARYING = ("load", "alloca", "freeze", "landingpad", "atomicrmw", "cmpxchg", "invoke")
 _WITHOUT_EFFECT = ("llvm.assume", "llvm.lifetime.", "llvm.dbg.")
+_LONG_COUNTS = range(500, 4200)
+
+Edges = Set[tuple[str, str]]  # by the blocks' labels
 
 
 def successors(function: Function) -> list[list[int]]:
@@ -27,10 +30,41 @@ def reachable(function: Function, ran: Set[int], *, undefined: bool = False) -> 
 
     Blocks that lead only to `unreachable` are left out, unless `undefined` asks for them.
     """
-    labels, blocks = list(function.blocks), list(function.blocks.values())
-    if len(blocks) == 1:
+    labels = list(function.blocks)
+    if len(labels) == 1:
         return {0: "%" + labels[0]}
-    following, fixed = successors(function), _fixed_values(function)
+    edges, fewer = None, _live_edges(function, ran, _fixed_values(function, None))
+    while fewer != edges:  # a phi that has lost an input may decide another branch
+        edges, fewer = fewer, _live_edges(function, ran, _fixed_values(function, fewer))
+    entered = {labels[0], *(target for _, target in fewer)}
+    found = {number for number, label in enumerate(labels) if label in entered}
+    found -= set() if undefined else undefined_blocks(function)
+    return {number: "%" + labels[number].strip("=()") for number in sorted(found)}
+
+
+def may_loop(function: Function) -> bool:
+    following = dict(enumerate(successors(function)))
+    while exits := [n for n, targets in following.items() if following.keys().isdisjoint(targets)]:
+        for number in exits:
+            del following[number]
+    return bool(following)
+
+
+def has_long_counted_loop(function: Function) -> bool:
+    """Whether a block that branches back compares with a constant such as 1024."""
+    ends = zip(function.blocks.values(), successors(function), strict=True)
+    return any(
+        isinstance(bound := each.operands[1], Constant) and bound.value in _LONG_COUNTS
+        for number, (block, targets) in enumerate(ends)
+        if any(target <= number for target in targets)
+        for each in block
+        if each.opcode == "icmp" and isinstance(getattr(each.operands[1], "value", None), int)
+    )
+
+
+def _live_edges(function: Function, ran: Set[int], fixed: Set[str | None]) -> Edges:
+    labels, blocks = list(function.blocks), list(function.blocks.values())
+    following, edges = successors(function), set[tuple[str, str]]()
     found, waiting = {0}, [0]
     while waiting:
         last, targets = blocks[number := waiting.pop()][-1], following[number]
@@ -42,8 +76,8 @@ def reachable(function: Function, ran: Set[int], *, undefined: bool = False) -> 
                 targets = [target for target in targets if target in ran]
         waiting += set(targets) - found
         found.update(targets)
-    found -= set() if undefined else undefined_blocks(function)
-    return {number: "%" + labels[number].strip("=()") for number in sorted(found)}
+        edges.update((labels[number], labels[target]) for target in targets)
+    return edges
 
 
 def undefined_blocks(function: Function) -> set[int]:
@@ -67,13 +101,19 @@ def _callee(instruction: Instruction) -> str:
     return (getattr(instruction.call.callee, "name", "") or "") if instruction.call else ""
 
 
-def _fixed_values(function: Function) -> set[str | None]:
-    """Those that are computed from constants and vscale alone."""
+def _fixed_values(function: Function, edges: Edges | None) -> set[str | None]:
+    """Those that are computed from constants and vscale alone, if only these edges are taken."""
     fixed: set[str | None] = set()
-    for each in function.instructions:
-        pure = not each.call or _callee(each).startswith(("llvm.vscale", "llvm.um", "llvm.sm"))
-        if pure and each.opcode not in _VARYING and all(_is_fixed(o, fixed) for o in each.operands):
-            fixed.add(each.name)
+    for label, block in function.blocks.items():
+        for each in block:
+            operands = set(each.operands)
+            pure = not each.call or _callee(each).startswith(("llvm.vscale", "llvm.um", "llvm.sm"))
+            if each.opcode == "phi":
+                incoming = zip(each.labels, each.operands, strict=True)
+                operands = {o for source, o in incoming if not edges or (source, label) in edges}
+                pure = len(operands) <= 1
+            if pure and each.opcode not in _VARYING and all(_is_fixed(o, fixed) for o in operands):
+                fixed.add(each.name)
     return fixed
 
 

@@ -39,6 +39,7 @@ class Subject:
     has_old_code: bool = True  # from the same IR
     vector_bits: int = 0
     never_tested: Finding | None = None  # what the new code does that no run can confirm
+    only_refutes: bool = False  # it is tried beside the others, and only a difference counts
     trials: Sequence[Trial] = ()  # those to run now
 
     @property

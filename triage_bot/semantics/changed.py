@@ -15,7 +15,10 @@ from triage_bot.records.execution import Output
 from triage_bot.semantics.job import Job
 from triage_bot.semantics.pipeline import tool_of
 
-_GLOBAL = regex.compile(r"@[-\w.$]++(?= =)")  # @table = constant ...
+# What a line outside the functions may define: @table, #0, !0, #[[ATTR0]], [[RNG0:![0-9]+]]
+_NAME = regex.compile(r"@[-\w.$]++|[#!]\d++|(?<=\[\[)\w++")
+# Attachments that do not bear on what a function computes: !llvm.loop [[LOOP0:![0-9]+]]
+_HINT = regex.compile(r"!(?:llvm\.loop|prof|dbg|DIAssignID) \S++|#dbg_.*+")
 
 
 def jobs_of(change: Change, *, everything: bool = False) -> Iterator[Job]:
@@ -66,18 +69,38 @@ def _changed(change: Change, pair: RunPair, has_output: bool) -> tuple[str, ...]
         # Nothing says which function such a check is about.
         return tuple(filter(None, after.functions))
     if "" in names:
-        new = {pattern for _, pattern in _patterns(pair.new[""])}
-        new -= {pattern for _, pattern in _patterns(pair.old.get("", ()))}
-        tables = {match[0] + "," for pattern in new if (match := _GLOBAL.match(pattern))}
-        names += [
-            name
-            for name, checks in pair.new.items()
-            if any(table in check.pattern + "," for table in tables for check in checks)
-        ]
+        names += _users_of_changed_definitions(pair)
     # Darwin's assembly calls f `_f`.
     bare = {"_" + name: name for name in after.functions if name}
     names = [name if name in after.functions else bare.get(name, name) for name in names]
     return tuple(dict.fromkeys(filter(None, names)))
+
+
+def _users_of_changed_definitions(pair: RunPair) -> list[str]:
+    """A global, an attribute group or a node may change while a function's own checks do not."""
+
+    def names(check: Directive) -> list[str]:
+        found = _NAME.findall(_HINT.sub("", check.pattern))
+        # clang's attribute groups mostly name features of the target.
+        plain = pair.new_run and tool_of(pair.new_run) != "clang"
+        return found if plain else [name for name in found if name.startswith("@")]
+
+    old = {check.pattern for check in pair.old.get("", ())}
+    changed: list[str] = []
+    users: dict[str, list[str]] = {}
+    for check in pair.new[""]:
+        if " = " in check.pattern and (found := names(check)):
+            changed += found[: check.pattern not in old]
+            for used in found[1:]:
+                users.setdefault(used, []).append(found[0])
+    for name in changed:  # grows
+        changed += users.pop(name, ())
+    reached = set(changed)
+    return [
+        function
+        for function, checks in pair.new.items()
+        if reached and any(reached.intersection(names(check)) for check in checks)
+    ]
 
 
 def _patterns(checks: Sequence[Directive]) -> list[tuple[Kind, str]]:

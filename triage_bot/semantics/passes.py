@@ -95,4 +95,6 @@ def is_known_pass(name: str) -> bool:
 
 
 def is_plain_option(name: str) -> bool:
-    return bool(_PLAIN_OPTIONS.fullmatch(name))
+    # -loop-flatten-assume-no-overflow is of a family that is otherwise plain.
+    licenses = {"assume", "unsafe", "ignore"}.intersection(name.split("-"))
+    return not licenses and bool(_PLAIN_OPTIONS.fullmatch(name))

@@ -3,7 +3,7 @@
 import time
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import replace
-from itertools import count, islice
+from itertools import count, islice, takewhile
 from typing import NamedTuple
 
 from triage_bot.findings.finding import Finding
@@ -72,7 +72,8 @@ def check_functions(
     wrong = 0
     for search in searches:
         result = search.result(shrink=new.batch == 1 or wrong < _SHRUNK)
-        results[search.subject.name].append(result)
+        if result.counterexample or result.traceback or not search.subject.only_refutes:
+            results[search.subject.name].append(result)
         wrong += result.status is Behaviour.WRONG
     return {name: combined(found) for name, found in results.items()}
 
@@ -137,7 +138,7 @@ class _Search:
                 result = self._concluded()
         except Exception as error:
             return gave_up(error)
-        result = replace(result, assumed=contract.assumed)
+        result = replace(result, assumed=(*contract.assumed, *self.subject.sample.assumed))
         return _against_old_code(result) if contract.old_code else result
 
     def _run(self, code: Candidate, trials: Sequence[Trial]) -> Iterator[_Judged]:
@@ -218,14 +219,16 @@ class _Search:
             old_fails = any(isinstance(a, Mismatch) for a in self._old_answers([each.trial]))
             return old_fails == bool(self._old_code_too)
 
+        def in_budget(_: object) -> bool:
+            return reference.steps < limit and time.time() < deadline
+
         def failing(current: Trial, start: int) -> Iterator[_Judged]:
-            trials = (replace(current, inputs=i) for i in simpler(function, current.inputs, start))
+            tried = takewhile(in_budget, simpler(function, current.inputs, start))
+            trials = (replace(current, inputs=inputs) for inputs in tried)
             # Where the source gives only poison, the example would show little.
             counts = reference.counts(current.inputs)
             trials = (t for t in trials if t.can_run and (not counts or reference.counts(t.inputs)))
-            while reference.steps < limit and time.time() < deadline:
-                if not (batch := list(islice(trials, 1 if in_process else _SHRINKING_BATCH))):
-                    return
+            while batch := list(islice(trials, 1 if in_process else _SHRINKING_BATCH)):
                 for each in self._run(self._new, batch):
                     if isinstance(each.answer, Mismatch) and (not in_process or as_before(each)):
                         yield each
@@ -330,7 +333,8 @@ def _less_defined(new: Outcome, old: Outcome) -> bool:
         held = (byte for data in (*stored, *pointees) for byte in data.values())
         return sum(each is None for each in (*values, *held))
 
-    return bool(new.undefined) or poison(new) > poison(old)
+    ends_alike = new.finished and new.returned == old.returned  # else it has no value
+    return bool(new.undefined) or (ends_alike and poison(new) > poison(old))
 
 
 def _badness(answer: Answer) -> int:

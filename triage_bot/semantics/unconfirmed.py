@@ -4,7 +4,7 @@ from collections.abc import Iterator, Sequence
 
 from triage_bot.findings.finding import Finding
 from triage_bot.findings.semantics import Semantic
-from triage_bot.semantics.blocks import successors
+from triage_bot.semantics.blocks import may_loop
 from triage_bot.semantics.interpreter import aliasing
 from triage_bot.semantics.interpreter.attributes import UNFOLLOWED_METADATA
 from triage_bot.semantics.interpreter.effects import ADDRESS_CAPTURED, effects_of
@@ -59,7 +59,7 @@ def _of_the_function(old: Function, new: Function) -> Iterator[str]:
     yield from (name for name in _OF_FUNCTIONS if now.get(name) not in (None, was.get(name)))
     if any(denormal_mode(was, name) != denormal_mode(now, name) for name in ("float", "double")):
         yield "denormal_fpenv"
-    if "mustprogress" not in was and "willreturn" not in was and _may_loop(new):
+    if "mustprogress" not in was and "willreturn" not in was and may_loop(new):
         yield from (name for name in ("willreturn", "mustprogress") if name in now)
 
 
@@ -86,11 +86,3 @@ def _sees_an_address(instruction: Instruction) -> bool:
     if instruction.opcode == "icmp" and isinstance(scalar(operands[0].type), PointerType):
         return not any(isinstance(operand, Constant) for operand in operands)
     return instruction.opcode in ("ptrtoint", "ptrtoaddr")
-
-
-def _may_loop(function: Function) -> bool:
-    following = dict(enumerate(successors(function)))
-    while exits := [n for n, targets in following.items() if following.keys().isdisjoint(targets)]:
-        for number in exits:
-            del following[number]
-    return bool(following)

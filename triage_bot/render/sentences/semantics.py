@@ -59,6 +59,7 @@ _PHRASES: dict[Enum, str] = {
     Assumed.CALLEES_LEAVE_MEMORY: "callees access no memory",
     Assumed.PLAIN_BYTES: "memory that is only copied or left as it is holds no poison or pointer",
     Assumed.WHOLE_UNITS: "an object is no smaller than the alignment of an access to it",
+    Assumed.SHORT_LOOPS: "the loop that has gone runs at most a few thousand times",
     Assumed.WHOLE_PAGES: "the rest of a page may be read, as `{}` takes for granted",
     Assumed.HIDDEN_METADATA: "the `{}` metadata, which the checks do not spell out, is right",
     Assumed.HIDDEN_ATTRIBUTES: "the attributes that the checks do not spell out are right",

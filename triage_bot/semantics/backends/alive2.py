@@ -5,13 +5,13 @@ from collections.abc import Iterator, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import dataclass
 from enum import Enum, auto
-from graphlib import CycleError, TopologicalSorter
 from pathlib import Path
 
 import regex
 
 from triage_bot.records.execution import Command, Execution, Executor
 from triage_bot.records.triage import Behaviour, Counterexample, Method
+from triage_bot.semantics.blocks import may_loop
 from triage_bot.semantics.contract import Effect, contract_of
 from triage_bot.semantics.ir.module import Module
 from triage_bot.semantics.ir.syntax import Function
@@ -30,7 +30,7 @@ _MAX_QUOTED = 200
 
 _TARGET = regex.compile(r"^[ \t]*+target (?:triple|datalayout)\b.*+", regex.MULTILINE)
 _SUMMARY = regex.compile(r"^ ++1 (correct|incorrect) transformations$", regex.MULTILINE)
-_ORDERED = regex.compile(r"\b(?:atomic|volatile|fence|cmpxchg|atomicrmw)\b")
+_BEYOND_A_PROOF = regex.compile(r"\b(?:atomic|volatile|fence|cmpxchg|atomicrmw|vscale)\b")
 _ARGUMENT = regex.compile(r"(.+?) %\S++ = (.+)")  # i3 %0 = #x5 (5, -3)
 _NUMBER = regex.compile(r"#[xb]\w++ \((?:\d++, )?([^()]++)\)")  # #x5 (5, -3)
 
@@ -140,21 +140,13 @@ def _old_verdict(alive_tv: Path, executor: Executor, question: _Question) -> _Ve
 
 
 def _proof_is_whole(question: _Question) -> bool:
-    """Alive2 unrolls a loop only so far, and has one thread."""
+    """Alive2 unrolls a loop only so far, and has one thread and one vscale."""
     modules: list[Module] = [question.versions.source, *filter(None, [question.versions.output])]
     try:
         functions = [module.function(question.name) for module in modules]
     except Unchecked:
         return False
-    return not any(_loops(function) or _ORDERED.search(function.text) for function in functions)
-
-
-def _loops(function: Function) -> bool:
-    try:
-        TopologicalSorter({n: block[-1].labels for n, block in function.blocks.items()}).prepare()
-    except CycleError:
-        return True
-    return False
+    return not any(may_loop(each) or _BEYOND_A_PROOF.search(each.text) for each in functions)
 
 
 def _counterexample(text: str) -> Counterexample:

@@ -14,10 +14,10 @@ from triage_bot.semantics.blocks import reachable, undefined_blocks
 from triage_bot.semantics.candidate import Observation, Resources, Subject
 from triage_bot.semantics.check_lines.rebuild import CheckedFunction
 from triage_bot.semantics.contract import Contract, contract_of
-from triage_bot.semantics.inputs.sample import Sample
+from triage_bot.semantics.inputs.sample import ENOUGH_INPUTS, Sample
 from triage_bot.semantics.interpreter.fast_math import gained_flags
 from triage_bot.semantics.interpreter.program import Program
-from triage_bot.semantics.interpreter.state import STEP_LIMIT
+from triage_bot.semantics.interpreter.state import MAX_STEPS, STEP_LIMIT
 from triage_bot.semantics.ir.module import Module
 from triage_bot.semantics.ir.syntax import Function, Local, Operand
 from triage_bot.semantics.job import Job
@@ -32,6 +32,7 @@ from triage_bot.semantics.versions import Version, Versions
 
 _INPUTS = 256
 _EVERY_INPUT = 1100  # an i8 and an i1, or two i5, each also poison
+_MAX_VSCALE = 16  # SVE's
 _VECTOR_BITS = regex.compile(r"(?:zvl|riscv-v-vector-bits-min=)(\d{3,5})")  # +zvl256b
 
 
@@ -70,6 +71,11 @@ def check_function(
             yield Subject(name, sample, old is not None, never_tested=never_tested)
             if not reference.scalable:
                 return
+        # A dependence distance or a folded comparison is often safe for all but the longest.
+        if (longest := _longest(function)) > vscale:
+            reference = Reference(source, name, contract, longest)
+            sample = Sample(reference, ENOUGH_INPUTS, new=code.program(reference))
+            yield Subject(name, sample, old is not None, only_refutes=True)
 
     before = _Interpreted(cache(old or (lambda: new)))
     return check_functions([name], subjects, code, lambda: before, resources)[name]
@@ -90,7 +96,14 @@ def _vscales(function: Function, pipeline: Pipeline) -> list[int]:
     options = " ".join(map("=".join, pipeline.options.items()))
     bits = max(map(int, ["128", *_VECTOR_BITS.findall(options)]))
     least = bits // 64 if pipeline.architecture.startswith("riscv") else 1
-    return [least, 2 * least]
+    exact = pipeline.options.get("riscv-v-vector-bits-max") == str(bits)
+    return [least] if exact else [least, 2 * least]
+
+
+def _longest(function: Function) -> int:
+    """0 unless the function says so, and it is short enough to run."""
+    bound = int(function.attributes.get("vscale_range", "0").split(",")[-1])
+    return bound if bound <= _MAX_VSCALE else 0
 
 
 class _Interpreted:
@@ -121,7 +134,7 @@ class _Interpreted:
     def _observations(self, subject: Subject) -> Iterator[Observation]:
         program = self.program(subject.reference)
         for trial in subject.trials:
-            first = program.run(trial.inputs)
+            first = program.run(trial.inputs, steps=3 * max(MAX_STEPS, trial.expected.steps))
             yield Observation(first, None, partial(program.runs, trial.inputs, first, ()))
 
 
@@ -215,9 +228,10 @@ def _type_of(function: Function) -> object:
 def _without_names(function: Function) -> object:
     """Equal for two functions that differ only in the names of their values and blocks.
 
-    None if there is metadata, whose numbers mean different things in two modules.
+    None if there is metadata, whose numbers mean different things in two modules, or a cmpxchg,
+    whose two orderings are not told apart.
     """
-    if any(instruction.metadata for instruction in function.instructions):
+    if any(each.metadata or each.opcode == "cmpxchg" for each in function.instructions):
         return None
     names = [p.name for p in function.parameters] + [i.name for i in function.instructions]
     values = {name: str(number) for number, name in enumerate(names)}
@@ -237,7 +251,11 @@ def _without_names(function: Function) -> object:
             operands=tuple(map(numbered, instruction.operands)),
             labels=tuple(labels.get(label, "") for label in instruction.labels),
             call=instruction.call
-            and replace(instruction.call, callee=numbered(instruction.call.callee)),
+            and replace(
+                site := instruction.call,
+                callee=numbered(site.callee),
+                bundles=tuple((tag, tuple(map(numbered, given))) for tag, given in site.bundles),
+            ),
         )
         for instruction in function.instructions
     ]

@@ -12,7 +12,7 @@ from triage_bot.semantics.inputs.drawing import Drawer
 from triage_bot.semantics.inputs.edge_values import Pools, Style, edges
 from triage_bot.semantics.interpreter.attributes import range_bounds
 from triage_bot.semantics.interpreter.body import Body
-from triage_bot.semantics.interpreter.run import Inputs, Outcome
+from triage_bot.semantics.interpreter.run import Inputs, Outcome, Stored
 from triage_bot.semantics.interpreter.values import Pointer, Storage, Value, map_leaves
 from triage_bot.semantics.interpreter.world import World
 from triage_bot.semantics.ir.signatures import called_intrinsic
@@ -36,6 +36,7 @@ _MAX_EDGE_COMBINATIONS = 144
 _LONE_POISONS, _FILLINGS = 24, 6  # inputs with one poison argument: in all, and for each
 _MAX_PATHS = 12  # each gets its own variations of objects and callees
 _MAX_OPTIONS = 6  # of callees, on one path
+_MAX_SPECULATIONS = 4
 _MAX_AIMS = 5  # at one comparison
 
 
@@ -74,6 +75,7 @@ class Proposals:
             for index, parameter in enumerate(function.parameters)
             if not world.hardware and "noundef" not in parameter.attributes
         ]
+        self._speculations = 0
         self._paths: set[Hashable] = set()
         self._sees_addresses = any(
             each.call or isinstance(scalar(each.operands[0].type), PointerType)
@@ -143,6 +145,21 @@ class Proposals:
             changes += objects.misaligned(values)
         self._queue += self._with_options(inputs, outcome, _MAX_OPTIONS if novel else 2)
         self._queue += (with_slots(inputs, each) for each in changes)
+
+    def speculated(self, inputs: Inputs, known: int, new: Function) -> None:
+        """Only the new code has read the places after the first `known`. They may hold anything."""
+        self._speculations += 1
+        if self._speculations > _MAX_SPECULATIONS:
+            return
+        # Bare bytes, which a wider load has drawn, are never poison.
+        loads = (each for each in new.instructions if each.opcode == "load")
+        types = {each.type for each in loads if each.type != I8 or "noundef" in each.metadata}
+        places = [*enumerate(inputs.drawn.items(), len(inputs.arguments))][known:]
+        for index, (place, (type_, value)) in places[:2]:
+            if isinstance(place, Stored) and type_ in types:
+                other = self._drawer(Style.EDGES)(type_)
+                for each in (map_leaves(lambda _: None, value), other):
+                    self._queue.append(with_slots(inputs, {index: each}))
 
     def settled(self, body: Body) -> bool:
         """Whether each comparison has been seen with equal operands, where it turns."""

@@ -49,6 +49,8 @@ class Drawer:
                 return None
             value = self._pointer(type_, fresh=fresh)
         elif isinstance(type_, VectorType) and isinstance(type_.element, IntType | FloatType):
+            if self.repeats:
+                return (self(type_.element),) * self._world.layout.lanes(type_)
             value = self._numbers(type_, type_.element)
         else:
             return tuple([self(member, fresh) for member in self._world.layout.members(type_)])

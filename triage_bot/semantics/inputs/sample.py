@@ -1,24 +1,31 @@
 """The inputs on which one function is tried. The same function always gets the same ones."""
 
 from collections.abc import Hashable, Iterable, Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import cached_property
 from itertools import chain, count
 
 from triage_bot.findings.finding import Finding
+from triage_bot.findings.semantics import Assumed
+from triage_bot.semantics.blocks import has_long_counted_loop, may_loop
+from triage_bot.semantics.inputs.boundaries import at_boundaries, through_switches
 from triage_bot.semantics.inputs.choosing import Proposals, slots
 from triage_bot.semantics.inputs.edge_values import Pools
+from triage_bot.semantics.inputs.overlaps import Overlaps
 from triage_bot.semantics.inputs.steering import Steering
 from triage_bot.semantics.interpreter.program import Program
 from triage_bot.semantics.interpreter.run import Inputs, Outcome
 from triage_bot.semantics.interpreter.state import MAX_STEPS, STEP_LIMIT
+from triage_bot.semantics.interpreter.values import leaves
 from triage_bot.semantics.reference import Reference
 
 ENOUGH_INPUTS = 8
 _STEPS = 40_000  # for all runs of the source and the new code
 _MOST_STEPS = 130_000  # while there are not enough inputs yet, or all can be tried
-_EARLY_STOP = 0.4  # of the inputs
+_EARLY_STOP = 0.35  # of the inputs
 _STEERING_STEPS = 500_000
+_AIMED_STEPS = 12_000  # for each kind of input that aims at a kind of fault
+_MAX_PATIENCE = 5  # times the steps of one run, for a loop with a constant trip count
 _SHORT_RUN = 1500  # steps
 _MAX_TOO_LONG = 2  # runs that reach the step limit while no input counts
 _MAX_REPEATS = 30  # proposals in a row that were seen before
@@ -34,10 +41,11 @@ class Trial:
     reference: Reference
     inputs: Inputs
     seed: int  # of the garbage in registers that hold nothing
+    steps: int = field(default=MAX_STEPS, kw_only=True)  # that the source may take
 
     @property
     def expected(self) -> Outcome:
-        return self.reference.expected(self.inputs)
+        return self.reference.expected(self.inputs, self.steps)
 
     @cached_property
     def image(self) -> list[tuple[int, bytes]]:
@@ -92,6 +100,9 @@ class Sample:
         self._size = size * effort // (1 + reference.scalable)
         self._every = every
         self._effort = effort
+        self._patience = MAX_STEPS
+        if new and has_long_counted_loop(reference.function):
+            self._patience *= min(effort, _MAX_PATIENCE)
         self._programs = [reference.source, *filter(None, [new])]
         pools = Pools(reference.contract.floats)
         pools.add(function for program in self._programs for function in program.functions)
@@ -100,6 +111,7 @@ class Sample:
         self._steering = [Steering(p, reference.world, self._proposals) for p in self._programs]
         self._seen: dict[Hashable, bool] = {}  # whether each counts
         self._trials: list[Trial] = []
+        self._drawn_by_source = 0  # places of the latest input
         self._coming = chain(self._drawn(), self._steered())
 
     def __iter__(self) -> Iterator[Trial]:
@@ -111,6 +123,13 @@ class Sample:
                 self._trials.append(trial)
             yield self._trials[number]
 
+    @property
+    def assumed(self) -> tuple[Finding, ...]:
+        """A formula that replaces a loop goes wrong at trip counts that no run can reach."""
+        source, *new = (program.function for program in self._programs)
+        gone = STEP_LIMIT in self.lost_in.values() and new and not may_loop(new[0])
+        return (Finding(Assumed.SHORT_LOOPS),) if gone and may_loop(source) else ()
+
     def keep(self, trials: Iterable[Trial]) -> None:
         self._trials, self._coming = list(trials), chain()
 
@@ -120,6 +139,9 @@ class Sample:
             self._proposals.aim(inputs, self._programs[1].body, outcome.registers)
             if self.reference.counts(inputs):
                 self._steering[1].note(inputs, outcome)
+                if len(inputs.drawn) > self._drawn_by_source:
+                    new = self._programs[1].function
+                    self._proposals.speculated(inputs, self._drawn_by_source, new)
 
     def _drawn(self) -> Iterator[Trial]:
         reference, proposals = self.reference, self._proposals
@@ -128,7 +150,9 @@ class Sample:
         for number, inputs in enumerate(chain(listed, proposals), 1):
             ample = number <= len(listed) or counted < ENOUGH_INPUTS
             allowed = max(_MOST_STEPS * ample, _STEPS * self._effort) + MAX_STEPS * bool(too_long)
-            if (reference.steps > allowed and counted != 1) or reference.steps > 2 * allowed:
+            if reference.steps > allowed and counted != 1:
+                return
+            if reference.steps > 2 * max(allowed, 2 * longest):
                 return
             if too_long > _MAX_TOO_LONG and not counted:
                 return
@@ -137,7 +161,7 @@ class Sample:
             ):
                 return
             # Once some inputs have ended, the others need less patience.
-            steps = max(_SHORT_RUN, 2 * longest) if too_long and counted else MAX_STEPS
+            steps = max(_SHORT_RUN, 2 * longest) if too_long and counted else self._patience
             outcome, known = reference.expected(inputs, steps), len(self._seen)
             trial = self._trial(inputs)
             repeats = repeats + 1 if len(self._seen) == known else 0
@@ -166,18 +190,31 @@ class Sample:
     def _steered(self) -> Iterator[Trial]:
         if self.complete or self.reference.contract.never_tested:
             return
-        limit = self.reference.steps + _STEERING_STEPS
         steered = (each.to_missed_blocks() for each in reversed(self._steering))
-        for inputs in chain(*steered, self._steering[-1].long_loops()):
+        yield from self._until(_STEERING_STEPS, *steered, self._steering[-1].long_loops())
+        yield from self._until(_AIMED_STEPS, *map(through_switches, self._steering))
+        reference = self.reference
+        short = [t for t in self._trials if t.expected.steps < _SHORT_RUN and _is_plain(t)]
+        if short:
+            seed = max(short, key=lambda trial: len(trial.expected.blocks)).inputs
+            yield from self._until(_AIMED_STEPS, *(at_boundaries(s, seed) for s in self._steering))
+            busy = max(short, key=lambda t: (len(t.expected.reached), len(t.expected.stores) > 1))
+            overlaps = Overlaps(reference.world, reference.function, busy.inputs, busy.expected)
+            yield from self._until(_AIMED_STEPS, overlaps.colliding())
+
+    def _until(self, steps: int, *coming: Iterable[Inputs]) -> Iterator[Trial]:
+        limit = self.reference.steps + steps
+        for inputs in chain(*coming):
             if self.reference.steps > limit:
                 return
-            if trial := self._trial(inputs):
+            if inputs.key not in self._seen and (trial := self._trial(inputs)):
                 yield trial
 
     def _trial(self, inputs: Inputs) -> Trial | None:
         """None if the input was seen before, or cannot be run."""
-        outcome, key = self.reference.expected(inputs), inputs.key
-        trial = Trial(self.reference, inputs, len(self._seen))
+        trial = Trial(self.reference, inputs, len(self._seen), steps=self._patience)
+        outcome, key = trial.expected, inputs.key
+        self._drawn_by_source = len(inputs.drawn)
         fresh = key not in self._seen and trial.can_run
         counts = self._seen.setdefault(key, fresh and self.reference.counts(inputs))
         self.counted_proposals += counts
@@ -186,3 +223,8 @@ class Sample:
         elif not outcome.finished:
             self.lost_in.update(dict.fromkeys(outcome.blocks, outcome.unfinished))
         return trial if fresh else None
+
+
+def _is_plain(trial: Trial) -> bool:
+    """Whether it counts, and no argument is poison."""
+    return trial.reference.counts(trial.inputs) and None not in leaves(trial.inputs.arguments)

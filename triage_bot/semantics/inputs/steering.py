@@ -1,12 +1,12 @@
 """Makes inputs that reach the blocks which drawn inputs have missed, and that run loops long."""
 
 from collections.abc import Iterator, Sequence
-from itertools import permutations
 from typing import NamedTuple
 
 from triage_bot.semantics.blocks import reachable, successors
 from triage_bot.semantics.inputs.choosing import Proposals, slots, with_slots
 from triage_bot.semantics.inputs.edge_values import edges
+from triage_bot.semantics.inputs.overlaps import Overlaps
 from triage_bot.semantics.interpreter.program import Program
 from triage_bot.semantics.interpreter.run import Inputs, Outcome
 from triage_bot.semantics.interpreter.values import Pointer, Value, signed
@@ -22,7 +22,6 @@ _VARIATIONS = 48
 _MAX_GOALS = 6
 _MAX_SLOTS = 4
 _MAX_LOOP_STEP = 512
-_OVERLAPS = 6
 
 
 class _Goal(NamedTuple):
@@ -38,7 +37,7 @@ class Steering:
 
     def __init__(self, program: Program, world: World, proposals: Proposals) -> None:
         self._program = program
-        self._function = function = program.function
+        self.function = function = program.function
         self._world = world
         self._proposals = proposals
         self._definitions = {each.name: each for each in function.instructions}
@@ -54,12 +53,12 @@ class Steering:
 
     def to_missed_blocks(self) -> Iterator[Inputs]:
         """The caller runs each input, and notes it, before it takes the next."""
-        if len(self._seeds) == len(self._function.blocks):
+        if len(self._seeds) == len(self.function.blocks):
             return
-        following, tried = successors(self._function), set[tuple[int, int]]()
+        following, tried = successors(self.function), set[tuple[int, int]]()
         limit = self._program.steps + _STEPS
         while self._program.steps < limit:
-            wanted = reachable(self._function, self._seeds.keys(), undefined=True).keys()
+            wanted = reachable(self.function, self._seeds.keys(), undefined=True).keys()
             missed = wanted - self._seeds.keys()
             ways = ((b, s) for b in self._seeds for s in following[b] if s in missed)
             if not (edge := next((each for each in ways if each not in tried), None)):
@@ -76,21 +75,23 @@ class Steering:
         with arrays that overlap, which its run-time checks are there to find."""
         for block, increment in self._increments():
             seed = self._seeds[block][0]
-            step = self._value(self._program.run(seed), increment)
+            step = self.value(outcome := self.probe(seed), increment)
             if step.__class__ is not int:
                 continue
             step = abs(signed(step, self._world.layout.bits(increment.type)))
             if not 1 < step <= _MAX_LOOP_STEP:
                 continue
-            values, longer = slots(self._function, seed), seed
-            last = list(self._function.blocks.values())[block][-1]
-            for index in self._deciding(last.operands[:1], seed):
+            values, longer = slots(self.function, seed), seed
+            last = list(self.function.blocks.values())[block][-1]
+            for index in self.deciding(last.operands[:1], seed):
                 type_, value = values[index]
                 if isinstance(type_, IntType) and value is not None:
                     for more in (step, step + step // 2 + 1):
                         longer = with_slots(seed, {index: (value + more) % (1 << type_.bits)})
                         yield longer
-            yield from self._overlapping(longer, step)
+            if outcome.written:
+                longest = self.probe(longer, 2 * outcome.steps + _PROBE_STEPS)
+                yield from Overlaps(self._world, self.function, longer, longest).within(step)
 
     def _along(self, block: int, target: int) -> Iterator[Inputs]:
         limit = self._program.steps + _EDGE_STEPS
@@ -98,16 +99,16 @@ class Steering:
 
         def met(outcome: Outcome) -> list[bool]:
             here = block in outcome.blocks
-            return [here and self._value(outcome, goal.value) == goal.wanted for goal in goals]
+            return [here and self.value(outcome, goal.value) == goal.wanted for goal in goals]
 
         for seed in self._seeds[block]:
-            best, outcome = seed, self._probe(seed)
+            best, outcome = seed, self.probe(seed)
             for number, goal in enumerate(goals):
                 moves = () if met(outcome)[number] else self._moves(best, outcome, goal)
                 for inputs in moves:
                     if self._program.steps > limit:
                         break
-                    if target in (found := self._probe(inputs)).blocks:
+                    if target in (found := self.probe(inputs)).blocks:
                         yield inputs
                     elif sum(met(found)) > sum(met(outcome)):
                         best, outcome = inputs, found
@@ -118,18 +119,21 @@ class Steering:
             inputs = (self._proposals.redrawn if number % 3 else self._proposals.varied)(seed)
             if self._program.steps > limit:
                 return
-            if target in self._probe(inputs).blocks:
+            if target in self.probe(inputs).blocks:
                 yield inputs
 
-    def _probe(self, inputs: Inputs) -> Outcome:
-        return self._program.run(inputs, steps=_PROBE_STEPS)
+    def probe(self, inputs: Inputs, steps: int = _PROBE_STEPS) -> Outcome:
+        return self._program.run(inputs, steps=steps)
 
-    def _value(self, outcome: Outcome, operand: Operand) -> Value:
+    def seed(self, block: int) -> Inputs | None:
+        return self._seeds[block][0] if block in self._seeds else None
+
+    def value(self, outcome: Outcome, operand: Operand) -> Value:
         return self._program.body.value_in(outcome.registers, operand)
 
     def _goals_of_edge(self, block: int, target: int) -> list[_Goal]:
-        last = list(self._function.blocks.values())[block][-1]
-        place = successors(self._function)[block].index(target)
+        last = list(self.function.blocks.values())[block][-1]
+        place = successors(self.function)[block].index(target)
         if last.opcode == "br" and last.operands:
             return list(self._goals(last.operands[0], 1 - place))
         if last.opcode == "switch" and place and isinstance(case := last.operands[place], Constant):
@@ -152,12 +156,12 @@ class Steering:
 
     def _moves(self, inputs: Inputs, outcome: Outcome, goal: _Goal) -> Iterator[Inputs]:
         """With one value changed, so that the two compared may meet or change places."""
-        a, b = (self._value(outcome, operand) for operand in goal.compared)
+        a, b = (self.value(outcome, operand) for operand in goal.compared)
         a, b = (each.address if isinstance(each, Pointer) else each for each in (a, b))
         if a.__class__ is int and b.__class__ is int:
             distance = signed((b - a) % (1 << (bits := self._bits(goal))), bits)
-            values = slots(self._function, inputs)
-            for index in self._deciding(goal.compared, inputs, (a, b)):
+            values = slots(self.function, inputs)
+            for index in self.deciding(goal.compared, inputs, (a, b)):
                 for value in dict.fromkeys(self._moved(*values[index], a, b, distance)):
                     yield with_slots(inputs, {index: value})
 
@@ -183,7 +187,7 @@ class Steering:
             # A large number may be a trip count, which would use up the steps.
             yield from sorted((n % (1 << type_.bits) for n in numbers), key=lambda n: n > 4096)
 
-    def _deciding(
+    def deciding(
         self, operands: Sequence[Operand], inputs: Inputs, likely: Sequence[int] = ()
     ) -> list[int]:
         """The slots that the operands may be computed from."""
@@ -195,7 +199,7 @@ class Steering:
                     drawn = made.opcode in ("load", "invoke", "call")
                     reads |= drawn
                     waiting += () if made.opcode == "load" else made.operands
-        parameters, values = self._function.parameters, slots(self._function, inputs)
+        parameters, values = self.function.parameters, slots(self.function, inputs)
         found = [index for index, each in enumerate(parameters) if each.name in names]
         later = range(len(values) - 1, len(parameters) - 1, -1) if reads else ()
         ranked = sorted([*found, *later], key=lambda index: values[index][1] not in likely)
@@ -203,7 +207,7 @@ class Steering:
 
     def _increments(self) -> Iterator[tuple[int, Operand]]:
         """What a loop that has run adds to a phi each time round, with the block that does so."""
-        for number, block in enumerate(self._function.blocks.values()):
+        for number, block in enumerate(self.function.blocks.values()):
             for each in block if number in self._seeds else ():
                 if each.opcode == "add" and isinstance(each.type, IntType) and self._counts(each):
                     yield number, each.operands[1]
@@ -212,16 +216,3 @@ class Steering:
     def _counts(self, add: Instruction) -> bool:
         phi = self._definitions.get(getattr(add.operands[0], "name", ""))
         return bool(phi and phi.opcode == "phi" and Local(add.type, add.name or "") in phi.operands)
-
-    def _overlapping(self, inputs: Inputs, step: int) -> Iterator[Inputs]:
-        pointers = [
-            (index, value)
-            for index, value in enumerate(inputs.arguments)
-            if isinstance(value, Pointer) and value.block
-            if "noalias" not in self._function.parameters[index].attributes
-        ]
-        pairs = list(permutations(pointers, 2))
-        offsets = (8, 8, 4 * (step - 1), 4 * (step - 1), 4 * step, 8 * (step - 1))
-        for number, offset in enumerate(offsets[: _OVERLAPS * bool(pairs)]):
-            (index, _), (_, other) = pairs[number % len(pairs)]
-            yield with_slots(inputs, {index: Pointer(other.address + offset, other.block)})

@@ -29,12 +29,13 @@ _CONTRACT = Contract(hardware=True, old_code=True)
 _CALL = regex.compile(r"^[ \t]*+(%\S++ = )?(?:\w++ )?(?:call|callbr|invoke) (.*+)", regex.MULTILINE)
 _GLOBAL = regex.compile(r"@([^\s(]*+)")
 _ORDERED = regex.compile(r"\b(?:atomic|volatile|fence|cmpxchg|atomicrmw|strictfp)\b")
+_BRANCH = regex.compile(r"\b(?:br i1|switch|indirectbr) ")  # nothing would say which blocks ran
 # Intrinsics that only compute, load or store. No run would show that a barrier has gone.
 _ONLY_COMPUTES = regex.compile(
     r"llvm\.(?!.*(?:fence|flush|csr|pause|monitor|mwait|prefetch|\.prf|ffr|ld[nf]f1|vscr|vzero))"
     r"(?:aarch64\.(?:neon|sve|crypto|crc32|sisd)|arm\.(?:neon|mve|crc32)|loongarch\.(?:la?sx|crc)"
     r"|riscv\.(?:v|seg|masked\.strided|tuple|clmul|orc|brev|aes|sha|sm[34]|xperm|zip|unzip)"
-    r"|x86\.(?:s+e|avx|fma|aesni|pclmul|bmi|xop|tbm|sha|vcvt|vgf|addcarry|subborrow)"
+    r"|x86\.(?:sss?e|avx|fma|aesni|pclmul|bmi|xop|tbm|sha|vcvt|vgf|addcarry|subborrow)"
     r"|ppc\.(?:altivec|vsx)|s390\.v|(?:experimental\.)?(?:vp|vector|masked)\."
     r"|(?!experimental|read|get|reset|set)[a-z0-9]++(?:\.sat|\.with\.overflow)?(?:\.\w*\d\w*+)++$)"
 )
@@ -55,6 +56,7 @@ def _only_computes(body: str) -> bool:
     calls = [(bool(result), text) for result, text in _CALL.findall(body)]
     return (
         not _ORDERED.search(body)
+        and not _BRANCH.search(body)
         and all(map(_ONLY_COMPUTES.match, _GLOBAL.findall(body)))
         and all("@llvm." in text or (has_result and " asm " in text) for has_result, text in calls)
         and all(has_result or "ptr" in text for has_result, text in calls)
