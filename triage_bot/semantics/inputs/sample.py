@@ -194,8 +194,8 @@ class Sample:
         yield from self._until(_STEERING_STEPS, *steered, self._steering[-1].long_loops())
         yield from self._until(_AIMED_STEPS, *map(through_switches, self._steering))
         reference = self.reference
-        short = [t for t in self._trials if t.expected.steps < _SHORT_RUN and _is_plain(t)]
-        if short:
+        plain = [t for t in self._trials if t.expected.steps < _AIMED_STEPS and _is_plain(t)]
+        if short := [t for t in plain if t.expected.steps < _SHORT_RUN] or plain:
             seed = max(short, key=lambda trial: len(trial.expected.blocks)).inputs
             yield from self._until(_AIMED_STEPS, *(at_boundaries(s, seed) for s in self._steering))
             busy = max(short, key=lambda t: (len(t.expected.reached), len(t.expected.stores) > 1))

@@ -173,7 +173,7 @@ class Steering:
             for lane in self._moved(scalar(type_), x[0], a, b, distance):
                 yield (lane,) * len(x)
         elif isinstance(x, Pointer):
-            for move in (distance, -distance, distance + 8, -distance - 8):
+            for move in (sign * (distance + past) for past in (0, 8, -4) for sign in (1, -1)):
                 if block := self._world.block_at(x.address + move):
                     yield Pointer(x.address + move, block)
         elif isinstance(type_, FloatType):
