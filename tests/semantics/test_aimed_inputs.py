@@ -5,8 +5,10 @@ import pytest
 from tests.semantics.pairs import checks, function, judge, refute_and_allow, results, with_checks
 from triage_bot.filecheck.testfile import TestFile
 from triage_bot.findings.semantics import Assumed, Semantic
+from triage_bot.semantics import search
 from triage_bot.semantics.backends.ir import check_function
 from triage_bot.semantics.candidate import Resources
+from triage_bot.semantics.inputs.choosing import with_slots
 from triage_bot.semantics.ir.module import Module
 from triage_bot.semantics.passes import is_plain_option
 from triage_bot.semantics.pipeline import Pipeline
@@ -35,6 +37,11 @@ def loop(body, count="%n", before="", end="ret void"):
         # Fields at different offsets, and a global's element
         ("i32 @f(ptr %a, ptr %b)", "%p = getelementptr i8, ptr %a, i64 24; %q = getelementptr i8, ptr %b, i64 72; store i32 1, ptr %p; store i32 2, ptr %q; %v = load i32, ptr %p; ret i32 %v", "ret i32 %v", "ret i32 1"),
         ("i32 @f(ptr %q)", "%p = getelementptr i8, ptr @z, i64 24; store i32 1, ptr %p; store i32 2, ptr %q; %v = load i32, ptr %p; ret i32 %v", "ret i32 %v", "ret i32 1"),
+        # A pointer that is loaded, and an index that meets a field
+        ("i32 @f(ptr %a)", "%p = load ptr, ptr %a; %q = getelementptr i8, ptr %a, i64 40; store i32 1, ptr %q; store i32 2, ptr %p; %v = load i32, ptr %q; ret i32 %v", "ret i32 %v", "ret i32 1"),
+        ("i8 @f(ptr %a, i64 %j)", "%q = getelementptr i8, ptr %a, i64 %j; %p = getelementptr {[50 x i64], [31 x i8], i8}, ptr %a, i64 0, i32 2; store i8 1, ptr %p; store i8 2, ptr %q; %v = load i8, ptr %p; ret i8 %v", "ret i8 %v", "ret i8 1"),
+        # A loop that most inputs make too long
+        ("i64 @f(i64 %x, i64 %n)", loop("%t = xor i64 %i, 5", end="ret i64 %t").replace("[0, ", "[%x, "), "add i64", "add nuw i64"),
         # A load that is hoisted over a loop's stores
         ("void @f(ptr %a, ptr %b, i64 %n)", loop("%v = load i32, ptr %b; %w = add i32 %v, 1; %p = getelementptr i32, ptr %a, i64 %i; store i32 %w, ptr %p", before="%h = load i32, ptr %b;"), "i32 %v, 1", "i32 %h, 1"),
         # The longest vectors that the function allows
@@ -78,6 +85,20 @@ def test_a_long_loop_is_run_where_few_functions_change():
     version = new, new.function("f")
     assert check_function(source, "f", version).finding.kind is Semantic.STEP_LIMIT
     assert check_function(source, "f", version, resources=Resources(effort=4)).status == "wrong"
+
+
+def test_shrinking_ends_though_no_simpler_input_can_run(monkeypatch):
+    tried = []
+
+    def undefined(function, inputs, start):
+        while len(tried) < 1000:
+            tried.append(with_slots(inputs, {0: 0}))
+            yield tried[-1]
+
+    monkeypatch.setattr(search, "simpler", undefined)
+    monkeypatch.setattr(search, "_SHRINKING_STEPS", 500)
+    assert judge("i32 @f(i32 %x)", "%r = udiv i32 7, %x; ret i32 %r", "ret i32 9").status == "wrong"
+    assert 0 < len(tried) < 100
 
 
 def test_a_formula_for_a_loop_is_tested_only_on_short_ones():

@@ -1,17 +1,19 @@
 """Makes inputs on which comparisons turn, alone and all at once, and for each value of a switch."""
 
 from collections.abc import Container, Iterator, Sequence
-from itertools import cycle, islice
+from itertools import chain, combinations, cycle, islice, product
 from typing import NamedTuple
 
 from triage_bot.semantics.inputs.choosing import slots, with_slots
 from triage_bot.semantics.inputs.steering import Steering
 from triage_bot.semantics.interpreter.run import Inputs, Outcome
-from triage_bot.semantics.interpreter.values import Value, leaves, signed
+from triage_bot.semantics.interpreter.values import Pointer, Value, leaves, signed
 from triage_bot.semantics.ir.syntax import Constant, Operand
-from triage_bot.semantics.ir.types import IntType, scalar
+from triage_bot.semantics.ir.types import I64, IntType, PointerType, scalar
 
 _MAX_COMPARISONS = 6
+_MAX_PAIRS = 3
+_MAX_ACCESSES = 12
 _MAX_SWITCH_VALUES = 130
 _SPARE_STEPS = 200  # a run that takes many more than its seed has met a trip count
 
@@ -19,7 +21,7 @@ _SPARE_STEPS = 200  # a run that takes many more than its seed has met a trip co
 class _Line(NamedTuple):
     """How a value follows one slot, lane by lane, if it is linear in it."""
 
-    index: int
+    slot: int
     value: Value
     slot_bits: int
     bits: int
@@ -32,8 +34,10 @@ class _Line(NamedTuple):
         for x, start, slope in zip(leaves(self.value), cycle(self.starts), cycle(self.slopes)):
             even = slope & -slope or 1 << self.bits
             period = (1 << self.bits) // even
-            x += (wanted - start) // even * pow(slope // even, -1, period)
-            lanes.append((x % period + period * wrapped) % (1 << self.slot_bits))
+            solved = (x + (wanted - start) // even * pow(slope // even, -1, period)) % period
+            # The one nearest to zero, since a small negative index is still inside its object
+            solved -= period * (2 * solved > period)
+            lanes.append((solved + period * wrapped) % (1 << self.slot_bits))
         return tuple(lanes) if isinstance(self.value, tuple) else lanes[0]
 
     def moved(self, value: Value, by: int) -> Value:
@@ -45,10 +49,25 @@ def at_boundaries(steering: Steering, seed: Inputs) -> Iterator[Inputs]:
     """`seed` counts, and runs as many blocks as any."""
     outcome = steering.probe(seed)
     steps = 2 * outcome.steps + _SPARE_STEPS
-    for changes in _turning(steering, seed, outcome, steps):
+    for changes in chain(*(aim(steering, seed, outcome, steps) for aim in (_turning, _meeting))):
         inputs = with_slots(seed, changes)
         if len(outcome.blocks) == 1 or steering.probe(inputs, steps).finished:
             yield inputs
+
+
+def across_wraps(steering: Steering, seed: Inputs) -> Iterator[Inputs]:
+    """A loop's start and end move together, so that a short loop passes where its counter wraps."""
+    steps = 2 * steering.probe(seed).steps + _SPARE_STEPS
+    values = slots(steering.function, seed)[: len(seed.arguments)]
+    numbers = [(n, t.bits, value) for n, (t, value) in enumerate(values) if isinstance(t, IntType)]
+    pairs = ((a, b) for a, b in combinations(numbers, 2) if a[1] == b[1] > 1)
+    for (first, bits, a), (second, _, b) in islice(pairs, _MAX_PAIRS):
+        size = 1 << bits
+        for wrap, end, past in product((0, size // 2), (a, b), (0, 1)):
+            by = wrap - end - past
+            inputs = with_slots(seed, {first: (a + by) % size, second: (b + by) % size})
+            if steering.probe(inputs, steps).finished:
+                yield inputs
 
 
 def through_switches(steering: Steering) -> Iterator[Inputs]:
@@ -64,7 +83,7 @@ def through_switches(steering: Steering) -> Iterator[Inputs]:
                 values = list(span)
             values += [value + by for by in (1, -1) for value in values]
             for value in islice(dict.fromkeys(values), _MAX_SWITCH_VALUES):
-                yield with_slots(seed, {line.index: line.reaching(value)})
+                yield with_slots(seed, {line.slot: line.reaching(value)})
 
 
 def _turning(
@@ -74,12 +93,12 @@ def _turning(
     compared = (each.operands for each in steering.function.instructions if each.opcode == "icmp")
     for operands in islice(compared, _MAX_COMPARISONS):
         if line := _line(steering, seed, outcome, operands, steps, lines):
-            lines.setdefault(line.index, line)
+            lines.setdefault(line.slot, line)
             turn = line.reaching(0)
             if len(line.slopes) > 1 or line.slopes[0] not in (1, (1 << line.bits) - 1):
-                yield from ({line.index: line.moved(turn, by)} for by in (0, 1, -1))
+                yield from ({line.slot: line.moved(turn, by)} for by in (0, 1, -1))
             if not line.slopes[0] % 2:
-                yield {line.index: line.reaching(0, wrapped=True)}
+                yield {line.slot: line.reaching(0, wrapped=True)}
     if len(lines) > 1:
         corner = {index: line.reaching(0) for index, line in lines.items()}
         yield corner
@@ -87,6 +106,20 @@ def _turning(
             moved = {index: line.moved(corner[index], by) for index, line in lines.items()}
             yield moved
             yield from ({**corner, index: value} for index, value in moved.items())
+
+
+def _meeting(
+    steering: Steering, seed: Inputs, outcome: Outcome, steps: int
+) -> Iterator[dict[int, Value]]:
+    """An index at which a store meets another access to its object."""
+    accesses = [i for i in steering.function.instructions if i.opcode in ("load", "store")]
+    places = dict.fromkeys(each.operands[-1] for each in accesses[:_MAX_ACCESSES])
+    stored = {each.operands[-1] for each in accesses if each.opcode == "store"}
+    objects = {place: getattr(steering.value(outcome, place), "block", None) for place in places}
+    pairs = ((a, b) for a, b in combinations(places, 2) if objects[a] is objects[b])
+    for pair in islice(filter(stored.intersection, pairs), _MAX_COMPARISONS):
+        if line := _line(steering, seed, outcome, pair, steps):
+            yield {line.slot: line.reaching(0)}
 
 
 def _line(
@@ -98,12 +131,14 @@ def _line(
     taken: Container[int] = (),
 ) -> _Line | None:
     """Of the difference between two operands, or of one. A slot that is `taken` comes last."""
-    type_ = scalar(operands[0].type)
+    type_ = I64 if isinstance(operands[0].type, PointerType) else scalar(operands[0].type)
     if not isinstance(type_, IntType) or all(isinstance(each, Constant) for each in operands):
         return None
 
     def difference(run: Outcome) -> list[int]:
-        left, right, *_ = (*(list(leaves(steering.value(run, each))) for each in operands), [0])
+        values = (steering.value(run, each) for each in operands)
+        lanes = ([v.address] if isinstance(v, Pointer) else list(leaves(v)) for v in values)
+        left, right, *_ = (*lanes, [0])
         known = all(lane.__class__ is int for lane in left + right)
         return [a - b for a, b in zip(left, cycle(right))] if known else []
 

@@ -1,7 +1,7 @@
 """Makes inputs whose pointers alias where it matters: one's store meets another's access."""
 
 from collections.abc import Iterator
-from itertools import chain, permutations, product, zip_longest
+from itertools import chain, islice, permutations, product, zip_longest
 
 from triage_bot.semantics.inputs.choosing import slots, with_slots
 from triage_bot.semantics.interpreter.run import Inputs, Outcome, Stored
@@ -28,10 +28,10 @@ class Overlaps:
 
     def colliding(self) -> Iterator[Inputs]:
         """As `a->x` and `b->y` do, or `a[i]` and `*b`, which alias analysis must allow for."""
-        pairs = dict.fromkeys(map(frozenset, self._pairs))
-        each = (self._collisions(*next(p for p in self._pairs if set(p) == key)) for key in pairs)
-        in_turn = filter(None, chain.from_iterable(zip_longest(*each)))
-        return (inputs for _, inputs in zip(range(_MAX_COLLISIONS), in_turn, strict=False))
+        # The later object moves, since the earlier may hold the pointer to it.
+        pairs = {frozenset(pair): pair for pair in sorted(self._pairs, key=lambda p: p[0].start)}
+        each = (self._collisions(*pair) for pair in pairs.values())
+        return islice(filter(None, chain.from_iterable(zip_longest(*each))), _MAX_COLLISIONS)
 
     def within(self, step: int) -> Iterator[Inputs]:
         """Arrays less than a vector loop's step apart, which its run-time checks must find."""

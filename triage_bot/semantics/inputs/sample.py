@@ -8,7 +8,7 @@ from itertools import chain, count
 from triage_bot.findings.finding import Finding
 from triage_bot.findings.semantics import Assumed
 from triage_bot.semantics.blocks import has_long_counted_loop, may_loop
-from triage_bot.semantics.inputs.boundaries import at_boundaries, through_switches
+from triage_bot.semantics.inputs.boundaries import across_wraps, at_boundaries, through_switches
 from triage_bot.semantics.inputs.choosing import Proposals, slots
 from triage_bot.semantics.inputs.edge_values import Pools
 from triage_bot.semantics.inputs.overlaps import Overlaps
@@ -27,7 +27,7 @@ _STEERING_STEPS = 500_000
 _AIMED_STEPS = 12_000  # for each kind of input that aims at a kind of fault
 _MAX_PATIENCE = 5  # times the steps of one run, for a loop with a constant trip count
 _SHORT_RUN = 1500  # steps
-_MAX_TOO_LONG = 2  # runs that reach the step limit while no input counts
+_MAX_TOO_LONG = 24  # runs that reach their step limit while no input counts
 _MAX_REPEATS = 30  # proposals in a row that were seen before
 _MAX_WINDOW = 8192  # bytes of one object that machine code is given
 _MAX_CALLS = 100  # that machine code makes on one input
@@ -160,8 +160,10 @@ class Sample:
                 self._is_enough(counted) or number > 2 * self._size + 100 or repeats > _MAX_REPEATS
             ):
                 return
-            # Once some inputs have ended, the others need less patience.
-            steps = max(_SHORT_RUN, 2 * longest) if too_long and counted else self._patience
+            # After one run that was too long, other inputs are likelier to help than more steps.
+            last_try = too_long == _MAX_TOO_LONG and not counted
+            steps = MAX_STEPS if last_try else max(_SHORT_RUN, 2 * longest)
+            steps = steps if too_long else self._patience
             outcome, known = reference.expected(inputs, steps), len(self._seen)
             trial = self._trial(inputs)
             repeats = repeats + 1 if len(self._seen) == known else 0
@@ -198,6 +200,9 @@ class Sample:
         if short := [t for t in plain if t.expected.steps < _SHORT_RUN] or plain:
             seed = max(short, key=lambda trial: len(trial.expected.blocks)).inputs
             yield from self._until(_AIMED_STEPS, *(at_boundaries(s, seed) for s in self._steering))
+            if may_loop(reference.function):
+                long = max(short, key=lambda trial: trial.expected.steps).inputs
+                yield from self._until(_AIMED_STEPS, across_wraps(self._steering[0], long))
             busy = max(short, key=lambda t: (len(t.expected.reached), len(t.expected.stores) > 1))
             overlaps = Overlaps(reference.world, reference.function, busy.inputs, busy.expected)
             yield from self._until(_AIMED_STEPS, overlaps.colliding())
