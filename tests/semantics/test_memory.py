@@ -285,3 +285,36 @@ def test_only_the_source_narrows_what_callees_do():
     assert [each.kind for each in result.assumed] == [Assumed.CALLEES_ONLY_READ]
     result = judge(ONE, body.format("", "%y"), body.format(invariant, "%x"), REST)
     assert result.status is Behaviour.WRONG
+
+
+def test_free_needs_the_start_of_an_allocation_and_only_mallocs_may_be_dropped():
+    inside = "%m = call ptr @malloc(i64 8); %n = getelementptr i8, ptr %m, i64 {}; call void @free(ptr %n); ret i8 0"
+    assert "free" in refute_and_allow(NONE, inside.format(0), inside.format(4), "ret i8 0", REST)
+    made = "%m = call ptr @make(); {}ret i8 0"
+    freed = made.format("call void @free(ptr %m); ")
+    assert judge(NONE, freed, made.format(""), REST).status is Behaviour.UNCHECKED
+    assert judge(NONE, freed, freed, REST).status is Behaviour.TESTED
+
+
+@pytest.mark.parametrize(
+    ("source", "old", "new"),
+    [
+        (
+            A + "store i8 1, ptr %a; %i = ptrtoint ptr %a to i64; call void @number(i64 %i)",
+            "store i8 1, ptr %a; ",
+            "",
+        ),
+        (A + "%b = alloca i8; call void @both(ptr %a, ptr %b)", "ptr %b)", "ptr %a)"),
+    ],
+    ids=["escaped as an integer", "two allocas merged"],
+)
+def test_a_change_to_an_alloca_that_a_callee_can_see_is_not_tested(source, old, new):
+    rest = "declare void @number(i64)\ndeclare void @both(ptr captures(none), ptr captures(none))"
+    source += "; ret i8 0"
+    assert judge(NONE, source, source.replace(old, new), rest).finding.kind is Semantic.ADDRESS
+
+
+def test_a_counterexample_says_when_it_needs_a_callee_not_to_return():
+    body = "call void @take(ptr {}); %x = udiv i8 1, 0; ret i8 %x"
+    result = judge(ONE, body.format("%p"), body.format("@g"), REST)
+    assert "call 1 does not return" in result.counterexample.arguments

@@ -68,9 +68,8 @@ def inputs(world: World, function: Function, given: Inputs) -> tuple[str, ...]:
         if all(leaf == 0 for leaf in leaves(value)):
             continue
         if isinstance(place, Option):
-            places += [f"{'@' + place.callee if place.callee else 'a callee'} {place.deed}"] * bool(
-                value
-            )
+            callee = "@" + place.callee if place.callee else "a callee"
+            places += [f"{callee} {place.action}"] if value else []
             continue
         if isinstance(place, Returned):
             where = f"from @{place.callee}" if place.callee else "from the call"
@@ -84,6 +83,7 @@ def inputs(world: World, function: Function, given: Inputs) -> tuple[str, ...]:
         *(typed(world, parameter.type, value) for parameter, value in pairs),
         *places[:_MAX_PLACES],
         *["…"] * (len(places) > _MAX_PLACES),
+        *([] if given.last_call is None else [f"call {given.last_call + 1} does not return"]),
         *[f"vscale {world.layout.vscale}"] * world.scalable,
     )
 

@@ -26,6 +26,7 @@ _MAX_PATHS = 8
 _OBSERVED = attrgetter(
     "value", "returned", "unwound", "memory", "writers", "calls", "pure_calls", "pointees"
 )
+_STEPS = attrgetter("steps")
 _MARGIN = 32  # bytes on each side of what the source touches, in which stray stores are seen
 
 
@@ -48,7 +49,7 @@ class Reference:
         )
         self._programs = [self.source]
         self._expected: dict[Inputs, Outcome] = {}
-        self._cut_short: set[Inputs] = set()  # the rest of their last block never ran
+        self._counts: dict[Inputs, bool] = {}
         self._void = function.result == VOID
 
     @property
@@ -62,7 +63,7 @@ class Reference:
     @property
     def steps(self) -> int:
         """Of all versions' runs so far."""
-        return sum([program.steps for program in self._programs])
+        return sum(map(_STEPS, self._programs))
 
     def compile(self, module: Module, function: Function) -> Program:
         """Another version of the function, to run in the same world."""
@@ -80,17 +81,19 @@ class Reference:
                 inputs.last_call = last
                 inputs.conduct.clear()
                 if outcome.undefined != "unreachable":
-                    self._cut_short.add(inputs)
+                    self._counts[inputs] = False  # the rest of the last block never runs
                 outcome = self.source.run(inputs, steps=steps)
             self._expected[inputs] = outcome
         return self._expected[inputs]
 
     def counts(self, inputs: Inputs) -> bool:
         """Whether the source is defined on the input, and gives more than poison."""
-        outcome = self.expected(inputs)
-        if inputs in self._cut_short:
-            return False
-        if outcome.undefined or not outcome.finished:
+        if inputs not in self._counts:
+            self._counts.setdefault(inputs, self._gives_a_result(self.expected(inputs)))
+        return self._counts[inputs]
+
+    def _gives_a_result(self, outcome: Outcome) -> bool:
+        if outcome.undefined or outcome.unfinished:
             return False
         if outcome.value.__class__ is int or outcome.calls:
             return True
@@ -117,18 +120,21 @@ class Reference:
         first = self.expected(inputs)
         if actual.unfinished:
             return actual.unfinished
-        answer = self._allowed(inputs, first, actual)
+        same = not actual.undefined and _OBSERVED(first) == _OBSERVED(actual)
+        answer = Agreement.YES if same else self._allowed(inputs, first, actual)
+        if not (first.notes or actual.notes):
+            return answer
+        if answer is Agreement.YES and Note.ESCAPED_AS_INTEGER in first.notes:
+            return ADDRESS
         if isinstance(answer, Mismatch) and Note.APPROXIMATED in actual.notes:
             answer = Agreement.UNDECIDED
         if answer is Agreement.UNDECIDED and Note.SAW_AN_ADDRESS in {*first.notes, *actual.notes}:
             return ADDRESS
-        # What the source has frozen may now differ at each use.
-        thawed = Note.FROZE in first.notes and Note.USED_UNDEF in actual.notes - first.notes
-        return MAY_CHOOSE if thawed and answer is Agreement.YES else answer
+        # Without the source's `freeze`, undef may differ at each use, which no run shows.
+        lost_freeze = Note.FROZE in first.notes and Note.USED_UNDEF in actual.notes - first.notes
+        return MAY_CHOOSE if lost_freeze and answer is Agreement.YES else answer
 
     def _allowed(self, inputs: Inputs, first: Outcome, actual: Outcome) -> Answer:
-        if not actual.undefined and _OBSERVED(first) == _OBSERVED(actual):
-            return Agreement.YES
         if self.world.hardware:
             hidden = [s for block, s in self.windows(inputs) if block.storage is not Storage.SHARED]
             seen = {a: byte for a, byte in actual.memory.items() if not any(a in s for s in hidden)}
@@ -173,7 +179,9 @@ class Reference:
 
     def _last_call(self, outcome: Outcome) -> int | None:
         """The last call that need not have returned. Machine code's callees always return."""
-        for number, call in reversed([*enumerate(outcome.calls)] * (not self.world.hardware)):
+        if self.world.hardware:
+            return None
+        for number, call in reversed([*enumerate(outcome.calls)]):
             may = call.conduct.may if call.conduct else 0
             if may & NOT_RETURN and (not call.known or outcome.undefined == "unreachable"):
                 return number

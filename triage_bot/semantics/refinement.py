@@ -110,6 +110,8 @@ class Comparison:
                     yield ADDRESS  # the callee now works on other memory, as after memcpyopt
                 if not uses.get(index, 0) & CAPTURES:
                     self._values.same_extent(a, b)
+                    if _aliases(a, old.arguments) != _aliases(b, new.arguments):
+                        yield ADDRESS  # a write through one argument now shows through another
                     continue
             if not self._values.allows(type_, a, b):
                 yield _MOVED if old.movable else self._unmatched([old], [new])
@@ -209,13 +211,17 @@ class Comparison:
         return address, I8
 
 
+def _aliases(pointer: Pointer, arguments: Sequence[Value]) -> list[bool]:
+    return [isinstance(each, Pointer) and each.block is pointer.block for each in arguments]
+
+
 def _moved(expected: Outcome, actual: Outcome) -> Finding | None:
-    """Why the calls need not line up, if they do not."""
+    """Set if the versions' calls differ in a way that a pass may be allowed to cause."""
     old, new = ([call.name for call in each.calls] for each in (expected, actual))
     in_line = old[: len(new)] == new if actual.undefined else old == new
     if not in_line and any(call.movable for call in (*expected.calls, *actual.calls)):
         return _MOVED
-    # A pure callee's result is drawn for each place, and a pass may give it a copy in another.
+    # A pure callee's result is drawn for each pointer, but a pass may hand it an equal copy.
     others = {key.callee for key in actual.pure_calls.keys() - expected.pure_calls.keys()}
     calls = (call for call in expected.pure_calls.values() if call.name in others)
     return ADDRESS if any(is_local(each) for call in calls for each in call.arguments) else None

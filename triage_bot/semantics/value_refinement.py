@@ -39,14 +39,14 @@ _PROVENANCE = Finding(Semantic.PROVENANCE)
 
 
 class Values:
-    """Those of two outcomes on one input. What an open value is matched with, it stays."""
+    """Compares the values of two outcomes. A frozen value must match the same one at each use."""
 
     def __init__(self, world: World, inputs: Inputs, *, unknown_may_be_poison: bool) -> None:
         self._world = world
         self._inputs = inputs
         self._unknown_may_be_poison = unknown_may_be_poison
         self._frozen: dict[Frozen, Value] = {}
-        self._twins: dict[Block, Block] = {}  # each version's local objects, and the other's
+        self._twins: dict[Block, Block] = {}  # pairs the two versions' local objects, both ways
         # A difference that may be allowed counts as none, and sets one of these.
         self.undecided = False
         self.finding: Finding | None = None

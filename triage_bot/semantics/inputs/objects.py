@@ -91,4 +91,8 @@ def _pointers(slots: Slots) -> list[tuple[int, Pointer]]:
 
 def _buffer(value: Value) -> Block | None:
     block = value.block if value.__class__ is Pointer else None
-    return block if block and block.storage is Storage.SHARED and block.name[:3] == "obj" else None
+    return (
+        block
+        if block and block.storage is Storage.SHARED and block.name.startswith("object")
+        else None
+    )

@@ -21,7 +21,7 @@ class Tag(Hashable, Protocol):
 
 
 class Accesses:
-    """Those of one run so far that carry a tag."""
+    """The accesses with a tag that a run has made so far."""
 
     def __init__(self) -> None:
         # By object and tag: the start and end of each access, and whether any such has written
@@ -51,7 +51,7 @@ class Accesses:
 
 
 class _Scopes(NamedTuple):
-    """Those of one domain."""
+    """An access's !alias.scope and !noalias lists, for one domain."""
 
     own: frozenset[Node]
     noalias: frozenset[Node]
@@ -145,7 +145,7 @@ def _has_sizes(type_: Node) -> bool:
 
 
 def _path(type_: Node, offset: int) -> Iterator[tuple[Node, int]]:
-    """LangRef's ImmediateParent, again and again."""
+    """Follows LangRef's ImmediateParent from the type to the root."""
     for _ in range(_MAX_DEPTH):
         yield type_, offset
         items = (*type_.operands[1:], 0)

@@ -2,7 +2,7 @@
 
 from triage_bot.semantics.interpreter import effects
 from triage_bot.semantics.interpreter.context import Context
-from triage_bot.semantics.interpreter.events import Event
+from triage_bot.semantics.interpreter.events import RESULT_OF, Event
 from triage_bot.semantics.interpreter.library import prototype
 from triage_bot.semantics.interpreter.run import Option
 from triage_bot.semantics.interpreter.values import (
@@ -23,7 +23,7 @@ _PROTOTYPES = {
 }
 _ALIGNMENT = 16
 _FAILS = Option("malloc", None, "fails")
-_FIRST_TO_FAIL = 3  # any of this many allocations
+_FIRST_TO_FAIL = 3  # allocations fail from the first, the second or the third on
 _FREEING = effects.Effects(effects.RETURN | effects.FREE, (0, 0))
 
 
@@ -49,7 +49,7 @@ def _allocating(context: Context, instruction: Instruction, name: str) -> Operat
             fails = state.choose((fails, not fails))
         if fails:
             return UNKNOWN if fails is UNKNOWN else NULL
-        pointer = memory.allocate(size, _ALIGNMENT, 0, f"the result of @{name}")
+        pointer = memory.allocate(size, _ALIGNMENT, 0, RESULT_OF + name)
         if name == "calloc":
             state.spend(size)
             memory.write(pointer, [0] * size, name)
@@ -70,15 +70,16 @@ def _freeing(context: Context, instruction: Instruction, name: str) -> Operation
         assert block
         if block.depth or block.name.startswith("@") or block.storage is Storage.BY_VALUE:
             raise Undefined(name)
+        allocated_here = block.name.removeprefix(RESULT_OF) in _PROTOTYPES
+        if allocated_here and pointer.address != block.start:
+            raise Undefined(name)
         if any(~f.allows(pointer) & effects.FREE for f in state.frames):
             raise Undefined("nofree")
         memory.write(pointer, [], name)
         if block.name:
             memory.forget(block)
             state.freed.add(block)
-        if block.storage is Storage.SHARED or any(
-            p.block is block for p, _ in state.escaped.values()
-        ):
+        if not allocated_here or any(p.block is block for p, _ in state.escaped.values()):
             event(pointer, *size)
 
     return free

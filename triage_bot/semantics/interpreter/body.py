@@ -41,6 +41,7 @@ Jump = Callable[[Registers], int]  # gives the number of the next block
 _RETURN = -1
 _RESULT = 0  # the register of the returned value; the arguments follow
 _MAX_DEPTH = 24
+_LOOP_STEPS = 500  # between two tests for an endless loop
 _MAX_ARGUMENT_SCALARS = 8192
 # About how many plain instructions these take as long as
 _STEPS = {"load": 10, "store": 6, "call": 8, "getelementptr": 3}
@@ -76,7 +77,7 @@ class Body:
     def _run(self, arguments: Sequence[Value]) -> Value:
         state, blocks, count = self._context.state, self._blocks, len(self._function.parameters)
         state.depth += 1
-        state.spend(self._setup)
+        state.steps -= self._setup
         if state.depth > _MAX_DEPTH:
             raise Inconclusive(STEP_LIMIT)
         registers = self.last = self._template.copy()
@@ -85,10 +86,18 @@ class Body:
         for step in self._entry:
             step(registers)
         number = 0
+        earlier: list[object] = []
+        due = 0 if state.uses_memory or state.steps < _LOOP_STEPS else state.steps - _LOOP_STEPS
         while number != _RETURN:
             cost, steps, jump = blocks[number]
             visited.add(number)
-            state.spend(cost)
+            state.steps -= cost
+            if state.steps < due:
+                # Without memory, a run that returns to the same block and registers never ends.
+                now = number, registers.copy(), state.choices.first[len(state.made) :]
+                state.spend(state.steps + 1 if now in earlier else 0)
+                earlier.append(now)
+                due = max(state.steps - _LOOP_STEPS, 0)
             for step in steps:
                 step(registers)
             number = jump(registers)

@@ -31,6 +31,7 @@ from triage_bot.semantics.interpreter.values import (
 from triage_bot.semantics.ir.syntax import Attributes, Fill, Instruction
 from triage_bot.semantics.ir.types import I1, VOID, PointerType, Type, member
 
+RESULT_OF = "the result of @"  # starts the name of an object that a call has allocated
 _MAX_CALLS = 300  # in one run
 _ALLOCATED = 4096  # bytes at a `noalias` result
 
@@ -118,7 +119,7 @@ class Event:
         elif self._returned not in (None, conduct.returns) or self._allocates > conduct.allocates:
             footprint.broken("noalias" if self._allocates else "returned")
         if self._pure:
-            identity = (identity, self._view_number(identity, footprint.epoch(), call))
+            identity = (identity, self._view_number(identity, footprint.last_writers(), call))
         else:
             state.calls.append(call)
             footprint.write(number)
@@ -177,8 +178,8 @@ class Event:
             or (remembers and self._state.escaped.get(key, (None, 0))[1] & effects.WRITE_PROVENANCE)
         ]
 
-    def _one_of(self, keys: Sequence[Hashable], call: Hashable, deed: str) -> Hashable:
-        way = self._state.option(Option(self._name, call, deed), len(keys)) if keys else 0
+    def _one_of(self, keys: Sequence[Hashable], call: Hashable, action: str) -> Hashable:
+        way = self._state.option(Option(self._name, call, action), len(keys)) if keys else 0
         return keys[way - 1] if way else None
 
     def _result_of(
@@ -195,7 +196,7 @@ class Event:
         if type_ != self._result:
             raise Inconclusive(self._site.known or Finding(Semantic.MISMATCHED_CALL))
         if conduct.allocates and isinstance(type_, PointerType) and value and value.address:
-            name = f"the result of @{self._name}"
+            name = RESULT_OF + self._name
             value = self._context.memory.allocate(_ALLOCATED, self._alignment, type_.space, name)
             self._state.allocations += 1
             assert value.block
@@ -225,7 +226,7 @@ class Event:
         identity: Hashable = value.address if value.__class__ is Pointer else value
         return identity
 
-    def _view_number(self, arguments: Hashable, epoch: Hashable, call: Call) -> int:
+    def _view_number(self, arguments: Hashable, writers: Hashable, call: Call) -> int:
         """The same for two calls of a `readonly` function if they see the same memory."""
         state, memory = self._state, self._context.memory
         views = state.inputs.views.setdefault(Returned(self._name, arguments), [])
@@ -239,11 +240,11 @@ class Event:
             open_ = new.__class__ is Part or (state.source and new.__class__ is not int)
             return old.__class__ is int and old != new and not open_
 
-        for number, (old_epoch, old) in enumerate(views):
+        for number, (old_writers, old) in enumerate(views):
             addresses = {*(old.memory or ()), *(call.memory or ())}
             state.spend(1 + len(addresses) // 4)
             if (
-                old_epoch == epoch
+                old_writers == writers
                 and not any(differ(byte_at(old, a), byte_at(call, a)) for a in addresses)
                 and not any(
                     differ(byte, call.pointees[key].get(offset))
@@ -252,5 +253,5 @@ class Event:
                 )
             ):
                 return number
-        views.append((epoch, call))
+        views.append((writers, call))
         return len(views) - 1

@@ -12,7 +12,7 @@ from triage_bot.findings.finding import Finding
 from triage_bot.semantics.interpreter import effects
 from triage_bot.semantics.interpreter.effects import ACCESS, CAPTURES, FREE, READ, WRITE, Effects
 from triage_bot.semantics.interpreter.memory import Memory, writer_at
-from triage_bot.semantics.interpreter.run import THE_CALLER, Conduct, Option
+from triage_bot.semantics.interpreter.run import THE_CALLER, Conduct, Note, Option
 from triage_bot.semantics.interpreter.values import (
     Block,
     Byte,
@@ -45,7 +45,7 @@ class Site:
 
 
 class Footprint:
-    """`given` is the conduct that the source's run has recorded, if this is the new code's."""
+    """In a run of the new code, `given` is what the callee did at this call in the source's run."""
 
     def __init__(
         self, memory: Memory, site: Site, arguments: Sequence[Value], given: Conduct | None
@@ -73,12 +73,16 @@ class Footprint:
                     if leaf.__class__ is Pointer:
                         self._add((index, number), leaf, site.effects.arguments[index])
         if not given:
-            self._imply()
+            self._drop_implied()
         if self._state.escaped:
-            self._recall()
+            self._add_captured()
+        if self._state.exposed and self.may & ACCESS:
+            known = [pointer.block for pointer, _ in self.pointers.values()]
+            if any(_is_private(p) and p.block not in known for p in self._state.exposed.values()):
+                self._state.notes.add(Note.ESCAPED_AS_INTEGER)
 
     def view(self, *, follow: bool) -> tuple[dict[int, Byte], dict[Any, dict[int, Byte]]]:
-        """What the callee can read, as a Call has it. With `follow`, the pointers there escape."""
+        """Call.memory and Call.pointees. With `follow`, the callee also uses pointers it loads."""
         state, pointees = self._state, dict[Any, dict[int, Byte]]()
         if not (self.pointers or state.shared):
             return {}, pointees
@@ -101,8 +105,8 @@ class Footprint:
                 if new and ("at", place) not in self.pointers:
                     self._add(("at", place), pointer, self.may & ACCESS | kept, stored=True)
 
-    def epoch(self) -> frozenset[Hashable]:
-        """The calls that have left what the callee reads of shared memory."""
+    def last_writers(self) -> frozenset[Hashable]:
+        """The calls that last wrote the shared memory which the callee may read."""
         writers, spared = self._state.writers, {block.start for block in self.spared}
         readable = [p for p, uses in self.pointers.values() if uses & READ and not _is_private(p)]
         others = [w for start, _, w in writers if start not in spared] if self.may & READ else []
@@ -153,8 +157,8 @@ class Footprint:
                 uses &= ~(ACCESS | FREE)
         self.pointers[key] = (pointer, uses)
 
-    def _imply(self) -> None:
-        """What follows from the attributes without their saying so."""
+    def _drop_implied(self) -> None:
+        """Rules out what the attributes only imply: a `readonly` callee frees nothing."""
         state, site, outside = self._state, self._site, self.may
         if outside & ACCESS == ACCESS and not self.pointers:
             return
@@ -177,13 +181,13 @@ class Footprint:
             self.pointers = {k: (p, uses & ~lost) for k, (p, uses) in self.pointers.items()}
 
     def _capture(self, key: Hashable, pointer: Pointer, components: int) -> None:
-        """The new code keeps every key, since it cannot tell which of them the source has kept."""
+        """The source records an object once. The new code cannot tell under which key it did."""
         escaped = self._state.escaped
         earlier = () if self._given else escaped.values()
         if not any(_same(pointer, other) and not components & ~had for other, had in earlier):
             escaped[key] = (pointer, components)
 
-    def _recall(self) -> None:
+    def _add_captured(self) -> None:
         """Any callee can use the pointers that an earlier one has captured."""
         escaped = self._state.escaped
         keys = [key for key in self._given.pointers if key in escaped] if self._given else escaped
@@ -214,7 +218,7 @@ class Footprint:
 
 
 def bytes_around(memory: Memory, pointer: Pointer) -> dict[int, Byte]:
-    """Those of a private object, by their distance from the pointer. Any other byte is undef."""
+    """The bytes of a private object, by offset from the pointer. Any other byte is undef."""
     state, block = memory.state, pointer.block
     assert block
     data = dict(memory.stores_to(block))

@@ -143,7 +143,7 @@ class Frame:
         self._accesses = Accesses()
         self._written: set[int] = set()
         self._written_by_callees: set[Block] = set()
-        # Where reading before writing gives poison, and the ranges of `initializes` start undefined
+        # In the ranges of `initializes`, a read before the first write gives poison.
         self._initializes = [
             (index, range(pointer.address + low, pointer.address + high))
             for index, low, high in promises.initializes
@@ -185,7 +185,7 @@ class Frame:
         return [address for address in unwritten if any(address in each for each in ranges)]
 
     def access_by_callee(self, pointer: Pointer, kinds: int) -> None:
-        """It may be anywhere in the object."""
+        """A callee whose body is not run may access any part of the object."""
         assert pointer.block
         if self.noalias:
             self._touch(pointer, range(pointer.block.start, pointer.block.end), kinds)

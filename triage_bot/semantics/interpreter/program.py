@@ -1,9 +1,10 @@
 """A function, with those that it calls, ready to run."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Hashable, Iterator, Mapping, Sequence
 from dataclasses import replace
 
 from triage_bot.findings.semantics import Semantic
+from triage_bot.semantics.interpreter import floating, integers, vectors
 from triage_bot.semantics.interpreter.body import Body
 from triage_bot.semantics.interpreter.constants import value_of, weight
 from triage_bot.semantics.interpreter.context import Context
@@ -24,9 +25,12 @@ from triage_bot.semantics.interpreter.values import (
 )
 from triage_bot.semantics.interpreter.world import World
 from triage_bot.semantics.ir.module import Module
+from triage_bot.semantics.ir.signatures import called_intrinsic
 from triage_bot.semantics.ir.syntax import Function
+from triage_bot.semantics.ir.types import VOID, FloatType, IntType, scalar
 from triage_bot.semantics.unchecked import Unchecked
 
+_ARITHMETIC = frozenset({*integers.INTRINSICS, *floating.INTRINSICS, *vectors.INTRINSICS})
 _MAX_FUNCTIONS = 24
 _MAX_INSTRUCTIONS = 10_000
 _MAX_INITIALIZER = 20_000  # scalars
@@ -34,6 +38,7 @@ _RUN_STEPS = 40  # starting a run takes about as long as this many instructions
 # The linker may pick another definition, so such a body or initializer says nothing.
 _INTERPOSABLE = frozenset({"weak", "linkonce", "extern_weak", "common", "externally_initialized"})
 _FIRST_OPTIONS = Choices()
+_NO_ALLOCATIONS: Mapping[Hashable, Mapping[int, Byte]] = {}
 
 
 class Program:
@@ -59,6 +64,8 @@ class Program:
         )
         self._compile()
         self.body = self._bodies[function.name]
+        self._state.reset(self._state.inputs, _FIRST_OPTIONS, MAX_STEPS)  # after folding constants
+        self._state.uses_memory = not _is_arithmetic(function)
 
     def _compile(self) -> None:
         for callee in self.functions:  # grows as calls are compiled
@@ -74,31 +81,31 @@ class Program:
             self._bodies[callee.name] = Body(context, callee)
 
     def run(self, inputs: Inputs, choices: Choices = _FIRST_OPTIONS, steps: int = 0) -> Outcome:
-        state, outcome = self._state, Outcome()
-        state.limit = steps or (MAX_STEPS if state.source else 3 * MAX_STEPS)
-        state.reset(inputs, choices)
+        state, value, undefined, unfinished = self._state, None, None, None
+        returned, unwound, pointees = True, False, _NO_ALLOCATIONS
+        steps = steps or (MAX_STEPS if state.source else 3 * MAX_STEPS)
+        state.reset(inputs, choices, steps)
         try:
             try:
-                outcome.value = self.body.run(inputs.arguments)
+                value = self.body.run(inputs.arguments)
             except Unwinding:
-                outcome.returned, outcome.unwound = False, True
+                returned, unwound = False, True
             if state.allocations:
-                outcome.pointees = allocations_left(self.memory, outcome.value)
+                pointees = allocations_left(self.memory, value)
         except Undefined as error:
-            outcome.undefined = error.args[0]
+            undefined = error.args[0]
         except NoReturn:
-            outcome.returned = False
+            returned = False
         except Inconclusive as error:
-            outcome.unfinished = error.finding
-        outcome.memory, outcome.writers, outcome.stores = state.shared, state.writers, state.stores
-        outcome.calls, outcome.pure_calls = tuple(state.calls), state.pure_calls
-        outcome.reached, outcome.written = state.reached, state.written
-        outcome.options, outcome.notes = state.options, state.notes
-        outcome.choices, outcome.all_options = tuple(state.made), state.all_options
-        outcome.blocks, outcome.registers = state.visited, self.body.last
-        outcome.steps = state.limit - max(state.steps, 0)
-        self.steps += _RUN_STEPS + outcome.steps
-        return outcome
+            unfinished = error.finding
+        steps -= max(state.steps, 0)
+        self.steps += _RUN_STEPS + steps
+        return Outcome(
+            value, state.shared, tuple(state.calls), undefined, returned, unwound, unfinished,
+            state.writers, pointees, state.pure_calls, state.stores, state.reached, state.written,
+            state.options, tuple(state.made), state.all_options, state.notes, steps, state.visited,
+            self.body.last,
+        )  # fmt: skip
 
     def runs(
         self,
@@ -170,3 +177,11 @@ class Program:
             return self._bodies[name].run(arguments)
 
         return run
+
+
+def _is_arithmetic(function: Function) -> bool:
+    """Whether it computes with numbers alone: no pointers, and no calls that are recorded."""
+    values = [*function.parameters, *(v for i in function.instructions for v in (i, *i.operands))]
+    calls = (called_intrinsic(each) for each in function.instructions if each.call)
+    numbers = all(v.type == VOID or isinstance(scalar(v.type), IntType | FloatType) for v in values)
+    return numbers and all(name in _ARITHMETIC for name in calls)

@@ -11,13 +11,16 @@ from triage_bot.semantics.ir.types import Type
 
 
 class Note(Enum):
-    """What a run has met that bears on how it is compared."""
+    """Something that happened in a run and affects how its outcome is compared."""
 
     APPROXIMATED = auto()  # it took a result that the real code need not give, as for llvm.sin
     SAW_AN_ADDRESS = auto()  # it depends on where an alloca lies
     USED_UNDEF = auto()  # it computed with undef, and took the result for one fixed value
-    FROZE = auto()
+    FROZE = auto()  # it ran `freeze` on poison or undef
     UNKNOWN_MAY_BE_POISON = auto()
+    ESCAPED_AS_INTEGER = auto()  # a callee may reach an alloca through inttoptr
+
+    __hash__ = object.__hash__  # Enum's own is written in Python
 
 
 class Stored(NamedTuple):
@@ -39,7 +42,7 @@ class Option(NamedTuple):
 
     callee: str
     call: Hashable
-    deed: str  # in words, for a counterexample
+    action: str  # in words, for a counterexample
 
 
 class Conduct(NamedTuple):
@@ -48,9 +51,9 @@ class Conduct(NamedTuple):
     A pointer's key is the same in both versions: its argument's number, or how it has escaped.
     """
 
-    may: int
-    pointers: dict[Hashable, int]
-    spared: tuple[Block, ...] = ()  # the objects of `noalias` arguments
+    may: int  # to memory in general, and to control flow
+    pointers: dict[Hashable, int]  # through each pointer that it has, by key
+    spared: tuple[Block, ...] = ()  # the objects of the caller's `noalias` arguments
     initializes: tuple[tuple[int, int, int], ...] = ()
     returns: Hashable = None  # the key of what it returns, if not a value of its own
     frees: Hashable = None
@@ -62,7 +65,7 @@ Writers = tuple[tuple[int, int, Hashable], ...]
 THE_CALLER: Writers = ((0, 1 << 128, 0),)
 
 
-@dataclass(eq=False)
+@dataclass(eq=False, slots=True)
 class Inputs:
     """Memory and the results of calls are drawn when first needed, since only then is their type
     known. They are kept, so that every run with these inputs sees the same."""
@@ -78,6 +81,8 @@ class Inputs:
 
     @property
     def key(self) -> Hashable:
+        if not self.drawn:
+            return self.arguments, ()
         return self.arguments, tuple([(place, value) for place, (_, value) in self.drawn.items()])
 
 

@@ -57,20 +57,31 @@ class State:
     make every choice, and show only what it certainly can do. So an alarm is never our guess.
     """
 
+    # Python finds attributes more slowly once there are this many, unless they are slots.
+    __slots__ = (  # noqa: RUF023
+        "source", "uses_memory", "inputs", "choices", "made", "all_options", "notes", "steps",
+        "depth", "visited", "frames", "watching", "invokes", "tagged_calls", "calls", "pure_calls",
+        "options", "escaped", "writers", "shared", "private", "filled", "allocations", "allocas",
+        "dead", "freed", "unfreeable", "invariant", "tagged", "stack", "exposed", "stores",
+        "reached", "written",
+    )  # fmt: skip
+
     def __init__(self, *, source: bool) -> None:
         self.source = source
-        self.limit = MAX_STEPS
-        self.reset(Inputs((), _no_inputs), Choices())
+        self.uses_memory = True  # a run of plain arithmetic leaves the next one little to reset
+        self.reset(Inputs((), _no_inputs), Choices(), MAX_STEPS)
 
-    def reset(self, inputs: Inputs, choices: Choices) -> None:
+    def reset(self, inputs: Inputs, choices: Choices, steps: int) -> None:
         self.inputs = inputs
         self.choices = choices
         self.made: list[int] = []
         self.all_options = True
         self.notes: set[Note] = set()
-        self.steps = self.limit
+        self.steps = steps
         self.depth = 0
         self.visited: set[int] = set()  # the blocks of the function itself
+        if not self.uses_memory:
+            return
         self.frames: tuple[Frame, ...] = ()
         self.watching: tuple[Frame | TaggedCall, ...] = ()  # those that restrict accesses
         self.invokes = self.tagged_calls = 0  # under way
