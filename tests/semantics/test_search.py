@@ -178,3 +178,10 @@ def test_a_large_test_leaves_time_for_the_others(monkeypatch):
     )
     assert [each.result.status for each in found["small"]] == ["wrong"] * 2
     assert found["large"][-1].result.incomplete
+
+
+def test_a_loop_is_endless_only_if_its_registers_repeat():
+    loop = """br label %l; l: %i = phi i16 [0, %0], [%j, %l]; %j = add i16 %i, {};
+    %c = icmp eq i16 %j, 2000; br i1 %c, label %e, label %l; e: ret i16 %j"""
+    assert judge("i16 @f()", loop.format(1), "ret i16 1999").status == "wrong"
+    assert judge("i16 @f()", "ret i16 2000", loop.format(0)).finding.kind is Semantic.STEP_LIMIT

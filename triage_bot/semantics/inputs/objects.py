@@ -1,4 +1,7 @@
-"""Other objects for an input's pointers to point into. Each gives the slots to change."""
+"""Varies the objects that an input's pointers point into.
+
+Each function yields new values by index into `choosing.slots`.
+"""
 
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import replace
@@ -7,7 +10,14 @@ from itertools import permutations
 from triage_bot.semantics.inputs.drawing import empty_object_at
 from triage_bot.semantics.inputs.edge_values import edges
 from triage_bot.semantics.interpreter.run import Outcome
-from triage_bot.semantics.interpreter.values import Block, Pointer, Storage, Value, map_leaves
+from triage_bot.semantics.interpreter.values import (
+    Block,
+    Pointer,
+    Storage,
+    Value,
+    is_buffer,
+    map_leaves,
+)
 from triage_bot.semantics.interpreter.world import World
 from triage_bot.semantics.ir.types import IntType, PointerType, Type
 
@@ -90,9 +100,4 @@ def _pointers(slots: Slots) -> list[tuple[int, Pointer]]:
 
 
 def _buffer(value: Value) -> Block | None:
-    block = value.block if value.__class__ is Pointer else None
-    return (
-        block
-        if block and block.storage is Storage.SHARED and block.name.startswith("object")
-        else None
-    )
+    return value.block if value.__class__ is Pointer and is_buffer(value.block) else None

@@ -20,10 +20,10 @@ from triage_bot.semantics.interpreter.values import (
     NoReturn,
     Part,
     Pointer,
-    Storage,
     Undefined,
     Unwinding,
     Value,
+    is_buffer,
     is_local,
     leaves,
     map_leaves,
@@ -63,6 +63,7 @@ class Event:
         assert site
         self._context, self._state, self._name = context, context.state, name
         self._pure, self._movable, self._result = pure, movable, instruction.type
+        self._gives_a_value = instruction.type != VOID
         self._types = (*operand_types(instruction), *[PointerType()] * (not name))
         parameters = site.argument_attributes
         self._copies = {i: n for i, a in enumerate(parameters) if (n := byval_size(context, a))}
@@ -110,7 +111,7 @@ class Event:
             self._initialize(arguments[index], range(low, high), (number, "initializes", index))
         footprint = Footprint(memory, self._site, arguments, given)
         call.memory, pointees = footprint.view(follow=not self._pure)
-        call.pointees = {**pointees, **copies}
+        call.pointees = {**pointees, **copies} if copies else pointees
         if self._context.world.hardware:
             call.memory = None
         call.conduct = conduct = given or self._conduct(footprint, identity, arguments)
@@ -129,7 +130,7 @@ class Event:
             raise Undefined("noreturn")
         if (freed := footprint.pointers.get(conduct.frees)) and freed[0].block:
             state.freed.add(freed[0].block)
-        if self._result != VOID:
+        if self._gives_a_value:
             call.result = self._result_of(conduct, footprint, identity, arguments)
         return call.result
 
@@ -146,14 +147,8 @@ class Event:
                 may &= ~UNWIND  # a pass may see that unwinding would end in `unreachable`
             if returns is None and isinstance(self._result, PointerType) and not self._allocates:
                 returns = self._one_of(self._returnable(footprint), call, "returns a given pointer")
-            freeable = [
-                key
-                for key, (pointer, uses) in pointers.items()
-                if may & uses & effects.FREE and uses & effects.WRITE and isinstance(key, int)
-                if pointer.block and pointer.block.name.startswith("object")
-                if pointer.block.storage is Storage.SHARED and pointer.block not in state.unfreeable
-            ]
-            frees = self._one_of(freeable, call, "frees its argument")
+            if pointers and may & effects.FREE:
+                frees = self._one_of(self._freeable(footprint), call, "frees its argument")
         uses = {key: each for key, (_, each) in pointers.items()}
         spared = tuple(footprint.spared)
         return Conduct(may, uses, spared, self._site.initializes, returns, frees, self._allocates)
@@ -176,6 +171,14 @@ class Event:
                 and self._types[key] == self._result
             )
             or (remembers and self._state.escaped.get(key, (None, 0))[1] & effects.WRITE_PROVENANCE)
+        ]
+
+    def _freeable(self, footprint: Footprint) -> list[Hashable]:
+        return [
+            key
+            for key, (pointer, uses) in footprint.pointers.items()
+            if uses & effects.FREE and uses & effects.WRITE and isinstance(key, int)
+            if is_buffer(pointer.block) and pointer.block not in self._state.unfreeable
         ]
 
     def _one_of(self, keys: Sequence[Hashable], call: Hashable, action: str) -> Hashable:

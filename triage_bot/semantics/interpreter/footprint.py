@@ -26,6 +26,7 @@ from triage_bot.semantics.interpreter.values import (
 )
 
 _WHOLE_OBJECT = 256  # bytes. Of a larger one that a callee has filled, only a part is drawn.
+_END = THE_CALLER[0][1]  # of all addresses
 _WRITES_NOTHING = Option("", None, "writes nothing")
 
 
@@ -53,14 +54,15 @@ class Footprint:
         self._memory, self._state, self._site, self._given = memory, memory.state, site, given
         self.pointers: dict[Hashable, tuple[Pointer, int]] = {}  # with what the callee does
         self._limit = site.limit & ~ACCESS if self._state.tagged_calls else site.limit
-        self.may, self.spared = site.effects.may, list[Block]()
+        self.may = site.effects.may
+        self.spared: list[Block] = []
         for frame in self._state.frames:
             caught = effects.UNWIND * bool(self._state.invokes)
             self.may &= frame.promises.effects.may | effects.RETURN | caught
             self.spared += (b for _, b in frame.noalias if b.storage is Storage.SHARED)
         if given:
             self._confirm(given.may, self.may, argument=False)
-            if given.may & WRITE and any(block not in given.spared for block in self.spared):
+            if self.spared and given.may & WRITE and not {*self.spared} <= {*given.spared}:
                 self.broken("noalias")
             self.may, self.spared = given.may, list(given.spared)
         else:
@@ -83,7 +85,8 @@ class Footprint:
 
     def view(self, *, follow: bool) -> tuple[dict[int, Byte], dict[Any, dict[int, Byte]]]:
         """Call.memory and Call.pointees. With `follow`, the callee also uses pointers it loads."""
-        state, pointees = self._state, dict[Any, dict[int, Byte]]()
+        state = self._state
+        pointees: dict[Any, dict[int, Byte]] = {}
         if not (self.pointers or state.shared):
             return {}, pointees
         seen = 0
@@ -115,10 +118,12 @@ class Footprint:
     def write(self, number: int) -> None:
         """Fills all that the callee may write with its own values, and notes what it captures."""
         state, memory = self._state, self._memory
-        if self.may & WRITE:
+        if self.may & WRITE and not self.spared:
+            state.shared, state.writers = {}, ((0, _END, number + 1),)
+        elif self.may & WRITE:
             kept = [(b.start, b.end, writer_at(state.writers, b.start)) for b in self.spared]
             state.shared = _within(state.shared, self.spared)
-            state.writers = (*kept, (*THE_CALLER[0][:2], number + 1))
+            state.writers = (*kept, (0, _END, number + 1))
         for key, (pointer, uses) in self.pointers.items():
             block = pointer.block
             if uses & effects.PROVENANCE and (_is_private(pointer) or block in self.spared):

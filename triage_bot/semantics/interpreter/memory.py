@@ -42,7 +42,7 @@ class Memory:
         self._inputs = Codec(world.layout, State(source=False), provenance=not world.hardware)
 
     def allocate(self, size: int, align: int, space: int, name: str = "alloca") -> Pointer:
-        """Under any other name, the object outlives the function."""
+        """Unless it is named "alloca", the object outlives the function."""
         state, stack = self.state, self._world.stack(space)
         # Aligned no better than it must be, so that an access which counts on more is undefined.
         start = round_up(state.stack.get(stack.start, stack.start), 2 * align) + align
@@ -123,7 +123,7 @@ class Memory:
         return self.contents(pointer, size, type_)
 
     def contents(self, pointer: Pointer, size: int, type_: Type | None = None) -> Sequence[Byte]:
-        """What a read gives, without its counting as one."""
+        """The bytes there. Unlike `read`, this breaks no attribute."""
         state, block, start = self.state, pointer.block, pointer.address
         assert block
         if block.storage is Storage.CONSTANT and (constant := self._initializer(block)):

@@ -130,6 +130,11 @@ def is_local(value: Value) -> bool:
     return isinstance(value, Pointer) and bool(value.block and value.block.storage is Storage.LOCAL)
 
 
+def is_buffer(block: Block | None) -> bool:
+    """Whether it is a writable object that an input points into, and no global."""
+    return bool(block and block.storage is Storage.SHARED and block.name.startswith("object"))
+
+
 def is_constant_global(pointer: Pointer) -> bool:
     """Even a `memory(none)` function may read one."""
     block = pointer.block
