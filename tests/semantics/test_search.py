@@ -53,6 +53,11 @@ def test_a_wide_vector_loop_is_entered(vectorized):
         ("splat (i32 7)", "splat (i32 8)"),
         ("ptr %a, i64 %index", "ptr %a, i64 0"),  # shows only the second time round
         ("[ %n.vec, %middle.block ]", "[ 33, %middle.block ]"),  # the remainder's start
+        # It reads one element too many.
+        (
+            "%index.next =",
+            "%g = getelementptr i32, ptr %b, i64 %n.vec\n%x = load i32, ptr %g\n%index.next =",
+        ),
         (", 128\n", ", 64\n"),  # the run-time check lets arrays overlap
     ],
 )

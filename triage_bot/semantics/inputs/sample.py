@@ -9,8 +9,9 @@ from triage_bot.findings.finding import Finding
 from triage_bot.findings.semantics import Assumed
 from triage_bot.semantics.blocks import has_long_counted_loop, may_loop
 from triage_bot.semantics.inputs.boundaries import across_wraps, at_boundaries, through_switches
-from triage_bot.semantics.inputs.choosing import Proposals, slots
+from triage_bot.semantics.inputs.choosing import Proposals, slots, with_slots
 from triage_bot.semantics.inputs.edge_values import Pools
+from triage_bot.semantics.inputs.objects import WHOLE_PAGES, tightened
 from triage_bot.semantics.inputs.overlaps import Overlaps
 from triage_bot.semantics.inputs.steering import Steering
 from triage_bot.semantics.interpreter.program import Program
@@ -26,6 +27,7 @@ _EARLY_STOP = 0.35  # of the inputs
 _STEERING_STEPS = 500_000
 _AIMED_STEPS = 12_000  # for each kind of input that aims at a kind of fault
 _MAX_PATIENCE = 5  # times the steps of one run, for a loop with a constant trip count
+_MAX_TIGHTENED = 3  # of each kind of steered input
 _SHORT_RUN = 1500  # steps
 _MAX_TOO_LONG = 24  # runs that reach their step limit while no input counts
 _MAX_REPEATS = 30  # proposals in a row that were seen before
@@ -193,7 +195,8 @@ class Sample:
         if self.complete or self.reference.contract.never_tested:
             return
         steered = (each.to_missed_blocks() for each in reversed(self._steering))
-        yield from self._until(_STEERING_STEPS, *steered, self._steering[-1].long_loops())
+        kinds = (*steered, self._steering[-1].long_loops())
+        yield from self._until(_STEERING_STEPS, *map(self._also_tightened, kinds))
         yield from self._until(_AIMED_STEPS, *map(through_switches, self._steering))
         reference = self.reference
         plain = [t for t in self._trials if t.expected.steps < _AIMED_STEPS and _is_plain(t)]
@@ -206,6 +209,18 @@ class Sample:
             busy = max(short, key=lambda t: (len(t.expected.reached), len(t.expected.stores) > 1))
             overlaps = Overlaps(reference.world, reference.function, busy.inputs, busy.expected)
             yield from self._until(_AIMED_STEPS, overlaps.colliding())
+
+    def _also_tightened(self, coming: Iterable[Inputs]) -> Iterator[Inputs]:
+        """A vector loop that reads one element too many shows only in an object that ends there."""
+        reference = self.reference
+        exempt = reference.world.hardware or WHOLE_PAGES in reference.function.attributes
+        for number, inputs in enumerate(coming):
+            yield inputs
+            if not exempt and number < _MAX_TIGHTENED:
+                outcome = reference.expected(inputs, self._patience)
+                if outcome.steps < _AIMED_STEPS and reference.counts(inputs):
+                    changes = tightened(slots(reference.function, inputs), outcome)
+                    yield from (with_slots(inputs, each) for each in changes)
 
     def _until(self, steps: int, *coming: Iterable[Inputs]) -> Iterator[Trial]:
         limit = self.reference.steps + steps

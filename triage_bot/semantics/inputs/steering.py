@@ -86,7 +86,7 @@ class Steering:
             for index in self.deciding(last.operands[:1], seed):
                 type_, value = values[index]
                 if isinstance(type_, IntType) and value is not None:
-                    for more in (step, step + step // 2 + 1):
+                    for more in (step + -value % step, step + step // 2 + 1):
                         longer = with_slots(seed, {index: (value + more) % (1 << type_.bits)})
                         yield longer
             if outcome.written:
