@@ -27,7 +27,7 @@ def text_of(*runs):
     ],
 )  # fmt: skip
 def test_only_lines_that_name_no_common_file_are_apart(runs, parts):
-    assert [part.lines for part in parts_of(TestFile(text_of(*runs)).runs)] == parts
+    assert [part.lines for part in parts_of(TestFile(text_of(*runs)))] == parts
 
 
 def test_the_result_is_that_of_one_run(project):

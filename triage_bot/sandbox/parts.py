@@ -9,6 +9,7 @@ from collections.abc import Sequence
 from typing import NamedTuple
 
 from triage_bot.filecheck.runlines import RunLine
+from triage_bot.filecheck.testfile import TestFile
 from triage_bot.records.execution import LitRun
 
 _MAX_LINES = 200
@@ -34,12 +35,13 @@ class Part(NamedTuple):
     files: frozenset[str]  # the temporary ones that they name
 
 
-def parts_of(runs: Sequence[RunLine]) -> list[Part]:
+def parts_of(test: TestFile) -> list[Part]:
     """Empty where a RUN line might bear on another in a way that its text does not show."""
-    if len(runs) > _MAX_LINES or not all(map(_is_plain, runs)):
+    lines = test.text.count("RUN:") + test.text.count("DEFINE:")
+    if lines > _MAX_LINES or not all(map(_is_plain, test.runs)):
         return []
     parts: list[Part] = []
-    for run in runs:
+    for run in test.runs:
         own = Part((run.line,), frozenset(_TEMPORARY.findall(run.text)))
         for other in [part for part in parts if _share_a_file(part, own)]:
             parts.remove(other)

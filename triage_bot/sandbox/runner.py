@@ -19,7 +19,6 @@ from triage_bot.records.execution import (
     Command,
     Execution,
     LitRun,
-    Output,
     ScriptRun,
     SetupError,
 )
@@ -27,6 +26,7 @@ from triage_bot.sandbox.bubblewrap import Sandbox
 from triage_bot.sandbox.mounts import Mounts, mounts_for, python
 from triage_bot.sandbox.parts import Part, joined, parts_of
 from triage_bot.sandbox.process import Limits, Process
+from triage_bot.sandbox.replies import MALFORMED, as_text, last_words, left_only, lit_run
 from triage_bot.sandbox.workers import Reply, Worker, Workers
 
 T = TypeVar("T")
@@ -144,22 +144,25 @@ class Runner:
             size = file.stat().st_size if text is None else len(text)
             worth = self.options.jobs > 1 and (size > _LARGE_BYTES or not self._workers.busy)
             if worth and 0 < size < _MAX_READ_BYTES:
-                return parts_of((TestFile(text) if text else TestFile.of(file.read_bytes())).runs)
+                return parts_of(TestFile(text) if text else TestFile.of(file.read_bytes()))
         return []
 
     def _in_parts(self, request: dict[str, Any], parts: Sequence[Part]) -> LitRun | None:
-        """None unless the parts prove independent, and pass. They share the test's time limit."""
+        """None unless the parts prove independent, and pass. They share the test's limits."""
         lines = sorted(line for part in parts for line in part.lines)
         limit, spent, unfit = self.options.test_seconds, list[float](), list[Part]()
+        sizes: list[int] = []
 
         def run_part(part: Part) -> LitRun:
             if unfit or (left := limit - sum(spent)) <= 0:
                 return LitRun()
             reply = self._ask("lit", {**request, "lines": part.lines}, left)
             spent.append(reply.seconds)
+            sizes.append(reply.size)
             run, said = self._as_run(reply), reply.fields
-            alone = said.get("lines") == lines and not said.get("dirty") and _left_only(said, part)
-            if reply.stopped is not Cap.TIME and not (run.code == "PASS" and alone):
+            alone = said.get("lines") == lines and not said.get("dirty") and left_only(said, part)
+            fits = run.code == "PASS" and alone and sum(sizes) <= self.options.limits.output
+            if not fits and reply.stopped is not Cap.TIME:
                 unfit.append(part)
             return run
 
@@ -173,8 +176,8 @@ class Runner:
         return replace(run, outputs=()) if request["record"] == "on failure" and run.passed else run
 
     def _as_run(self, reply: Reply) -> LitRun:
-        with contextlib.suppress(*_MALFORMED):
-            return _lit_run(reply.fields)
+        with contextlib.suppress(*MALFORMED):
+            return lit_run(reply.fields)
         if reply.stopped is Cap.TIME:  # in the words of lit's own --timeout
             said = f"Timeout: Reached timeout of {self.options.test_seconds:g} seconds"
             return LitRun("TIMEOUT", output=f"Exit Code: -9\n{said}\n")
@@ -186,20 +189,22 @@ class Runner:
         reply = self._ask("lit", {"kind": "script", **request})
         if not isinstance(reply.fields.get("text"), str):
             self._troubles.append(path)
-        with contextlib.suppress(*_MALFORMED):
+        with contextlib.suppress(*MALFORMED):
             new = reply.fields.get("text")
-            log = _text(reply.fields.get("log", ""))
-            return ScriptRun(None if new is None else _text(new), int(reply.fields["status"]), log)
+            log = as_text(reply.fields.get("log", ""))
+            return ScriptRun(
+                None if new is None else as_text(new), int(reply.fields["status"]), log
+            )
         return ScriptRun(None, stopped=reply.stopped, log=reply.stderr)
 
     def list_tests(self, path: str) -> dict[str, str]:
         """The tests that lit finds at a path of the checkout: its name for each, by path."""
         reply = self._ask("lit", {"kind": "list", "path": path}, _START_SECONDS)
-        with contextlib.suppress(*_MALFORMED):
-            return {_text(path): _text(name) for path, name in reply.fields["tests"].items()}
+        with contextlib.suppress(*MALFORMED):
+            return {as_text(path): as_text(name) for path, name in reply.fields["tests"].items()}
         if reply.stopped is Cap.BUDGET:
             return {}
-        raise SetupError(f"lit cannot list the tests of {path}: {_last_words(reply)}")
+        raise SetupError(f"lit cannot list the tests of {path}: {last_words(reply)}")
 
     def _execute(self, command: Command) -> Execution:
         seconds = command.seconds or self.options.test_seconds
@@ -211,7 +216,7 @@ class Runner:
             "seconds": seconds,
         }
         reply = self._ask("commands", request, seconds + _GRACE_SECONDS)
-        with contextlib.suppress(*_MALFORMED):
+        with contextlib.suppress(*MALFORMED):
             fields = reply.fields
             stopped = Cap(fields["stopped"]) if fields.get("stopped") else None
             streams = b64decode(fields["stdout"]), b64decode(fields["stderr"])
@@ -221,8 +226,8 @@ class Runner:
     def _ask(self, kind: str, request: dict[str, Any], seconds: float | None = None) -> Reply:
         seconds = seconds or self.options.test_seconds
         (reply,) = self.map(partial(self._ask_here, kind, seconds), [request])
-        with contextlib.suppress(*_MALFORMED):
-            folder, said = map(_text, reply.fields["unloadable"])
+        with contextlib.suppress(*MALFORMED):
+            folder, said = map(as_text, reply.fields["unloadable"])
             if not said:
                 raise SetupError(f"{self.build} was not configured to run the tests of {folder}")
             raise SetupError(f"lit cannot load {folder} with {self.build}: {said[:500]}")
@@ -244,7 +249,7 @@ class Runner:
             if not hello.fields and hello.stopped is not Cap.BUDGET:
                 program = self.build / "bin/llvm-lit" if kind == "lit" else python()
                 where = " in the sandbox" if self.options.sandboxed else ""
-                raise SetupError(f"{program} does not start{where}: {_last_words(hello)}")
+                raise SetupError(f"{program} does not start{where}: {last_words(hello)}")
         return ask(request, seconds)
 
     def _start(self, kind: str) -> Worker:
@@ -263,46 +268,3 @@ class Runner:
         env = {name: os.environ[name] for name in ["LD_LIBRARY_PATH"] if name in os.environ}
         inside = argv(Path("/tmp/.scratch"), ("/tmp", "/dev/shm", *outputs))
         return Worker(sandbox.start(inside, env))
-
-
-# What reading a reply raises when the worker gave none, or a test wrote it.
-_MALFORMED = (KeyError, TypeError, ValueError, AttributeError, OverflowError)
-
-
-def _left_only(fields: dict[str, Any], part: Part) -> bool:
-    with contextlib.suppress(*_MALFORMED):
-        return part.files.issuperset(fields["left"])
-    return False
-
-
-def _lit_run(fields: dict[str, Any]) -> LitRun:
-    outputs = tuple(
-        Output(
-            int(call["run_line"]),
-            tuple(map(_text, call["arguments"])),
-            _text(call["text"]),
-            _text(call["errors"]),
-            call["passed"] is True,
-            None if call["given"] is None else _text(call["given"]),
-        )
-        for call in fields.get("outputs", ())
-    )
-    if not all(call["whole"] for call in fields.get("outputs", ())):
-        return LitRun(stopped=Cap.OUTPUT)
-    return LitRun(
-        _text(fields["code"]),
-        _text(fields.get("output", "")),
-        {int(line): _text(text) for line, text in fields.get("commands", {}).items()},
-        outputs,
-    )
-
-
-def _text(value: str) -> str:
-    """Refuses a surrogate that stands for no byte."""
-    return value.encode(errors="surrogateescape").decode(errors="surrogateescape")
-
-
-def _last_words(reply: Reply) -> str:
-    if reply.stopped:
-        return f"it passed the cap on {reply.stopped}"
-    return reply.stderr.strip().rpartition("\n")[2][:500] or "it ended without a word"

@@ -57,6 +57,7 @@ class Reply:
     stopped: Cap | None = None
     stderr: str = ""
     seconds: float = 0
+    size: int = 0  # in bytes
 
 
 class _Call(Generic[R]):
@@ -181,7 +182,7 @@ class Workers:
         if self._closed:
             raise CancelledError
         said = done.stderr[-4000:].decode(errors="replace")
-        return Reply(fields, done.stopped, said, time.monotonic() - started)
+        return Reply(fields, done.stopped, said, time.monotonic() - started, len(done.stdout))
 
     def has(self, key: Hashable) -> bool:
         return key in self._local.workers
