@@ -87,8 +87,6 @@ def test_a_change_ends_the_reuse_of_what_reads_it_and_of_nothing_else(origin, ch
         assert checks_again({(version, "leaf"): BODIES[3]}) == {"leaf", "caller"}
     for changed in ({("source", "leaf"): BODIES[3]}, {"passes": "instcombine"}, {"layout": "E"}):
         assert checks_again(changed) == set(NAMES)
-    wrong = {("new", "other"): BODIES[2]}
-    assert checks_again(wrong) == checks_again(wrong) == {"other"}
 
 
 def test_machine_code_is_checked_once_and_kept_only_for_its_user(lab, checked, tmp_path):

@@ -183,16 +183,15 @@ class Checker:
             return task.failed(error)
 
     def _consult(self, plan: "Plan", executor: Executor | None, deadline: float) -> bool:
-        """Asks Alive2, where there is one. False if the time for that ran out."""
+        """Asks Alive2, where there is one. False if the time has run out."""
         from triage_bot.semantics.backends.alive2 import consult
 
-        if not (self._options.alive_tv and executor):
-            return True
-        started, spent = time.time(), sum(self._alive2_seconds) / self._options.jobs
-        deadline = min(deadline, started + _ALIVE2_SECONDS - spent)
-        consult(self._options.alive_tv, executor, plan.done, deadline)
-        self._alive2_seconds.append(time.time() - started)
-        return time.time() <= deadline
+        if self._options.alive_tv and executor:
+            started, spent = time.time(), sum(self._alive2_seconds) / self._options.jobs
+            deadline = min(deadline, started + _ALIVE2_SECONDS - spent)
+            consult(self._options.alive_tv, executor, plan.done, deadline)
+            self._alive2_seconds.append(time.time() - started)
+        return time.time() < deadline
 
 
 @dataclass(frozen=True)

@@ -35,11 +35,9 @@ class Result:
 
     @property
     def lasts(self) -> bool:
-        """Whether another run would find the same. A clock also ends the shrinking of a
-        counterexample, and the two searches that end in these findings."""
+        """Whether another run would find the same. A limit on CPU time also has these findings."""
         timed = (Semantic.TOO_LARGE, Semantic.UNNAMED_ARGUMENTS)
-        by_clock = self.incomplete or (self.finding is not None and self.finding.kind in timed)
-        return not by_clock and self.status is not Behaviour.WRONG
+        return not (self.incomplete or (self.finding and self.finding.kind in timed))
 
 
 Results = dict[str, Result]  # by function

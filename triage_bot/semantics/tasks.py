@@ -121,7 +121,7 @@ class Plan:
                 }
         for (number, name), key in keys.items():
             self.results[number][name] = found.get(key) or new[key]
-        if store:
+        if store and time.time() < deadline:  # or the old code may not have been asked
             store.keep({key: each for key, each in new.items() if key in storable and each.lasts})
 
     def _keys(self, effort: int) -> dict[tuple[int, str], str]:
