@@ -105,6 +105,24 @@ def test_a_program_elsewhere_is_mounted_without_its_neighbours(project, tmp_path
         assert runner.run([Command((str(program),))])[0].stdout == b"alive-tv\n"
 
 
+def test_later_work_waits_for_a_free_job_but_not_for_the_last_test(runner):
+    order, done = [], threading.Event()
+
+    def fix(name):
+        order.append(name)
+        if name == "long":
+            return done.wait(30)
+        return runner.later(lambda: order.append(f"check {name}") or done.set(), -len(order))
+
+    gate = threading.Barrier(3)
+    runner.map(lambda _: gate.wait(30), "ab")  # until all tests are in the queue
+    results = runner.map(fix, ["long", "a", "b"])
+    gate.wait(30)
+    waited, *checks = results
+    assert waited and [check() for check in checks]
+    assert [each for each in order if each != "long"][:3] == ["a", "b", "check b"]
+
+
 def test_a_spent_budget_starts_nothing(project):
     with open_runner(project.checkout, project.build, RunOptions(budget_seconds=0)) as runner:
         assert runner.run([shell("true")])[0].stopped is Cap.BUDGET

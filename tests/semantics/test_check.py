@@ -7,8 +7,10 @@ import shlex
 import subprocess
 import time
 from concurrent.futures import CancelledError, ThreadPoolExecutor
+from contextlib import closing
 from dataclasses import replace
 from functools import partial
+from operator import methodcaller
 
 import psutil
 import pytest
@@ -18,7 +20,7 @@ from tests.semantics.pairs import HEADER, RUN, checks, function, results, with_c
 from triage_bot.filecheck.testfile import TestFile
 from triage_bot.findings.semantics import Semantic
 from triage_bot.records.change import Change
-from triage_bot.records.execution import Output
+from triage_bot.records.execution import Command, Output
 from triage_bot.records.triage import Behaviour, Verdict
 from triage_bot.render.sentences import sentences
 from triage_bot.render.sentences.semantics import to_model
@@ -249,6 +251,14 @@ def test_a_miscompile_stays_out_of_the_patch(project, triage_bot):
     again = triage_bot(*shlex.split(example["command"])[1:], cwd=project.checkout / "llvm/test")
     assert again.returncode == 1
     assert "`@low_bits(i32 -1)`: the IR gives `i32 7`" in again.stdout
+
+
+def test_a_process_runs_its_commands_in_the_callers_sandbox(lab):
+    with closing(Processes()) as processes:
+        (done,) = processes.call(methodcaller("run", [Command(("pwd",))]), lab.executor)
+        assert [done] == lab.executor.run([done.command])
+        with pytest.raises(AttributeError):
+            processes.call(methodcaller("run", []), None)
 
 
 def test_closing_ends_the_processes():
