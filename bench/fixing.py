@@ -25,6 +25,7 @@ ROWS = {
     "riscv": {CHECKED: 1.2, AGAIN: 0.45},
 }
 _SUITES = {"instcombine": ("Transforms/InstCombine", None), "riscv": ("CodeGen/RISCV", 40)}
+_ROUNDS = {"large": 3, "instcombine": 2, "riscv": 1}
 _AT_A_TIME = 100  # tests, in looking for those that fail
 
 
@@ -108,7 +109,7 @@ def measure(trees: Trees, name: str, paths: list[str], rounds: int) -> bool:
 def main() -> bool:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--rows", nargs="+", choices=ROWS, default=list(ROWS))
-    parser.add_argument("--rounds", type=int, default=3)
+    parser.add_argument("--rounds", type=int, help=f"default: {_ROUNDS}")
     parser.add_argument("--tests", type=int, help="at most this many of a suite")
     parser.add_argument("--large", default=LARGE, help="the one large test")
     given = parser.parse_args()
@@ -123,7 +124,7 @@ def main() -> bool:
         for name in given.rows:
             suite, most = _SUITES.get(name, ("", None))
             paths = trees.failing(suite, given.tests or most) if suite else [given.large]
-            held &= measure(trees, name, paths, given.rounds)
+            held &= measure(trees, name, paths, given.rounds or _ROUNDS[name])
     return held
 
 
