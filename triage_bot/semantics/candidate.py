@@ -30,7 +30,7 @@ class Resources:
             raise Unchecked(Semantic.OUT_OF_TIME)
 
 
-@dataclass(frozen=True, eq=False)
+@dataclass(eq=False)  # never changed; a frozen one is slower to make
 class Subject:
     """One function, at one length of the vector registers."""
 
@@ -45,6 +45,12 @@ class Subject:
     @property
     def reference(self) -> Reference:
         return self.sample.reference
+
+    def with_trials(self, trials: Sequence[Trial]) -> "Subject":
+        """Called for each input, for which dataclasses.replace is too slow."""
+        other = object.__new__(Subject)
+        other.__dict__ = {**self.__dict__, "trials": trials}
+        return other
 
 
 class Observation(NamedTuple):

@@ -79,11 +79,12 @@ def inputs(world: World, function: Function, given: Inputs) -> tuple[str, ...]:
             where = f"at {address(world, Pointer(place.address))}"
             where += f" after call {place.writer}" if place.writer else ""
         places.append(f"{typed(world, type_, value)} {where}")
+    last = f"call {given.last_call + 1}" if isinstance(given.last_call, int) else "a callee"
     return (
         *(typed(world, parameter.type, value) for parameter, value in pairs),
         *places[:_MAX_PLACES],
         *["…"] * (len(places) > _MAX_PLACES),
-        *([] if given.last_call is None else [f"call {given.last_call + 1} does not return"]),
+        *[f"{last} does not return"] * (given.last_call is not None),
         *[f"vscale {world.layout.vscale}"] * world.scalable,
     )
 

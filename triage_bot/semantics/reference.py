@@ -1,6 +1,6 @@
 """The reference: what the test's own function may do on an input."""
 
-from collections.abc import Iterator
+from collections.abc import Hashable, Iterator
 from dataclasses import replace
 from itertools import chain
 from operator import attrgetter
@@ -80,7 +80,7 @@ class Reference:
             if outcome.undefined and (last := self._last_call(outcome)) is not None:
                 inputs.last_call = last
                 inputs.conduct.clear()
-                if outcome.undefined != "unreachable":
+                if outcome.undefined != "unreachable" or isinstance(last, tuple):
                     self._counts[inputs] = False  # the rest of the last block never runs
                 outcome = self.source.run(inputs, steps=steps)
             self._expected[inputs] = outcome
@@ -126,6 +126,9 @@ class Reference:
             return answer
         if answer is Agreement.YES and Note.ESCAPED_AS_INTEGER in first.notes:
             return ADDRESS
+        if answer is Agreement.YES and Note.ASSUMED_OF_LIBRARY in actual.notes:
+            calls = (*actual.calls, *actual.pure_calls.values())
+            return next((call.known for call in calls if call.known), answer)
         if isinstance(answer, Mismatch) and Note.APPROXIMATED in actual.notes:
             answer = Agreement.UNDECIDED
         if answer is Agreement.UNDECIDED and Note.SAW_AN_ADDRESS in {*first.notes, *actual.notes}:
@@ -168,7 +171,8 @@ class Reference:
     def _compare(
         self, inputs: Inputs, expected: Outcome, actual: Outcome, *, worded: bool = False
     ) -> Answer:
-        if expected.undefined:
+        # Pure calls have no order, so one that hangs rules out only undefined behaviour.
+        if expected.undefined or (isinstance(inputs.last_call, tuple) and not actual.undefined):
             return Agreement.VACUOUS
         if not expected.finished:
             return Agreement.UNDECIDED
@@ -177,7 +181,7 @@ class Reference:
         )
         return comparison.answer(expected, actual)
 
-    def _last_call(self, outcome: Outcome) -> int | None:
+    def _last_call(self, outcome: Outcome) -> Hashable:
         """The last call that need not have returned. Machine code's callees always return."""
         if self.world.hardware:
             return None
@@ -185,6 +189,9 @@ class Reference:
             may = call.conduct.may if call.conduct else 0
             if may & NOT_RETURN and (not call.known or outcome.undefined == "unreachable"):
                 return number
+        for key, call in reversed([*outcome.pure_calls.items()]):
+            if call.conduct and call.conduct.may & NOT_RETURN and not call.known:
+                return key.call
         return None
 
     def windows(self, inputs: Inputs) -> Iterator[tuple[Block, range]]:

@@ -96,6 +96,9 @@ class Comparison:
             when = " on unwinding" * expected.unwound
             yield from self._stores(expected, actual, when, self._dead(unwound=expected.unwound))
             yield from self._pointees(expected, actual, when)
+            for key in expected.pointees:
+                if ("freed", key) in actual.pointees.keys() - expected.pointees.keys():
+                    yield Mismatch("a pointer to a live object", "a pointer to freed memory")
 
     def _calls(self, old: Call, new: Call, when: str) -> Iterator[Mismatch | Finding]:
         if old.name != new.name or old.types != new.types:
@@ -137,6 +140,8 @@ class Comparison:
         if outcome.unwound:
             return "unwinding"
         if not outcome.returned:
+            if isinstance(self._inputs.last_call, tuple):
+                return "no return"
             return notation.call(self._world, outcome.calls[-1]) + ", which does not return"
         if self._result == VOID:
             return "ret void"

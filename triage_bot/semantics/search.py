@@ -66,7 +66,7 @@ def check_functions(
                 each.stop(Unchecked(Semantic.TOO_LARGE))
         if not (turn := [(each, batch) for each in searches if (batch := each.next_batch())]):
             break
-        observed = new.run([replace(search.subject, trials=batch) for search, batch in turn])
+        observed = new.run([search.subject.with_trials(batch) for search, batch in turn])
         for (search, batch), observations in zip(turn, observed, strict=True):
             search.take(batch, observations)
     wrong = 0
@@ -142,7 +142,7 @@ class _Search:
         return _against_old_code(result) if contract.old_code else result
 
     def _run(self, code: Candidate, trials: Sequence[Trial]) -> Iterator[_Judged]:
-        (observations,) = code.run([replace(self.subject, trials=trials)])
+        (observations,) = code.run([self.subject.with_trials(trials)])
         return self._answers(trials, observations)
 
     def _answers(

@@ -12,6 +12,7 @@ from triage_bot.semantics.interpreter.state import ADDRESS, State
 from triage_bot.semantics.interpreter.values import (
     ANY_NAN,
     ANY_ZERO,
+    BYVAL_ALIGNMENT,
     FROM_INTEGER,
     UNDEF,
     UNKNOWN,
@@ -116,10 +117,12 @@ class Values:
         return False
 
     def same_extent(self, expected: Pointer, actual: Pointer) -> None:
-        """A callee may use all of the object on either side of the pointer."""
+        """A callee may use all of the object, and count on its alignment."""
         old, new, shift = expected.block, actual.block, actual.address - expected.address
         if not (old and new and new.start <= old.start + shift and old.end + shift <= new.end):
             self.finding = ADDRESS
+        elif (align := old.start & -old.start) < BYVAL_ALIGNMENT and shift % align:
+            self.finding = ADDRESS  # an object lies at an odd multiple of its alignment
 
     def _poison_in_memory(self) -> bool:
         return any(None in known.values() for known in self._inputs.memory.values())

@@ -49,9 +49,10 @@ def check_function(
     old: Callable[[], Version] | None = None,
     pipeline: Pipeline = Pipeline(),
     resources: Resources = Resources(),
+    contract: Contract | None = None,
 ) -> Result:
     """`old` gives the code before the change, or raises Unchecked."""
-    function, contract = source.function(name), _contract(source, name, pipeline)
+    function, contract = source.function(name), contract or _contract(source, name, pipeline)
     code = _Interpreted(lambda: new)
 
     def subjects(name: str) -> Iterator[Subject]:
@@ -194,7 +195,13 @@ class _Check:
             repr((replace(code, text=""), used, contract, vscales, source.layout.text)),
         )
         result = self._known.get(key) or check_function(
-            source, name, new, partial(self._versions.old, name), pipeline, self._resources
+            source,
+            name,
+            new,
+            partial(self._versions.old, name),
+            pipeline,
+            self._resources,
+            contract,
         )
         # Another RUN line may have other old code, other metadata, or other callees of callees.
         hidden = contract.follows_calls or any(each.metadata for each in code.instructions)

@@ -37,6 +37,7 @@ _LONE_POISONS, _FILLINGS = 24, 6  # inputs with one poison argument: in all, and
 _MAX_PATHS = 12  # each gets its own variations of objects and callees
 _MAX_OPTIONS = 6  # of callees, on one path
 _MAX_SPECULATIONS = 4
+_COMPARISONS = ("memcmp", "bcmp", "strncmp")
 _MAX_AIMS = 5  # at one comparison
 
 
@@ -82,6 +83,8 @@ class Proposals:
             for each in function.instructions
             if each.opcode in ("icmp", "ptrtoint") or (each.call and not called_intrinsic(each))
         )
+        callees = (each.call.callee for each in function.instructions if each.call)
+        self._compares_memory = any(getattr(each, "name", "") in _COMPARISONS for each in callees)
         self.small = False  # set once large values have made a loop too long
 
     def every_input(self, limit: int) -> list[Inputs] | None:
@@ -143,6 +146,8 @@ class Proposals:
         if novel and len(self._paths) <= _MAX_PATHS // 3:
             changes += islice(objects.adjacent(world, values), None if self._sees_addresses else 1)
             changes += objects.misaligned(values)
+        if self._compares_memory and len(self._defined) < 16:
+            changes += objects.nearly_equal(inputs)
         self._queue += self._with_options(inputs, outcome, _MAX_OPTIONS if novel else 2)
         self._queue += (with_slots(inputs, each) for each in changes)
 
@@ -170,13 +175,15 @@ class Proposals:
 
         It is right when an operand is an input plus, minus or xor something, and harmless if not.
         """
-        if len(self._queue) > 16 or not registers:
+        if not (body.comparisons and registers) or len(self._queue) > 16:
             return
         for index, (left, right) in enumerate(body.comparisons):
-            a, b, key = registers[left], registers[right], (body, index)
+            if (key := (body, index)) in self._met:
+                continue
+            a, b = registers[left], registers[right]
             if a.__class__ is Pointer and b.__class__ is Pointer:
                 a, b = a.address, b.address
-            if a.__class__ is not int or b.__class__ is not int or key in self._met:
+            if a.__class__ is not int or b.__class__ is not int:
                 continue
             if a == b:
                 self._met.add(key)
@@ -199,12 +206,16 @@ class Proposals:
     def _drawer(self, style: Style) -> Drawer:
         return Drawer(self._world, self._pools, self._random, style)
 
-    def _fresh(self, style: Style, later: Style | None = None) -> Inputs:
+    def _fresh(
+        self, style: Style, later: Style | None = None, given: Mapping[int, Value] | None = None
+    ) -> Inputs:
         """`later` is the style of memory and of the results of calls, if not the arguments'."""
         draw = self._drawer(style)
-        arguments = tuple([self._argument(draw, p) for p in self._function.parameters])
+        arguments = [self._argument(draw, p) for p in self._function.parameters]
+        for index, value in given.items() if given else ():
+            arguments[index] = value
         draw.style = later or style
-        return Inputs(arguments, draw)
+        return Inputs(tuple(arguments), draw)
 
     def _argument(self, draw: Drawer, parameter: Parameter) -> Value:
         type_, attributes = parameter.type, parameter.attributes
@@ -249,15 +260,13 @@ class Proposals:
                 index: (value,) * self._world.layout.lanes(type_) if type_ != element else value
                 for (index, type_, element), value in zip(numbers, combination, strict=True)
             }
-            yield with_slots(self._fresh(Style.EDGES), changes)
+            yield self._fresh(Style.EDGES, given=changes)
         for index, type_, element in numbers:
             for value in (
                 self._pools.rounding_edges(element) if isinstance(element, IntType) else ()
             ):
                 lanes = (value,) * self._world.layout.lanes(type_)
-                yield with_slots(
-                    self._fresh(Style.MIXED), {index: lanes if type_ != element else value}
-                )
+                yield self._fresh(Style.MIXED, given={index: lanes if type_ != element else value})
 
     def redrawn(self, inputs: Inputs) -> Inputs:
         """With the same arguments, and other memory and results of calls."""

@@ -8,6 +8,7 @@ from triage_bot.semantics.interpreter.world import MAX_BUFFERS, World
 from triage_bot.semantics.ir.types import FloatType, IntType, PointerType, Type, VectorType
 
 _OFFSETS = (1, 2, 4, 8, 16, -4, -8)
+_NUMBERS = (IntType, FloatType)
 _POISON = 0.25  # of the scalars, in that style
 _RELATED = 0.2  # of the numbers, in the mixed styles
 _KEPT = 8  # earlier values that a variation of an input may relate to
@@ -33,7 +34,7 @@ class Drawer:
         """With `fresh`, a pointer is to no object that was drawn before."""
         roll = self._random.random
         value: Value
-        if isinstance(type_, IntType | FloatType):
+        if isinstance(type_, _NUMBERS):
             if self.style.poison and roll() < _POISON:
                 return None
             if self.repeats and self._earlier and self._earlier[-1][0] == type_:
@@ -48,7 +49,7 @@ class Drawer:
             if self.style.poison and roll() < _POISON:
                 return None
             value = self._pointer(type_, fresh=fresh)
-        elif isinstance(type_, VectorType) and isinstance(type_.element, IntType | FloatType):
+        elif isinstance(type_, VectorType) and isinstance(type_.element, _NUMBERS):
             if self.repeats:
                 return (self(type_.element),) * self._world.layout.lanes(type_)
             value = self._numbers(type_, type_.element)

@@ -9,7 +9,7 @@ from itertools import permutations
 
 from triage_bot.semantics.inputs.drawing import empty_object_at
 from triage_bot.semantics.inputs.edge_values import edges
-from triage_bot.semantics.interpreter.run import Outcome
+from triage_bot.semantics.interpreter.run import Inputs, Outcome, Stored
 from triage_bot.semantics.interpreter.values import (
     Block,
     Pointer,
@@ -26,6 +26,7 @@ Changes = Mapping[int, Value]
 
 WHOLE_PAGES = "(whole pages)"  # among a function's attributes: its objects are not cut down
 _MAX_POINTERS = 3
+_MAX_DIFFERENCES = 8
 _NEIGHBOUR_SIZE = 64
 
 
@@ -48,6 +49,20 @@ def tightened(slots: Slots, outcome: Outcome) -> Iterator[Changes]:
     values = [map_leaves(tighten, value) for _, value in slots]
     if tight:
         yield dict(enumerate(values))
+
+
+def nearly_equal(inputs: Inputs) -> Iterator[Changes]:
+    """All memory holds one byte, but for one place. Random arrays differ in their first byte."""
+    widths = {
+        index: type_.bits
+        for index, (place, (type_, _)) in enumerate(inputs.drawn.items(), len(inputs.arguments))
+        if isinstance(place, Stored) and isinstance(type_, IntType) and not type_.bits % 8
+    }
+    equal = {index: int.from_bytes(b"a" * (bits // 8)) for index, bits in widths.items()}
+    yield equal
+    for index in list(widths)[-_MAX_DIFFERENCES:]:
+        for bit in {0, widths[index] - 1}:
+            yield {**equal, index: equal[index] ^ 1 << bit}
 
 
 def misaligned(slots: Slots) -> Iterator[Changes]:

@@ -36,7 +36,7 @@ _MAX_CALLS = 100  # that machine code makes on one input
 _TRAPS = (["llvm.trap"], ["llvm.ubsantrap"])
 
 
-@dataclass(frozen=True, eq=False)
+@dataclass(eq=False)  # never changed; a frozen one is slower to make
 class Trial:
     """One input, with all that running the new code on it needs."""
 
@@ -61,7 +61,7 @@ class Trial:
     def can_run(self) -> bool:
         """Whether the contract admits the input, and the source is defined on it."""
         reference, inputs, outcome = self.reference, self.inputs, self.expected
-        if outcome.undefined or not outcome.finished:
+        if outcome.undefined or outcome.unfinished:
             return False
         contract = reference.contract
         if contract.floats and not contract.admits(slots(reference.function, inputs)):
@@ -152,9 +152,8 @@ class Sample:
         for number, inputs in enumerate(chain(listed, proposals), 1):
             ample = number <= len(listed) or counted < ENOUGH_INPUTS
             allowed = max(_MOST_STEPS * ample, _STEPS * self._effort) + MAX_STEPS * bool(too_long)
-            if reference.steps > allowed and counted != 1:
-                return
-            if reference.steps > 2 * max(allowed, 2 * longest):
+            spent = reference.steps
+            if spent > allowed and (counted != 1 or spent > 2 * max(allowed, 2 * longest)):
                 return
             if too_long > _MAX_TOO_LONG and not counted:
                 return

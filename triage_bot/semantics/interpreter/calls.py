@@ -29,6 +29,7 @@ from triage_bot.semantics.interpreter.gpu import build_gpu_call
 from triage_bot.semantics.interpreter.intrinsics import build_intrinsic, is_modelled
 from triage_bot.semantics.interpreter.library import is_library_function, run_library_call
 from triage_bot.semantics.interpreter.values import (
+    BYVAL_ALIGNMENT,
     Inconclusive,
     Operation,
     Pointer,
@@ -259,7 +260,7 @@ def _running(
             state.spend(size)
             data = memory.read(memory.accessible(arguments[index], size, 1, "byval"), size)
             state.depth += 1  # the copy is the callee's
-            arguments[index] = memory.allocate(size, 4096, 0)
+            arguments[index] = memory.allocate(size, BYVAL_ALIGNMENT, 0)
             state.depth -= 1
             memory.write(arguments[index], data, "byval")
         return run(arguments)

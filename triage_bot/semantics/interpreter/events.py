@@ -28,6 +28,7 @@ from triage_bot.semantics.interpreter.values import (
     leaves,
     map_leaves,
 )
+from triage_bot.semantics.ir.module import Module
 from triage_bot.semantics.ir.syntax import Attributes, Fill, Instruction
 from triage_bot.semantics.ir.types import I1, VOID, PointerType, Type, member
 
@@ -40,6 +41,13 @@ def byval_size(context: Context, attributes: Attributes) -> int:
     if not attributes.get("byval"):
         return 0
     return context.layout.size(context.module.type(attributes["byval"]))
+
+
+def _declared(module: Module, name: str) -> object:
+    if not module.is_function(name):
+        return None
+    callee = module.declaration(name)
+    return callee.attributes, callee.result_attributes, [p.attributes for p in callee.parameters]
 
 
 class Event:
@@ -63,7 +71,6 @@ class Event:
         assert site
         self._context, self._state, self._name = context, context.state, name
         self._pure, self._movable, self._result = pure, movable, instruction.type
-        self._gives_a_value = instruction.type != VOID
         self._types = (*operand_types(instruction), *[PointerType()] * (not name))
         parameters = site.argument_attributes
         self._copies = {i: n for i, a in enumerate(parameters) if (n := byval_size(context, a))}
@@ -82,9 +89,12 @@ class Event:
             limit if context.world.callees_write else limit & ~effects.WRITE,
             frozenset(self._copies),
             () if context.world.hardware else initialized_ranges(parameters),
+            instruction.type != VOID,
             site.tail,
             "mustprogress" in site.attributes,
             "convergent" in site.attributes,
+            bool(known)
+            and _declared(context.module, name) != _declared(context.world.source, name),
         )
 
     def __call__(self, *arguments: Value) -> Value:
@@ -130,7 +140,7 @@ class Event:
             raise Undefined("noreturn")
         if (freed := footprint.pointers.get(conduct.frees)) and freed[0].block:
             state.freed.add(freed[0].block)
-        if self._gives_a_value:
+        if self._site.gives_a_value:
             call.result = self._result_of(conduct, footprint, identity, arguments)
         return call.result
 
@@ -141,7 +151,7 @@ class Event:
         if not self._context.world.hardware:
             if may & UNWIND and self._throws(Option(name, call, "throws")):
                 may &= ~(RETURN | NOT_RETURN)
-            elif state.inputs.last_call == call:
+            elif state.inputs.last_call == call and (may & NOT_RETURN or not self._pure):
                 may &= ~(RETURN | UNWIND)
             elif state.invokes or not may & RETURN:
                 may &= ~UNWIND  # a pass may see that unwinding would end in `unreachable`
@@ -240,6 +250,9 @@ class Event:
             return memory.initial(state.inputs, writer_at(view.writers, address), address, 1)[0]
 
         def differ(old: Byte, new: Byte) -> bool:
+            if old.__class__ is new.__class__ is Part and old.value.__class__ is Pointer:
+                comparable = new.value.__class__ is Pointer and not is_local(old.value)
+                return comparable and old.value.address != new.value.address
             open_ = new.__class__ is Part or (state.source and new.__class__ is not int)
             return old.__class__ is int and old != new and not open_
 

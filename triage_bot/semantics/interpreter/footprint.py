@@ -40,9 +40,11 @@ class Site:
     limit: int  # what the callee does at most, if this is the source
     by_value: frozenset[int]
     initializes: tuple[tuple[int, int, int], ...]
+    gives_a_value: bool
     tail: bool
     mustprogress: bool
     convergent: bool
+    redeclared: bool  # the new code's declaration has other attributes than the source's
 
 
 class Footprint:
@@ -153,6 +155,8 @@ class Footprint:
             allowed &= ~ACCESS
         if self._given:
             uses = self._given.pointers.get(key, 0)
+            if uses & ACCESS and (block in state.dead or block in state.freed):
+                raise Undefined("a callee's access outside the lifetime")
             self._confirm(uses, allowed | READ * is_constant_global(pointer), argument=True)
         else:
             uses = allowed & self._limit
@@ -172,7 +176,8 @@ class Footprint:
         lost = 0
         if not outside & effects.WRITES:
             progress = site.mustprogress or any(f.promises.mustprogress for f in state.frames)
-            lost = FREE | CAPTURES | effects.NOT_RETURN * progress
+            lost = FREE | effects.NOT_RETURN * progress
+            lost |= effects.PROVENANCE if site.gives_a_value else CAPTURES
             if not outside & (READ | effects.READ_INACCESSIBLE) and not site.convergent:
                 lost |= effects.SYNC
         # A callee that overwrites memory unread would hide a store that the new code has lost.
@@ -220,6 +225,8 @@ class Footprint:
         if not self._site.known:
             callee = f"@{self._site.name}" if self._site.name else "the callee"
             raise Undefined(f"{attribute}, which {callee} need not keep")
+        if not self._site.redeclared:  # else they may all follow from what LLVM knows of it
+            self._state.notes.add(Note.ASSUMED_OF_LIBRARY)
 
 
 def bytes_around(memory: Memory, pointer: Pointer) -> dict[int, Byte]:
@@ -238,7 +245,7 @@ def bytes_around(memory: Memory, pointer: Pointer) -> dict[int, Byte]:
 
 
 def allocations_left(memory: Memory, result: Value) -> dict[Hashable, Mapping[int, Byte]]:
-    """What the function has allocated, and its caller can reach."""
+    """What the function has allocated and its caller can reach. ("freed", key) marks a dead one."""
     state, found, seen = memory.state, dict[Hashable, Mapping[int, Byte]](), set[Block]()
     waiting: list[tuple[Hashable, Value]] = [
         *((("result", number), leaf) for number, leaf in enumerate(leaves(result))),
@@ -250,6 +257,8 @@ def allocations_left(memory: Memory, result: Value) -> dict[Hashable, Mapping[in
         if block and block.storage is Storage.LOCAL and not block.depth and block not in seen:
             seen.add(block)
             found[key] = {} if block in state.freed else bytes_around(memory, pointer)
+            if block in state.freed:
+                found["freed", key] = {}
             waiting += [((key, offset), each) for offset, each in pointers_in(found[key])]
     return found
 

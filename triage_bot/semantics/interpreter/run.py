@@ -18,6 +18,7 @@ class Note(Enum):
     USED_UNDEF = auto()  # it computed with undef, and took the result for one fixed value
     FROZE = auto()  # it ran `freeze` on poison or undef
     UNKNOWN_MAY_BE_POISON = auto()
+    ASSUMED_OF_LIBRARY = auto()  # an attribute holds only if LLVM is right about a `known` callee
     ESCAPED_AS_INTEGER = auto()  # a callee may reach an alloca through inttoptr
 
     __hash__ = object.__hash__  # Enum's own is written in Python
@@ -77,7 +78,7 @@ class Inputs:
     # The source's run fills in the rest.
     conduct: dict[Returned, Conduct] = field(default_factory=dict)
     views: dict[Returned, list[Any]] = field(default_factory=dict)  # what a `readonly` callee saw
-    last_call: int | None = None  # the number of one that does not return
+    last_call: Hashable = None  # one that does not return, as in Returned.call
 
     @property
     def key(self) -> Hashable:

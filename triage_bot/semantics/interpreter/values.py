@@ -68,6 +68,7 @@ class Block:
 
 # Whatever lies at an address that belongs to no object of ours
 ELSEWHERE = Block("", 0, 1 << 64)
+BYVAL_ALIGNMENT = 4096  # of a callee's copy: enough for any, as the ABI may choose it
 FROM_INTEGER = (None, 0)  # in `based_on`
 
 

@@ -18,7 +18,7 @@ _NEIGHBOURS = 3
 _APART = 1024  # bytes between the pointers of two lanes
 
 
-@dataclass(frozen=True, eq=False)
+@dataclass(eq=False)
 class Lane(Trial):
     wave: tuple[Trial, ...]  # this input, and those that run beside it
 
