@@ -190,3 +190,9 @@ def test_a_loop_is_endless_only_if_its_registers_repeat():
     %c = icmp eq i16 %j, 2000; br i1 %c, label %e, label %l; e: ret i16 %j"""
     assert judge("i16 @f()", loop.format(1), "ret i16 1999").status == "wrong"
     assert judge("i16 @f()", "ret i16 2000", loop.format(0)).finding.kind is Semantic.STEP_LIMIT
+
+
+def test_inputs_keep_shift_amounts_in_range_once_large_ones_have_given_poison():
+    body = """%r = lshr i64 %x, %y; %s = shl i64 %r, %z; %t = shl i64 %s, %w;
+    %c = icmp eq i64 %t, -3; ret i1 %c"""
+    assert judge("i1 @f(i64 %x, i64 %y, i64 %z, i64 %w)", body, body).inputs > 200

@@ -2,7 +2,7 @@
 
 import math
 from collections import Counter, deque
-from collections.abc import Hashable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Hashable, Iterator, Mapping, Sequence
 from dataclasses import replace
 from itertools import cycle, islice, product
 from random import Random
@@ -13,7 +13,7 @@ from triage_bot.semantics.inputs.edge_values import Pools, Style, edges
 from triage_bot.semantics.interpreter.attributes import range_bounds
 from triage_bot.semantics.interpreter.body import Body
 from triage_bot.semantics.interpreter.run import Inputs, Outcome, Stored
-from triage_bot.semantics.interpreter.values import Pointer, Storage, Value, map_leaves
+from triage_bot.semantics.interpreter.values import Pointer, Storage, Value, leaves, map_leaves
 from triage_bot.semantics.interpreter.world import World
 from triage_bot.semantics.ir.signatures import called_intrinsic
 from triage_bot.semantics.ir.syntax import Function, Parameter
@@ -38,6 +38,8 @@ _MAX_PATHS = 12  # each gets its own variations of objects and callees
 _MAX_OPTIONS = 6  # of callees, on one path
 _MAX_SPECULATIONS = 4
 _COMPARISONS = ("memcmp", "bcmp", "strncmp")
+_NARROW = 64
+_RECOUNT = 32  # proposals between two looks at which arguments must be small
 _MAX_AIMS = 5  # at one comparison
 
 
@@ -56,6 +58,10 @@ def with_slots(inputs: Inputs, changes: Mapping[int, Value]) -> Inputs:
     }
     draw = inputs.draw.continued() if isinstance(inputs.draw, Drawer) else inputs.draw
     return Inputs(arguments, draw, drawn)
+
+
+def _is_narrow(value: Value) -> bool:
+    return any(leaf is not None and leaf < _NARROW for leaf in leaves(value))
 
 
 class Proposals:
@@ -77,6 +83,7 @@ class Proposals:
             if not world.hardware and "noundef" not in parameter.attributes
         ]
         self._speculations = 0
+        self._narrow: list[int] = []
         self._paths: set[Hashable] = set()
         self._sees_addresses = any(
             each.call or isinstance(scalar(each.operands[0].type), PointerType)
@@ -107,7 +114,9 @@ class Proposals:
     def __iter__(self) -> Iterator[Inputs]:
         edge_cases = self._edge_cases()
         yield self._fresh(Style.COUNTS)
-        for turn in cycle(range(5)):
+        for number, turn in enumerate(cycle(range(5))):
+            if number % _RECOUNT == _RECOUNT - 1 and not self._world.hardware:
+                self._narrow = self._narrow_arguments() if len(self._defined) < 0.6 * number else []
             if self.small and self._random.random() < 0.6:
                 yield self._fresh(Style.COUNTS, later=next(self._styles))
             elif self._queue and turn % 2:
@@ -167,7 +176,7 @@ class Proposals:
                     self._queue.append(with_slots(inputs, {index: each}))
 
     def settled(self, body: Body) -> bool:
-        """Whether each comparison has been seen with equal operands, where it turns."""
+        """Whether each icmp has been seen with equal operands, the edge between its two results."""
         return all((body, index) in self._met for index in range(len(body.comparisons)))
 
     def aim(self, inputs: Inputs, body: Body, registers: Sequence[Value]) -> None:
@@ -193,7 +202,7 @@ class Proposals:
                 self._aims[key] += 1
                 self._move(inputs, lambda x, a=a, b=b: (x + b - a, x + a - b, x ^ a ^ b))
 
-    def _move(self, inputs: Inputs, moves: "Value") -> None:
+    def _move(self, inputs: Inputs, moves: Callable[..., Sequence[int]]) -> None:
         integers = [
             (index, type_.bits, value)
             for index, (type_, value) in enumerate(slots(self._function, inputs))
@@ -203,17 +212,35 @@ class Proposals:
             moved = dict.fromkeys(number % (1 << bits) for number in moves(value))
             self._queue += (with_slots(inputs, {index: number}) for number in moved)
 
+    def _narrow_arguments(self) -> list[int]:
+        """Those that were small whenever the source was defined, as a shift amount must be."""
+        return [
+            index
+            for index, parameter in enumerate(self._function.parameters)
+            if len(self._defined) >= 4 and isinstance(scalar(parameter.type), IntType)
+            if all(_is_narrow(each.arguments[index]) for each in self._defined)
+        ]
+
     def _drawer(self, style: Style) -> Drawer:
         return Drawer(self._world, self._pools, self._random, style)
 
     def _fresh(
         self, style: Style, later: Style | None = None, given: Mapping[int, Value] | None = None
     ) -> Inputs:
-        """`later` is the style of memory and of the results of calls, if not the arguments'."""
+        """`later` is the style of memory and of the results of calls, if not the arguments'.
+
+        `given` sets some arguments, by number.
+        """
         draw = self._drawer(style)
         arguments = [self._argument(draw, p) for p in self._function.parameters]
         for index, value in given.items() if given else ():
             arguments[index] = value
+        # A large shift amount or index only makes the source poison, which shows nothing.
+        if self._narrow and self._random.random() < 0.8:
+            defined = self._random.choice(self._defined).arguments
+            for index in self._narrow:
+                if arguments[index] is not None and not _is_narrow(arguments[index]):
+                    arguments[index] = defined[index]
         draw.style = later or style
         return Inputs(tuple(arguments), draw)
 
