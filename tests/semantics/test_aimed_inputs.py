@@ -8,9 +8,9 @@ from triage_bot.findings.semantics import Assumed, Semantic
 from triage_bot.semantics import search
 from triage_bot.semantics.backends.ir import check_function
 from triage_bot.semantics.candidate import Resources
+from triage_bot.semantics.contract.passes import is_plain_option
 from triage_bot.semantics.inputs.choosing import with_slots
 from triage_bot.semantics.ir.module import Module
-from triage_bot.semantics.passes import is_plain_option
 from triage_bot.semantics.pipeline import Pipeline
 
 DECLARED = "@z = global [20 x i32] zeroinitializer\ndeclare i64 @llvm.vscale.i64()\n!0 = !{}"

@@ -4,11 +4,11 @@ import pytest
 
 from tests.semantics.pairs import function
 from triage_bot.filecheck.testfile import TestFile
-from triage_bot.semantics.contract import TABLE, Contract
+from triage_bot.semantics.contract.table import TABLE, Contract
+from triage_bot.semantics.contract.triggers import Setting
 from triage_bot.semantics.interpreter.attributes import check_function_attributes
 from triage_bot.semantics.ir.module import Module
 from triage_bot.semantics.pipeline import pipeline_of
-from triage_bot.semantics.triggers import Setting
 
 OPT, LLC = "opt -S -passes=instcombine", "llc -mtriple=aarch64"
 GPU = "llc -mtriple=amdgcn"

@@ -94,11 +94,7 @@ def undefined_blocks(function: Function) -> set[int]:
 
 
 def _may_not_return(instruction: Instruction) -> bool:
-    return bool(instruction.call) and not _callee(instruction).startswith(_WITHOUT_EFFECT)
-
-
-def _callee(instruction: Instruction) -> str:
-    return (getattr(instruction.call.callee, "name", "") or "") if instruction.call else ""
+    return bool(instruction.call) and not instruction.callee.startswith(_WITHOUT_EFFECT)
 
 
 def _fixed_values(function: Function, edges: Edges | None) -> set[str | None]:
@@ -107,7 +103,7 @@ def _fixed_values(function: Function, edges: Edges | None) -> set[str | None]:
     for label, block in function.blocks.items():
         for each in block:
             operands = set(each.operands)
-            pure = not each.call or _callee(each).startswith(("llvm.vscale", "llvm.um", "llvm.sm"))
+            pure = not each.call or each.callee.startswith(("llvm.vscale", "llvm.um", "llvm.sm"))
             if each.opcode == "phi":
                 incoming = zip(each.labels, each.operands, strict=True)
                 operands = {o for source, o in incoming if not edges or (source, label) in edges}

@@ -10,8 +10,8 @@ from triage_bot.filecheck.runlines import Prints, RunLine
 from triage_bot.filecheck.shell import Invocation
 from triage_bot.filecheck.testfile import TestFile
 from triage_bot.findings.semantics import Semantic
+from triage_bot.semantics.contract.passes import ACROSS_FUNCTIONS, is_known_pass, is_plain_option
 from triage_bot.semantics.job import Job
-from triage_bot.semantics.passes import ACROSS_FUNCTIONS, is_known_pass, is_plain_option
 from triage_bot.semantics.unchecked import Unchecked
 
 _PARAMETERS = regex.compile(r"<[^<>]*+>")  # instcombine<no-verify-fixpoint>

@@ -6,7 +6,7 @@ from itertools import chain
 from operator import attrgetter
 
 from triage_bot.findings.finding import Finding
-from triage_bot.semantics.contract import Contract
+from triage_bot.semantics.contract.table import Contract
 from triage_bot.semantics.interpreter.codec import plain_bytes
 from triage_bot.semantics.interpreter.effects import NOT_RETURN
 from triage_bot.semantics.interpreter.program import Program

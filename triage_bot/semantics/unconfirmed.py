@@ -8,6 +8,7 @@ import regex
 from triage_bot.findings.finding import Finding
 from triage_bot.findings.semantics import Semantic
 from triage_bot.semantics.blocks import may_loop
+from triage_bot.semantics.contract.memory_triggers import is_call
 from triage_bot.semantics.interpreter import aliasing
 from triage_bot.semantics.interpreter.attributes import UNFOLLOWED_METADATA
 from triage_bot.semantics.interpreter.effects import ADDRESS_CAPTURED, effects_of, only_reads
@@ -23,7 +24,6 @@ from triage_bot.semantics.ir.syntax import (
     Parameter,
 )
 from triage_bot.semantics.ir.types import PointerType, scalar
-from triage_bot.semantics.memory_triggers import is_call
 
 _OF_FUNCTIONS = (
     "speculatable",

@@ -12,14 +12,14 @@ import regex
 from triage_bot.records.execution import Command, Execution, Executor
 from triage_bot.records.triage import Behaviour, Counterexample, Method
 from triage_bot.semantics.blocks import may_loop
-from triage_bot.semantics.contract import Effect, contract_of
+from triage_bot.semantics.contract.table import Effect, contract_of
+from triage_bot.semantics.contract.triggers import Setting
 from triage_bot.semantics.ir.module import Module
 from triage_bot.semantics.ir.syntax import Function
 from triage_bot.semantics.ir.types import VOID
 from triage_bot.semantics.job import Job
 from triage_bot.semantics.pipeline import tool_of
 from triage_bot.semantics.result import Result
-from triage_bot.semantics.triggers import Setting
 from triage_bot.semantics.unchecked import Unchecked
 from triage_bot.semantics.versions import Versions
 

@@ -11,11 +11,11 @@ from triage_bot.semantics.candidate import Resources
 from triage_bot.semantics.changed import same_input
 from triage_bot.semantics.check_lines.global_names import GlobalNames
 from triage_bot.semantics.check_lines.rebuild import OldCheckedModule
+from triage_bot.semantics.contract.triggers import globals_of
 from triage_bot.semantics.ir.module import Module
 from triage_bot.semantics.job import Job
 from triage_bot.semantics.pipeline import pipeline_of
 from triage_bot.semantics.result import Result, Results, gave_up, guarded
-from triage_bot.semantics.triggers import globals_of
 from triage_bot.semantics.unchecked import Unchecked
 
 

@@ -13,7 +13,8 @@ from triage_bot.records.triage import Behaviour, Method
 from triage_bot.semantics.blocks import reachable, undefined_blocks
 from triage_bot.semantics.candidate import Observation, Resources, Subject
 from triage_bot.semantics.check_lines.rebuild import CheckedFunction
-from triage_bot.semantics.contract import Contract, contract_of
+from triage_bot.semantics.contract.table import Contract, contract_of
+from triage_bot.semantics.contract.triggers import Setting, globals_of, is_ordered
 from triage_bot.semantics.inputs.sample import ENOUGH_INPUTS, Sample
 from triage_bot.semantics.interpreter.fast_math import gained_flags
 from triage_bot.semantics.interpreter.program import Program
@@ -25,7 +26,6 @@ from triage_bot.semantics.pipeline import Pipeline
 from triage_bot.semantics.reference import Reference
 from triage_bot.semantics.result import Result, Results, guarded, unchecked
 from triage_bot.semantics.search import SECONDS, check_functions
-from triage_bot.semantics.triggers import Setting, globals_of, is_ordered
 from triage_bot.semantics.unchecked import Unchecked
 from triage_bot.semantics.unconfirmed import unconfirmed
 from triage_bot.semantics.versions import Version, Versions

@@ -9,7 +9,7 @@ from triage_bot.findings.semantics import Semantic
 from triage_bot.semantics.interpreter.context import Context, operand_types
 from triage_bot.semantics.interpreter.run import Call, Returned
 from triage_bot.semantics.interpreter.values import Operation, Undefined, Value
-from triage_bot.semantics.ir.syntax import Attributes, Function, Global, Instruction, Parameter
+from triage_bot.semantics.ir.syntax import Attributes, Function, Instruction, Parameter
 from triage_bot.semantics.ir.types import VOID, IntType
 from triage_bot.semantics.unchecked import Unchecked
 
@@ -30,11 +30,6 @@ class Assembly(NamedTuple):
     inputs: tuple[str, ...]
     clobbers: tuple[str, ...]  # registers
     has_side_effects: bool  # if not, it may be moved or dropped
-
-
-def callee_of(instruction: Instruction) -> str:
-    callee = instruction.call.callee if instruction.call else None
-    return callee.name if isinstance(callee, Global) else ""
 
 
 @lru_cache(maxsize=256)

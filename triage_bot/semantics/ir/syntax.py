@@ -60,6 +60,11 @@ class Instruction:
     call: "CallSite | None" = None
     metadata: Mapping[str, str] = field(default_factory=dict, hash=False)  # {"range": "!0"}
 
+    @property
+    def callee(self) -> str:
+        """The name of the function that it calls. Empty for any other instruction."""
+        return self.call.callee.name if self.call and isinstance(self.call.callee, Global) else ""
+
 
 Operand = Local | Global | Constant | Aggregate | Instruction
 

@@ -15,7 +15,8 @@ from triage_bot.semantics.backends.interpreted import Texts, check_in_turn, new_
 from triage_bot.semantics.backends.machine.source import source_module
 from triage_bot.semantics.candidate import Observation, Resources, Subject
 from triage_bot.semantics.changed import same_input
-from triage_bot.semantics.contract import contract_of
+from triage_bot.semantics.contract.table import contract_of
+from triage_bot.semantics.contract.triggers import Setting
 from triage_bot.semantics.inputs.sample import Trial
 from triage_bot.semantics.interpreter.run import Inputs
 from triage_bot.semantics.job import Job
@@ -23,7 +24,6 @@ from triage_bot.semantics.pipeline import pipeline_of
 from triage_bot.semantics.reference import Reference
 from triage_bot.semantics.refinement import Mismatch
 from triage_bot.semantics.result import Results
-from triage_bot.semantics.triggers import Setting
 from triage_bot.semantics.unchecked import Unchecked
 
 _INPUTS = 48

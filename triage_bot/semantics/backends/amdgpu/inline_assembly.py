@@ -10,7 +10,7 @@ from triage_bot.findings.semantics import Semantic
 from triage_bot.semantics.backends.amdgpu.operands import Register, register_named
 from triage_bot.semantics.backends.amdgpu.values import Shape, in_memory
 from triage_bot.semantics.interpreter.context import operand_types
-from triage_bot.semantics.interpreter.gpu import Assembly, callee_of, read_assembly
+from triage_bot.semantics.interpreter.gpu import Assembly, read_assembly
 from triage_bot.semantics.ir.layout import Layout
 from triage_bot.semantics.ir.syntax import Function, Instruction
 from triage_bot.semantics.ir.types import VOID, StructType, Type, scalar
@@ -64,9 +64,7 @@ def bind(
 
 def pairings(function: Function, statements: Sequence[str], layout: Layout) -> Iterator[Pairing]:
     """Calls without side effects may be dropped or reordered, and they often print alike."""
-    calls = [
-        (each, read) for each in function.instructions if (read := read_assembly(callee_of(each)))
-    ]
+    calls = [(each, read) for each in function.instructions if (read := read_assembly(each.callee))]
     if all(read.has_side_effects for _, read in calls):
         return iter([(None,) * len(statements)])
     if len(function.blocks) > 1:
@@ -86,7 +84,7 @@ def _calls_that_print(
     fitting = [
         (call, read)
         for call, read in calls
-        if bind(callee_of(call), call.type, tuple(operand_types(call)), text, layout)
+        if bind(call.callee, call.type, tuple(operand_types(call)), text, layout)
     ]
     found: list[Instruction | None] = [call for call, read in fitting if not read.has_side_effects]
     return found + [None] * any(read.has_side_effects for _, read in fitting)

@@ -30,7 +30,7 @@ from triage_bot.semantics.backends.amdgpu.wave import (
 from triage_bot.semantics.backends.machine.packing import extended
 from triage_bot.semantics.candidate import Observation
 from triage_bot.semantics.inputs.sample import Trial
-from triage_bot.semantics.interpreter.gpu import WORKGROUP_ID, WORKITEM_ID, callee_of
+from triage_bot.semantics.interpreter.gpu import WORKGROUP_ID, WORKITEM_ID
 from triage_bot.semantics.interpreter.run import Call, Outcome, Returned
 from triage_bot.semantics.interpreter.values import Pointer, Value, leaves
 from triage_bot.semantics.ir.layout import round_up
@@ -205,7 +205,7 @@ class Invocation:
                 raise Fault("inline assembly in a lane that was not active on entry")
             trial, calls = self._trials[lane], self._calls[lane]
             if definition:
-                key = Returned(callee_of(definition), definition.name)
+                key = Returned(definition.callee, definition.name)
                 call = Call(key.callee, (), ())
             else:
                 call = next(iter(trial.expected.calls[len(calls) :]), Call("", (), ()))

@@ -14,7 +14,6 @@ from triage_bot.semantics.interpreter.gpu import (
     SHADERS,
     WORKGROUP_ID,
     WORKITEM_ID,
-    callee_of,
     id_limit,
 )
 from triage_bot.semantics.ir.module import Module
@@ -49,7 +48,7 @@ def refuse(module: Module, function: Function) -> None:
     if "amdgpu-32bit-address-high-bits" in function.attributes:
         raise Unchecked(MachineCode.CONVENTION, "amdgpu-32bit-address-high-bits")
     for instruction in function.instructions:
-        callee = callee_of(instruction)
+        callee = instruction.callee
         if instruction.call and not callee.startswith(("llvm.", "asm ")):
             raise Unchecked(GpuCode.CALL)
         for part in walk(instruction):
@@ -94,7 +93,7 @@ def _id_limits(function: Function, convention: Convention, target: Subtarget) ->
         if target.architected_sgprs
         else "".join(convention.workgroup_ids),
     }
-    limits, called = {}, set(map(callee_of, function.instructions))
+    limits, called = {}, {each.callee for each in function.instructions}
     for ((kind, stem), axes), axis in product(passed.items(), "xyz"):
         is_passed = axis in axes and f"amdgpu-no-{kind}-id-{axis}" not in attributes
         if stem + axis in called and not is_passed:
@@ -114,7 +113,7 @@ def _alignment(function: Function) -> int:
     attributes = [each.attributes for each in function.parameters]
     alignments = [16]
     for each in function.instructions:
-        callee = callee_of(each)
+        callee = each.callee
         for part in walk(each):
             if isinstance(part, Instruction) and _shows_an_address(part):
                 return 0
@@ -125,9 +124,7 @@ def _alignment(function: Function) -> int:
 
 
 def _shows_an_address(instruction: Instruction) -> bool:
-    if instruction.opcode in _KEEPING_ADDRESSES_HIDDEN or callee_of(instruction).startswith(
-        "llvm.mem"
-    ):
+    if instruction.opcode in _KEEPING_ADDRESSES_HIDDEN or instruction.callee.startswith("llvm.mem"):
         return False
     operands = [each.type for each in instruction.operands]
     if instruction.opcode in ("load", "store"):

@@ -23,7 +23,8 @@ from triage_bot.semantics.backends.machine.refusals import refuse_globals
 from triage_bot.semantics.backends.machine.source import source_module
 from triage_bot.semantics.candidate import Resources, Subject
 from triage_bot.semantics.changed import same_input
-from triage_bot.semantics.contract import Contract, contract_of
+from triage_bot.semantics.contract.table import Contract, contract_of
+from triage_bot.semantics.contract.triggers import Setting
 from triage_bot.semantics.inputs.sample import Sample
 from triage_bot.semantics.ir.module import Module
 from triage_bot.semantics.job import Job
@@ -31,7 +32,6 @@ from triage_bot.semantics.pipeline import pipeline_of
 from triage_bot.semantics.reference import Reference
 from triage_bot.semantics.result import Result, Results, gave_up, unchecked
 from triage_bot.semantics.search import check_functions
-from triage_bot.semantics.triggers import Setting
 from triage_bot.semantics.unchecked import Unchecked
 from triage_bot.targets.abis import abi_of
 from triage_bot.targets.abis.abi import Abi

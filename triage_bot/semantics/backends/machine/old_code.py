@@ -11,7 +11,7 @@ from triage_bot.findings.finding import Finding
 from triage_bot.findings.semantics import Assumed, Semantic
 from triage_bot.semantics.backends.machine.linking import Code
 from triage_bot.semantics.candidate import Observation, Resources, Subject
-from triage_bot.semantics.contract import Contract
+from triage_bot.semantics.contract.table import Contract
 from triage_bot.semantics.inputs.sample import Sample, Trial
 from triage_bot.semantics.interpreter.run import Inputs, Outcome
 from triage_bot.semantics.interpreter.values import Block, Pointer, Value, leaves

@@ -7,9 +7,9 @@ import re
 
 from triage_bot.findings.machine import MachineCode
 from triage_bot.semantics.backends.machine.darwin import is_darwin
+from triage_bot.semantics.contract.machine_triggers import uses_function_address
 from triage_bot.semantics.ir.module import Module
 from triage_bot.semantics.ir.syntax import Function
-from triage_bot.semantics.machine_triggers import uses_function_address
 from triage_bot.semantics.reference import Reference
 from triage_bot.semantics.unchecked import Unchecked
 from triage_bot.targets.abis.abi import Abi

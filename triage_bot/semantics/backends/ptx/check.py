@@ -20,7 +20,8 @@ from triage_bot.semantics.backends.ptx.reader import Body, bodies, read_body
 from triage_bot.semantics.backends.ptx.thread import Fault, Thread
 from triage_bot.semantics.candidate import Observation, Resources, Subject
 from triage_bot.semantics.changed import same_input
-from triage_bot.semantics.contract import contract_of
+from triage_bot.semantics.contract.table import contract_of
+from triage_bot.semantics.contract.triggers import Setting
 from triage_bot.semantics.inputs.sample import Sample, Trial
 from triage_bot.semantics.interpreter import world
 from triage_bot.semantics.interpreter.run import Call, Outcome
@@ -34,7 +35,6 @@ from triage_bot.semantics.pipeline import Pipeline, pipeline_of
 from triage_bot.semantics.reference import Reference
 from triage_bot.semantics.refinement import Mismatch
 from triage_bot.semantics.result import Results
-from triage_bot.semantics.triggers import Setting
 from triage_bot.semantics.unchecked import Unchecked
 
 _SHORT_POINTERS = "-p3:32:32-p4:32:32-p5:32:32-p7:32:32"

@@ -5,10 +5,10 @@ from collections.abc import Iterator
 import regex
 
 from triage_bot.semantics.backends.amdgpu.subtarget import subtarget_of
+from triage_bot.semantics.contract.triggers import Setting
 from triage_bot.semantics.interpreter.gpu import (
     SHADERS,
     WORKITEM_ID,
-    callee_of,
     is_divergent,
     is_scalar_constraint,
     is_uniform_parameter,
@@ -18,7 +18,6 @@ from triage_bot.semantics.ir.signatures import called_intrinsic
 from triage_bot.semantics.ir.syntax import Instruction
 from triage_bot.semantics.ir.tokens import type_parts
 from triage_bot.semantics.ir.types import FloatType, IntType, PointerType, Type
-from triage_bot.semantics.triggers import Setting
 
 _REQUIRED_SIZE = regex.compile(r"!reqd_work_group_size (!\d++)")
 _MOVES = r"load|store|ret|phi|select|freeze|bitcast|fneg|fabs|(insert|extract)\w+|shufflevector"
@@ -33,7 +32,7 @@ def _for_amdgpu(setting: Setting) -> bool:
 def required_workgroup_size(setting: Setting) -> Iterator[str]:
     """It bounds the work-item ids."""
     found = _for_amdgpu(setting) and _REQUIRED_SIZE.search(setting.function.text)
-    if found and any(callee_of(each).startswith(WORKITEM_ID) for each in setting.instructions):
+    if found and any(each.callee.startswith(WORKITEM_ID) for each in setting.instructions):
         yield ",".join(map(str, setting.module.metadata_numbers(found[1])))
 
 
@@ -69,7 +68,7 @@ def _differs_in_float(setting: Setting, name: str) -> bool:
         user is not rounded or len(setting.function.blocks) > 1
         for rounded in rounding[:2]
         for user in using[:2]
-    ) or any("reduce" in callee_of(each) for each in rounding)
+    ) or any("reduce" in each.callee for each in rounding)
 
 
 def _operation(instruction: Instruction) -> str:
@@ -79,7 +78,7 @@ def _operation(instruction: Instruction) -> str:
 def value_taken_for_uniform(setting: Setting) -> Iterator[str]:
     """Where a value must go into an SGPR, the compiler takes the first lane's for all."""
     function = setting.function
-    callees = [callee_of(each) for each in setting.instructions] if _for_amdgpu(setting) else None
+    callees = [each.callee for each in setting.instructions] if _for_amdgpu(setting) else None
     if callees is None or not (
         any(map(is_divergent, callees))
         or not all(is_uniform_parameter(function, each) for each in function.parameters)

@@ -1,4 +1,4 @@
-"""What the compiler was allowed to assume. It comes from the source and the RUN line alone.
+"""The contract, which comes from the source and the RUN line alone.
 
 Every departure from LangRef is a row of TABLE. docs/semantics.md lists them, and
 tests/semantics/test_contract.py has an example of each.
@@ -13,7 +13,8 @@ from triage_bot.findings.gpu import GpuCode
 from triage_bot.findings.machine import MachineCode
 from triage_bot.findings.semantics import Assumed, Semantic
 from triage_bot.floats.formats import FORMATS
-from triage_bot.semantics import gpu_triggers, machine_triggers, memory_triggers, triggers
+from triage_bot.semantics.contract import gpu_triggers, machine_triggers, memory_triggers, triggers
+from triage_bot.semantics.contract.triggers import Setting, Trigger
 from triage_bot.semantics.inputs.edge_values import SMALL_WHOLE_NUMBERS
 from triage_bot.semantics.inputs.objects import WHOLE_PAGES
 from triage_bot.semantics.interpreter.fast_math import MAY_REORDER
@@ -21,7 +22,6 @@ from triage_bot.semantics.interpreter.gpu import REQUIRED_SIZE
 from triage_bot.semantics.interpreter.values import Pointer, Value, leaves
 from triage_bot.semantics.ir.syntax import Attributes
 from triage_bot.semantics.ir.types import FloatType, Type, member
-from triage_bot.semantics.triggers import Setting, Trigger
 from triage_bot.semantics.unchecked import Unchecked
 
 Floats = Callable[[FloatType, int], bool]  # whether a float's bits are among some set

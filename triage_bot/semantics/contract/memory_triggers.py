@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable, Iterator, Sequence
 
+from triage_bot.semantics.contract.triggers import Setting
 from triage_bot.semantics.interpreter import aliasing
 from triage_bot.semantics.interpreter.attributes import UNFOLLOWED_METADATA
 from triage_bot.semantics.interpreter.effects import (
@@ -15,7 +16,6 @@ from triage_bot.semantics.ir.module import Module
 from triage_bot.semantics.ir.signatures import called_intrinsic
 from triage_bot.semantics.ir.syntax import Constant, Fill, Global, Instruction, Local, walk
 from triage_bot.semantics.ir.types import PointerType, scalar
-from triage_bot.semantics.triggers import Setting
 
 
 def attributor(setting: Setting) -> Iterable[str]:

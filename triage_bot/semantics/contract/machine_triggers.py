@@ -4,10 +4,10 @@ from collections.abc import Iterable, Iterator
 
 import regex
 
+from triage_bot.semantics.contract.triggers import Setting, globals_of
 from triage_bot.semantics.ir.module import Module
-from triage_bot.semantics.ir.syntax import Function, Global, Instruction, walk
+from triage_bot.semantics.ir.syntax import Function, Global, walk
 from triage_bot.semantics.ir.types import FLOATS, FloatType, VectorType, scalar
-from triage_bot.semantics.triggers import Setting, globals_of
 from triage_bot.targets.abis import abi_of
 
 # These need a run-time library, or change what a call may assume or must keep.
@@ -59,7 +59,7 @@ def another_convention(setting: Setting) -> Iterator[str]:
         if not module.is_function(name) and " thread_local" in (module.source_of("@" + name) or ""):
             yield "thread_local"
     for each in setting.instructions:
-        if each.call and module.is_function(callee := _callee(each)):
+        if each.call and module.is_function(callee := each.callee):
             attributes = {**module.function(callee).attributes, **each.call.attributes}
             yield from (n for n in (*_REFUSED_ATTRIBUTES, *_OTHER_BODY) if n in attributes)
 
@@ -96,7 +96,7 @@ def x87_arithmetic(setting: Setting) -> Iterable[str]:
     rounded = {
         scalar(each.type)
         for each in setting.instructions
-        if each.opcode in _ROUNDING or _callee(each).startswith(_ROUNDING_INTRINSICS)
+        if each.opcode in _ROUNDING or each.callee.startswith(_ROUNDING_INTRINSICS)
     }
     narrow = {FLOATS[name] for name in ("half", "bfloat", "float", "double")}
     return ["x87"] * bool(rounded & narrow and _lacks_sse2(setting))
@@ -123,7 +123,7 @@ def vector_unit_that_flushes(setting: Setting) -> Iterable[str]:
     uses = (
         part.type.element == FLOATS["float"]
         if isinstance(part.type, VectorType)
-        else _callee(each).startswith(("llvm.minimum.f32", "llvm.maximum.f32"))
+        else each.callee.startswith(("llvm.minimum.f32", "llvm.maximum.f32"))
         for each in (setting.instructions if arm else ())
         for part in (each, *each.operands)
     )
@@ -160,7 +160,3 @@ def _lacks_sse2(setting: Setting) -> bool:
         if regex.search(r"(^|,)-sse2?\b", features) or (old and not _HAS_SSE2.search(named)):
             return True
     return False
-
-
-def _callee(instruction: Instruction) -> str:
-    return getattr(instruction.call and instruction.call.callee, "name", None) or ""

@@ -6,12 +6,12 @@ from functools import cached_property
 
 import regex
 
+from triage_bot.semantics.contract.passes import VECTORIZE_LOOPS, is_known_pass, is_plain_option
 from triage_bot.semantics.ir.module import Module
 from triage_bot.semantics.ir.operands import FAST_MATH
 from triage_bot.semantics.ir.syntax import Function, Global, Instruction, walk
 from triage_bot.semantics.ir.tokens import type_parts
 from triage_bot.semantics.ir.types import VOID, FloatType, PointerType, scalar
-from triage_bot.semantics.passes import VECTORIZE_LOOPS, is_known_pass, is_plain_option
 from triage_bot.semantics.pipeline import Pipeline
 
 _REWRITE_FLAGS = frozenset({"fast", "contract", "reassoc", "arcp", "afn"})
@@ -115,7 +115,7 @@ def ordered_access(setting: Setting) -> Iterator[str]:
 
 
 def is_ordered(instruction: Instruction) -> bool:
-    if _callee(instruction).startswith(("llvm.memcpy", "llvm.memmove", "llvm.memset")):
+    if instruction.callee.startswith(("llvm.memcpy", "llvm.memmove", "llvm.memset")):
         return getattr(instruction.operands[-1], "value", 1) != 0
     atomic = instruction.opcode in ("fence", "atomicrmw", "cmpxchg")
     return atomic or bool(instruction.flags & {"volatile", "atomic"})
@@ -164,7 +164,7 @@ def _rewrite_flags(setting: Setting) -> list[str]:
 def strict_floats(setting: Setting) -> Iterable[str]:
     """Such code may run under another rounding mode, and may read the status flags."""
     strict = any("strictfp" in each.attributes for each in setting.functions)
-    strict |= any(".constrained." in _callee(each) for each in setting.instructions)
+    strict |= any(".constrained." in each.callee for each in setting.instructions)
     return ["strictfp"] * (strict and setting.has_floats)
 
 
@@ -187,7 +187,7 @@ def _vectorized_arithmetic(setting: Setting) -> list[Instruction]:
     return [
         each
         for each in setting.instructions
-        if each.opcode in ("fadd", "fsub", "fmul") or _callee(each).startswith("llvm.fmuladd")
+        if each.opcode in ("fadd", "fsub", "fmul") or each.callee.startswith("llvm.fmuladd")
     ]
 
 
@@ -213,7 +213,7 @@ def _relaxations(setting: Setting) -> Iterator[str]:
 
 def narrow_fma(setting: Setting) -> Iterable[str]:
     """Back ends do a 16-bit fma in float, which rounds twice."""
-    names = map(_callee, setting.instructions if setting.machine_code else ())
+    names = (each.callee for each in (setting.instructions if setting.machine_code else ()))
     return (n for n in names if n.startswith(("llvm.fma.", "llvm.fmuladd.")) and n.endswith("f16"))
 
 
@@ -232,15 +232,10 @@ def _shows_an_address(instruction: Instruction) -> bool:
     if site := instruction.call:
         pairs = zip(operands, site.argument_attributes, strict=True)
         operands = tuple(operand for operand, attributes in pairs if "byval" not in attributes)
-        if _callee(instruction).startswith("llvm.mem"):
+        if instruction.callee.startswith("llvm.mem"):
             return False
     elif instruction.opcode == "store":
         operands = operands[:1]
     elif instruction.opcode not in ("ret", "ptrtoint", "icmp", "insertvalue"):
         return False
     return any(isinstance(scalar(operand.type), PointerType) for operand in operands)
-
-
-def _callee(instruction: Instruction) -> str:
-    callee = instruction.call.callee if instruction.call else None
-    return callee.name if isinstance(callee, Global) else ""

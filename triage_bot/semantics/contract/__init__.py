@@ -1,0 +1,1 @@
+"""What the compiler was allowed to assume: a table, and what triggers each of its rows."""
