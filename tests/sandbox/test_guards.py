@@ -116,6 +116,14 @@ def test_a_cap_ends_the_run(user, script, cap, limits):
     assert (done.stopped, len(done.stdout) <= limits.output) == (cap, True)
 
 
+def test_shared_memory_past_the_soft_limit_still_counts_in_the_total():
+    fill = (
+        "import mmap, time; m = mmap.mmap(-1, 160 << 20); m[::4096] = bytes(40960); time.sleep(60)"
+    )
+    argv = ["bash", "-c", 'ulimit -S -v hard && python3 -c "$0"', fill]
+    assert Sandbox(limits=Limits(seconds=30, memory=64 * MIB)).run(argv).stopped == "memory"
+
+
 @pytest.mark.parametrize(("limit", "flag"), [("as", "v"), ("fsize", "f")])
 def test_a_lower_limit_of_the_callers_is_kept(limit, flag):
     code = f"""

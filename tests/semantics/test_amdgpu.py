@@ -219,6 +219,15 @@ def test_comments_that_define_and_use_values(lab):
         ("v_frobnicate_u32", "UNKNOWN_INSTRUCTION"),
         ("v_mov_b32_dpp v2, v2 row_shr:1\nv_sub_u32", "UNKNOWN_INSTRUCTION"),
         ("v_mov_b32_e32 v2, v2 novel:1\nv_sub_u32", "UNKNOWN_INSTRUCTION"),
+        ("v_readfirstlane_b32 s4, v2 novel:1\nv_sub_u32", "UNKNOWN_INSTRUCTION"),
+        ("v_mov_b32_e32 v2.h, v2\nv_sub_u32", "UNKNOWN_INSTRUCTION"),
+        ("v_pk_add_u16 v2, v2.h, v2\nv_sub_u32", "UNKNOWN_INSTRUCTION"),
+        ("v_mad_mix_f32 v2, v2, v2\nv_sub_u32", "UNKNOWN_INSTRUCTION"),
+        ("s_set_gpr_idx_on 1, gpr_idx(DST)\n; %bb.1:\nv_sub_u32", "UNKNOWN_INSTRUCTION"),
+        (
+            ".LBB0_9:\nbuffer_load_dword v2, off, s[0:3], s32\ns_branch .LBB0_9\nv_sub_u32",
+            "TOO_LARGE",
+        ),
         ("v_rcp_f32_e32 v2, v2\nv_sub_u32", "APPROXIMATE"),
         (".LBB0_9:\ns_branch .LBB0_9\nv_sub_u32", "STOPPED"),
     ],
@@ -317,6 +326,13 @@ def test_check_lines_are_enough_under_either_triple(lab, options):
     assert lab.run(right)["kernel"].status == "tested"
     result = lab.run(replace(wrong, before=right.after, old_prefixes=("CHECK",)))["kernel"]
     assert (result.status, result.old_code_too, result.old_code_unknown) == ("wrong", False, False)
+
+
+def test_code_that_lacks_its_end_is_wrong_but_check_lines_that_do_are_not(lab):
+    job = lab.job(GFX12, KERNEL)
+    cut = job.output.replace("\ts_endpgm\n", "")
+    assert "past the end" in actual(lab.run(replace(job, output=cut))["kernel"])
+    assert lab.run(with_checks(job, cut, GFX12))["kernel"].finding.kind.name == "PARTIAL_CHECKS"
 
 
 @pytest.fixture(scope="module")

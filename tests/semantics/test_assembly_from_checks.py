@@ -47,6 +47,11 @@ def test_wrong_check_lines_are_found_and_the_llc_is_named(llc):
     assert "assembled and called by llc 2" in sentences(result.assumed)[0]
 
 
+def test_old_lines_that_fail_too_may_have_another_abi_than_the_installed_llc(llc):
+    result = checked(llc, RISCV, SUB, "neg a0, a0; add a0, a0, a1; ret", old="sub a0, a1, a0; ret")
+    assert (result.status, result.finding.kind.name) == ("unchecked", "OLD_LINES_FAIL")
+
+
 @pytest.mark.parametrize(
     ("options", "ir", "code", "outcome"),
     [

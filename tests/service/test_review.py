@@ -16,7 +16,9 @@ from tests.fake_github.fixtures import (
 )
 from tests.fake_github.github import ACTIONS_BOT, NAME, TOKEN
 from tests.fake_github.server import error
+from tests.semantics.test_assembly_from_checks import RISCV, SUB, written
 from triage_bot.review import reading
+from triage_bot.sandbox.installed import installed_llc
 from triage_bot.semantics.tasks import Task
 from triage_bot.service import isolation, pull_review, steps
 from triage_bot.service.job import Step
@@ -64,6 +66,18 @@ def test_wrong_code_is_found_with_no_build(github, pull, handle_on_each):
     assert handle_on_each(pull, review_pushes=True) == "created"
     [comment] = github.comments(pull.number)
     assert "wrong code in 1" in comment and link(github, pull) in comment
+
+
+@pytest.mark.skipif(not installed_llc(), reason="needs an llc on PATH")
+def test_assembly_is_run_with_the_installed_llc(github, handle):
+    path = "llvm/test/CodeGen/RISCV/sub.ll"
+    old, new = (written(RISCV, SUB, f"{opcode} a0, a0, a1; ret") for opcode in ("sub", "add"))
+    github.repository.land({path: old.text})
+    pull = github.repository.open_pull({path: new.text})
+    handle.steps = isolation.CappedSteps
+    assert handle(pull, review_pushes=True) == "created"
+    [comment] = github.comments(pull.number)
+    assert "wrong code in 1" in comment and "a change of ABI would also show" in comment
 
 
 def test_a_push_reuses_the_results_of_the_one_before(github, pull, handle, monkeypatch):

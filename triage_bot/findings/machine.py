@@ -8,6 +8,8 @@ class MachineCode(Enum):
     NOT_SPELLED_OUT = auto()  # no compiler ran, and the check lines leave something out
     UNKNOWN_TO_LLC = auto()  # texts: the version of the llc that stands in for the build's
     OTHER_ABI = auto()  # texts: that version, and a type or a routine
+    OLD_LINES_FAIL = auto()  # texts: that version, under which the old check lines differ too
+    WRONG_OR_NEW_ABI = auto()  # texts: that version. It goes with `wrong`
     TARGET = auto()  # texts: a triple whose code we cannot run
     MISSING_TOOL = auto()  # texts: the emulator or the linker
     VECTOR_LENGTH = auto()  # the code needs a length that the emulator does not offer

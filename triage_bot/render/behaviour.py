@@ -124,6 +124,8 @@ def counterexample(function: FunctionBehaviour) -> str:
             example.actual,
         )
     )
+    if function.status is Behaviour.WRONG and function.reason:
+        before += f" Note that {function.reason}."
     gives = "may give" if example.permitted else "gives"
     reference = "the old code" if function.reference is HeldTo.OLD_CODE else "the IR"
     return f"{call}: {reference} gives {expected}, {code} {gives} {actual} {where}{before}"

@@ -70,8 +70,9 @@ class Sandbox:
         # Threads count here too, and a tool may start one per core.
         caps.append(f"--nproc={_allowed('NPROC', self.limits.processes * 4)}")
         if memory := self.limits.memory:
-            # qemu reserves all the addresses of a 32-bit program. A process may ask for that many
-            # more, but cannot make them its data.
+            # qemu reserves 4 GiB of addresses for a 32-bit program, so a process may raise its soft
+            # limit by that much. --data still caps its private, writable memory. Shared or
+            # read-only mappings escape --data, but `Process` caps all that is resident.
             caps.append(f"--as={_allowed('AS', memory)}:{_allowed('AS', memory + 2**32)}")
             caps.append(f"--data={_allowed('DATA', memory)}")
         return [*command, "--", "/usr/bin/prlimit", *caps, "--", *argv]

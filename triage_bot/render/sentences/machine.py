@@ -10,7 +10,12 @@ _PHRASES = {
     MachineCode.NOT_SPELLED_OUT: "the checks do not spell out the code, so it needs a build",
     MachineCode.UNKNOWN_TO_LLC: "the installed llc {} does not know the RUN line's options",
     MachineCode.OTHER_ABI: "results differ, but the installed llc {} may have another ABI for `{}`",
-    MachineCode.FROM_CHECKS: "the code is its check lines, assembled and called by llc {}",
+    MachineCode.OLD_LINES_FAIL: "the old and the new code both differ from the IR: either the bug "
+    "is older, or the installed llc {} has another ABI",
+    MachineCode.WRONG_OR_NEW_ABI: "the installed llc {} compiled its caller, so a change of ABI "
+    "would also show this way",
+    MachineCode.FROM_CHECKS: "the code is its check lines, assembled and called by llc {}, and "
+    "has that llc's ABI",
     MachineCode.TARGET: "code for `{}` cannot be run",
     MachineCode.MISSING_TOOL: "`{}` is not installed; see `triage-bot doctor`",
     MachineCode.VECTOR_LENGTH: "needs a vector length that the emulator lacks",

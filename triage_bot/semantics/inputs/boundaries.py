@@ -1,4 +1,7 @@
-"""Makes inputs on which comparisons turn, alone and all at once, and for each value of a switch."""
+"""Makes inputs on which comparisons flip, alone and all at once, and for each case of a switch.
+
+A slot is one value of an input: an argument, or what a load or a call gives.
+"""
 
 from collections.abc import Container, Iterator, Sequence
 from itertools import chain, combinations, cycle, islice, product
@@ -15,11 +18,11 @@ _MAX_COMPARISONS = 6
 _MAX_PAIRS = 3
 _MAX_ACCESSES = 12
 _MAX_SWITCH_VALUES = 130
-_SPARE_STEPS = 200  # a run that takes many more than its seed has met a trip count
+_SPARE_STEPS = 200  # a run much longer than its seed's has changed a trip count, and is dropped
 
 
-class _Line(NamedTuple):
-    """How a value follows one slot, lane by lane, if it is linear in it."""
+class _Linear(NamedTuple):
+    """A value as a linear function of one slot, lane by lane."""
 
     slot: int
     value: Value
@@ -29,7 +32,7 @@ class _Line(NamedTuple):
     slopes: Sequence[int]
 
     def reaching(self, wanted: int, *, wrapped: bool = False) -> Value:
-        """The slot's value. With an even slope there is a second one, whose product wraps."""
+        """The slot's value that gives `wanted`. An even slope has a second, `wrapped` solution."""
         lanes = []
         for x, start, slope in zip(leaves(self.value), cycle(self.starts), cycle(self.slopes)):
             even = slope & -slope or 1 << self.bits
@@ -46,10 +49,12 @@ class _Line(NamedTuple):
 
 
 def at_boundaries(steering: Steering, seed: Inputs) -> Iterator[Inputs]:
-    """`seed` counts, and runs as many blocks as any."""
+    """Variations of `seed`, an input on which the IR is defined and many blocks run."""
     outcome = steering.probe(seed)
     steps = 2 * outcome.steps + _SPARE_STEPS
-    for changes in chain(*(aim(steering, seed, outcome, steps) for aim in (_turning, _meeting))):
+    for changes in chain(
+        *(aim(steering, seed, outcome, steps) for aim in (_flipping_comparisons, _aliasing_indices))
+    ):
         inputs = with_slots(seed, changes)
         if len(outcome.blocks) == 1 or steering.probe(inputs, steps).finished:
             yield inputs
@@ -76,61 +81,63 @@ def through_switches(steering: Steering) -> Iterator[Inputs]:
         if block[-1].opcode != "switch" or not (seed := steering.seed(number)):
             continue
         (condition, *cases), outcome = block[-1].operands, steering.probe(seed)
-        if line := _line(steering, seed, outcome, [condition], 2 * outcome.steps + _SPARE_STEPS):
-            values = [signed(steering.value(outcome, case), line.bits) for case in cases]
+        if linear := _fitted(
+            steering, seed, outcome, [condition], 2 * outcome.steps + _SPARE_STEPS
+        ):
+            values = [signed(steering.value(outcome, case), linear.bits) for case in cases]
             span = range(min(values, default=0) - 1, max(values, default=0) + 2)
             if span.stop - span.start <= _MAX_SWITCH_VALUES:
                 values = list(span)
             values += [value + by for by in (1, -1) for value in values]
             for value in islice(dict.fromkeys(values), _MAX_SWITCH_VALUES):
-                yield with_slots(seed, {line.slot: line.reaching(value)})
+                yield with_slots(seed, {linear.slot: linear.reaching(value)})
 
 
-def _turning(
+def _flipping_comparisons(
     steering: Steering, seed: Inputs, outcome: Outcome, steps: int
 ) -> Iterator[dict[int, Value]]:
-    lines: dict[int, _Line] = {}
+    by_slot: dict[int, _Linear] = {}
     compared = (each.operands for each in steering.function.instructions if each.opcode == "icmp")
     for operands in islice(compared, _MAX_COMPARISONS):
-        if line := _line(steering, seed, outcome, operands, steps, lines):
-            lines.setdefault(line.slot, line)
-            turn = line.reaching(0)
-            if len(line.slopes) > 1 or line.slopes[0] not in (1, (1 << line.bits) - 1):
-                yield from ({line.slot: line.moved(turn, by)} for by in (0, 1, -1))
-            if not line.slopes[0] % 2:
-                yield {line.slot: line.reaching(0, wrapped=True)}
-    if len(lines) > 1:
-        corner = {index: line.reaching(0) for index, line in lines.items()}
+        if linear := _fitted(steering, seed, outcome, operands, steps, by_slot):
+            by_slot.setdefault(linear.slot, linear)
+            equal = linear.reaching(0)
+            if len(linear.slopes) > 1 or linear.slopes[0] not in (1, (1 << linear.bits) - 1):
+                yield from ({linear.slot: linear.moved(equal, by)} for by in (0, 1, -1))
+            if not linear.slopes[0] % 2:
+                yield {linear.slot: linear.reaching(0, wrapped=True)}
+    if len(by_slot) > 1:
+        corner = {index: linear.reaching(0) for index, linear in by_slot.items()}
         yield corner
         for by in (1, -1):
-            moved = {index: line.moved(corner[index], by) for index, line in lines.items()}
+            moved = {index: linear.moved(corner[index], by) for index, linear in by_slot.items()}
             yield moved
             yield from ({**corner, index: value} for index, value in moved.items())
 
 
-def _meeting(
+def _aliasing_indices(
     steering: Steering, seed: Inputs, outcome: Outcome, steps: int
 ) -> Iterator[dict[int, Value]]:
-    """An index at which a store meets another access to its object."""
+    """Indices that give a store the same address as another access to its object."""
     accesses = [i for i in steering.function.instructions if i.opcode in ("load", "store")]
     places = dict.fromkeys(each.operands[-1] for each in accesses[:_MAX_ACCESSES])
     stored = {each.operands[-1] for each in accesses if each.opcode == "store"}
     objects = {place: getattr(steering.value(outcome, place), "block", None) for place in places}
     pairs = ((a, b) for a, b in combinations(places, 2) if objects[a] is objects[b])
     for pair in islice(filter(stored.intersection, pairs), _MAX_COMPARISONS):
-        if line := _line(steering, seed, outcome, pair, steps):
-            yield {line.slot: line.reaching(0)}
+        if linear := _fitted(steering, seed, outcome, pair, steps):
+            yield {linear.slot: linear.reaching(0)}
 
 
-def _line(
+def _fitted(
     steering: Steering,
     seed: Inputs,
     outcome: Outcome,
     operands: Sequence[Operand],
     steps: int,
     taken: Container[int] = (),
-) -> _Line | None:
-    """Of the difference between two operands, or of one. A slot that is `taken` comes last."""
+) -> _Linear | None:
+    """Fits the difference of two operands, or one operand. It prefers a slot not yet `taken`."""
     type_ = I64 if isinstance(operands[0].type, PointerType) else scalar(operands[0].type)
     if not isinstance(type_, IntType) or all(isinstance(each, Constant) for each in operands):
         return None
@@ -147,9 +154,9 @@ def _line(
     for index in sorted(deciding, key=taken.__contains__):
         slot, value = scalar(values[index][0]), values[index][1]
         if isinstance(slot, IntType) and all(lane.__class__ is int for lane in leaves(value)):
-            line = _Line(index, value, slot.bits, type_.bits, starts, ())
-            after = steering.probe(with_slots(seed, {index: line.moved(value, 1)}), steps)
+            linear = _Linear(index, value, slot.bits, type_.bits, starts, ())
+            after = steering.probe(with_slots(seed, {index: linear.moved(value, 1)}), steps)
             pairs = zip(starts, difference(after), strict=False)
             if any(slopes := [(b - a) % (1 << type_.bits) for a, b in pairs]):
-                return line._replace(slopes=slopes)
+                return linear._replace(slopes=slopes)
     return None

@@ -1,4 +1,4 @@
-"""Makes inputs whose pointers alias where it matters: one's store meets another's access."""
+"""Makes inputs in which a store through one pointer overlaps an access through another."""
 
 from collections.abc import Iterator
 from itertools import chain, islice, permutations, product, zip_longest
@@ -16,7 +16,7 @@ _MAX_OBJECTS = 6
 
 
 class Overlaps:
-    """Variations of one input, of whose run `outcome` is."""
+    """Variations of one input. `outcome` is what the IR did on it."""
 
     def __init__(self, world: World, function: Function, inputs: Inputs, outcome: Outcome) -> None:
         self._world = world
@@ -27,7 +27,7 @@ class Overlaps:
         self._pairs = self._objects() if outcome.written else []
 
     def colliding(self) -> Iterator[Inputs]:
-        """As `a->x` and `b->y` do, or `a[i]` and `*b`, which alias analysis must allow for."""
+        """Two accesses get one address, as `a->x` and `b->y` may, or `a[i]` and `*b`."""
         # The later object moves, since the earlier may hold the pointer to it.
         pairs = {frozenset(pair): pair for pair in sorted(self._pairs, key=lambda p: p[0].start)}
         each = (self._collisions(*pair) for pair in pairs.values())
@@ -45,7 +45,7 @@ class Overlaps:
             yield self._moved(moved, target, distance + size * elements)
 
     def _objects(self) -> list[tuple[Block, Block]]:
-        """One that pointers can be moved out of and one to move them into. One is written."""
+        """Pairs of objects, one of them written. Pointers to the first may move into the second."""
         spaces: dict[Block, Type] = {}
         for type_, value in self._slots:
             if isinstance(value, Pointer) and value.block and value.block.name.startswith("obj"):

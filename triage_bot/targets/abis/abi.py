@@ -80,9 +80,9 @@ class Abi(NamedTuple):
     function_start: str = ""  # directives that check lines leave out, and that change the code
 
     byte_order: Literal["little", "big"] = "little"
-    only_with: str = ""  # is found in the triple or llc's options. The first `Abi` that fits wins
-    other_abis: str = ""  # finds, in the same text, what the templates are not written for
-    other_conventions: tuple[str, ...] = ()  # they pass arguments in registers that those use
+    only_with: str = ""  # a regex for the triple and llc's options. The first `Abi` to match wins
+    other_abis: str = ""  # a regex for the same text: ABIs that these templates do not fit
+    other_conventions: tuple[str, ...] = ()  # their argument registers clash with the templates'
     syscalls: Syscalls = Syscalls()
     signals: Signals = Signals()
     old_cpu: str = ""  # for a qemu that lacks `cpu`
@@ -98,7 +98,7 @@ class Abi(NamedTuple):
 
     # A function's {features} may go beyond the RUN line's, and the assembler must know them.
     assembler_features: str = ""
-    respell: Callable[[str], str] = str  # what llc can print, but not read
+    respell: Callable[[str], str] = str  # rewrites what llc prints but cannot assemble
     sed: str = ""  # a script that turns the test's and the driver's code into what lld can link
     linker_options: str = ""
     elf_flags: int = 0  # added to the program's e_flags

@@ -4,6 +4,7 @@ from collections.abc import Iterator, Mapping, Sequence, Set
 from dataclasses import replace
 from functools import partial
 
+from triage_bot.findings.machine import MachineCode
 from triage_bot.records.triage import Method
 from triage_bot.semantics.backends.amdgpu.invocation import Invocation
 from triage_bot.semantics.backends.amdgpu.lanes import Lane, WaveSample, share_memory
@@ -29,6 +30,7 @@ from triage_bot.semantics.unchecked import Unchecked
 _INPUTS = 48
 _EVERY_INPUT = 256
 _MAX_STEPS = 60_000  # for all waves of a function
+_MAX_STEPS_TO_CHOOSE = 1_000_000  # between its plans
 
 
 def check_amdgpu(jobs: Sequence[Job], resources: Resources) -> list[Results]:
@@ -71,7 +73,8 @@ class _Code:
             pipeline = pipeline_of(self._job.after, self._job.run)
             target = subtarget_of(pipeline, reference.function.attributes)
             listing = read_listing(self._texts.of(reference.function.name))
-            self._plans = reference, plans_of(reference, Program(listing, target, reference))
+            program = Program(listing, target, reference, from_checks=self._texts.from_checks)
+            self._plans = reference, plans_of(reference, program)
         return self._plans[1]
 
     def run(self, subjects: Sequence[Subject]) -> list[list[Observation | Unchecked]]:
@@ -105,11 +108,13 @@ class _Code:
             yield error
 
     def _plan(self, subject: Subject) -> Plan:
-        """The code is right if it is right by one plan. Else it is held to the last to fail."""
-        plans = self.plans(subject.reference)
+        """A plan under which every input agrees with the IR, or else the one that fails last."""
+        plans, self._steps = self.plans(subject.reference), 0
         for trial in subject.sample:
             if len(plans) == 1:
                 break
+            if self._steps > _MAX_STEPS_TO_CHOOSE:
+                raise Unchecked(MachineCode.STOPPED, "steps")
             runs = ((plan, self._run_wave(plan, [trial])[0][0]) for plan in plans)
             plans[:] = [plan for plan, seen in runs if not _mismatch(trial, seen)] or plans[:1]
         del plans[1:]
@@ -128,7 +133,7 @@ class _Code:
         if not any(mismatches):
             return observations
         alone = [self._run_wave(plan, [trial])[0][0] for trial in wave]
-        # Lanes that share no uniform value only seem to use the same addresses.
+        # Lanes with no uniform value have separate objects, so equal addresses are no race.
         raced = invocation.wave.memory.raced and share_memory(wave)
         if raced or any(map(_mismatch, wave, alone)):
             return alone
@@ -141,7 +146,7 @@ class _Code:
 
 
 def _wave_of(trial: Trial) -> Sequence[Trial]:
-    """An input that has been made simpler no longer fits beside the others."""
+    """A shrunk input runs alone, since its uniform values may differ from the other lanes'."""
     fits = isinstance(trial, Lane) and any(each.inputs is trial.inputs for each in trial.wave)
     return trial.wave if isinstance(trial, Lane) and fits else [trial]
 

@@ -35,7 +35,7 @@ _SAVED_VGPRS = frozenset(VGPR + n for n in range(40, 256) if n & 8)
 _SAVED_AGPRS = frozenset(range(AGPR + 32, AGPR + 256))
 _SAVED_SGPRS = frozenset(n for n in range(32, 106) if n >= 96 or not n & 8)
 _SAVED_GFX_SGPRS = frozenset((*range(4, 30), 32, 33, *range(64, 106)))
-# A called function's implicit arguments, by the attribute that does without each.
+# A called function's implicit arguments, by the name in their amdgpu-no-* attribute.
 _IMPLICIT = {
     "dispatch-ptr": (4, 5), "queue-ptr": (6, 7), "implicitarg-ptr": (8, 9), "dispatch-id": (10, 11),
     "workgroup-id-x": (12,), "workgroup-id-y": (13,), "workgroup-id-z": (14,),
@@ -44,7 +44,7 @@ _IMPLICIT = {
 
 
 class Reading(NamedTuple):
-    """What the code does not tell us, and LLVM's versions or instruction selectors differ in."""
+    """One variant of the ABI. LLVM's releases, and SelectionDAG and GlobalISel, differ in these."""
 
     halves: Halves = Halves.PACKED
     skipped: frozenset[int] = frozenset()  # the parameters of a pixel shader that get no register

@@ -22,6 +22,7 @@ _B32 = Type("b", 32)
 
 def _read_lane(statement: Statement, operands: VectorOperands) -> Execute:
     """v_readfirstlane takes the first active lane, or lane 0 if there is none."""
+    statement.only()
     destination, source, *chosen = statement.operands
     write, row = scalar_writer(destination, 1), register(source, 1, vector=True)
     lane = operands.scalar(chosen[0], _B32) if chosen else lambda wave: (*wave.lanes, 0)[0]
@@ -35,6 +36,7 @@ def _read_lane(statement: Statement, operands: VectorOperands) -> Execute:
 
 
 def _write_lane(statement: Statement, operands: VectorOperands) -> Execute:
+    statement.only()
     destination, *texts = statement.operands
     row = register(destination, 1, vector=True).first
     value, lane = (operands.scalar(text, _B32) for text in texts)
@@ -48,6 +50,7 @@ def _write_lane(statement: Statement, operands: VectorOperands) -> Execute:
 
 
 def _swap(statement: Statement, operands: VectorOperands) -> Execute:
+    statement.only()
     type_ = Type.named(statement.opcode[-3:])
     reads = operands.sources(statement.operands, (type_, type_))
     writes = [operands.destination(text, type_, keeps=True) for text in statement.operands]
@@ -60,7 +63,7 @@ def _swap(statement: Statement, operands: VectorOperands) -> Execute:
 
 
 def _moved(place: Register, by: int) -> Register:
-    """The sum wraps, so a negative index works. One that is out of range stays in the file."""
+    """The sum wraps, so a negative index works. One that is out of range gives s0 or v0."""
     start, size = (VGPR, 256) if place.is_vector else (0, VCC)
     number = (place.first - start + signed(by, 32)) % 256
     return place._replace(first=start + (number if number + place.words <= size else 0))

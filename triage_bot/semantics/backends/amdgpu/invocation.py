@@ -50,7 +50,7 @@ class Invocation:
         self._layout = first.reference.world.layout
         size = plan.program.target.wave_size
         self._called = plan.convention.saved is not None
-        # The lanes of a called function are any; those of a new wave start at 0.
+        # A caller may have any lanes active. Those of a kernel or shader start at 0.
         step, start = size // len(trials), first.seed * 7 * self._called
         numbers = [n * step + (start + n) % step if self._called else n for n in range(len(trials))]
         self._trials = dict(zip(numbers, trials, strict=True))
@@ -96,7 +96,7 @@ class Invocation:
         return list(self._trials)
 
     def _bias(self) -> int:
-        """Puts a carry into the upper half of the address just behind the start of an object."""
+        """Moves global memory so that an object straddles a 4 GiB boundary, to test carries."""
         alignment, seed = self._plan.alignment, self._first.seed
         pointers = [p for p in leaves(self._first.inputs.arguments) if isinstance(p, Pointer)]
         address = pointers[seed % len(pointers)].address if pointers else 0

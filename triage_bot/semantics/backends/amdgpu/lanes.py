@@ -77,7 +77,7 @@ class WaveSample(Sample):
 
 
 def share_memory(trials: Sequence[Trial]) -> bool:
-    """Whether the compiler can know that lanes have a value, and so perhaps an address, alike."""
+    """Whether lanes may use the same address: the function has a uniform value or a global."""
     return any(_uniformity(trials)) or bool(trials[0].reference.world.globals)
 
 

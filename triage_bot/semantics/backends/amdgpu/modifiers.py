@@ -127,6 +127,8 @@ class VectorOperands(Operands):
     def destination(self, text: str, type_: Type, keeps: bool) -> Write:
         """With `keeps`, a 16-bit result leaves the other half of its register alone."""
         target, modifiers = register(text, type_.words, vector=True), self._modifiers
+        if target.half == "h" and type_.bits != 16:
+            raise self._statement.unknown(text)
         if "dst_sel" in modifiers:
             part, unused = _PARTS[modifiers["dst_sel"]], modifiers.get("dst_unused")
             if unused not in ("UNUSED_PAD", "UNUSED_PRESERVE"):

@@ -152,7 +152,7 @@ class Operands:
         if not (found and found.is_vector):
             read = self.scalar(text, type_)
             return lambda wave: [read(wave)] * len(wave.lanes)
-        if found.words != type_.words:
+        if found.words != type_.words or (found.half == "h" and not (bits and bits[0] >= 16)):
             raise unknown(text)
         if bits is None:
             self.reads |= halves(found.numbers)

@@ -44,7 +44,7 @@ class Plan:
 
 
 def refuse(module: Module, function: Function) -> None:
-    """What would run, but not at the addresses that the interpreter of IR has."""
+    """Raises for calls, and for code whose addresses would differ from the IR interpreter's."""
     if "amdgpu-32bit-address-high-bits" in function.attributes:
         raise Unchecked(MachineCode.CONVENTION, "amdgpu-32bit-address-high-bits")
     for instruction in function.instructions:
@@ -109,7 +109,7 @@ def _spaces(*types: Type) -> set[int]:
 
 
 def _alignment(function: Function) -> int:
-    """The most that the code may count on. Zero if the function can tell where its objects lie."""
+    """The largest alignment that the code may assume. Zero if it can observe an address."""
     attributes = [each.attributes for each in function.parameters]
     alignments = [16]
     for each in function.instructions:

@@ -5,6 +5,7 @@ from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
 from triage_bot.findings.machine import MachineCode
+from triage_bot.findings.semantics import Semantic
 from triage_bot.semantics.backends.amdgpu.decoding import decode
 from triage_bot.semantics.backends.amdgpu.memory import CODE, SYMBOL_TABLE, Fault
 from triage_bot.semantics.backends.amdgpu.operands import unknown
@@ -39,7 +40,10 @@ class _Block(NamedTuple):
 
 
 class Program:
-    def __init__(self, listing: Listing, target: Subtarget, reference: Reference) -> None:
+    def __init__(
+        self, listing: Listing, target: Subtarget, reference: Reference, *, from_checks: bool
+    ) -> None:
+        self._from_checks = from_checks
         self.target = target
         self.descriptor = listing.descriptor
         self.inline_assembly: list[str] = []
@@ -80,6 +84,8 @@ class Program:
             number = self._numbers[jump] if jump else number + 1
         if not self._blocks[-1].instructions:
             return TO_EPILOG  # a shader's epilog is appended here
+        if self._from_checks:  # FileCheck accepts more code after the last check
+            raise Unchecked(Semantic.PARTIAL_CHECKS)
         raise Fault("running past the end of the function")
 
     def _following(self, number: int, lines: Sequence[str]) -> Iterator[int]:
@@ -105,6 +111,8 @@ class Program:
                 yield decode(_SCRATCH_BASE.sub("0", line), self.target, index_mode)
             if mode := _INDEX_MODE.match(line):
                 index_mode = mode[1] or ""
+        if index_mode:  # it would also apply to the next block, or to the caller
+            raise unknown("s_set_gpr_idx_on without s_set_gpr_idx_off")
 
     def _inline(self, text: str) -> Instruction:
         number = len(self.inline_assembly)

@@ -188,6 +188,8 @@ def _mixed(statement: Statement, operands: VectorOperands, stem: str, form: str)
     """Computes in float. `op_sel_hi` says which sources are halves."""
     statement.only("op_sel", "op_sel_hi", "clamp")
     destination, *texts = statement.operands
+    if len(texts) != 3:
+        raise statement.unknown()
     target, half = operands.target, Type("f", 16)
     found, widen, narrow = (
         operation_named(name, target) for name in (f"{stem}_f32", "cvt_f32_f16", "cvt_f16_f32")

@@ -7,14 +7,17 @@ from functools import lru_cache
 from random import Random
 from typing import NamedTuple
 
+from triage_bot.findings.machine import MachineCode
 from triage_bot.semantics.backends.amdgpu.memory import Memory
+from triage_bot.semantics.unchecked import Unchecked
 
-# Registers are numbered in one row, which starts with s0.
+# All registers share one numbering, in which s0 is 0.
 VCC, TTMP, M0, NULL, EXEC, FLAT_SCRATCH = 106, 108, 124, 125, 126, 128
 VGPR, AGPR = 256, 512
 WORD = 0xFFFF_FFFF
 RETURN_ADDRESS = 0x7D00_1234_5678
 
+_MAX_LOADS = 1000  # under way at once. Each instruction looks through them all.
 _GARBAGE = tuple(map(Random(0).getrandbits, [32] * 8192))
 
 
@@ -84,7 +87,7 @@ class Wave:
         self.flat_may_be_lds = False
         self.steps = 0
         self.blocks: set[int] = set()  # those that have run
-        self.lanes_written = 0  # a mask of all that may have been
+        self.lanes_written = 0  # a mask of the lanes whose VGPRs may have changed
         start = seed * 257 % (len(_GARBAGE) - VGPR)
         self.s = list(_GARBAGE[start : start + VGPR])
         self.s[M0] = self.s[NULL] = 0  # an M0 of zero lets no LDS access pass
@@ -109,6 +112,8 @@ class Wave:
         return self.s[register] | self.s[register + 1] << 32 if self.size > 32 else self.s[register]
 
     def issue(self, load: Load) -> None:
+        if len(self.loads) == _MAX_LOADS:
+            raise Unchecked(MachineCode.TOO_LARGE)
         self.loads.append(load)
         for counter in load.counters:
             self._queues[counter].append(load)

@@ -6,7 +6,7 @@ from functools import cache
 from importlib.resources import files
 from string import Template
 
-# Of each format: all its bits, and those of its fraction.
+# Each format's width, and the width of its fraction.
 FORMATS = {
     "half": (16, 10), "bfloat": (16, 7), "float": (32, 23), "double": (64, 52), "fp128": (128, 112),
 }  # fmt: skip

@@ -137,8 +137,13 @@ def _without_build(name: str, result: Result, code: Code, assembler: Assembler) 
         return unchecked(MachineCode.NOT_SPELLED_OUT)
     if result.status is Behaviour.UNCHECKED:
         return result
-    if result.status is Behaviour.WRONG and (type_ := from_checks.unsettled_type(code.entry(name))):
-        return unchecked(MachineCode.OTHER_ABI, assembler.version, type_)
+    if result.status is Behaviour.WRONG:
+        if type_ := from_checks.type_with_unstable_abi(code.entry(name)):
+            return unchecked(MachineCode.OTHER_ABI, assembler.version, type_)
+        if result.old_code_too:  # as all code would be, if the ABI changed after that llc's release
+            return unchecked(MachineCode.OLD_LINES_FAIL, assembler.version)
+        caveat = Finding(MachineCode.WRONG_OR_NEW_ABI, (assembler.version,))
+        result = replace(result, finding=caveat)
     named = Finding(MachineCode.FROM_CHECKS, (assembler.version,))
     return replace(result, assumed=(*result.assumed, named))
 

@@ -43,7 +43,7 @@ def blocks_by_call(log: bytes, addresses: Mapping[int, int]) -> Mapping[int, set
         else:
             first = (done or 0) - 1
             done = first + len(dumped) // 2 + 1
-        # The disassembler may lose its step at an instruction that it does not know.
+        # After an unknown instruction, the disassembler may print addresses that skip a block's.
         for each in range(first, min(done - bool(dumped), first + 64)):
             found[call].update(at.get(each, ()))
     return found

@@ -17,7 +17,7 @@ from triage_bot.semantics.ir.types import FLOATS, IntType, PointerType, Type, Ve
 from triage_bot.semantics.unchecked import Unchecked
 from triage_bot.targets.abis.abi import Abi
 
-# What a script's first check of a function is. Only directives come before it.
+# The lines at which update_llc_test_checks.py starts a function. No instruction comes earlier.
 _START = re.compile(r"%bb\.0:|\$local:|\.cfi_startproc|\.Lfunc_begin")
 # Constant pools, jump tables, PowerPC's TOC entries and outlined code: .LCPI0_1, .LC0
 _TABLE = re.compile(r"((?:CPI|JTI)\d++_\d++|\.LC\d++|OUTLINED_\w++)(:?)")
@@ -26,8 +26,8 @@ _UNWINDING = re.compile(r"\.(?:cfi_|type|save|vsave|pad|setfp|movsp|fn|localentr
 _LABEL = re.compile(r"[\w.$]++:")
 _VERSION = re.compile(rb"LLVM version ([\w.]{1,20})")
 # Half and bfloat, i128 and fp128, by the letters in the names of their routines: __truncsfhf2
-_UNSETTLED_ROUTINE = re.compile(r"__\w*?(?:[hbtk]f|ti)(?:[a-z]{2})?\d?|\w+f128")
-_SETTLED_LANES = (*map(IntType, (8, 16, 32, 64)), FLOATS["float"], FLOATS["double"], PointerType())
+_UNSTABLE_ROUTINE = re.compile(r"__\w*?(?:[hbtk]f|ti)(?:[a-z]{2})?\d?|\w+f128")
+_STABLE_TYPES = (*map(IntType, (8, 16, 32, 64)), FLOATS["float"], FLOATS["double"], PointerType())
 
 
 class Assembler(NamedTuple):
@@ -66,31 +66,29 @@ def assembly(test: TestFile, prefixes: tuple[str, ...], module: Module, abi: Abi
             own = as_elf("\n".join(own)).split("\n") if is_darwin(module.triple) else own
             lines += _function(name, own, module, abi)
     code = "\n".join(lines)
-    for name in module.names("@"):  # these labels are moved, as those of llc's output are
+    for name in module.names("@"):  # linking moves these labels to the variables' addresses
         if not module.is_function(name):
             lines += [f"{label}:" for label in (f".L{name}", f".L{name}$local") if label in code]
             lines += [f"{name}:"] * (name in code and _is_internal(module, name))
     return "\n".join([*lines, ""])
 
 
-def unsettled_type(entry: Entry) -> str | None:
-    """One that the function passes, and that releases of LLVM have passed in different ways."""
+def type_with_unstable_abi(entry: Entry) -> str | None:
+    """A type of an argument or result, or a libcall, whose ABI differs between LLVM's releases."""
     signatures = (entry.signature, *entry.stubs.values())
     values = [value for each in signatures for value in (*each.arguments, each.result)]
     found = (
         str(v.type)
         for v in values
-        if len(v.parts) > 2 or not all(_is_settled(p.type) for p in v.parts)
+        if len(v.parts) > 2 or not all(_has_stable_abi(p.type) for p in v.parts)
     )
-    return next(found, None) or next(
-        filter(_UNSETTLED_ROUTINE.fullmatch, sorted(entry.words)), None
-    )
+    return next(found, None) or next(filter(_UNSTABLE_ROUTINE.fullmatch, sorted(entry.words)), None)
 
 
-def _is_settled(type_: Type) -> bool:
+def _has_stable_abi(type_: Type) -> bool:
     if isinstance(type_, VectorType):
-        return type_.count.bit_count() == 1 < type_.count and scalar(type_) in _SETTLED_LANES
-    return type_ in _SETTLED_LANES or (isinstance(type_, IntType) and type_.bits < 64)
+        return type_.count.bit_count() == 1 < type_.count and scalar(type_) in _STABLE_TYPES
+    return type_ in _STABLE_TYPES or (isinstance(type_, IntType) and type_.bits < 64)
 
 
 def _is_internal(module: Module, name: str) -> bool:
@@ -104,5 +102,5 @@ def _function(name: str, lines: list[str], module: Module, abi: Abi) -> Iterator
     for line in lines:
         if not _UNWINDING.match(line := line.strip()):
             yield line if _LABEL.match(line) else f"\t{line}"
-    # No instruction, so that code whose last checks were deleted is not taken for wrong.
+    # An illegal instruction: code whose last checks were deleted is then unchecked, not wrong.
     yield from ("\t.long -1, 0", f"\t.size {name}, .-{name}")

@@ -58,7 +58,7 @@ class Run:
 
     @property
     def unanswered(self) -> bool:
-        """Whether to run the command again, now that it has more of libm's results."""
+        """Whether a call of libm was missing from its table, so that the command must run again."""
         return any(each.unanswered for own in self._exchanges for each in own)
 
     def observations(self, execution: Execution) -> Iterator[Observations]:
