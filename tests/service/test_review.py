@@ -78,6 +78,7 @@ def test_assembly_is_run_with_the_installed_llc(github, handle):
     assert handle(pull, review_pushes=True) == "created"
     [comment] = github.comments(pull.number)
     assert "wrong code in 1" in comment and "a change of ABI would also show" in comment
+    assert "**Unless this changes the ABI" in comment
 
 
 def test_a_push_reuses_the_results_of_the_one_before(github, pull, handle, monkeypatch):

@@ -35,6 +35,9 @@ _FOR_CONCERN = {
     Concern.DIFFERS: "Decide whether the new results in {} are right.",
     Concern.NO_CHECKS: "Add checks to {}.",
 }
+_WRONG_OR_NEW_ABI = (
+    "Unless this changes the ABI, the new checks of {} hold wrong code: fix the compiler."
+)
 
 
 def for_triage(triage: Triage) -> str:
@@ -55,7 +58,13 @@ def for_triage(triage: Triage) -> str:
 def for_review(review: DiffReview) -> str:
     for concern, found in concerns(review).items():
         if concern in _FOR_CONCERN:
-            return _FOR_CONCERN[concern].format(count(len(found), "test"))
+            functions = [function for each in found for function in each.functions]
+            # Only code that an installed llc called is wrong with both an example and a reason.
+            maybe_abi = concern is Concern.WRONG and all(
+                function.counterexample and function.reason for function in functions
+            )
+            sentence = _WRONG_OR_NEW_ABI if maybe_abi else _FOR_CONCERN[concern]
+            return sentence.format(count(len(found), "test"))
     if not review.complete:
         return "Read the changes that this review left out yourself."
     if tests := most_to_read(review):
