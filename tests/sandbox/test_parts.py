@@ -21,9 +21,10 @@ def text_of(*runs):
     [
         ([PLAIN, "not opt %s 2>&1 | FileCheck %s", "%if a %{ llc %s -o - | %ptxas-verify %}"], [(1,), (2,), (3,)]),
         (["llc %s -o %t1", PLAIN, "FileCheck %s < %t1", "llc %s -o %t2"], [(1, 3), (2,), (4,)]),
+        (["llc %s -o /dev/null 2>/dev/null", "sed '/a/d' %S/a"], [(1,), (2,)]),
         (["llc %s -o %t.a", "llc %s -o %t.b", "diff %t.a %t.b"], [(1, 2, 3)]),
         (["%clang_cc1 -o %t.h.pch %s", "%clang_cc1 -include %t.h %s"], [(1, 2)]),
-        *(([other, PLAIN], []) for other in ("cd %S", "export A=1", "A=1", "A=1 && llc", "llc &", "cat %T/a", "cat %t*", "cat Output/a", "%{mine} %s", "llc %mine", "%python a.py")),
+        *(([other, PLAIN], []) for other in ("cd %S", "export A=1", "A=1", "A=1 && llc", "llc &", "cat %T/a", "cat %t*", "cat Output/a", "%{mine} %s", "llc %mine", "%python a.py", "llc -o /tmp/a", "llc >'/tmp/a'", "llc --out=/tmp/a", "llc > %S/Inputs/a")),
     ],
 )  # fmt: skip
 def test_only_lines_that_name_no_common_file_are_apart(runs, parts):
@@ -38,8 +39,8 @@ def test_the_result_is_that_of_one_run(project):
         # Each of these second lines passes alone, and fails after the first.
         ("echo one > unnamed", "not cat unnamed"),
         ("opt %s -o %t.a -pass-remarks-output=../left", "not cat ../left"),
-        ("echo one > /tmp/left", "not cat /tmp/left"),
-        ("echo two >> %s", "not grep ^two %s"),
+        ("echo one | sed w/tmp/left", "not cat '/tmp/left'"),
+        ("echo two | sed w%s", "not grep ^two %s"),
         (f"{checked}\n; XFAIL: *", "not echo"),
         (f"{checked}\n; END.", "not echo"),
     ]

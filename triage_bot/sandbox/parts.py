@@ -20,6 +20,8 @@ _PROGRAM = re.compile(
 )
 # More than a pipeline (`;`, `&&`, `||`, `$X`, `*`), or another name for the folder of `%t`
 _OPAQUE = re.compile(r"[;$`*?\[~]|\|\||(?<![>|])&|Output")
+# Without a sandbox, nothing would show a write to these: `-o /tmp/a`, `> %S/Inputs/a`
+_OUTSIDE = re.compile(r"""[\s<>=]/(?!dev/null\b)|(?:>|\s-o)[\s="']*+(?:%[sSp]|/(?!dev/null\b))""")
 # Any other substitution, such as `%T` or `%{shared}`, could stand for a file.
 _UNKNOWN_SUBSTITUTION = re.compile(
     r"%(?![sSp]\b|t|if\s|else\s|\{\s|\}|clang|ptxas-verify|(?:itanium|ms)_abi_triple)"
@@ -51,7 +53,7 @@ def parts_of(test: TestFile) -> list[Part]:
 
 
 def _is_plain(run: RunLine) -> bool:
-    if _OPAQUE.search(run.text) or _UNKNOWN_SUBSTITUTION.search(run.text):
+    if any(each.search(run.text) for each in (_OPAQUE, _OUTSIDE, _UNKNOWN_SUBSTITUTION)):
         return False
     return bool(run.commands) and all(_PROGRAM.fullmatch(each.tool) for each in run.commands)
 
