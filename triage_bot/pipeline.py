@@ -54,11 +54,13 @@ def diagnose_and_resolve(
 def run_and_resolve(paths: Sequence[str], repairer: Repairer, touched: Sequence[str]) -> Triage:
     """As `resolve`, on a report that we make ourselves by running the tests at these paths."""
     from triage_bot.repair.first_run import run_tests
+    from triage_bot.sandbox.capped import keep_so_far
 
     with repairer.open(()) as context:
         report, passing, runs = run_tests(paths, context)
         triage = replace(triage_of([report], context.checkout, in_words), compiler=Compiler.LOCAL)
         triage = triage.with_gaps(Gap.TIME) if report.truncated else triage
+        keep_so_far(partial(resolve, replace(triage, compiler=Compiler.NONE), touched=touched))
         triage = replace(triage, tests=(*triage.tests, *passing))
         return _repair(triage, replace(context, touched=touched, runs=runs))
 

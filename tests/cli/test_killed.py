@@ -56,6 +56,12 @@ def test_the_diagnosis_outlives_the_process_and_a_killed_fix_forgets_no_test(
     assert "3 tests fail" in CliRunner().invoke(cli, ["show"]).stdout
 
 
+def test_a_killed_fix_has_the_diagnosis(killed_in, project):
+    options = "--build", project.build, "--format=json"
+    triage = json.loads(killed_in("triage_bot.pipeline._repair", "fix", "llvm/test", *options))
+    assert (len(triage["tests"]), triage["gaps"], triage["compiler"]) == (3, ["time"], "none")
+
+
 def test_a_review_names_the_tests_that_it_did_not_finish(killed_in, project):
     (project.checkout / "llvm/test/new.ll").write_text("; RUN: true\n")
     said = killed_in("triage_bot.review_pipeline.review_changes", "review")
