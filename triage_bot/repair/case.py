@@ -142,7 +142,10 @@ class Context:
         lock, done = self._once.setdefault(key, (threading.Lock(), []))
         with lock:
             if not done:
-                done.append(run(*arguments))
+                found = run(*arguments)
+                if not self.seconds_left:  # perhaps cut short, and the next case has its own time
+                    return found
+                done.append(found)
         result: R = done[0]
         return result
 

@@ -2,8 +2,10 @@
 
 import logging
 import math
+import time
 from collections.abc import Callable, Sequence
 from contextlib import closing, suppress
+from dataclasses import replace
 from functools import partial
 from itertools import count
 
@@ -18,6 +20,8 @@ from triage_bot.repair.run import worth_a_run
 from triage_bot.sandbox.capped import PastCap, within
 
 _READING_SECONDS = 120  # for one test, where nothing is run
+_SHARE = 1 / 3  # of the time that is left, for one test while others wait
+_LEAST_SECONDS = 10  # of a share, since lit has to start
 
 log = logging.getLogger(__name__)
 
@@ -31,17 +35,29 @@ def take_through(
     each = context.runner.map if context.runner else map
     finished = count(1)
 
-    def take(case: Case) -> Callable[[], Case]:
-        case = _in_time(stages, context, case)
+    def take(share: float, case: Case) -> Callable[[], Case] | None:
+        """None where the test has used up its share of the time."""
+        own = _with_share(context, share)
+        case = _in_time(stages, own, case)
+        if own is not context and not (own.seconds_left or case.verified):
+            return None
         context.options.on_progress("Fixing", next(finished), len(cases))
         return checks.start(case)
 
-    with closing(Checks(context, len(cases))) as checks:
-        started = list(each(take, cases))
+    def take_all(some: Sequence[Case], share: float) -> list[Case | None]:
+        started = list(each(partial(take, share), some))
         if context.options.semantics:
             context.options.on_progress("Checking what the new code computes", 0, None)
         # With no runner the checks are made here, and small tests leave their time to large ones.
-        done = [wait() for wait in reversed(started)][::-1]
+        return [wait() if wait else None for wait in reversed(started)][::-1]
+
+    crowded = context.runner and len(cases) > context.runner.options.jobs
+    with closing(Checks(context, len(cases))) as checks:
+        first = take_all(cases, _SHARE if crowded else 1)
+        # The slow tests start over with what the others have left, the smallest first.
+        slow = [case for case, found in zip(cases, first, strict=True) if not found]
+        again = take_all(slow[::-1], 1) if slow else []
+    done = [case for found in first if (case := found or again.pop())]
     no_setup = [any(f.kind is Repair.NO_SETUP for f in case.findings) for case in done]
     for error in context.setup_errors:
         context.options.on_setup_error(error, bool(done) and all(no_setup))
@@ -53,6 +69,14 @@ def largest_first(path: str, context: Context) -> int:
     with suppress(OSError, ValueError):
         return -(context.checkout.root / path).stat().st_size
     return 0
+
+
+def _with_share(context: Context, share: float) -> Context:
+    deadline = time.monotonic() + max(context.seconds_left * share, _LEAST_SECONDS)
+    if share == 1 or deadline >= context.deadline:
+        return context
+    runner, base = (r and replace(r, deadline=deadline) for r in (context.runner, context.base))
+    return replace(context, runner=runner, base=base, deadline=deadline)
 
 
 def _in_time(stages: Sequence[Stage], context: Context, case: Case) -> Case:
