@@ -96,9 +96,26 @@ def test_shrinking_ends_though_no_simpler_input_can_run(monkeypatch):
             yield tried[-1]
 
     monkeypatch.setattr(search, "simpler", undefined)
-    monkeypatch.setattr(search, "_SHRINKING_STEPS", 500)
+    monkeypatch.setattr("triage_bot.semantics.inputs.shrinking._STEPS", 500)
     assert judge("i32 @f(i32 %x)", "%r = udiv i32 7, %x; ret i32 %r", "ret i32 9").status == "wrong"
     assert 0 < len(tried) < 100
+
+
+def test_a_counterexample_does_not_depend_on_the_clock(monkeypatch):
+    def example():
+        source = "%c = icmp ugt i32 %x, 1000; %r = select i1 %c, i32 %y, i32 0; ret i32 %r"
+        return judge("i32 @f(i32 %x, i32 %y)", source, "ret i32 0").counterexample
+
+    quick, hours = example(), iter(range(0, 10**9, 3600))
+    monkeypatch.setattr(search.time, "time", lambda: next(hours))
+    assert example() == quick and "1" in quick.arguments[1].split()
+
+
+def test_long_vectors_shrink_to_the_lane_that_matters():
+    vector = "<128 x i8>"
+    source = f"%a = and {vector} %x, %y; %r = extractelement {vector} %a, i32 101; ret i8 %r"
+    found = judge(f"i8 @f({vector} %x, {vector} %y)", source, "ret i8 0").counterexample
+    assert [each.count("i8 0") for each in found.arguments] == [127, 127]
 
 
 def test_a_formula_for_a_loop_is_tested_only_on_short_ones():

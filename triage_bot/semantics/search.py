@@ -3,7 +3,7 @@
 import time
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import replace
-from itertools import count, islice, takewhile
+from itertools import count, islice
 from typing import NamedTuple
 
 from triage_bot.findings.finding import Finding
@@ -14,7 +14,7 @@ from triage_bot.semantics.blocks import reachable
 from triage_bot.semantics.candidate import Candidate, Observation, Resources, Subject
 from triage_bot.semantics.inputs.choosing import slots
 from triage_bot.semantics.inputs.sample import ENOUGH_INPUTS, Trial
-from triage_bot.semantics.inputs.shrinking import simpler
+from triage_bot.semantics.inputs.shrinking import Budget, simpler
 from triage_bot.semantics.interpreter.run import Outcome
 from triage_bot.semantics.interpreter.state import MAY_CHOOSE
 from triage_bot.semantics.interpreter.values import leaves
@@ -28,9 +28,6 @@ _LONG_RUNS = 20_000  # steps. A long loop sees many values, so a few inputs are 
 _MAX_CHOICES = 8  # runs of the new code on one input
 _MAX_CHOICES_TO_PROVE = 32
 _MAX_RESTARTS = 6  # of machine code, whose process a trap ends
-_SHRINKING_STEPS = 200_000
-_SHRINKING_SECONDS = 5  # each round takes one where machine code hangs
-_SHRINKING_BATCH = 64
 _SHRUNK = 3  # functions of one RUN line, where that starts processes
 _MAX_SOURCE_LINES = 40
 
@@ -71,7 +68,12 @@ def check_functions(
             search.take(batch, observations)
     wrong = 0
     for search in searches:
-        result = search.result(shrink=new.batch == 1 or wrong < _SHRUNK)
+        # Of a function's vector lengths, only one counterexample is shown.
+        shown = any(
+            each.counterexample and (search.old_code_too or not each.old_code_too)
+            for each in results[search.subject.name]
+        )
+        result = search.result(shrink=not shown and (new.batch == 1 or wrong < _SHRUNK))
         if result.counterexample or result.traceback or not search.subject.only_refutes:
             results[search.subject.name].append(result)
         wrong += result.status is Behaviour.WRONG
@@ -93,11 +95,11 @@ class _Search:
         self._judged: list[_Judged] = []
         self._all_choices = not self._reference.contract.hardware
         self._failing: _Judged | None = None
-        self._old_code_too: bool | None = None  # None if the old code did not run
+        self.old_code_too: bool | None = None  # None if the old code did not run
         self._error: Exception | None = None
 
     def next_batch(self) -> list[Trial]:
-        if self._error or (self._failing and not self._old_code_too):
+        if self._error or (self._failing and not self.old_code_too):
             return []
         try:
             self._resources.check_time()
@@ -203,33 +205,40 @@ class _Search:
         answers = self._old_answers([each.trial for each in failing])
         for each, answer in zip(failing, answers, strict=False):
             if answer is Agreement.YES:
-                self._failing, self._old_code_too = each, False
+                self._failing, self.old_code_too = each, False
                 return
-            if isinstance(answer, Mismatch) and not self._old_code_too:
-                self._failing, self._old_code_too = each, True
+            if isinstance(answer, Mismatch) and not self.old_code_too:
+                self._failing, self.old_code_too = each, True
         self._failing = self._failing or failing[0]
 
     def _shrunk(self, example: _Judged) -> _Judged:
         reference, function, small = self._reference, self._reference.function, example
-        limit = reference.steps + _SHRINKING_STEPS
-        deadline = min(time.time() + _SHRINKING_SECONDS, self._resources.deadline)
         in_process = self._new.batch == 1
+        little = self.old_code_too or reference.contract.old_code
+        budget = Budget(slots(function, example.trial.inputs), little=bool(little))
+        first_step = reference.steps
 
         def as_before(each: _Judged) -> bool:
             old_fails = any(isinstance(a, Mismatch) for a in self._old_answers([each.trial]))
-            return old_fails == bool(self._old_code_too)
+            return old_fails == bool(self.old_code_too)
 
-        def in_budget(_: object) -> bool:
-            return reference.steps < limit and time.time() < deadline
-
-        def failing(current: Trial, start: int) -> Iterator[_Judged]:
-            tried = takewhile(in_budget, simpler(function, current.inputs, start))
-            trials = (replace(current, inputs=inputs) for inputs in tried)
+        def candidates(current: Trial, start: int) -> Iterator[Trial]:
             # Where the source gives only poison, the example would show little.
             counts = reference.counts(current.inputs)
-            trials = (t for t in trials if t.can_run and (not counts or reference.counts(t.inputs)))
-            while batch := list(islice(trials, 1 if in_process else _SHRINKING_BATCH)):
+            for inputs in simpler(function, current.inputs, start):
+                late = time.time() > self._resources.deadline  # and then nothing is stored
+                if late or not budget.try_one(reference.steps - first_step):
+                    return
+                trial = replace(current, inputs=inputs)
+                if trial.can_run and (not counts or reference.counts(inputs)):
+                    yield trial
+
+        def failing(current: Trial, start: int) -> Iterator[_Judged]:
+            trials = candidates(current, start)
+            while batch := list(islice(trials, 1 if in_process else budget.batch)):
+                budget.rounds -= not in_process
                 for each in self._run(self._new, batch):
+                    budget.ran(each.outcome, in_process=in_process)
                     if isinstance(each.answer, Mismatch) and (not in_process or as_before(each)):
                         yield each
 
@@ -256,8 +265,8 @@ class _Search:
             self._new.by,
             len(self._judged),
             counterexample=counterexample,
-            old_code_too=bool(self._old_code_too),
-            old_code_unknown=self._old_code_too is None,
+            old_code_too=bool(self.old_code_too),
+            old_code_unknown=self.old_code_too is None,
         )
 
     def _concluded(self) -> Result:

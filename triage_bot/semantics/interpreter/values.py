@@ -157,7 +157,10 @@ def signed(value: int, bits: int) -> int:
 def leaves(value: Value) -> Iterator[Value]:
     if isinstance(value, tuple):
         for part in value:
-            yield from leaves(part)
+            if isinstance(part, tuple):
+                yield from leaves(part)
+            else:  # a generator for each lane would take most of the time
+                yield part
     else:
         yield value
 

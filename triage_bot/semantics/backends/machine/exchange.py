@@ -106,6 +106,8 @@ class Exchange:
         memory: dict[int, int] = {}  # only what the source or the code wrote, to compare less
         stored = self._trial.expected.memory
         for (start, before), after in zip(self._trial.image, windows, strict=True):
+            if before == after.data and not stored:
+                continue
             for address, (old, new) in enumerate(zip(before, after.data, strict=False), start):
                 if old != new or address in stored:
                     memory[address] = new

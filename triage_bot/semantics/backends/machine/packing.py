@@ -12,15 +12,17 @@ def pack(value: Value, type_: Type, layout: Layout) -> bytes:
     """`type_` has lanes of whole bytes."""
     size = layout.store_size(scalar(type_))
     lanes = value if isinstance(value, tuple) else (value,)
-    return b"".join(bits_of(lane).to_bytes(size, _order(layout)) for lane in lanes)
+    order = _order(layout)
+    numbers = [lane if lane.__class__ is int else bits_of(lane) for lane in lanes]
+    return b"".join([number.to_bytes(size, order) for number in numbers])
 
 
 def unpack(data: bytes, type_: Type, layout: Layout) -> Value:
     size = layout.store_size(scalar(type_))
     if not isinstance(type_, VectorType):
         return int.from_bytes(data[:size], _order(layout))
-    starts = range(0, size * layout.lanes(type_), size)
-    return tuple(int.from_bytes(data[at : at + size], _order(layout)) for at in starts)
+    starts, order = range(0, size * layout.lanes(type_), size), _order(layout)
+    return tuple([int.from_bytes(data[at : at + size], order) for at in starts])
 
 
 def _order(layout: Layout) -> Literal["little", "big"]:
