@@ -1,11 +1,11 @@
 """One call of a function: its inputs as steps of the script, and the reports as its outcome."""
 
 from collections.abc import Iterator, Sequence
+from functools import lru_cache
 from random import Random
 
 from triage_bot.findings.machine import MachineCode
 from triage_bot.semantics.backends.machine import addresses, coverage, libm
-from triage_bot.semantics.backends.machine.harness import callee_saved
 from triage_bot.semantics.backends.machine.packing import assemble, bits_of, extended, pack, unpack
 from triage_bot.semantics.backends.machine.program import Program
 from triage_bot.semantics.backends.machine.script import Report, Script, Step
@@ -24,6 +24,11 @@ _TIME_FOR_A_LINE = 200
 _TIME_FOR_A_STEP = 200  # of the interpreter. One may be a division of fp128, in a routine
 
 
+@lru_cache(maxsize=1024)  # all functions number their trials alike
+def _garbage(seed: int) -> bytes:
+    return Random(seed).randbytes(addresses.TIMER)
+
+
 class Exchange:
     def __init__(self, program: Program, name: str, trial: Trial, number: int) -> None:
         """`number` tells this call from the others of one run of the program."""
@@ -35,8 +40,7 @@ class Exchange:
         self.number = number
         self._script = Script(program.abi)
         self._layout = trial.reference.world.layout
-        self._random = Random(trial.seed)
-        self._garbage = self._random.randbytes(addresses.TIMER)
+        self._garbage = _garbage(trial.seed)
         self._breach: Mismatch | None = None
         self._libm: libm.Results = {}
         self._calls_libm = not libm.NAMES.isdisjoint(self._entry.words - program.stubs.keys())
@@ -44,7 +48,7 @@ class Exchange:
 
     def steps(self, caller: int, marks: int, *, logged: bool) -> Iterator[bytes]:
         program, signature, trial = self._program, self._signature, self._trial
-        self._random.seed(f"{trial.seed} values")  # a second call gets the same garbage
+        self._random = Random(f"{trial.seed} values")  # a second call gets the same garbage
         load, step = self._script.load, self._script.step
         label = coverage.label(self.number) if logged else b""
         start = bytearray(self._garbage.ljust(addresses.LINK, b"\0"))
@@ -174,11 +178,8 @@ class Exchange:
             at, count = at + addresses.SLOT + stub.arguments_size, count + 1
 
     def _clobbered(self, registers: bytes) -> Mismatch | None:
-        flags = self._program.elf_flags
-        for offset, name, kind in callee_saved(self._program.abi):
-            mask, value = kind.saved_if
-            word = slice(offset, offset + kind.size)
-            if flags & mask == value and registers[word] != self._garbage[word]:
+        for name, word in self._program.callee_saved:
+            if registers[word] != self._garbage[word]:
                 return Mismatch(f"callee-saved {name} kept", f"callee-saved {name} changed")
         if registers[addresses.SP_BEFORE : addresses.SP_AFTER] != registers[addresses.SP_AFTER :]:
             return Mismatch("the stack pointer kept", "the stack pointer changed")

@@ -3,6 +3,7 @@
 import re
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
+from functools import cached_property
 from itertools import count
 from pathlib import Path
 
@@ -11,7 +12,7 @@ from triage_bot.records.execution import Command, Execution, Executor
 from triage_bot.semantics.backends.machine import addresses, library
 from triage_bot.semantics.backends.machine.assembly import Assembly
 from triage_bot.semantics.backends.machine.driver import driver
-from triage_bot.semantics.backends.machine.harness import harness
+from triage_bot.semantics.backends.machine.harness import callee_saved, harness
 from triage_bot.semantics.backends.machine.signature import Signature
 from triage_bot.semantics.interpreter import world
 from triage_bot.semantics.unchecked import Unchecked
@@ -98,6 +99,15 @@ class Program:
     @property
     def kept(self) -> dict[str, Entry]:
         return {name: entry for name, entry in self.entries.items() if name not in self.left_out}
+
+    @cached_property
+    def callee_saved(self) -> list[tuple[str, slice]]:
+        """Of the linked program: each register, and where the harness notes it."""
+        return [
+            (name, slice(offset, offset + kind.size))
+            for offset, name, kind in callee_saved(self.abi)
+            if self.elf_flags & kind.saved_if[0] == kind.saved_if[1]
+        ]
 
     @property
     def callers(self) -> dict[Signature, int]:
