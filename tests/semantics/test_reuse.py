@@ -89,6 +89,23 @@ def test_a_change_ends_the_reuse_of_what_reads_it_and_of_nothing_else(origin, ch
         assert checks_again(changed) == set(NAMES)
 
 
+def test_a_fault_of_the_old_code_too_is_not_kept_if_the_search_was_cut_short(tmp_path, monkeypatch):
+    """A later input shows that this change has added a fault."""
+    chosen = {key: values[0] for key, values in CHOICES.items()}
+    chosen |= {("old", "other"): "%r = and i2 %x, 1", ("new", "other"): "%r = xor i2 %x, 1"}
+    chosen["source", "other"] = "%r = or i2 %x, 0"
+
+    def old_code_too():
+        found = check_behaviour([change_of(chosen)], None, Options(store=Store(tmp_path)))
+        return [each.result.old_code_too for each in found["t.ll"]]
+
+    with monkeypatch.context() as hasty:
+        hasty.setattr("triage_bot.semantics.search.SECONDS", -1)
+        hasty.setattr("triage_bot.semantics.search._TURNS_PER_LOOK", 2)
+        assert old_code_too() == [True]
+    assert old_code_too() == [False]
+
+
 def test_machine_code_is_checked_once_and_kept_only_for_its_user(lab, checked, tmp_path):
     runs = "".join(f"; RUN: llc < %s {X86} {how} | FileCheck %s\n" for how in ("", "-fast-isel=0", "-mattr=+avx"))  # fmt: skip
     source = "define i8 @f(i8 %x) nounwind {\n; CHECK-LABEL: f:\n  ret i8 %x\n}\n"

@@ -26,6 +26,8 @@ class Result:
     assumed: tuple[Finding, ...] = ()
     reference: HeldTo = HeldTo.INPUT
     traceback: str = field(default="", compare=False)  # of an error of ours
+    # The search ended early, so an input on which only the new code is wrong may have been missed.
+    cut_short: bool = False
 
     @property
     def incomplete(self) -> bool:
@@ -37,7 +39,8 @@ class Result:
     def lasts(self) -> bool:
         """Whether another run would find the same. A limit on CPU time also has these findings."""
         timed = (Semantic.TOO_LARGE, Semantic.UNNAMED_ARGUMENTS)
-        return not (self.incomplete or (self.finding and self.finding.kind in timed))
+        limited = self.cut_short or (self.finding and self.finding.kind in timed)
+        return not (self.incomplete or limited)
 
 
 Results = dict[str, Result]  # by function

@@ -267,6 +267,7 @@ class _Search:
             counterexample=counterexample,
             old_code_too=bool(self.old_code_too),
             old_code_unknown=self.old_code_too is None,
+            cut_short=bool(self._error and self.old_code_too),
         )
 
     def _concluded(self) -> Result:
