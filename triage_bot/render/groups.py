@@ -35,7 +35,7 @@ class Group(Enum):
         "The code is wrong, and was before this change",
         "Report the bug, then decide; not in the patch",
     )
-    WITHHELD = "withheld", "Regenerating would lose checks", "Edit by hand; do not run the script"
+    WITHHELD = "withheld", "An automatic fix would lose checks", "Edit by hand"
     TOOL_ERROR = (
         "tool-error",
         "A tool rejects the RUN line or the input",

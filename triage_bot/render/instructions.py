@@ -11,7 +11,7 @@ _FOR_GROUP = {
     Group.CRASH: "Fix the crash in {} first.",
     Group.SUSPICIOUS: "Decide whether the change is intended in the {} that may hide a regression.",
     Group.WRONG_BEFORE: "Report the older bug in {}, then decide on the new checks.",
-    Group.WITHHELD: "Edit {} by hand, since regenerating would lose checks.",
+    Group.WITHHELD: "Edit {} by hand, since an automatic fix would lose checks.",
     Group.TOOL_ERROR: "Fix the error that a tool reports in {}.",
     Group.BAD_CHECK: "Fix the checks that FileCheck rejects in {}.",
     Group.TIMEOUT: "Look for a hang in {}.",
