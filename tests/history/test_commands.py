@@ -194,7 +194,10 @@ def test_an_upgrade_finds_build_errors_and_keeps_summaries(database_url):
             connection.execute(text(statement), packed)
     open_database(database_url).dispose()
     assert state_of_main(summarize(engine, hours(0).date())) == "Main does not build."
-    days = Days.load(engine)
+    age = (datetime.now(UTC) - hours(0)).days
+    # Past retention, the run may be all that is left of its day, kept because it bounds a break.
+    assert not Days.load(engine, retention_days=age - 1).outdated(hours(0).date())
+    days = Days.load(engine, retention_days=age + 1)
     assert [days.outdated(day) for day in days.all] == [True, False]
     assert summary_page(engine, days.all[1]) == "old"
     assert days.made[days.all[1]].repositories == ("o/r",)

@@ -44,6 +44,7 @@ from triage_bot.records.triage import (
 )
 from triage_bot.render import instructions
 from triage_bot.render.comment import MARKER, render_comment
+from triage_bot.render.comment_examples import folded_source
 from triage_bot.render.excerpts import excerpt
 from triage_bot.render.groups import Group, group_of
 from triage_bot.render.markdown import prose
@@ -381,6 +382,18 @@ def test_each_open_command_has_a_label(where):
 def test_every_group_has_an_instruction():
     assert set(Group) - instructions._FOR_GROUP.keys() == {Group.PRE_EXISTING, Group.FLAKY}
     assert "\n\n**Apply the patch.**\n\n|" in render_comment(of(fixed("a", Verdict.MECHANICAL)))
+
+
+def test_a_withheld_hand_edit_is_not_laid_to_a_script():
+    test = replace(fixed("a"), fix=Fix(FixState.WITHHELD, by=(HAND_EDIT,)))
+    comment = render_comment(of(test))
+    assert "Edit 1 test by hand" in comment
+    assert not regex.search("(?i)script|regenerat", comment)
+
+
+def test_a_source_with_no_line_that_fits_gives_no_empty_fold():
+    example = replace(WRONG.counterexample, source=f"define void @{'f' * 3000}() {{\n}}")
+    assert folded_source(replace(WRONG, counterexample=example)) == ""
 
 
 def test_a_list_that_is_cut_says_so():

@@ -61,7 +61,7 @@ def test_a_posted_summary_follows_its_runs(github, settings, engine, inbox):
 def test_days_that_an_outage_missed_are_posted(github, settings, engine, inbox):
     tracked = settings.model_copy(update={"nightly_issue": f"{NAME}#7"})
     days = [record(engine, age) for age in (3, 2, 1)]
-    Maker.of(settings).make(engine, days[0], Days.load(engine))
+    Maker.of(settings).make(engine, days[0], Days.load(engine, settings.retention_days))
     mark_due(engine, days[0])
     Schedules(tracked, engine, inbox).nightly()
     headings = [body.splitlines()[1] for body in github.comments(7)]

@@ -22,6 +22,8 @@ def folded_source(function: FunctionBehaviour) -> str:
     text = fence(source, "llvm")
     if len(text.encode()) > _SOURCE_BYTES:
         shown = source[: _SOURCE_BYTES // 2].rpartition("\n")[0]
+        if not shown:  # its first line alone is too long
+            return ""
         left = len(source.splitlines()) - len(shown.splitlines())
         text = f"{fence(shown, 'llvm')}\n\nThe test has its other {count(left, 'line')}."
     return details("The function in the test", text)

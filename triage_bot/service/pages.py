@@ -125,15 +125,18 @@ class Pages:
             raise web.HTTPServiceUnavailable(text="this day's summary is not made yet\n")
         return _html(with_navigation(page, wanted[0], days.all, today=today))
 
+    def _days(self) -> Days:
+        return Days.load(self._engine, self._retention_days)
+
     def _admitted_days(self, request: web.Request) -> Days:
         """A summary covers every repository, and outlives its runs."""
-        days = Days.load(self._engine)
+        days = self._days()
         summarized = {name for made in days.made.values() for name in made.repositories}
         self._admit(request, ["", *recorded_repositories(self._engine), *summarized])
         return days
 
     def _brought_up_to_date(self, wanted: list[date]) -> Days:
-        days = Days.load(self._engine)  # the reader before this one may have had it done
+        days = self._days()  # the reader before this one may have had it done
         if not any(map(days.outdated, wanted)):
             return days
         work = partial(self._maker.make_for_reader, url_of(self._engine), wanted)
@@ -141,7 +144,7 @@ class Pages:
             run_capped(work, _RENDER_SECONDS)
         except PastCap as past:
             log.warning("the summary is left to the hourly schedule: %s", past)
-        return Days.load(self._engine)
+        return self._days()
 
     def _admit(self, request: web.Request, repositories: Iterable[str]) -> None:
         signed_in = self._access.has_password(request.headers.get(hdrs.AUTHORIZATION, ""))

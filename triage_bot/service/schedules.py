@@ -43,7 +43,7 @@ class Schedules:
         now = datetime.now(UTC)
         oldest = now.date() - timedelta(self.settings.retention_days)
         yesterday = now.date() - _DAY
-        days, maker = Days.load(self.engine), Maker.of(self.settings)
+        days, maker = Days.load(self.engine, self.settings.retention_days), Maker.of(self.settings)
         wanted = {*filter(days.outdated, days.all), *({yesterday} - days.made.keys())}
         for day in sorted(wanted, reverse=True):
             maker.make(self.engine, day, days)

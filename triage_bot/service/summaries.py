@@ -4,7 +4,7 @@ import logging
 import time
 from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import dataclass, replace
-from datetime import date, timedelta
+from datetime import UTC, date, datetime, timedelta
 
 from triage_bot.history.nightly import summarize
 from triage_bot.history.timeline import WINDOW_DAYS
@@ -27,10 +27,12 @@ class Days:
 
     runs: Mapping[date, DayRuns]
     made: Mapping[date, Made]
+    first_retained: date
 
     @classmethod
-    def load(cls, engine: Engine) -> "Days":
-        return cls(runs_by_day(engine), made_summaries(engine))
+    def load(cls, engine: Engine, retention_days: int) -> "Days":
+        first_retained = datetime.now(UTC).date() - timedelta(retention_days)
+        return cls(runs_by_day(engine), made_summaries(engine), first_retained)
 
     @property
     def all(self) -> list[date]:
@@ -49,6 +51,10 @@ class Days:
         then, now = self.made[day].of, self.now(day)
         if now.runs < then.runs:  # retention has dropped some, and only the summary knows of them
             return False
+        # One from before migration 0005 has no count to tell that by, and retention may have left
+        # only the runs that bound a break.
+        if not then.runs and day < self.first_retained:
+            return False
         newer = now.saved is not None and (then.saved is None or now.saved > then.saved)
         return newer or now.runs > then.runs
 
@@ -65,11 +71,12 @@ class Maker:
 
     links: Links  # of the comment
     posts: bool
+    retention_days: int
 
     @classmethod
     def of(cls, settings: Settings) -> "Maker":
         links = Links(settings.public_url, settings.github_api_url)
-        return cls(links, bool(settings.nightly_issue))
+        return cls(links, bool(settings.nightly_issue), settings.retention_days)
 
     def make(self, engine: Engine, day: date, days: Days) -> None:
         """`days` was loaded beforehand, so a run that comes meanwhile outdates the summary."""
@@ -83,7 +90,7 @@ class Maker:
     def make_for_reader(self, url: str, wanted: Iterable[date]) -> None:
         engine, deadline = connect_database(url), time.monotonic() + _READERS_SECONDS
         try:
-            days = Days.load(engine)
+            days = Days.load(engine, self.retention_days)
             for day in filter(days.outdated, wanted):
                 self.make(engine, day, days)
                 if time.monotonic() > deadline:

@@ -47,7 +47,7 @@ _WORDS = {
     Repair.PATCH_TOO_LARGE: "the patch is past the limit of {number} MiB",
 }
 _CI_STATES = {
-    FixState.WITHHELD: "the CI job reports that regenerating it loses coverage",
+    FixState.WITHHELD: "the CI job reports that its fix loses coverage",
     FixState.STILL_FAILS: "the CI job found no edit that passes",
     FixState.NOT_REPRODUCED: "the failure did not show when the CI job ran it again",
     FixState.ERROR: "the CI job could not try a fix",
