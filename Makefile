@@ -8,7 +8,7 @@ demo: setup
 test: setup
 	.ci/install-system tests
 	.ci/fetch-openapi
-	PATH="$$PATH:$(CURDIR)/.cache/tools/bin" $(BIN)/pytest -n auto $(PYTEST_ARGS)
+	PATH="$$PATH:$(CURDIR)/.cache/tools/bin" $(BIN)/pytest -n auto --dist worksteal $(PYTEST_ARGS)
 
 lint: setup
 	$(BIN)/ruff check .
@@ -27,6 +27,8 @@ fuzz: setup
 setup:
 	@.ci/install-system
 	@$(MAKE) --no-print-directory --silent .venv/installed
+	@# Under PYTHONDONTWRITEBYTECODE, each command that a test starts would compile all of these.
+	@$(BIN)/python -m compileall -q triage_bot parsers storage
 
 .venv/installed: pyproject.toml
 	python3 -m venv .venv
