@@ -39,7 +39,7 @@ for name, payload in json.load(sys.stdin):
 """
 
 
-def test_its_jobs_finish_and_its_results_open(github, settings, handle, tmp_path):
+def test_its_jobs_finish_and_its_results_open(github, settings, request, tmp_path):
     (tree := tmp_path / "released").mkdir()
     if not unpack_released(tree, RELEASE):
         pytest.skip(f"this clone lacks the released commit, {RELEASE}")
@@ -63,6 +63,7 @@ def test_its_jobs_finish_and_its_results_open(github, settings, handle, tmp_path
     assert "add.ll" in run_page(engine, links, jobs[-1].analysed.run_id, "")
     engine.dispose()
 
+    handle = request.getfixturevalue("handle")  # it migrates the database, so not sooner
     for job in jobs:
         assert handle.finish(job) in ("created", "edited", "unchanged"), job.step
     [comment] = github.comments(pull.number)

@@ -4,10 +4,11 @@ It takes in the test's whole input, since any of it may bear on what a function 
 and the old code it takes the function, those that it names, and what stands outside functions.
 """
 
-import re
 from collections.abc import Callable, Mapping
 from dataclasses import replace
 from functools import cache
+
+import regex
 
 from triage_bot.filecheck.testfile import TestFile
 from triage_bot.semantics.job import Job
@@ -18,17 +19,17 @@ Pieces = Mapping[str, str]  # by function; "" has what is outside them
 Split = Callable[[str], Pieces]
 
 _MAX_NAMED = 50
-_WORD = re.compile(r"[a-z\d]\w*+")  # in lower case: `f` in `@f`, `_f`, `f@PLT` and `[[F]]`
+_WORD = regex.compile(r"[a-z\d]\w*+")  # in lower case: `f` in `@f`, `_f`, `f@PLT` and `[[F]]`
 # These choose how llc arrives at its code, and say nothing of what the code must do.
-_HOW = re.compile(r"--?(?:(?:global|fast)-isel|verify-machineinstrs|new-reg-bank-select)\b.*+")
-_IR_FUNCTION = re.compile(
-    r'^define [^@\n]*+@"?([-\w.$]++)"?\(.*+\n(?:(?!\}|define ).*+\n)*+\}', re.M
+_HOW = regex.compile(r"--?(?:(?:global|fast)-isel|verify-machineinstrs|new-reg-bank-select)\b.*+")
+_IR_FUNCTION = regex.compile(
+    r'^define [^@\n]*+@"?([-\w.$]++)"?\(.*+\n(?:(?!\}|define ).*+\n)*+\}', regex.M
 )
 # From `.globl f  # -- Begin function f` to `# -- End function`, constants and tables included
-_ASSEMBLY_FUNCTION = re.compile(
+_ASSEMBLY_FUNCTION = regex.compile(
     r"^(?>.*? -- Begin function )(\S++)\n"
     r"(?:(?!.*? -- (?:End|Begin) function).*+\n)*+.*? -- End function",
-    re.M,
+    regex.M,
 )
 
 
@@ -40,7 +41,7 @@ def split_assembly(output: str) -> Pieces:
     return _split(_ASSEMBLY_FUNCTION, output)
 
 
-def _split(function: re.Pattern[str], output: str) -> Pieces:
+def _split(function: regex.Pattern[str], output: str) -> Pieces:
     pieces = {"": function.sub("", output)}
     for found in function.finditer(output):
         pieces[found[1]] = pieces.get(found[1], "") + found[0]
