@@ -296,3 +296,9 @@ def test_nothing_runs_without_a_build_or_after_the_deadline(lab):
 
 def test_every_reason_has_words():
     assert all(sentences([Finding(kind, ("x", "y"))])[0] for kind in MachineCode)
+
+
+@pytest.mark.parametrize("linkage", ["", "extern_weak"])
+def test_a_call_through_the_constant_pool(lab, linkage):
+    ir = f"declare {linkage} void @g()\n" + function("void @f()", "tail call void @g()", "ret void")
+    assert lab.statuses(f"{RISCV} -code-model=large", ir) == {"f": "tested"}

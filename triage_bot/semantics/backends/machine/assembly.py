@@ -28,6 +28,8 @@ _BLOCK = re.compile(r"\s*+(?:(?:#|//|@) (%bb\.\d++)|((?:\.L|\$)BB\d++_\d++)):") 
 _TRAP = re.compile(
     r"\s++(?:(?:ud[12f]?l?|brk|bkpt|unimp|trap|e?break)\b|amswap\.w\s++\$zero, \$ra|j\s++\S+\+2$)"
 )
+# .LCPI8_0: and then .word callee
+_ADDRESS = re.compile(r"^(\.LCPI\w++):\s++\.(?:word|quad)\s++([A-Za-z_][\w.$]*+)$", re.MULTILINE)
 
 
 class Assembly:
@@ -67,13 +69,20 @@ class Assembly:
         """The functions that this one may reach, itself too, and every other word in them."""
         functions, words, waiting = {symbol}, set[str](), [symbol]
         while waiting:
-            for word in set(_SYMBOL.findall(self.code(waiting.pop()))) - words:
+            used = set(_SYMBOL.findall(self.code(waiting.pop())))
+            used.update([self._addresses[word] for word in used if word in self._addresses])
+            for word in used - words:
                 words.add(word)
                 callee = self.symbol_of(word.removesuffix("$local"))
                 if callee and callee not in functions:
                     functions.add(callee)
                     waiting.append(callee)
         return functions, {word.removesuffix("$local") for word in words} - functions
+
+    @cached_property
+    def _addresses(self) -> dict[str, str]:
+        """By its label, the symbol that a constant holds. A large code model calls through one."""
+        return dict(_ADDRESS.findall("\n".join(self.lines)))
 
     def function_at(self, line: int) -> str | None:
         return next((symbol for symbol, span in self.spans.items() if line - 1 in span), None)
