@@ -29,7 +29,7 @@ _TRAP = re.compile(
     r"\s++(?:(?:ud[12f]?l?|brk|bkpt|unimp|trap|e?break)\b|amswap\.w\s++\$zero, \$ra|j\s++\S+\+2$)"
 )
 # .LCPI8_0: and then .word callee
-_ADDRESS = re.compile(r"^(\.LCPI\w++):\s++\.(?:word|quad)\s++([A-Za-z_][\w.$]*+)$", re.MULTILINE)
+_ADDRESS = re.compile(r"^\.L(CPI\w++):\s++\.(?:word|quad)\s++([A-Za-z_][\w.$]*+)$", re.MULTILINE)
 
 
 class Assembly:
