@@ -74,12 +74,12 @@ def main(
         for name in targets or TARGETS:
             print(f"  {name}")
             tested, errors = _sweep(runner, _jobs(trees, name, functions, each, seed), listed)
-            tally = _seed(runner, _some(tested, faulty))
-            print(*tally.rows()[:-1], *(tally.missed if "missed" in listed else ()), sep="\n")
-            enough = tally.share >= _FOUND_WRONG or not faulty
-            verdict = "held" if enough else "MISSED"
-            print(f"  found wrong: {tally.share:.1%}, target {_FOUND_WRONG:.0%}: {verdict}")
-            held &= enough and not errors and not tally.errors
+            held &= not errors
+            if faulty:
+                tally = _seed(runner, _some(tested, faulty))
+                tally.target = _FOUND_WRONG
+                print(*tally.rows(), *(tally.missed if "missed" in listed else ()), sep="\n")
+                held &= tally.share >= _FOUND_WRONG and not tally.errors
             sys.stdout.flush()
     return held
 

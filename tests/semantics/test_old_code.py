@@ -105,3 +105,7 @@ def test_globals_that_checks_name_by_a_pattern():
     )
     assert (same.status, same.assumed[0].kind.name) == ("tested", "SAME_GLOBALS")
     assert swapped.finding.kind is Semantic.NOT_AS_OLD_CODE
+
+
+def test_code_that_is_never_defined_differs():
+    assert clang("udiv", 0).finding.kind is Semantic.NOT_AS_OLD_CODE

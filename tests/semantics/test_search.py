@@ -196,3 +196,10 @@ def test_inputs_keep_shift_amounts_in_range_once_large_ones_have_given_poison():
     body = """%r = lshr i64 %x, %y; %s = shl i64 %r, %z; %t = shl i64 %s, %w;
     %c = icmp eq i64 %t, -3; ret i1 %c"""
     assert judge("i1 @f(i64 %x, i64 %y, i64 %z, i64 %w)", body, body).inputs > 200
+
+
+@pytest.mark.parametrize("type_", ["i8", "i32", "i64"])
+def test_the_least_integer_meets_minus_one(type_):
+    source = f"%n = sub {type_} 0, %y; %r = srem {type_} %x, %n; ret {type_} %r"
+    new = f"%r = srem {type_} %x, %y; ret {type_} %r"
+    assert judge(f"{type_} @f({type_} %y, {type_} %x)", source, new).status == "wrong"

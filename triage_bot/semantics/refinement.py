@@ -74,6 +74,8 @@ class Comparison:
         difference = next(self._differences_of(expected, actual), None)
         if difference is None:
             return values.finding or (Agreement.UNDECIDED if values.undecided else Agreement.YES)
+        if not self._world.optimized:  # between two outputs of a front end, it is no alarm anyway
+            return difference
         calls = (c for o in (expected, actual) for c in (*o.calls, *o.pure_calls.values()))
         known = next((call.known for call in calls if call.known), None)
         return known or _moved(expected, actual) or difference

@@ -136,12 +136,24 @@ class _Search:
                 result = self._wrong(self._shrunk(self._failing) if shrink else self._failing)
             elif self._error:
                 raise self._error
+            elif contract.old_code and (example := self._never_defined()):
+                result = self._wrong(example)
             else:
                 result = self._concluded()
         except Exception as error:
             return gave_up(error)
         result = replace(result, assumed=(*contract.assumed, *self.subject.sample.assumed))
         return _against_old_code(result) if contract.old_code else result
+
+    def _never_defined(self) -> _Judged | None:
+        """New code that is undefined on every input has done more than add a promise."""
+        for each in (
+            self._judged if all(e.answer is Agreement.VACUOUS for e in self._judged) else ()
+        ):
+            answer = each.outcome and self._reference.judge(each.trial.inputs, each.outcome)
+            if isinstance(answer, Mismatch):
+                return each._replace(answer=answer)
+        return None
 
     def _run(self, code: Candidate, trials: Sequence[Trial]) -> Iterator[_Judged]:
         (observations,) = code.run([self.subject.with_trials(trials)])

@@ -5,11 +5,12 @@ from collections import Counter, deque
 from collections.abc import Callable, Hashable, Iterator, Mapping, Sequence
 from dataclasses import replace
 from itertools import cycle, islice, product
+from operator import contains
 from random import Random
 
 from triage_bot.semantics.inputs import objects
 from triage_bot.semantics.inputs.drawing import Drawer
-from triage_bot.semantics.inputs.edge_values import Pools, Style, edges
+from triage_bot.semantics.inputs.edge_values import Pools, Style, edges, extreme_integers
 from triage_bot.semantics.interpreter.attributes import range_bounds
 from triage_bot.semantics.interpreter.body import Body
 from triage_bot.semantics.interpreter.run import Inputs, Outcome, Stored
@@ -279,6 +280,9 @@ class Proposals:
             product(*(self._pools.admitted(element, edges(element)) for _, _, element in numbers))
         )
         self._random.shuffle(combinations)
+        # The sample may end early, so the pairs that overflow or trap, as INT_MIN / -1, come first.
+        extremes = [extreme_integers(element) for _, _, element in numbers]
+        combinations.sort(key=lambda values: not all(map(contains, extremes, values)))
         # Poison that a zero keeps from being used, as in a loop that never runs
         places = range(len(numbers) if len(numbers) > 1 and not self._world.hardware else 0)
         combinations[:0] = [tuple(None if n == place else 0 for n in places) for place in places]

@@ -57,6 +57,11 @@ def edges(type_: IntType | FloatType) -> tuple[int, ...]:
     return (*signed_sizes, 1, format_.infinity + 1)
 
 
+def extreme_integers(type_: IntType | FloatType) -> set[int]:
+    top = 1 << type_.bits - 1
+    return {0, 2 * top - 1, top, top - 1} if isinstance(type_, IntType) else set()
+
+
 def _rarer_edges(type_: IntType | FloatType) -> tuple[int, ...]:
     if isinstance(type_, IntType):
         powers = [
