@@ -348,3 +348,19 @@ def test_damaged_code_is_no_error_of_ours(lab, kernel, data):
     junk = data.draw(st.text("[]():,;|@-.vsx09 \n", max_size=3))
     result = lab.run(replace(kernel, output=output[:at] + junk + output[at + 2 :]))["kernel"]
     assert result.status != "unchecked" or sentences([result.finding])
+
+
+@pytest.mark.parametrize(
+    ("options", "ir", "status"),
+    [
+        ("-mtriple=amdgcn-amdhsa -mcpu=kaveri", function("amdgpu_kernel void @f(ptr addrspace(1) %p)", "store i32 1, ptr addrspace(1) %p; ret void"), "tested"),
+        ("-mtriple=amdgcn-amd-amdpal -mcpu=gfx900", function('amdgpu_gfx <40 x i32> @f(<40 x i32> %v) "amdgpu-num-vgpr"="32"', "ret <40 x i32> %v"), "CONVENTION"),
+        (f"{GFX6} -global-isel", function("amdgpu_ps void @f(ptr addrspace(1) %p, i32 inreg %n)", "%q = getelementptr i32, ptr addrspace(1) %p, i32 %n; store i32 0, ptr addrspace(1) %q; ret void"), "UNKNOWN_INSTRUCTION"),
+    ],
+    ids=["a triple with no vendor", "a result past the VGPR budget", "a negative buffer base"],
+)  # fmt: skip
+def test_rare_settings_raise_no_alarm(lab, options, ir, status):
+    job = lab.job(options, ir)
+    without_descriptor = job.output.partition(".amdhsa_kernel")[0]
+    found = lab.run(replace(job, output=without_descriptor))["f"]
+    assert (found.finding.kind.name if found.finding else found.status) == status

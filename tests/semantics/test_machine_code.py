@@ -259,6 +259,7 @@ def test_order_is_never_tested(lab):
     ("options", "ir", "reason"),
     [
         (f"{X86} -enable-implicit-null-checks", SUB, "cannot be run with `enable-implicit-null-checks`"),
+        ("-mtriple=powerpc64le -ppc-vsr-nums-as-vr", SUB, "cannot be run with `ppc-vsr-nums-as-vr`"),
         ("-mtriple=riscv64 -mattr=+zcmp", SUB, "code with `zcmp` cannot be run"),
         ("-mtriple=sparc", SUB, "code for `sparc` cannot be run"),
         ("-mtriple=x86_64-pc-windows-msvc", SUB, "code for `x86_64-pc-windows-msvc` cannot be run"),
@@ -302,3 +303,12 @@ def test_every_reason_has_words():
 def test_a_call_through_the_constant_pool(lab, linkage):
     ir = f"declare {linkage} void @g()\n" + function("void @f()", "tail call void @g()", "ret void")
     assert lab.statuses(f"{RISCV} -code-model=large", ir) == {"f": "tested"}
+
+
+def test_altivec_flushes_denormals(lab):
+    ir = function(
+        "<4 x float> @f(<4 x float> %a, <4 x float> %b)",
+        "%r = fadd <4 x float> %a, %b",
+        "ret <4 x float> %r",
+    )
+    assert lab.statuses("-mtriple=powerpc64le -mattr=-vsx", ir) == {"f": "tested"}

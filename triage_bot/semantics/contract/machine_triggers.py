@@ -51,6 +51,9 @@ def another_convention(setting: Setting) -> Iterator[str]:
         return
     module, options = setting.module, setting.pipeline.options
     yield from _REFUSED_OPTIONS.findall(" ".join([*options, options.get("mattr", "")]))
+    # It prints vs34 as 2, which an assembler takes for vs2.
+    if "ppc-vsr-nums-as-vr" in options and "ppc-asm-full-reg-names" not in options:
+        yield "ppc-vsr-nums-as-vr"
     yield from (name for name in _REFUSED_METADATA if name in module.text)
     for function in setting.functions:
         yield from _REFUSED_OPTIONS.findall(function.attributes.get("target-features", ""))
@@ -118,16 +121,25 @@ def x87_moves_bits(setting: Setting) -> Iterable[str]:
 
 
 def vector_unit_that_flushes(setting: Setting) -> Iterable[str]:
-    """NEON and MVE take a denormal float for zero, whatever the mode is."""
-    arm = _is_run(setting) and regex.match(r"arm(?!64)|thumb", setting.pipeline.architecture)
+    """NEON, MVE and AltiVec take a denormal float for zero, whatever the mode is."""
+    arm = regex.match(r"arm(?!64)|thumb", setting.pipeline.architecture)
+    unit = "NEON or MVE" if arm else "AltiVec" * _lacks_vsx(setting)
     uses = (
         part.type.element == FLOATS["float"]
         if isinstance(part.type, VectorType)
         else each.callee.startswith(("llvm.minimum.f32", "llvm.maximum.f32"))
-        for each in (setting.instructions if arm else ())
+        for each in (setting.instructions if unit and _is_run(setting) else ())
         for part in (each, *each.operands)
     )
-    return ["NEON or MVE"] * any(uses)
+    return [unit] * any(uses)
+
+
+def _lacks_vsx(setting: Setting) -> bool:
+    architecture, own = setting.pipeline.architecture, setting.function.attributes
+    chosen = [setting.pipeline.options.get(name, "") for name in ("mcpu", "mattr")]
+    text = " ".join([*chosen, own.get("target-cpu", ""), own.get("target-features", "")])
+    has_vsx = regex.search(r"pwr(?:[7-9]|1\d)|future|\+vsx|64le", f"{architecture} {text}")
+    return architecture.startswith(("ppc", "powerpc")) and ("-vsx" in text or not has_vsx)
 
 
 def older_nans(setting: Setting) -> Iterable[str]:

@@ -230,6 +230,8 @@ def _buffer(
             if rest and within:
                 raise Fault("a scratch offset that is no multiple of the wave's size")
             return Space.PRIVATE, [start + each & WORD for each in within]
+        if within and wide and words >> 48 & 0xFFFF:  # llc puts a negative offset in the base
+            raise statement.unknown("stride")
         if within and (flags & ADD_TID or flags >> 30 or words >> 48 & 0xFFFF):
             raise Fault("a buffer descriptor that does not describe plain memory")
         if target.generation < 10 and not flags & _DATA_FORMAT:

@@ -210,7 +210,11 @@ def _callable(function: Function, layout: Layout, target: Subtarget, halves: Hal
     if function.result != VOID:
         shape = in_registers(function.result, layout, halves)
         found.result = Passed(shape, tuple(range(VGPR, VGPR + shape.words)))
-        if shape.words > (136 if graphics else 32):
+        # A result also goes to memory if the function may not use that many VGPRs.
+        most, budget = 136 if graphics else 32, function.attributes.get("amdgpu-num-vgpr", "64")
+        if integer(budget) < shape.words <= most:
+            raise Unchecked(MachineCode.CONVENTION, str(function.result))
+        if shape.words > most:
             found.result = Passed(in_memory(function.result, layout), ())
             found.preset[next(vectors)] = RESULT_BUFFER
             if found.result.shape.bits > 8 * (STACK_POINTER - RESULT_BUFFER):

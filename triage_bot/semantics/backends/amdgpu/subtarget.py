@@ -54,7 +54,7 @@ class Subtarget:
 
 def subtarget_of(llc: Pipeline, attributes: Attributes) -> Subtarget:
     """A function's own processor wins over llc's, and llc's features over the function's."""
-    os = next((name for name in ("amdhsa", "amdpal", "mesa3d") if name in _os(llc.triple)), "")
+    os = next((name for name in ("amdhsa", "amdpal", "mesa3d") if name in llc.triple), "")
     named = attributes.get("target-cpu") or llc.options.get("mcpu", "").rpartition(",")[2]
     version = _version(named, llc.triple, os)
     written = ",".join([attributes.get("target-features", ""), llc.options.get("mattr", "")])
@@ -75,10 +75,6 @@ def subtarget_of(llc: Pipeline, attributes: Attributes) -> Subtarget:
         _flushed(attributes, 0),
         _flushed(attributes, 1),
     )
-
-
-def _os(triple: str) -> str:
-    return "".join(triple.split("-")[2:3])
 
 
 def _is_gfx94(version: tuple[int, int, int]) -> bool:
