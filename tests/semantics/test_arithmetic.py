@@ -52,6 +52,7 @@ RULES = {
     "assume noundef": ("i2 @f(i2 %x, i2 %y, i1 %c)", 'call void @llvm.assume(i1 true) ["noundef"(i2 %x)]; %s = select i1 %c, i2 %x, i2 %y; %r = freeze i2 %s', "%d = freeze i1 %c; %r = select i1 %d, i2 %x, i2 %y", "%d = freeze i1 %c; %b = freeze i2 %y; %r = select i1 %d, i2 %x, i2 %b"),
     "assume align": ("i64 @f(ptr %p)", '%q = getelementptr i8, ptr %p, i8 3; call void @llvm.assume(i1 true) ["align"(ptr %q, i64 4, i64 3)]; %a = ptrtoint ptr %q to i64; %r = and i64 %a, 3', "%r = add i64 0, 0", "%r = add i64 0, 3"),
     "stackrestore": ("i8 @f(i8 %x)", "%r = add i8 %x, 0", *(f"%s = call ptr @llvm.stacksave(); %a = alloca i8; store i8 %x, ptr %a; {a}; {b}" for a, b in permutations(["call void @llvm.stackrestore(ptr %s)", "%r = load i8, ptr %a"]))),
+    "vp.reduce of no lane": (FLOAT, "%r = call float @llvm.vp.reduce.fminimum(float %x, <2 x float> zeroinitializer, <2 x i1> zeroinitializer, i32 2)", "%r = call float @llvm.minimum(float %x, float 0.0)", "%r = call float @llvm.minimum(float %x, float %x)"),
     "ctlz's old form": ("i8 @f(i8 %x)", "%r = call i8 @llvm.ctlz.i8(i8 %x)", "%r = call i8 @llvm.ctlz.i8(i8 %x, i1 true)", "%r = call i8 @llvm.ctlz.i8(i8 %x, i1 false)"),
     "memcpy's old form": ("i8 @f(ptr %p, ptr %q)", "call void @llvm.memcpy.p0.p0.i64(ptr %p, ptr %q, i64 1, i32 2, i1 false); %r = load i8, ptr %p", *(f"%r = load i8, ptr %q, align {n}; store i8 %r, ptr %p" for n in (4, 2))),
 }  # fmt: skip

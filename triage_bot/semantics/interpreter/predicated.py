@@ -7,6 +7,7 @@ from itertools import compress
 
 from triage_bot.findings.semantics import Semantic
 from triage_bot.semantics.interpreter.context import Context
+from triage_bot.semantics.interpreter.fast_math import format_of
 from triage_bot.semantics.interpreter.integers import width
 from triage_bot.semantics.interpreter.state import MAY_CHOOSE
 from triage_bot.semantics.interpreter.values import (
@@ -43,14 +44,27 @@ def build_predicated(
         poison = [(None,) * lanes] * (name in ("load", "gather"))
         return lambda *values: access(*values[:-2], enabled(*values[-2:]), *poison)
     if name.startswith("reduce."):
-        step = combining(context, instruction, name.removeprefix("reduce."))
-        return lambda start, vector, *on: reduce(step, compress(vector, enabled(*on)), start)
+        return _reducing(context, instruction, name.removeprefix("reduce."))
     if name == "cttz.elts":
         return _counting(context, plain(context, instruction, "llvm.cttz.elts"))
     if name in ("splat", "reverse", "splice"):
         return _moving(context, name)
     each = on_enabled_lanes(context, instruction, operation_named("vp." + name), plain)
     return lambda *values: each(*values[:-1], length=values[-1])
+
+
+def _reducing(context: Context, instruction: Instruction, name: str) -> Operation:
+    enabled, step = _enabled(context), combining(context, instruction, name)
+    format_ = format_of(instruction.type) if name.startswith("f") else None
+
+    def run(start: Value, vector: Value, *on: Value) -> Value:
+        lanes = list(compress(vector, enabled(*on)))
+        # With no lane enabled it is still floating-point math, which may change a NaN's bits.
+        if format_ and not lanes and isinstance(start, int) and format_.is_nan(start):
+            lanes = [start]
+        return reduce(step, lanes, start)
+
+    return run
 
 
 def on_enabled_lanes(
