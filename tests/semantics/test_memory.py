@@ -318,3 +318,12 @@ def test_a_counterexample_says_when_it_needs_a_callee_not_to_return():
     body = "call void @take(ptr {}); %x = udiv i8 1, 0; ret i8 %x"
     result = judge(ONE, body.format("%p"), body.format("@g"), REST)
     assert "call 1 does not return" in result.counterexample.arguments
+
+
+@pytest.mark.parametrize("kept", [", !tbaa !2", ""])
+def test_calls_that_differ_only_in_alias_metadata_may_be_merged(kept):
+    rest = 'declare i8 @g(ptr) readonly\n!0 = !{!"root"}\n!1 = !{!"a", !0}\n!2 = !{!1, !1, i64 0}'
+    call = "call i8 @g(ptr %p)"
+    source = f"%a = {call}, !tbaa !2; %b = {call}; %r = add i8 %a, %b; ret i8 %r"
+    wrong, right = (f"%a = {call}{kept}; %r = mul i8 %a, {n}; ret i8 %r" for n in (3, 2))
+    refute_and_allow("i8 @f(ptr %p)", source, wrong, right, rest)

@@ -7,6 +7,7 @@ from operator import attrgetter
 
 from triage_bot.findings.finding import Finding
 from triage_bot.semantics.contract.table import Contract
+from triage_bot.semantics.interpreter.aliasing import TAGS
 from triage_bot.semantics.interpreter.codec import plain_bytes
 from triage_bot.semantics.interpreter.effects import NOT_RETURN
 from triage_bot.semantics.interpreter.program import Program
@@ -43,6 +44,11 @@ class Reference:
             hardware=contract.hardware,
             callees_write=contract.callees_write,
             optimized=not contract.old_code,
+            tagged_callees=[
+                each.call.callee
+                for each in function.instructions
+                if each.call and not TAGS.isdisjoint(each.metadata)
+            ],
         )
         self.source = Program(
             module, self.function, self.world, source=True, follow_calls=contract.follows_calls

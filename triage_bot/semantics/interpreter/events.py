@@ -80,7 +80,9 @@ class Event:
         self._alignment = max(16, int(site.result_attributes.get("align", 0)))
         self._allocates = "noalias" in site.result_attributes and not context.world.hardware
         limit = ~(effects.RECURSE * ("nocallback" in site.attributes))
-        if context.world.hardware or not instruction.metadata.keys().isdisjoint(aliasing.TAGS):
+        # Calls that may be merged must act alike, so metadata on one of them limits the others.
+        tagged = (pure or movable) and site.callee in context.world.tagged_callees
+        if context.world.hardware or tagged or not aliasing.TAGS.isdisjoint(instruction.metadata):
             limit &= ~effects.ACCESS
         self._site = Site(
             name,

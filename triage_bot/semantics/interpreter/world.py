@@ -1,11 +1,13 @@
 """What the source and the new code must agree on: where objects lie."""
 
+from collections.abc import Container
 from functools import lru_cache
 
 from triage_bot.findings.semantics import Semantic
 from triage_bot.semantics.interpreter.values import Block, Storage
 from triage_bot.semantics.ir.layout import Layout, round_up
 from triage_bot.semantics.ir.module import Module
+from triage_bot.semantics.ir.syntax import Operand
 from triage_bot.semantics.ir.types import OtherType
 from triage_bot.semantics.unchecked import Unchecked
 
@@ -28,12 +30,14 @@ class World:
         hardware: bool = False,
         callees_write: bool = True,
         optimized: bool = True,
+        tagged_callees: Container[Operand] = (),
     ) -> None:
         self.source = source
         self.layout = layout
         self.hardware = hardware
         self.callees_write = callees_write
         self.optimized = optimized  # by passes, which know what library functions do
+        self.tagged_callees = tagged_callees  # which the source calls with alias metadata
         self.globals: dict[str, Block] = {}
         self.scalable = False
         self._buffers: dict[tuple[int, int], Block] = {}
