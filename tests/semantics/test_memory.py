@@ -327,3 +327,12 @@ def test_calls_that_differ_only_in_alias_metadata_may_be_merged(kept):
     source = f"%a = {call}, !tbaa !2; %b = {call}; %r = add i8 %a, %b; ret i8 %r"
     wrong, right = (f"%a = {call}{kept}; %r = mul i8 %a, {n}; ret i8 %r" for n in (3, 2))
     refute_and_allow("i8 @f(ptr %p)", source, wrong, right, rest)
+
+
+def test_a_returned_argument_of_another_type_is_unchecked():
+    source = "%r = call <2 x i8> @g(<1 x i16> %x); ret <2 x i8> %r"
+    new = source.replace("ret", "%s = bitcast <1 x i16> %x to <2 x i8>; ret")[:-1] + "s"
+    result = judge(
+        "<2 x i8> @f(<1 x i16> %x)", source, new, "declare <2 x i8> @g(<1 x i16> returned)"
+    )
+    assert (result.status, result.finding.texts) == ("unchecked", ("returned",))

@@ -31,6 +31,7 @@ from triage_bot.semantics.interpreter.values import (
 from triage_bot.semantics.ir.module import Module
 from triage_bot.semantics.ir.syntax import Attributes, Fill, Instruction
 from triage_bot.semantics.ir.types import I1, VOID, PointerType, Type, member
+from triage_bot.semantics.unchecked import Unchecked
 
 RESULT_OF = "the result of @"  # starts the name of an object that a call has allocated
 _MAX_CALLS = 300  # in one run
@@ -76,6 +77,8 @@ class Event:
         self._copies = {i: n for i, a in enumerate(parameters) if (n := byval_size(context, a))}
         self._readable = checker(context, instruction, writes=False, user="byval")
         self._returned = next((i for i, own in enumerate(parameters) if "returned" in own), None)
+        if self._returned is not None and self._types[self._returned] != self._result:
+            raise Unchecked(Semantic.UNSUPPORTED, "returned")  # it implies a bitcast
         self._speculatable = "speculatable" in site.attributes
         self._alignment = max(16, int(site.result_attributes.get("align", 0)))
         self._allocates = "noalias" in site.result_attributes and not context.world.hardware
